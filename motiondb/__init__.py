@@ -1,0 +1,22 @@
+"""motiondb: an embedded search engine for 3-D human motion."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from motiondb.errors import MotionDBError
+
+if TYPE_CHECKING:
+    from motiondb.database import MotionDB
+    from motiondb.formats import read
+    from motiondb.motion import Motion
+
+__all__ = ["Motion", "MotionDB", "MotionDBError", "read"]
+
+# Loaded on first use, so that `motiondb --help` does not wait for numpy.
+_HOMES = {"Motion": "motion", "MotionDB": "database", "read": "formats"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'motiondb' has no attribute {name!r}")
+    return getattr(import_module(f"motiondb.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Any rig or marker set becomes one canonical body."""

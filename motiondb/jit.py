@@ -1,0 +1,59 @@
+"""The one way that motiondb compiles a hot loop."""
+
+import logging
+from collections.abc import Callable
+from functools import cached_property, update_wrapper
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+log = logging.getLogger(__name__)
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+class _Kernel:
+    """A function that imports numba, and is compiled or loaded from the cache, on its first call."""
+
+    def __init__(self, function: Callable[..., Any], fastmath: bool) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._fastmath = fastmath
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        import numba
+
+        compiled = numba.njit(
+            nogil=True,
+            error_model="numpy",
+            fastmath=_FASTMATH if self._fastmath else False,
+            no_cfunc_wrapper=True,
+        )(self._function)
+        try:
+            compiled.enable_caching()
+        except RuntimeError:
+            log.debug("no writable cache folder: %s is compiled anew", self._function.__name__)
+        return compiled
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return self.dispatcher._numba_type_
+
+    def __call__(self, *args: Any) -> Any:
+        return self.dispatcher(*args)
+
+
+def kernel(function: F) -> F:
+    """Compile `function` for speed: without the GIL, cached, and free to reorder float sums.
+
+    A kernel calls only kernels of its own file, as numba's cache misses edits to any other.
+    """
+    return cast(F, _Kernel(function, fastmath=True))
+
+
+def exact_kernel(function: F) -> F:
+    """Like `kernel`, with strict IEEE arithmetic."""
+    return cast(F, _Kernel(function, fastmath=False))
