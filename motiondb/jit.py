@@ -14,7 +14,7 @@ _FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
 
 
 class _Kernel:
-    """A function that imports numba, and is compiled or loaded from the cache, on its first call."""
+    """A function that imports numba and is compiled, or loaded from the cache, when first used."""
 
     def __init__(self, function: Callable[..., Any], fastmath: bool) -> None:
         update_wrapper(self, function)
