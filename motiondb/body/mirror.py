@@ -1,0 +1,5 @@
+from typing import Any
+
+
+def mirror(source: Any, up: Any) -> Any:
+    raise NotImplementedError

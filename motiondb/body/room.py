@@ -1,0 +1,52 @@
+"""A recording's coordinates: their unit, their up axis and their handedness."""
+
+import math
+from typing import NamedTuple
+
+from motiondb.errors import MotionError
+
+UNITS = {"mm": 0.001, "cm": 0.01, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}
+"""Metres in each."""
+AXES = ("+x", "+y", "+z", "-x", "-y", "-z")
+
+_UNIT_WORDS = {
+    **{
+        f"{prefix}met{end}": f"{prefix[:1]}m"
+        for prefix in ("milli", "centi", "deci", "")
+        for end in ("re", "er")
+    },
+    **{"inch": "in", "inche": "in", "foot": "ft", "feet": "ft"},
+}
+
+
+class Room(NamedTuple):
+    scale: float
+    """Metres per unit. Where sizes are arbitrary, what makes the body an average adult's."""
+    up: str
+    left_handed: bool
+    """Whether the coordinates must be reflected for the body to face forward."""
+
+
+def clean_units(units: str | float) -> float:
+    """Metres per unit, from a unit's name or that number itself."""
+    word = str(units).strip().lower()
+    try:
+        scale = UNITS.get(_UNIT_WORDS.get(word.removesuffix("s"), word)) or float(word)
+    except ValueError:
+        scale = math.nan
+    if not 1e-9 <= scale <= 1e9:
+        raise MotionError(f"unknown units {units!r}; use {', '.join(UNITS)}, or metres per unit")
+    return scale
+
+
+def clean_up(up: str) -> str:
+    """One of AXES."""
+    word = str(up).strip().lower()
+    axis = f"+{word}" if len(word) == 1 else word
+    if axis not in AXES:
+        raise MotionError(f"unknown up axis {up!r}; use x, y or z, with a minus sign if need be")
+    return axis
+
+
+def unit_name(scale: float | None) -> str | None:
+    return next((name for name, metres in UNITS.items() if metres == scale), None)

@@ -1,0 +1,28 @@
+"""All that a canonical body is worked out from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.room import Room
+from motiondb.body.skeleton import Skeleton
+
+Assignments = tuple[tuple[str, tuple[str, ...]], ...]
+"""A user's mapping: pairs of a landmark and the points whose mean it is, sorted by landmark."""
+
+
+class Source(NamedTuple):
+    """A recording as its file and its user gave it."""
+
+    positions: np.ndarray
+    """(frames, points, 3) float32 or float64, C-contiguous and read-only."""
+    points: tuple[str, ...]
+    fps: float
+    skeleton: Skeleton | None = None
+    mapping: Assignments | None = None
+    scale: float | None = None
+    """Metres per unit, where stated."""
+    up: str | None = None
+    """The up axis, where stated."""
+    room: Room | None = None
+    """For a slice, what was worked out for the whole take."""

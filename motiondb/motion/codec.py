@@ -1,0 +1,99 @@
+"""A motion's stored bytes.
+
+    4 bytes     the header's length, little-endian
+    header      a msgpack map; a key whose value is the default is left out
+    positions   (frames, points, 3), little-endian, of the header's `dtype`
+    offsets     (points, 3)             } little-endian float64,
+    values      (frames, channels)      } only with a skeleton,
+    axes        (points, 3, 3)          } the last only where the header says so
+
+The bytes hold what the source and the user gave, never what was worked out from it, so equal
+content gives equal bytes in every release. The one exception is the `room` that a slice inherits.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from motiondb.body.room import Room
+from motiondb.body.skeleton import Skeleton
+from motiondb.body.source import Source
+from motiondb.motion.value import Event, Motion
+
+
+def encode(motion: Motion) -> bytes:
+    """Everything but the name, label and metadata."""
+    source = motion.source
+    dtype = f"<f{source.positions.itemsize}"
+    header: dict[str, Any] = {
+        "frames": len(source.positions),
+        "points": source.points,
+        "dtype": dtype,
+        "fps": source.fps,
+    }
+    optional = {
+        "first_frame": motion.first_frame,
+        "events": motion.events,
+        "scale": source.scale,
+        "up": source.up,
+        "mapping": source.mapping,
+        "room": source.room,
+    }
+    header |= {key: value for key, value in optional.items() if value}
+    arrays = [source.positions.astype(dtype, copy=False)]
+    if skeleton := source.skeleton:
+        header |= {"parents": skeleton.parents, "channels": skeleton.channels}
+        arrays += [skeleton.offsets.astype("<f8"), skeleton.values.astype("<f8", copy=False)]
+        if skeleton.axes is not None:
+            header["axes"] = True
+            arrays.append(skeleton.axes.astype("<f8"))
+    packed = msgpack.packb(header)
+    return b"".join([len(packed).to_bytes(4, "little"), packed, *(array.data for array in arrays)])
+
+
+def decode(
+    data: bytes,
+    *,
+    name: str | None = None,
+    label: str | None = None,
+    meta: Mapping[str, Any] | None = None,
+) -> Motion:
+    """The motion that `encode` turned into `data`."""
+    offset = 4 + int.from_bytes(data[:4], "little")
+    header = msgpack.unpackb(data[4:offset], use_list=False)
+    frames, points = header["frames"], header["points"]
+
+    def take(dtype: str, *shape: int) -> np.ndarray:
+        nonlocal offset
+        stored = np.frombuffer(data, dtype, math.prod(shape), offset)
+        offset += stored.nbytes
+        array = stored.reshape(shape).astype(dtype[1:])  # an aligned copy, in native byte order
+        array.flags.writeable = False
+        return array
+
+    positions = take(header["dtype"], frames, len(points), 3)
+    skeleton = None
+    if "parents" in header:
+        skeleton = Skeleton(
+            header["parents"],
+            take("<f8", len(points), 3),
+            header["channels"],
+            take("<f8", frames, sum(map(len, header["channels"]))),
+            take("<f8", len(points), 3, 3) if header.get("axes") else None,
+        )
+    source = Source(
+        positions,
+        points,
+        header["fps"],
+        skeleton,
+        header.get("mapping"),
+        header.get("scale"),
+        header.get("up"),
+        Room(*header["room"]) if "room" in header else None,
+    )
+    events = tuple(Event(*event) for event in header.get("events", ()))
+    bare = Motion.of(source, events=events, first_frame=header.get("first_frame", 0))
+    return bare.replace(name=name, label=label, meta=meta)

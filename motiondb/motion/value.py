@@ -1,0 +1,263 @@
+"""`Motion`: one recording, immutable."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from motiondb.body.canonical import Body
+from motiondb.body.fit import Fit, fit
+from motiondb.body.mapping import clean_mapping
+from motiondb.body.mirror import mirror
+from motiondb.body.rig import Rig, describe_rig
+from motiondb.body.room import clean_units, clean_up
+from motiondb.body.skeleton import Skeleton
+from motiondb.body.source import Source
+from motiondb.errors import MotionError
+from motiondb.motion import checks
+from motiondb.motion.checks import Event
+from motiondb.motion.metadata import Value, clean_label, clean_meta, clean_name
+
+__all__ = ["Event", "Motion"]
+
+_KEEP: Any = object()
+_OTHER_SIDE = {"left": "right", "right": "left", "": ""}
+
+
+class Motion:
+    """The positions of named points over time, with a name, a label and metadata.
+
+    `positions` is (frames, points, 3); NaN is a gap, and so is a marker at exactly 0,0,0. `points`
+    is their names, or the name of a layout such as "smpl22". `units` ("mm", or metres per unit)
+    and `up` ("z", "-y") are worked out unless given. `mapping`, a dict or the path of a mapping
+    file, says which points make which joints where their names do not. `first_frame` is the number
+    that the source gives `positions[0]`.
+    """
+
+    __slots__ = ("_events", "_first_frame", "_fits", "_label", "_meta", "_name", "_source")
+
+    def __init__(
+        self,
+        positions: Any,
+        *,
+        points: str | Iterable[str],
+        fps: float,
+        name: str | None = None,
+        label: str | None = None,
+        meta: Mapping[str, Any] | None = None,
+        units: str | float | None = None,
+        up: str | None = None,
+        mapping: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+        events: Iterable[Event] = (),
+        first_frame: int = 0,
+        skeleton: Skeleton | None = None,
+    ) -> None:
+        array = checks.clean_positions(positions)
+        names = checks.clean_points(points, array.shape[1])
+        self._source = Source(
+            array,
+            names,
+            checks.clean_fps(fps),
+            None if skeleton is None else checks.clean_skeleton(skeleton, *array.shape[:2]),
+            None if mapping is None else clean_mapping(mapping, names),
+            None if units is None else clean_units(units),
+            None if up is None else clean_up(up),
+        )
+        self._events = checks.clean_events(events)
+        self._first_frame = checks.clean_first_frame(first_frame)
+        self._name = None if name is None else clean_name(name)
+        self._label = None if label is None else clean_label(label)
+        self._meta = clean_meta(meta)
+        self._fits: list[Fit] = []  # filled on first use, and shared with renamed copies
+
+    @classmethod
+    def of(cls, source: Source, *, events: tuple[Event, ...], first_frame: int) -> "Motion":
+        """An unnamed motion around a source that has been checked already."""
+        motion = cls.__new__(cls)
+        motion._source, motion._events, motion._first_frame = source, events, first_frame
+        motion._name, motion._label, motion._meta, motion._fits = None, None, {}, []
+        return motion
+
+    @property
+    def source(self) -> Source:
+        """All that the canonical body is worked out from."""
+        return self._source
+
+    @property
+    def positions(self) -> np.ndarray:
+        """(frames, points, 3), read-only, as given."""
+        return self._source.positions
+
+    @property
+    def points(self) -> tuple[str, ...]:
+        return self._source.points
+
+    @property
+    def fps(self) -> float:
+        return self._source.fps
+
+    @property
+    def skeleton(self) -> Skeleton | None:
+        return self._source.skeleton
+
+    @property
+    def name(self) -> str | None:
+        return self._name
+
+    @property
+    def label(self) -> str | None:
+        return self._label
+
+    @property
+    def meta(self) -> dict[str, Value]:
+        """A copy: use `replace` to change it."""
+        return {k: v.copy() if isinstance(v, list) else v for k, v in self._meta.items()}
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self._events
+
+    @property
+    def first_frame(self) -> int:
+        return self._first_frame
+
+    @property
+    def duration(self) -> float:
+        """Seconds."""
+        return len(self) / self.fps
+
+    @property
+    def body(self) -> Body:
+        """The motion on the canonical joints. Raises MotionError if no part can be mapped."""
+        fitted = self._fit()
+        if fitted.body is None:
+            raise MotionError(fitted.problem)
+        return fitted.body
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The parts of the body that can be searched."""
+        body = self._fit().body
+        return body.parts if body else ()
+
+    @property
+    def units(self) -> str | None:
+        """The name of the positions' unit, or None where sizes are arbitrary."""
+        return self._fit().units
+
+    @property
+    def up(self) -> str | None:
+        """The axis that points up, such as "+z", or None where nothing tells."""
+        room = self._fit().room
+        return room.up if room else self._source.up
+
+    @property
+    def rig(self) -> Rig:
+        """How the points became a body, or why they did not."""
+        return describe_rig(self._source, self._fit())
+
+    def replace(
+        self,
+        *,
+        name: str | None = _KEEP,
+        label: str | None = _KEEP,
+        meta: Mapping[str, Any] | None = _KEEP,
+    ) -> "Motion":
+        """The same recording under another name, label or metadata. Nothing large is copied."""
+        motion = self._derive(self._source, self._events, self._first_frame)
+        motion._fits = self._fits
+        if name is not _KEEP:
+            motion._name = None if name is None else clean_name(name)
+        if label is not _KEEP:
+            motion._label = clean_label(label)
+        if meta is not _KEEP:
+            motion._meta = clean_meta(meta)
+        return motion
+
+    def mirrored(self) -> "Motion":
+        """The mirror image: the left side moves as the right did."""
+        events = tuple(event._replace(side=_OTHER_SIDE[event.side]) for event in self._events)
+        return self._derive(mirror(self._source, self.up), events, self._first_frame)
+
+    def __len__(self) -> int:
+        return len(self._source.positions)
+
+    def __getitem__(self, frames: slice | int) -> "Motion":
+        """Some frames, with this motion's units and up axis. One index gives one pose."""
+        kept = self._range(frames)
+        if len(kept) == len(self):
+            return self
+        source, rows = self._source, slice(kept.start, kept.stop, kept.step)
+        skeleton = source.skeleton
+        if skeleton:
+            skeleton = dataclasses.replace(skeleton, values=_rows(skeleton.values, rows))
+        source = source._replace(
+            positions=_rows(source.positions, rows),
+            fps=source.fps / kept.step,
+            skeleton=skeleton,
+            room=self._fit().room,
+        )
+        events = tuple(
+            event._replace(frame=(event.frame - kept.start) // kept.step)
+            for event in self._events
+            if kept.start <= event.frame < kept.stop
+        )
+        return self._derive(source, events, self._first_frame + kept.start)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, tuple(getattr(self, slot) for slot in Motion.__slots__)
+
+    def __repr__(self) -> str:
+        name = "" if self._name is None else f" {self._name!r}"
+        label = "" if self._label is None else f", label {self._label!r}"
+        size = f"{len(self)} frames of {len(self.points)} points at {self.fps:g} Hz"
+        return f"<Motion{name}: {size}{label}>"
+
+    def _fit(self) -> Fit:
+        if not self._fits:
+            self._fits.append(fit(self._source))
+        return self._fits[0]
+
+    def _range(self, frames: slice | int) -> range:
+        try:
+            kept = range(len(self))[frames]
+        except IndexError:
+            raise _NoSuchFrameError(
+                f"there is no frame {frames}; the motion has frames 0 to {len(self) - 1}"
+            ) from None
+        except (TypeError, ValueError):
+            raise MotionError(f"{frames!r} picks no frames; slice as in motion[10:50]") from None
+        if isinstance(kept, int):
+            return range(kept, kept + 1)
+        if not kept or kept.step < 0:
+            raise MotionError(
+                f"the range {kept.start}:{kept.stop} is empty or runs backwards; "
+                f"choose one within 0:{len(self)}"
+            )
+        return kept
+
+    def _derive(self, source: Source, events: tuple[Event, ...], first_frame: int) -> "Motion":
+        motion = Motion.of(source, events=events, first_frame=first_frame)
+        motion._name, motion._label, motion._meta = self._name, self._label, self._meta
+        return motion
+
+
+class _NoSuchFrameError(MotionError, IndexError):
+    """An IndexError too, so that a loop over a motion's poses ends."""
+
+
+def _rows(array: np.ndarray, rows: slice) -> np.ndarray:
+    """A copy, so that a short slice does not keep a long take in memory."""
+    kept = array[rows].copy()
+    kept.flags.writeable = False
+    return kept
+
+
+def _unpickle(*values: Any) -> Motion:
+    motion = Motion.__new__(Motion)
+    for slot, value in zip(Motion.__slots__, values, strict=True):
+        setattr(motion, slot, value)
+    motion.positions.flags.writeable = False
+    return motion
