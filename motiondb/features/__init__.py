@@ -1,0 +1,1 @@
+"""What the index and the ranking know of a motion: pure functions over arrays."""
