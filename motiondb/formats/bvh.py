@@ -1,0 +1,153 @@
+"""Biovision hierarchy files."""
+
+import re
+from dataclasses import replace
+from decimal import Decimal
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from motiondb.body.skeleton import Skeleton
+from motiondb.errors import FormatError
+from motiondb.formats import text
+from motiondb.formats.kinematics import CHANNELS, forward
+from motiondb.formats.numbers import scan
+from motiondb.formats.rates import rate_of
+from motiondb.formats.recording import TIP, Recording, check_depth, check_size
+
+_HIERARCHY = re.compile(rb"\bHIERARCHY\b|\bROOT\b", re.IGNORECASE)
+_MOTION = re.compile(
+    rb"}\s*+MOTION\s++Frames\s*+:?\s*+(\S++)\s++Frame\s*+Time\s*+:?\s*+(\S++)", re.IGNORECASE
+)
+_TOKEN = re.compile(
+    rb"""\s*+(?:(?P<joint>(?:ROOT|JOINT)\b[^\r\n{]*+)
+    | (?P<tip>End\s*+Site[^\r\n{]*+)
+    | (?P<offset>OFFSET(?:\s++[^\s}]++){3})
+    | (?P<channels>CHANNELS\s++\d{1,2}(?:\s++[XYZ][a-z]++)*+)
+    | (?P<open>{) | (?P<close>}) | (?P<skip>HIERARCHY|(?:\#|//)[^\r\n]*+) | (?P<other>\S++))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SCALES = ("Xscale", "Yscale", "Zscale")
+
+
+def parse(path: Path) -> Recording:
+    data = text.load(path)
+    opening = _HIERARCHY.search(data, 0, 4096)
+    if not opening:
+        raise FormatError("no HIERARCHY at its start, so this is no BVH file; check its suffix")
+    header = _MOTION.search(data, opening.start())
+    if not header:
+        raise FormatError(
+            "no MOTION section with Frames and Frame Time after the hierarchy; the file is cut "
+            "off or holds only a rig, so export it again with its animation"
+        )
+    names, rig = _hierarchy(data[: header.start() + 1], opening.start())
+    frames = text.number(text.decode(header[1]))
+    if frames is None or frames < 0:
+        raise FormatError(
+            f"line {text.line_at(data, header.start(1))}: {text.quote(header[1])} is no number "
+            "of frames; correct it"
+        )
+    check_size(int(frames), len(names))
+    values = _frames(data, header.end(), int(frames), sum(map(len, rig.channels)))
+    check_size(len(values), len(names))
+    skeleton = _without_scales(replace(rig, values=values))
+    return Recording("BVH", forward(skeleton), names, _rate(header[2]), skeleton=skeleton)
+
+
+@lru_cache(maxsize=16)
+def _hierarchy(data: bytes, start: int) -> tuple[tuple[str, ...], Skeleton]:
+    """The points' names and the rig. Cached, because a library's clips share a few rigs."""
+    names: list[str] = []
+    parents: list[int] = []
+    offsets: list[list[float | None]] = []
+    channels: list[tuple[str, ...]] = []
+    inside: list[int] = []
+    named = False  # whether a joint awaits its opening brace
+
+    def wrong(token: re.Match[bytes], cause: str) -> FormatError:
+        line = text.line_at(data, token.end() - 1)
+        return FormatError(f"line {line}: {text.quote(token[0])} {cause}; export the file again")
+
+    for token in _TOKEN.finditer(data, start):
+        kind, words = token.lastgroup, text.decode(token[0]).split()
+        if kind == "skip":
+            continue
+        if not named and (kind == "joint" or (kind == "tip" and inside)):
+            names.append(" ".join(words[1:]) if kind == "joint" else names[inside[-1]] + TIP)
+            parents.append(inside[-1] if inside else -1)
+            offsets.append([0.0, 0.0, 0.0])
+            channels.append(())
+            check_size(1, len(names))
+            named = True
+        elif named and kind == "open":
+            inside.append(len(names) - 1)
+            check_depth(len(inside))
+            named = False
+        elif named or not inside or kind not in ("close", "offset", "channels"):
+            raise wrong(token, "is out of place in the hierarchy")
+        elif kind == "close":
+            inside.pop()
+        elif inside[-1] != len(names) - 1:
+            raise wrong(token, "follows the joint's children")
+        elif kind == "offset":
+            offsets[-1] = [text.number(word) for word in words[1:]]
+            if None in offsets[-1]:
+                raise wrong(token, "does not give three numbers")
+        else:
+            channels[-1] = tuple(word.capitalize() for word in words[2:])
+            if len(words) - 2 != int(words[1]) or not set(channels[-1]) <= {*CHANNELS, *_SCALES}:
+                raise wrong(token, f"does not name {words[1]} known channels")
+    if inside:
+        raise FormatError(
+            f"joint {text.quote(names[inside[-1]])} lacks its closing brace; export the file again"
+        )
+    if not any(channels):
+        raise FormatError("no joint has CHANNELS; export the file again with its animation")
+    rest = np.array(offsets, np.float64)
+    rest.flags.writeable = False
+    return tuple(names), Skeleton(tuple(parents), rest, tuple(channels), np.empty((0, 0)))
+
+
+def _frames(data: bytes, start: int, stated: int, width: int) -> np.ndarray:
+    """(frames, channels). More rows than stated are kept: only fewer suggest a loss."""
+    cells = scan(data, start)
+    uneven = np.flatnonzero(cells.widths != width)
+    # Some exporters wrap a frame over several lines; then the total must be exact.
+    if len(uneven) and (len(cells.values) != stated * width or len(uneven) < len(cells.widths) / 2):
+        row = int(uneven[0])
+        cut = row == len(cells.widths) - 1 and cells.widths[row] < width
+        raise FormatError(
+            f"line {cells.line(row)} has {cells.widths[row]} values for {width} channels; "
+            f"the file is {'cut off' if cut else 'damaged'}, so copy or export it again"
+        )
+    if cells.kinds.any():
+        raise cells.not_a_number(int(np.flatnonzero(cells.kinds)[0]))
+    values = cells.values.reshape(-1, width)
+    if len(values) < stated:
+        raise FormatError(
+            f"the header states {stated:,} frames but {len(values):,} follow; the file is cut "
+            "off, so copy or export it again"
+        )
+    return values
+
+
+def _rate(frame_time: bytes) -> float | None:
+    written = text.decode(frame_time).replace(",", ".")
+    step = text.number(written)
+    if step is None or step <= 0:
+        return None
+    return rate_of(step, 10.0 ** int(Decimal(written).as_tuple().exponent))
+
+
+def _without_scales(skeleton: Skeleton) -> Skeleton:
+    """Drop the scale channels that a few exporters fill with ones."""
+    if not any(name in _SCALES for joint in skeleton.channels for name in joint):
+        return skeleton
+    scales = np.array([name in _SCALES for joint in skeleton.channels for name in joint])
+    if not np.allclose(skeleton.values[:, scales], 1, atol=1e-3):
+        raise FormatError("joints are scaled by channels; apply the scale and export again")
+    channels = tuple(tuple(n for n in joint if n in CHANNELS) for joint in skeleton.channels)
+    values = np.ascontiguousarray(skeleton.values[:, ~scales])
+    return replace(skeleton, channels=channels, values=values)

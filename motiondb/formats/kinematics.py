@@ -1,0 +1,113 @@
+"""Forward kinematics: from a skeleton's channels to the positions of its points."""
+
+import numpy as np
+
+from motiondb.body.skeleton import Skeleton
+from motiondb.jit import exact_kernel
+
+CHANNELS = ("Xposition", "Yposition", "Zposition", "Xrotation", "Yrotation", "Zrotation")
+_CODES = {name: code for code, name in enumerate(CHANNELS)}
+
+
+def forward(skeleton: Skeleton) -> np.ndarray:
+    """The points' positions, (frames, points, 3) float32.
+
+    A joint lies at p = p' + G' t and is turned by G = G' C R C⁻¹, where the primes mark its parent,
+    t is its offset with position channels in place of the components that they name, C is its
+    axes, and R is the product of its rotation channels from left to right.
+    """
+    points = len(skeleton.parents)
+    bounds = np.cumsum([0, *map(len, skeleton.channels)], dtype=np.int64)
+    codes = np.array([_CODES[name] for joint in skeleton.channels for name in joint], np.int64)
+    positions = np.empty((len(skeleton.values), points, 3), np.float32)
+    _forward(
+        np.require(skeleton.values, np.float64, "CW"),
+        np.array(skeleton.parents, np.int64),
+        np.array(skeleton.offsets, np.float64, order="C"),
+        np.empty((0, 3, 3)) if skeleton.axes is None else np.array(skeleton.axes, order="C"),
+        bounds,
+        codes,
+        np.empty((2, len(codes))),
+        np.vstack([np.eye(3, 4)[None], np.empty((points, 3, 4))]),
+        positions,
+    )
+    return positions
+
+
+def rotation(axis: int, degrees: np.ndarray | float) -> np.ndarray:
+    """Turns about the X, Y or Z axis (0, 1 or 2), shaped (*degrees.shape, 3, 3)."""
+    angles = np.radians(degrees)
+    u, v = (axis + 1) % 3, (axis + 2) % 3
+    matrices = np.zeros((*angles.shape, 3, 3))
+    matrices[..., axis, axis] = 1
+    matrices[..., u, u] = matrices[..., v, v] = np.cos(angles)
+    matrices[..., v, u] = np.sin(angles)
+    matrices[..., u, v] = -matrices[..., v, u]
+    return matrices
+
+
+@exact_kernel
+def _forward(
+    values: np.ndarray,
+    parents: np.ndarray,
+    offsets: np.ndarray,
+    axes: np.ndarray,
+    bounds: np.ndarray,
+    codes: np.ndarray,
+    trig: np.ndarray,
+    poses: np.ndarray,
+    positions: np.ndarray,
+) -> None:
+    """`poses[1 + joint]` is [G | p], and `poses[0]` is the room's.
+
+    Sines come from a Taylor series, good to 10⁻¹¹ within a quarter turn. That vectorises, and
+    gives the same bits on every machine, so that a file has one content hash.
+    """
+    for frame in range(len(values)):
+        for k in range(len(codes)):
+            halves = np.rint(values[frame, k] * (1 / 180))
+            x = (values[frame, k] - 180 * halves) * (np.pi / 180)
+            sign = 1 - 2 * (halves - 2 * np.floor(halves * 0.5))
+            q = x * x
+            s = 1 / 362880 - q * (1 / 39916800 - q * (1 / 6227020800 - q * (1 / 1307674368000)))
+            c = 1 / 3628800 - q * (1 / 479001600 - q * (1 / 87178291200 - q * (1 / 20922789888000)))
+            trig[0, k] = sign * x * (1 - q * (1 / 6 - q * (1 / 120 - q * (1 / 5040 - q * s))))
+            trig[1, k] = sign * (
+                1 - q * (0.5 - q * (1 / 24 - q * (1 / 720 - q * (1 / 40320 - q * c))))
+            )
+        for j in range(len(parents)):
+            above = np.uint64(parents[j] + 1)
+            for row in range(3):
+                a, b, c = poses[above, row, 0], poses[above, row, 1], poses[above, row, 2]
+                tx, ty, tz = offsets[j, 0], offsets[j, 1], offsets[j, 2]
+                u, v, w = a, b, c
+                if len(axes):
+                    u = a * axes[j, 0, 0] + b * axes[j, 1, 0] + c * axes[j, 2, 0]
+                    v = a * axes[j, 0, 1] + b * axes[j, 1, 1] + c * axes[j, 2, 1]
+                    w = a * axes[j, 0, 2] + b * axes[j, 1, 2] + c * axes[j, 2, 2]
+                for channel in range(np.uint64(bounds[j]), np.uint64(bounds[j + 1])):
+                    code, sin, cos = codes[channel], trig[0, channel], trig[1, channel]
+                    if code == 3:
+                        v, w = v * cos + w * sin, w * cos - v * sin
+                    elif code == 4:
+                        w, u = w * cos + u * sin, u * cos - w * sin
+                    elif code == 5:
+                        u, v = u * cos + v * sin, v * cos - u * sin
+                    elif code == 0:
+                        tx = values[frame, channel]
+                    elif code == 1:
+                        ty = values[frame, channel]
+                    else:
+                        tz = values[frame, channel]
+                place = poses[above, row, 3] + a * tx + b * ty + c * tz
+                if len(axes):
+                    u, v, w = (
+                        u * axes[j, 0, 0] + v * axes[j, 0, 1] + w * axes[j, 0, 2],
+                        u * axes[j, 1, 0] + v * axes[j, 1, 1] + w * axes[j, 1, 2],
+                        u * axes[j, 2, 0] + v * axes[j, 2, 1] + w * axes[j, 2, 2],
+                    )
+                poses[j + 1, row, 0] = u
+                poses[j + 1, row, 1] = v
+                poses[j + 1, row, 2] = w
+                poses[j + 1, row, 3] = place
+                positions[frame, j, row] = place

@@ -1,0 +1,226 @@
+"""The one parser of numbers in text. Its results are correctly rounded, like `float`'s."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from motiondb.errors import FormatError
+from motiondb.formats.text import line_at, quote
+from motiondb.jit import exact_kernel
+
+NUMBER, EMPTY, WORD, _LONG = 0, 1, 2, 3
+"""What a cell holds."""
+BLANKS = ""
+"""The delimiter of text in which any run of spaces and tabs parts the cells."""
+
+_POWERS = np.array([float(10**n) for n in range(23)])  # all that float64 holds exactly
+_GAP_WORDS = b"nan -nan +nan na n/a #n/a null none nan(ind) -nan(ind) 1.#qnan -1.#ind"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows of cells, end to end. Rows that hold nothing are left out."""
+
+    text: bytes
+    values: np.ndarray
+    """(cells,) float64: the number, NaN if the cell is empty, or a word's hash in lower case."""
+    kinds: np.ndarray
+    """(cells,) uint8: NUMBER, EMPTY or WORD."""
+    firsts: np.ndarray
+    """(rows,) int64: the index of each row's first cell."""
+    widths: np.ndarray
+    """(rows,) int64: how many cells each row has."""
+    starts: np.ndarray
+    """(rows,) int64: where in the text each row starts."""
+    delimiter: str
+
+    def line(self, row: int) -> int:
+        """The row's line in the file, from 1."""
+        return line_at(self.text, int(self.starts[row]))
+
+    def row_text(self, row: int) -> bytes:
+        stop = self.starts[row + 1] if row + 1 < len(self.starts) else None
+        return self.text[self.starts[row] : stop].splitlines()[0]
+
+    def not_a_number(self, cell: int) -> FormatError:
+        row = int(np.searchsorted(self.firsts, cell, side="right")) - 1
+        column = cell - int(self.firsts[row])
+        found = self.row_text(row).split(self.delimiter.encode() or None)[column : column + 1]
+        return FormatError(
+            f"line {self.line(row)}, column {column + 1}: {quote(b''.join(found))} is not a "
+            "finite number; correct it, or export the file again"
+        )
+
+    def empty_gap_words(self) -> None:
+        """Take `NaN`, `#N/A` and the like for empty cells."""
+        words = np.flatnonzero(self.kinds == WORD)
+        gaps = words[np.isin(self.values[words], _gap_hashes())]
+        self.kinds[gaps], self.values[gaps] = EMPTY, np.nan
+
+
+def scan(text: bytes, start: int = 0, stop: int | None = None, *, delimiter: str = BLANKS) -> Cells:
+    """Split `text[start:stop]` into rows and cells, and read the numbers.
+
+    The decimal mark is a point or a comma, but only one of them: where both occur, one may
+    group thousands, and that is refused.
+    """
+    data = np.frombuffer(text, np.uint8)[start:stop]
+    mark = ord(delimiter) if delimiter else -1
+    most_cells, most_rows = _count(data, mark)
+    values, kinds = np.empty(most_cells), np.empty(most_cells, np.uint8)
+    firsts, starts = np.empty(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
+    spill = np.empty(len(data) + 1, np.uint8)
+    cells, rows, spilt, point, comma = _scan(
+        data, mark, _POWERS, values, kinds, firsts, starts, spill
+    )
+    if point >= 0 and comma >= 0:
+        raise FormatError(
+            f"line {line_at(text, start + point)} has a point in a number and line "
+            f"{line_at(text, start + comma)} a comma; save the numbers with one decimal mark "
+            "and no thousands separator"
+        )
+    values, kinds = values[:cells], kinds[:cells]
+    if spilt:
+        long = np.flatnonzero(kinds == _LONG)
+        values[long] = list(map(float, spill[:spilt].tobytes().replace(b",", b".").split()))
+        kinds[long] = np.where(np.isfinite(values[long]), NUMBER, WORD)
+    widths = np.diff(firsts[: rows + 1])
+    return Cells(text, values, kinds, firsts[:rows], widths, starts[:rows] + start, delimiter)
+
+
+@cache
+def _gap_hashes() -> np.ndarray:
+    return scan(_GAP_WORDS).values
+
+
+@exact_kernel
+def _count(data: np.ndarray, delimiter: int) -> tuple[int, int]:
+    """Upper bounds on the cells and the rows."""
+    cells = rows = 1
+    for i in range(len(data)):
+        c = data[i]
+        cells += (c <= 32) | (c == delimiter)
+        rows += (c == 10) | (c == 13)
+    return cells, rows
+
+
+@exact_kernel
+def _scan(
+    data: np.ndarray,
+    delimiter: int,
+    powers: np.ndarray,
+    values: np.ndarray,
+    kinds: np.ndarray,
+    firsts: np.ndarray,
+    starts: np.ndarray,
+    spill: np.ndarray,
+) -> tuple[int, int, int, int, int]:
+    """Returns the counts of cells, rows and spilt bytes, and where a point and a comma were seen.
+
+    A mantissa under 2⁵³ and a power of ten up to 10²² are both exact, so their product or quotient
+    is rounded once (Clinger's fast path). Any other number is copied to `spill` for Python to
+    read. Indices are cast to unsigned, which spares numba's test for negative ones.
+    """
+    size = len(data)
+    i = cells = rows = spilt = first = row_start = 0
+    point = comma = -1
+    filled = False
+    while i <= size:
+        c = np.int64(data[np.uint64(i)]) if i < size else 10
+        quoted = False
+        while c <= 34 and c != delimiter and (c == 32 or c == 9 or c == 34):
+            quoted ^= c == 34 and delimiter >= 0
+            i += 1
+            c = np.int64(data[np.uint64(i)]) if i < size else 10
+        parting = -1 if quoted else delimiter
+        begin = i
+        sign = -1.0 if c == 45 else 1.0
+        i += (c == 45) | (c == 43)
+
+        mantissa = digits = exponent = 0
+        dot = -1
+        while True:
+            c = np.int64(data[np.uint64(i)]) if i < size else 10
+            if 48 <= c <= 57:
+                mantissa = mantissa * 10 + (c - 48)
+                digits += 1
+            elif dot < 0 and (c == 46 or (c == 44 and parting != 44)):
+                dot = i
+            else:
+                break
+            i += 1
+        if dot >= 0:
+            exponent = dot + 1 - i
+        valid = digits > 0
+        if valid and c | 32 == 101:
+            i += 1
+            c = np.int64(data[np.uint64(i)]) if i < size else 10
+            direction = -1 if c == 45 else 1
+            i += (c == 45) | (c == 43)
+            power = 0
+            valid = False
+            while True:
+                c = np.int64(data[np.uint64(i)]) if i < size else 10
+                if not 48 <= c <= 57:
+                    break
+                if power < 1000:
+                    power = power * 10 + (c - 48)
+                valid = True
+                i += 1
+            exponent += direction * power
+
+        end = last = i
+        while not (c == parting or c == 10 or c == 13 or (delimiter < 0 and (c == 32 or c == 9))):
+            i += 1
+            if c == 34:
+                parting = delimiter
+            elif c != 32 and c != 9:
+                last = i
+            c = np.int64(data[np.uint64(i)]) if i < size else 10
+
+        cell = np.uint64(cells)
+        if last == begin:
+            values[cell] = np.nan
+            kinds[cell] = EMPTY
+            cells += delimiter >= 0
+        else:
+            if not valid or last != end:
+                code = 0
+                for k in range(begin, last):
+                    code = code * 1_000_003 + (np.int64(data[np.uint64(k)]) | 32)
+                values[cell] = code & 0xFFFFFFFFFFFFF
+                kinds[cell] = WORD
+            else:
+                if dot >= 0:
+                    if data[np.uint64(dot)] == 46:
+                        point = dot
+                    else:
+                        comma = dot
+                if digits <= 18 and mantissa < 2**53 and -22 <= exponent <= 22:
+                    if exponent <= 0:
+                        values[cell] = sign * (mantissa / powers[np.uint64(-exponent)])
+                    else:
+                        values[cell] = sign * (mantissa * powers[np.uint64(exponent)])
+                    kinds[cell] = NUMBER
+                else:
+                    for k in range(begin, end):
+                        spill[spilt] = data[k]
+                        spilt += 1
+                    spill[spilt] = 32
+                    spilt += 1
+                    kinds[cell] = _LONG
+            cells += 1
+            filled = True
+        i += 1
+        if c == 10 or c == 13:
+            if filled:
+                firsts[rows] = first
+                starts[rows] = row_start
+                rows += 1
+                first = cells
+            cells = first
+            row_start = i
+            filled = False
+    firsts[rows] = cells
+    return cells, rows, spilt, point, comma

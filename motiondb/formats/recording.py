@@ -1,0 +1,108 @@
+"""What a reader finds in a file, before the user's options make it a `Motion`."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from motiondb.body.people import people
+from motiondb.body.skeleton import Skeleton
+from motiondb.errors import FormatError
+from motiondb.limits import MAX_DEPTH, MAX_FRAMES, MAX_POINTS, MAX_SAMPLES
+from motiondb.motion import Event
+
+TIP = "_end"
+"""Added to a bone's name to name its tip."""
+
+_FEWEST_JOINTS = 7  # a rig with fewer points than a pair of legs is a prop or a camera
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A file's points, and what it states about them. None stands for what it does not state."""
+
+    format: str
+    """The format's name, for people to read."""
+    positions: np.ndarray
+    """(frames, points, 3); NaN is a gap."""
+    points: tuple[str, ...]
+    fps: float | None
+    units: str | None = None
+    events: tuple[Event, ...] = ()
+    first_frame: int = 0
+    skeleton: Skeleton | None = None
+
+    @cached_property
+    def people(self) -> dict[str, list[int]]:
+        """Each person's name, which may be empty, and the indices of their points."""
+        if self.skeleton and self.skeleton.parents.count(-1) > 1:
+            return _rigs(self.points, self.skeleton.parents)
+        if self.skeleton:  # one tree is one person, whatever its namespaces
+            return {"": list(range(len(self.points)))}
+        return people(self.points, self.positions)
+
+    def of(self, person: str | None) -> "Recording":
+        """One person's points. Where nobody else is there, props and stray markers stay too."""
+        names = list(self.people)
+        if len(names) < 2 and (person is None or not any(names)):
+            return self
+        wanted = None if person is None else str(person).rstrip(":_ ")
+        chosen = [name for name in names if name.rstrip(":_ ") == wanted] or [
+            name for name in names if wanted and name.rstrip(":_ ").lower() == wanted.lower()
+        ]
+        if len(chosen) != 1:
+            cause = f"it holds {len(names)} people" if person is None else f"no person {person!r}"
+            raise FormatError(
+                f"{cause}; choose one of {', '.join(map(repr, names))} with --person (person=)"
+            )
+        return self if len(names) == 1 else self._keep(self.people[chosen[0]])
+
+    def _keep(self, points: list[int]) -> "Recording":
+        skeleton = self.skeleton
+        if skeleton:
+            index = {old: new for new, old in enumerate(points)}
+            owners = np.repeat(np.arange(len(self.points)), list(map(len, skeleton.channels)))
+            skeleton = Skeleton(
+                tuple(index.get(skeleton.parents[point], -1) for point in points),
+                skeleton.offsets[points],
+                tuple(skeleton.channels[point] for point in points),
+                skeleton.values[:, np.isin(owners, points)],
+            )
+        names = tuple(self.points[point] for point in points)
+        return replace(self, positions=self.positions[:, points], points=names, skeleton=skeleton)
+
+
+def _rigs(points: tuple[str, ...], parents: tuple[int, ...]) -> dict[str, list[int]]:
+    """The trees of a skeleton, by their root's namespace or name, numbered where those repeat."""
+    roots: list[int] = []
+    trees: dict[int, list[int]] = {}
+    for joint, parent in enumerate(parents):
+        roots.append(joint if parent < 0 else roots[parent])
+        trees.setdefault(roots[-1], []).append(joint)
+    rigs = [tree for tree in trees.values() if len(tree) >= _FEWEST_JOINTS]
+    if len(rigs) < 2:
+        return {"": tree for tree in rigs}
+    names = [points[tree[0]].rpartition(":")[0] or points[tree[0]] for tree in rigs]
+    if max(Counter(names).values()) > 1:
+        names = [str(number) for number in range(1, len(rigs) + 1)]
+    return dict(zip(names, rigs, strict=True))
+
+
+def check_size(frames: int, points: int) -> None:
+    """Refuse a file for its stated or real size, before memory is spent on it."""
+    for count, limit, what in (
+        (frames, MAX_FRAMES, "frames"),
+        (points, MAX_POINTS, "points"),
+        (frames * points, MAX_SAMPLES, "samples (frames × points)"),
+    ):
+        if count > limit:
+            raise FormatError(
+                f"{min(count, 10**18):,} {what} pass the limit of {limit:,}; correct the header "
+                "if it is wrong, or split the recording"
+            )
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise FormatError(f"the skeleton is over {MAX_DEPTH} joints deep; remove its long chains")

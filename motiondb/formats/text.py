@@ -1,0 +1,42 @@
+"""What the readers of text share: loading, decoding, and pointing at a place in a file."""
+
+import codecs
+import math
+from pathlib import Path
+
+from motiondb.errors import FormatError
+
+
+def load(path: Path) -> bytes:
+    """The bytes of a text file, without a byte-order mark."""
+    text = path.read_bytes()
+    if b"\0" in text[:1024]:
+        raise FormatError(
+            "the file is binary or UTF-16, not UTF-8 text; check its suffix, or save it as UTF-8"
+        )
+    return text.removeprefix(codecs.BOM_UTF8)
+
+
+def decode(text: bytes) -> str:
+    """Headers and comments come in any code page, and no number depends on which."""
+    return text.decode("utf-8", errors="replace")
+
+
+def line_at(text: bytes, offset: int) -> int:
+    """The line, from 1, that holds `text[offset]`."""
+    return 1 + (text.count(b"\n", 0, offset) or text.count(b"\r", 0, offset))
+
+
+def quote(text: str | bytes) -> str:
+    """A short, printable excerpt for a one-line message."""
+    shown = (decode(text[:200]) if isinstance(text, bytes) else text).strip()
+    return repr(shown if len(shown) <= 40 else shown[:40] + "…")
+
+
+def number(text: str) -> float | None:
+    """A header's finite number, with either decimal mark, or None."""
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
