@@ -59,7 +59,7 @@ def parse(path: Path, skeleton: Path | None) -> Recording:
 
 
 def _find_skeleton(path: Path, header: bytes) -> Path:
-    """The ASF file, here or one folder up, that the take's name or header points to, or the only one.
+    """The ASF file, here or one folder up, that fits the take's name or header, or the only one.
 
     `02.asf` serves `02_01.amc`, but `2.asf` does not serve `21_01.amc`.
     """

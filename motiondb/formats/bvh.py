@@ -11,10 +11,11 @@ import numpy as np
 from motiondb.body.skeleton import Skeleton
 from motiondb.errors import FormatError
 from motiondb.formats import text
-from motiondb.formats.kinematics import CHANNELS, forward
+from motiondb.formats.kinematics import CHANNELS, forward, without_axes
 from motiondb.formats.numbers import scan
 from motiondb.formats.rates import rate_of
 from motiondb.formats.recording import TIP, Recording, check_depth, check_size
+from motiondb.motion import Motion
 
 _HIERARCHY = re.compile(rb"\bHIERARCHY\b|\bROOT\b", re.IGNORECASE)
 _MOTION = re.compile(
@@ -151,3 +152,42 @@ def _without_scales(skeleton: Skeleton) -> Skeleton:
     channels = tuple(tuple(n for n in joint if n in CHANNELS) for joint in skeleton.channels)
     values = np.ascontiguousarray(skeleton.values[:, ~scales])
     return replace(skeleton, channels=channels, values=values)
+
+
+def write(motion: Motion, path: Path) -> None:
+    if motion.skeleton is None:
+        raise FormatError(
+            "the motion has points but no rig, and BVH needs one; write .c3d, .trc, .csv or .npy"
+        )
+    skeleton = without_axes(motion.skeleton)
+    lines, order = _outline(motion.points, skeleton)
+    bounds = np.cumsum([0, *map(len, skeleton.channels)])
+    columns = [column for joint in order for column in range(bounds[joint], bounds[joint + 1])]
+    lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / motion.fps:.15f}"]
+    text.save(path, lines, text.rows(skeleton.values[:, columns], " "))
+
+
+def _outline(points: tuple[str, ...], skeleton: Skeleton) -> tuple[list[str], list[int]]:
+    """The lines of the hierarchy, and the joints in the order in which they appear there."""
+    children: dict[int, list[int]] = {}
+    for joint, parent in enumerate(skeleton.parents):
+        children.setdefault(parent, []).append(joint)
+    lines, order = ["HIERARCHY"], []
+    pending = [(root, "", True) for root in reversed(children[-1])]
+    while pending:
+        joint, indent, opening = pending.pop()
+        if not opening:
+            lines.append(indent + "}")
+            continue
+        parent, channels = skeleton.parents[joint], skeleton.channels[joint]
+        name = re.sub(r"[\s{}]+", " ", points[joint])
+        tip = parent >= 0 and joint not in children and not channels and name.endswith(TIP)
+        title = "End Site" if tip else f"{'ROOT' if parent < 0 else 'JOINT'} {name}"
+        offset = " ".join(map(repr, skeleton.offsets[joint].tolist()))
+        lines += [indent + title, indent + "{", f"{indent}\tOFFSET {offset}"]
+        if not tip:
+            lines.append(f"{indent}\tCHANNELS {len(channels)} {' '.join(channels)}")
+        order.append(joint)
+        pending.append((joint, indent, False))
+        pending += [(child, indent + "\t", True) for child in reversed(children.get(joint, []))]
+    return lines, order

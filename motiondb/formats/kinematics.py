@@ -46,6 +46,38 @@ def rotation(axis: int, degrees: np.ndarray | float) -> np.ndarray:
     return matrices
 
 
+def without_axes(skeleton: Skeleton) -> Skeleton:
+    """The same movement with each joint's C R C⁻¹ as Z, Y and X rotations, as BVH needs."""
+    if skeleton.axes is None:
+        return skeleton
+    columns = iter(skeleton.values.T)
+    values: list[np.ndarray] = []
+    channels: list[tuple[str, ...]] = []
+    inner = set(skeleton.parents)
+    for joint, (names, axes) in enumerate(zip(skeleton.channels, skeleton.axes, strict=True)):
+        if not names and joint not in inner:
+            channels.append(())
+            continue
+        turn = np.broadcast_to(axes, (len(skeleton.values), 3, 3))
+        for name, column in zip(names, columns, strict=False):
+            if name in CHANNELS[:3]:
+                values.append(column)
+            else:
+                turn = turn @ rotation(_CODES[name] - 3, column)
+        values += _zyx(turn @ axes.T)
+        channels.append((*(name for name in names if name in CHANNELS[:3]), *CHANNELS[:2:-1]))
+    return Skeleton(skeleton.parents, skeleton.offsets, tuple(channels), np.stack(values, axis=1))
+
+
+def _zyx(turns: np.ndarray) -> list[np.ndarray]:
+    """Euler angles in degrees. Z is undone first, which keeps them exact in gimbal lock."""
+    z = np.degrees(np.arctan2(turns[:, 1, 0], turns[:, 0, 0]))
+    rest = rotation(2, -z) @ turns
+    y = np.degrees(np.arctan2(-rest[:, 2, 0], rest[:, 0, 0]))
+    x = np.degrees(np.arctan2(-rest[:, 1, 2], rest[:, 1, 1]))
+    return [np.unwrap(angles, period=360).round(8) for angles in (z, y, x)]
+
+
 @exact_kernel
 def _forward(
     values: np.ndarray,

@@ -8,9 +8,8 @@ def rate_of(step: float, slack: float) -> float:
     rate = 1 / step
     if not 1 <= rate <= 1e6:
         return rate
-    if abs(rate - round(rate)) < 1e-9 * rate:
-        return float(round(rate))
-    slack = min(slack, 0.025 * step)
-    usual = min(_USUAL, key=lambda other: abs(other - rate))
-    plainest_first = (usual, *(round(rate, digits) for digits in range(7)))
-    return next((float(plain) for plain in plainest_first if abs(1 / plain - step) <= slack), rate)
+    usual = float(min(_USUAL, key=lambda other: abs(other - rate)))
+    # Each guess, and by what share of the step it may be off.
+    guesses = [(round(rate, 2), 1e-9), (usual, 0.025), *((round(rate, n), 0.005) for n in range(7))]
+    fits = (guess for guess, share in guesses if abs(1 / guess - step) <= min(slack, share * step))
+    return next(fits, rate)

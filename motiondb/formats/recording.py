@@ -82,7 +82,7 @@ def _rigs(points: tuple[str, ...], parents: tuple[int, ...]) -> dict[str, list[i
         trees.setdefault(roots[-1], []).append(joint)
     rigs = [tree for tree in trees.values() if len(tree) >= _FEWEST_JOINTS]
     if len(rigs) < 2:
-        return {"": tree for tree in rigs}
+        return {"": rigs[0]} if rigs else {}
     names = [points[tree[0]].rpartition(":")[0] or points[tree[0]] for tree in rigs]
     if max(Counter(names).values()) > 1:
         names = [str(number) for number in range(1, len(rigs) + 1)]

@@ -2,7 +2,11 @@
 
 import codecs
 import math
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from motiondb.errors import FormatError
 
@@ -15,6 +19,11 @@ def load(path: Path) -> bytes:
             "the file is binary or UTF-16, not UTF-8 text; check its suffix, or save it as UTF-8"
         )
     return text.removeprefix(codecs.BOM_UTF8)
+
+
+def save(path: Path, header: Iterable[str], body: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(line + "\n" for line in chain(header, body))
 
 
 def decode(text: bytes) -> str:
@@ -40,3 +49,10 @@ def number(text: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def rows(values: np.ndarray, delimiter: str) -> Iterator[str]:
+    """Each row of a matrix in the fewest digits that read back exactly. NaN is an empty cell."""
+    for row in values:
+        cells = map(repr, row.tolist()) if row.itemsize == 8 else row.astype(str).tolist()
+        yield delimiter.join(cells).replace("nan", "")
