@@ -1,63 +1,180 @@
-"""A source becomes a canonical body."""
+"""A source becomes a canonical body: name the points, bridge the gaps, find the joints, orient."""
 
-import re
 from typing import NamedTuple
+
 import numpy as np
-from motiondb.body.canonical import PARTS, Body
-from motiondb.body.room import Room
+
+from motiondb.body import gaps, hierarchy, names, orient
+from motiondb.body.canonical import Body
+from motiondb.body.clusters import pivot
+from motiondb.body.landmarks import LANDMARKS, SIDES, TRUNK, Assignment
+from motiondb.body.mapping import overlay
+from motiondb.body.people import people, performers
+from motiondb.body.plan import Plan, columns, plan
+from motiondb.body.room import Room, to_canonical
 from motiondb.body.source import Source
+from motiondb.errors import MotionError
+
+_CROSSED = -0.7  # no trunk stays twisted by 135°
+_REMEDY = "give a mapping file, which `motiondb inspect` drafts"
+_NOTHING = Assignment((), frozenset())
 
 
 class Fit(NamedTuple):
+    """A body and how it was found, or why none was."""
+
     body: Body | None
     room: Room | None
-    units: str | None
+    plan: Plan | None
+    assignment: Assignment
+    sides_guessed: bool = False
+    """Whether a skeleton's left was told from its right by shape alone."""
+    rest_frames: int = 0
     problem: str = ""
 
 
-_SETS = [
-    ("head", "shoulder{s} elbow{s} wrist{s} hand{s} hip{s} knee{s} ankle{s} foot{s}"),
-    ("head", "{s}shoulder {s}elbow {s}wrist {s}hand {s}hip {s}knee {s}ankle {s}foot"),
-    (
-        "lfhd+rfhd+lbhd+rbhd",
-        "{c}sho {c}elb {c}wra+{c}wrb {c}fin {c}asi+{c}psi {c}kne {c}ank {c}toe",
-    ),
-    ("head", "{c}humerus {c}radius {c}wrist {c}fingers {c}femur {c}tibia {c}foot {c}toes"),
-    ("head", "upperarm{c} lowerarm{c} hand{c} hand{c} upperleg{c} lowerleg{c} foot{c} toes{c}"),
-]
+class _Attempt(NamedTuple):
+    plan: Plan
+    joints: np.ndarray
+    """(frames in view, 20, 3), in the source's coordinates."""
+    start: int
+    bearing: orient.Bearing
 
 
 def fit(source: Source) -> Fit:
-    index = {
-        re.sub(r"[^a-z0-9]", "", p.lower().rpartition(":")[2]): i
-        for i, p in enumerate(source.points)
+    assignment = _NOTHING
+    try:
+        found, sides_guessed = _assign(source)
+        room = source.room
+        swapped = bool(room and room.swapped)
+        left_handed = bool(room and room.left_handed)
+        assignment = _with_mapping(source, found.swapped() if swapped else found)
+        attempt = _attempt(source, assignment, left_handed)
+        if not room and sides_guessed and attempt.bearing.facing < 0:
+            swapped, assignment = True, _with_mapping(source, found.swapped())
+            attempt = _attempt(source, assignment, left_handed)
+        if not room and attempt.bearing.facing < orient.BACKWARDS:
+            left_handed = True
+            attempt = _attempt(source, assignment, left_handed)
+        _check(attempt.bearing)
+    except MotionError as error:
+        return Fit(None, None, None, assignment, problem=str(error))
+
+    rest = orient.rest_frames(attempt.joints, attempt.bearing)
+    joints = attempt.joints[rest:]
+    room = room or Room(
+        source.scale or orient.find_scale(attempt.bearing),
+        source.up or orient.find_up(joints, source.fps, attempt.bearing, _rest_up(source, found)),
+        left_handed,
+        swapped,
+    )
+    body = Body(to_canonical(joints, room), attempt.plan.parts, source.fps, attempt.start + rest)
+    return Fit(body, room, attempt.plan, assignment, sides_guessed, rest)
+
+
+def _assign(source: Source) -> tuple[Assignment, bool]:
+    """The landmarks that names and hierarchy give, and whether their sides are only a guess."""
+    groups = performers(source.points, source.positions)
+    if len(groups) > 1:
+        found = ", ".join(people(source.points, source.positions))
+        raise MotionError(
+            f"the points are those of {len(groups)} people ({found}); keep one, "
+            "or choose with person= or --person"
+        )
+    named = groups[0].assignment if groups else _NOTHING
+    if source.skeleton:
+        shaped, sided = hierarchy.assign(source.points, source.skeleton.parents, source.positions)
+        if shaped.points and not sided:
+            return shaped, True
+        return _completed(shaped, named), False
+    if groups and (pair := groups[0].far_end_points):
+        left, right = source.positions[-1, pair]
+        if np.any(left != right):
+            return names.assign(groups[0].terms, far_ends=True), False
+    return named, False
+
+
+def _completed(shaped: Assignment, named: Assignment) -> Assignment:
+    """Add by name what shape alone cannot find: a limb without a fellow, a trunk without arms."""
+    found = dict(shaped.points)
+    limbs = {segment for name in found for segment in LANDMARKS[name].segments} - set(TRUNK)
+    whole = "left_hip" in found and "left_shoulder" in found
+    taken = {index for indices in found.values() for index in indices}
+    extra = {
+        name: indices
+        for name, indices in named.points
+        if not whole and taken.isdisjoint(indices) and limbs.isdisjoint(LANDMARKS[name].segments)
     }
-    for head, limbs in _SETS:
-        left, right = (limbs.format(s=s, c=s[0]).split() for s in ("left", "right"))
-        names = [n.split("+") for n in [head, *left[:4], *right[:4], *left[4:], *right[4:]]]
-        if all(n in index for group in names for n in group):
-            break
-    else:
-        return Fit(None, None, None, "no body among the points; give a mapping")
-    p = source.positions.astype(np.float32)
-    p[(p == 0).all(-1)] = np.nan
-    t = np.arange(len(p))
-    for k in np.flatnonzero(np.isnan(p).any((0, 2))):
-        ok = ~np.isnan(p[:, k]).any(-1)
-        for a in range(3 * bool(ok.any())):
-            p[:, k, a] = np.interp(t, t[ok], p[ok, k, a])
-    j = np.full((len(p), 20, 3), np.nan, np.float32)
-    for k, group in enumerate(names):
-        if seen := [index[n] for n in group if np.isfinite(p[0, index[n], 0])]:
-            j[:, 3 + k] = p[:, seen].mean(1)
-    for k in (7, 11, 15, 19):
-        if np.isnan(j[0, k, 0]):
-            j[:, k] = 1.2 * j[:, k - 1] - 0.2 * j[:, k - 2]
-    j[:, 0], j[:, 2] = (j[:, 12] + j[:, 16]) / 2, (j[:, 4] + j[:, 8]) / 2
-    j[:, 1] = (j[:, 0] + j[:, 2]) / 2
-    size = float(np.nanmedian(np.linalg.norm(j[:, [13, 17]] - j[:, [14, 18]], axis=-1)))
-    up = "+z" if "lasi" in index else "+y"
-    scale = 0.41 / size
-    j = (j[..., [1, 2, 0]] if up == "+z" else j) * np.float32(scale)
-    parts = tuple(n for k, n in enumerate(PARTS) if np.isfinite(j[0, 4 * k : 4 * k + 4]).all())
-    return Fit(Body(np.ascontiguousarray(j), parts, source.fps), Room(scale, up, False), None)
+    return Assignment.of(extra | found, shaped.pooled)
+
+
+def _with_mapping(source: Source, assignment: Assignment) -> Assignment:
+    return overlay(assignment, source.mapping, source.points) if source.mapping else assignment
+
+
+def _attempt(source: Source, assignment: Assignment, left_handed: bool) -> _Attempt:
+    if not assignment.points:
+        shown = ", ".join(source.points[:4]) + (", ..." if len(source.points) > 4 else "")
+        what = "the skeleton has no pair of limbs" if source.skeleton else "no name is a known one"
+        raise MotionError(f"no body among the points ({shown}): {what}; {_REMEDY}")
+    indices, on_trunk, lone_pelvis = columns(assignment)
+    points = source.positions.take(indices, axis=1).astype(np.float32, copy=False)
+    centred = lone_pelvis is not None and not points[:, lone_pelvis].any()
+    seen = gaps.survey(
+        points, on_trunk, source.fps, zeros_are_gaps=not (source.skeleton or centred)
+    )
+    chosen = plan(assignment, seen.coverage, left_handed)
+    if chosen is None:
+        raise MotionError(_why_no_part(source, assignment, seen))
+    points = points[seen.start : seen.stop]
+    if seen.has_gaps:
+        gaps.bridge(points, chosen.donors, source.fps)
+    joints, averages = chosen.program.run(points)
+    for joint, upper, lower in chosen.pivots:
+        joints[:, joint] = pivot(points[:, upper], points[:, lower], joints[:, joint])
+    return _Attempt(chosen, joints, seen.start, orient.Bearing.of(averages))
+
+
+def _why_no_part(source: Source, assignment: Assignment, seen: gaps.Survey) -> str:
+    if seen.start == seen.stop:
+        return "nobody is in view: every frame is a gap; choose other frames or another trial"
+    if plan(assignment, bytes([gaps.WHOLE]) * len(seen.coverage), False):
+        indices = columns(assignment).points
+        lost = [source.points[i] for i, c in zip(indices, seen.coverage, strict=True) if not c]
+        return (
+            f"no part of the body is whole: {', '.join(lost[:6])}{', ...' * (len(lost) > 6)} "
+            "lack data in most frames; fill their gaps, or choose the frames that have them"
+        )
+    found = [name for name, _ in assignment.points]
+    return (
+        f"no body among the points: the known landmarks ({', '.join(found[:6])}"
+        f"{', ...' * (len(found) > 6)}) make no whole limb with both hips or both shoulders; "
+        + _REMEDY
+    )
+
+
+def _check(bearing: orient.Bearing) -> None:
+    if not bearing.stature > 1e-12:
+        raise MotionError("the body has no size: its joints all lie in one place; check the export")
+    if bearing.untwisted < _CROSSED:
+        raise MotionError(
+            "left and right are swapped between the hips and the shoulders; "
+            f"correct the names, or {_REMEDY}"
+        )
+
+
+def _rest_up(source: Source, assignment: Assignment) -> np.ndarray | None:
+    """The direction from a skeleton's ankles to its shoulders at rest, if it stands at rest."""
+    skeleton, found = source.skeleton, dict(assignment.points)
+    wanted = [f"{side}_{kind}" for kind in ("ankle", "hip", "shoulder") for side in SIDES]
+    if not skeleton or not all(name in found for name in wanted):
+        return None
+    places = np.zeros((6, 3))
+    for row, name in enumerate(wanted):
+        joint, chain = found[name][0], []
+        while joint >= 0:
+            chain.append(joint)
+            joint = skeleton.parents[joint]
+        places[row] = skeleton.offsets[chain].sum(axis=0)
+    rises = places[2:] - places[:4]
+    return np.mean(rises / (np.linalg.norm(rises, axis=1, keepdims=True) + 1e-30), axis=0)

@@ -1,31 +1,25 @@
 """The point names of arrays that come without any."""
 
 import re
-import tomllib
 from functools import cache
-from importlib.resources import files
 
+from motiondb.body.names import table
 from motiondb.errors import MotionError
 
 
 @cache
 def layouts() -> dict[str, tuple[str, ...]]:
     """Each known layout's name, and its points in order."""
-    return {name: tuple(entry["points"].split()) for name, entry in _table().items()}
+    return {name: tuple(entry["points"].split()) for name, entry in table("layouts").items()}
 
 
 @cache
 def layout_points(layout: str) -> tuple[str, ...]:
     """The points of `layout`, whatever its letter case and punctuation."""
     key = re.sub(r"[^a-z0-9]", "", layout.lower())
-    for name, entry in _table().items():
+    for name, entry in table("layouts").items():
         if key == name or key in entry["aliases"]:
             return layouts()[name]
     raise MotionError(
         f"unknown layout {layout!r}; give a list of names, or one of {', '.join(layouts())}"
     )
-
-
-@cache
-def _table() -> dict[str, dict[str, str]]:
-    return tomllib.loads((files(__package__) / "tables" / "layouts.toml").read_text("utf-8"))

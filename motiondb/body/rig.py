@@ -1,7 +1,132 @@
-from typing import Any
+"""How a motion's points became a body, as plain data for people to read and correct."""
 
-Rig = Any
+import json
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from motiondb.body.canonical import JOINTS
+from motiondb.body.fit import Fit
+from motiondb.body.people import people
+from motiondb.body.room import unit_name
+from motiondb.body.source import Source
 
 
-def describe_rig(source: Any, fitted: Any) -> Any:
-    raise NotImplementedError
+@dataclass(frozen=True)
+class Rig:
+    """What `motiondb inspect` shows. `dataclasses.asdict` of it is fit for JSON."""
+
+    parts: list[str]
+    units: str | None
+    """None where sizes are arbitrary."""
+    up: str | None
+    left_handed: bool
+    """Whether the coordinates were reflected so that the body faces forward."""
+    joints: dict[str, list[str]]
+    """Each canonical joint that the body has, and the points that place it."""
+    estimated: list[str]
+    """The joints for which the source has no point of their own."""
+    landmarks: dict[str, list[str]]
+    """The points that stand for each landmark: the entries of a mapping file."""
+    unused: list[str]
+    frames: tuple[int, int] | None
+    """The frames that the body covers, `stop` excluded."""
+    gaps: dict[str, int]
+    """For each point that is ever lost, in how many frames."""
+    people: list[str]
+    notes: list[str]
+    """What was decided that a user may want to check, in sentences."""
+    problem: str | None
+    """Why there is no body, with the remedy."""
+
+    def draft(self) -> str:
+        """A mapping file that gives this rig, with a blank line to fill for each lacking joint."""
+        lines = [
+            '# Which points make which joint or landmark, as in left_knee = "LKNE".',
+            "# Several points stand for their mean. Left and right are the performer's own.",
+            "",
+            *(f"{mark} = {_toml(points)}" for mark, points in self.landmarks.items()),
+        ]
+        derived = (*self.joints, *self.landmarks, "pelvis", "neck")
+        if lacking := [joint for joint in JOINTS if joint not in derived]:
+            lines += [
+                "",
+                "# Not found. A body needs both hips or both shoulders; a leg needs its knee and",
+                "# ankle, and an arm its elbow and wrist. The rest may stay blank.",
+                *(f'{joint} = ""' for joint in lacking),
+            ]
+        if self.unused:
+            unused = ", ".join(_toml([name]) for name in self.unused)
+            wrapped = textwrap.wrap(unused, 96, break_long_words=False, break_on_hyphens=False)
+            lines += ["", "# Points not used:", *(f"#   {line}" for line in wrapped)]
+        return "\n".join(lines) + "\n"
+
+
+def describe_rig(source: Source, fitted: Fit) -> Rig:
+    body, room, plan = fitted.body, fitted.room, fitted.plan
+
+    def named(indices: Iterable[int]) -> list[str]:
+        return list(dict.fromkeys(source.points[index] for index in indices))
+
+    landmarks = plan.landmarks if plan else {k: list(v) for k, v in fitted.assignment.points}
+    used = {index for indices in landmarks.values() for index in indices}
+    lost = np.isnan(source.positions).any(axis=-1)
+    if not source.skeleton:
+        zero = ~source.positions.any(axis=-1)
+        pelvis = dict(fitted.assignment.points).get("pelvis", ())
+        zero[:, [index for index in pelvis if zero[:, index].all()]] = False  # centred data
+        lost |= zero
+    gaps: dict[str, int] = {}
+    for name, count in zip(source.points, lost.sum(axis=0).tolist(), strict=True):
+        gaps[name] = min(count, gaps.get(name, count))
+    return Rig(
+        parts=list(body.parts) if body else [],
+        units=units_of(source, fitted),
+        up=room.up if room else source.up,
+        left_handed=bool(room and room.left_handed),
+        joints={joint: named(indices) for joint, indices in plan.joints.items()} if plan else {},
+        estimated=[j for j in plan.joints if j in plan.guessed] if plan else [],
+        landmarks={mark: named(indices) for mark, indices in landmarks.items()},
+        unused=named(index for index in range(len(source.points)) if index not in used),
+        frames=(body.start, body.start + len(body.joints)) if body else None,
+        gaps={name: count for name, count in gaps.items() if count},
+        people=list(people(source.points, source.positions)),
+        notes=_notes(source, fitted),
+        problem=fitted.problem or None,
+    )
+
+
+def units_of(source: Source, fitted: Fit) -> str | None:
+    """A unit's name; for a stated size that has none, that size, as in "0.0564 m"."""
+    if source.scale:
+        return unit_name(source.scale) or f"{source.scale:g} m"
+    return unit_name(fitted.room.scale) if fitted.room else None
+
+
+def _notes(source: Source, fitted: Fit) -> list[str]:
+    notes = []
+    if fitted.room and fitted.room.left_handed:
+        notes.append(
+            "As named, the body faces backwards, so the coordinates are taken as left-handed and "
+            "reflected. If instead the names have left and right swapped, give a mapping."
+        )
+    if fitted.sides_guessed:
+        notes.append(
+            "No name tells left from right, so they follow from how the body bends, "
+            "in right-handed coordinates."
+        )
+    if fitted.rest_frames:
+        notes.append("The motion starts with a rest pose, which is stored but not searched.")
+    if fitted.body:
+        hidden = len(source.positions) - len(fitted.body.joints) - fitted.rest_frames
+        if hidden:
+            notes.append(f"Frames with nobody in view are stored but not searched: {hidden}.")
+    return notes
+
+
+def _toml(points: list[str]) -> str:
+    """Names without their subject's prefix, so that one file serves a whole lab."""
+    names = [point.rpartition(":")[2] or point for point in points]
+    return json.dumps(names[0] if len(names) == 1 else names, ensure_ascii=False)

@@ -1,7 +1,10 @@
 """A recording's coordinates: their unit, their up axis and their handedness."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from motiondb.errors import MotionError
 
@@ -11,11 +14,20 @@ AXES = ("+x", "+y", "+z", "-x", "-y", "-z")
 
 _UNIT_WORDS = {
     **{
-        f"{prefix}met{end}": f"{prefix[:1]}m"
-        for prefix in ("milli", "centi", "deci", "")
+        f"{size}met{end}": f"{size[:1]}m"
+        for size in ("milli", "centi", "deci", "")
         for end in ("re", "er")
     },
     **{"inch": "in", "inche": "in", "foot": "ft", "feet": "ft"},
+}
+# For each up axis, the turn that makes it +Y: the source axes that become x, y and z.
+_TURNS = {
+    "+x": ("-y", "+x", "+z"),
+    "+y": ("+x", "+y", "+z"),
+    "+z": ("+x", "+z", "-y"),
+    "-x": ("+y", "-x", "+z"),
+    "-y": ("+x", "-y", "-z"),
+    "-z": ("+x", "-z", "+y"),
 }
 
 
@@ -25,13 +37,17 @@ class Room(NamedTuple):
     up: str
     left_handed: bool
     """Whether the coordinates must be reflected for the body to face forward."""
+    swapped: bool
+    """For a skeleton whose names give no side: whether the later limb of each pair is the left."""
 
 
 def clean_units(units: str | float) -> float:
     """Metres per unit, from a unit's name or that number itself."""
     word = str(units).strip().lower()
     try:
-        scale = UNITS.get(_UNIT_WORDS.get(word.removesuffix("s"), word)) or float(word)
+        scale = UNITS.get(_UNIT_WORDS.get(word.removesuffix("s"), word)) or float(
+            word.removesuffix(" m")
+        )
     except ValueError:
         scale = math.nan
     if not 1e-9 <= scale <= 1e9:
@@ -50,3 +66,18 @@ def clean_up(up: str) -> str:
 
 def unit_name(scale: float | None) -> str | None:
     return next((name for name, metres in UNITS.items() if metres == scale), None)
+
+
+def to_canonical(positions: np.ndarray, room: Room) -> np.ndarray:
+    """`positions`, (..., 3) float32, in metres, right-handed, with +Y up."""
+    return (positions.reshape(-1, 3) @ _matrix(room)).reshape(positions.shape)
+
+
+@lru_cache(maxsize=64)
+def _matrix(room: Room) -> np.ndarray:
+    matrix = np.zeros((3, 3), np.float32)
+    for target, (sign, axis) in enumerate(map(tuple, _TURNS[room.up])):
+        matrix["xyz".index(axis), target] = -room.scale if sign == "-" else room.scale
+    if room.left_handed:
+        matrix[:, 0] *= -1
+    return matrix

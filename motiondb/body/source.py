@@ -7,7 +7,7 @@ import numpy as np
 from motiondb.body.room import Room
 from motiondb.body.skeleton import Skeleton
 
-Assignments = tuple[tuple[str, tuple[str, ...]], ...]
+UserMapping = tuple[tuple[str, tuple[str, ...]], ...]
 """A user's mapping: pairs of a landmark and the points whose mean it is, sorted by landmark."""
 
 
@@ -19,7 +19,7 @@ class Source(NamedTuple):
     points: tuple[str, ...]
     fps: float
     skeleton: Skeleton | None = None
-    mapping: Assignments | None = None
+    mapping: UserMapping | None = None
     scale: float | None = None
     """Metres per unit, where stated."""
     up: str | None = None

@@ -9,9 +9,10 @@ import numpy as np
 
 from motiondb.body.canonical import Body
 from motiondb.body.fit import Fit, fit
+from motiondb.body.landmarks import other_side
 from motiondb.body.mapping import clean_mapping
 from motiondb.body.mirror import mirror
-from motiondb.body.rig import Rig, describe_rig
+from motiondb.body.rig import Rig, describe_rig, units_of
 from motiondb.body.room import clean_units, clean_up
 from motiondb.body.skeleton import Skeleton
 from motiondb.body.source import Source
@@ -23,7 +24,6 @@ from motiondb.motion.metadata import Value, clean_label, clean_meta, clean_name
 __all__ = ["Event", "Motion"]
 
 _KEEP: Any = object()
-_OTHER_SIDE = {"left": "right", "right": "left", "": ""}
 
 
 class Motion:
@@ -145,7 +145,7 @@ class Motion:
     @property
     def units(self) -> str | None:
         """The name of the positions' unit, or None where sizes are arbitrary."""
-        return self._fit().units
+        return units_of(self._source, self._fit())
 
     @property
     def up(self) -> str | None:
@@ -178,8 +178,9 @@ class Motion:
 
     def mirrored(self) -> "Motion":
         """The mirror image: the left side moves as the right did."""
-        events = tuple(event._replace(side=_OTHER_SIDE[event.side]) for event in self._events)
-        return self._derive(mirror(self._source, self.up), events, self._first_frame)
+        source = mirror(self._source, self.up, sides_guessed=self._fit().sides_guessed)
+        events = tuple(event._replace(side=other_side(event.side)) for event in self._events)
+        return self._derive(source, events, self._first_frame)
 
     def __len__(self) -> int:
         return len(self._source.positions)

@@ -1,0 +1,321 @@
+"""The canonical joints as formulas over whichever landmarks a source has.
+
+Skin markers are moved in to the joint centres. Every offset is a share of a length on the same
+segment or limb, so it needs no units and no limb depends on another. Rigs disagree on where a
+hand, foot or head ends, so those keep the source's direction and take a standard length.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from motiondb.body.canonical import JOINTS, LEVELS, PARTS
+from motiondb.body.formula import Vector, across, between, cross, length, mean, unit
+from motiondb.body.landmarks import CENTRAL, SIDES, other_side, sided
+
+# A hip's centre from the middle of the front pair of pelvis markers: back as a share of the
+# pelvis's depth, down and out as shares of that pair's distance.
+_HIP_FROM_SPINES = (0.30, 0.345, 0.36)  # Harrington et al. 2007, for an average adult
+_HIP_FROM_WAIST = (0.35, 0.40, 0.36)
+_KNEE_INSET, _ANKLE_INSET = 0.13, 0.10  # of the shank
+_SHOULDER_DROP = 0.11  # of the way from the acromion to the pelvis
+_ELBOW_INSET = 0.11  # of the upper arm
+_FOOT = 0.34  # of the shank
+_HAND = 0.15  # of the upper arm and forearm together
+_HEAD = 0.5  # of the trunk
+_HIPS_TO_SHOULDERS = 0.52  # the ratio of their widths
+
+
+class Figure(NamedTuple):
+    joints: dict[str, Vector]
+    """The canonical joints that the landmarks give."""
+    parts: tuple[str, ...]
+    guessed: frozenset[str]
+    """Joints for which the source has no point at all. They say nothing of the body's bearing."""
+    front: Vector | None
+    """A direction out of the front of the trunk or head, where landmarks show one."""
+
+
+def figure(marks: dict[str, Vector], *, left_handed: bool) -> Figure:
+    """The body that `marks`, landmarks by full name, describe."""
+    body = _Body(marks, -1 if left_handed else 1)
+    joints = body.joints
+    parts = tuple(
+        part
+        for p, part in enumerate(PARTS)
+        if all(joint in joints for joint in JOINTS[LEVELS * p : LEVELS * (p + 1)])
+    )
+    keep = {joint for j, joint in enumerate(JOINTS) if PARTS[j // LEVELS] in parts}
+    for centre, end in (("pelvis", "hip"), ("neck", "shoulder")):
+        if centre in joints:
+            keep |= {centre, *(sided(side, end) for side in SIDES)}
+    joints = {name: joint for name, joint in joints.items() if name in keep}
+    return Figure(joints, parts, frozenset(body.guessed), body.front())
+
+
+class _Pelvis(NamedTuple):
+    front: Vector
+    back: Vector
+    left: Vector
+    """From the right front marker to the left."""
+    hip: tuple[float, float, float]
+
+
+class _Body:
+    def __init__(self, marks: dict[str, Vector], handedness: int) -> None:
+        self._marks = marks
+        self._handedness = handedness
+        self.joints: dict[str, Vector] = {}
+        self.guessed: set[str] = set()
+        self._pelvis = self._pelvis_markers()
+        self._chest = self._first("", "neck", "c7 jugular_notch", "c7", "jugular_notch")
+        for side in SIDES:
+            self._put(side, "hip", self._hip(side))
+        self._pair("hip", "pelvis", self._first("", "pelvis"), self._chest)
+        for side in SIDES:
+            self._put(side, "shoulder", self._shoulder(side))
+        self._pair("shoulder", "neck", self._chest, self.joints.get("pelvis"))
+        self._borrow("hip", "pelvis", self._first("", "pelvis"), "shoulder", _HIPS_TO_SHOULDERS)
+        self._borrow("shoulder", "neck", self._below_chest(), "hip", 1 / _HIPS_TO_SHOULDERS)
+        self._torso()
+        for side in SIDES:
+            self._leg(side)
+            self._arm(side)
+
+    def front(self) -> Vector | None:
+        if self._pelvis:
+            return self._pelvis.front - self._pelvis.back
+        for ahead, behind in (
+            ("jugular_notch", "c7"),
+            ("xiphoid", "mid_back"),
+            ("nose", "left_ear right_ear"),
+            ("left_head_front right_head_front", "left_head_back right_head_back"),
+        ):
+            if (a := self._first("", ahead)) and (b := self._first("", behind)):
+                return a - b
+        return None
+
+    def _first(self, side: str, *choices: str) -> Vector | None:
+        """The first choice whose landmarks are all there: their mean."""
+        for choice in choices:
+            names = [kind if kind in CENTRAL else sided(side, kind) for kind in choice.split()]
+            if all(name in self._marks for name in names):
+                return mean([self._marks[name] for name in names])
+        return None
+
+    def _put(self, side: str, kind: str, joint: Vector | None, *, guessed: bool = False) -> None:
+        if joint:
+            self.joints[sided(side, kind)] = joint
+            if guessed:
+                self.guessed.add(sided(side, kind))
+
+    def _both(self, kind: str) -> tuple[Vector | None, Vector | None]:
+        return self.joints.get(f"left_{kind}"), self.joints.get(f"right_{kind}")
+
+    def _pelvis_markers(self) -> _Pelvis | None:
+        """The pelvis from any three of its four markers, or from the front two and the sacrum."""
+        fl, fr = (self._first(side, "asis", "waist_front") for side in SIDES)
+        bl, br = (self._first(side, "psis", "waist_back") for side in SIDES)
+        sacrum = self._first("", "sacrum")
+        on_waist = any(f"{side}_waist_back" in self._marks for side in SIDES)
+        shares = _HIP_FROM_WAIST if on_waist else _HIP_FROM_SPINES
+        if bl and br and (fl or fr):
+            # The pelvis is symmetric about the plane midway between a pair.
+            fl, fr = fl or _image(fr, bl, br), fr or _image(fl, bl, br)
+        if not (fl and fr):
+            return None
+        front, left = between(fl, fr), fl - fr
+        if bl and br:
+            return _Pelvis(front, between(bl, br), left, shares)
+        if back := sacrum or bl or br:
+            return _Pelvis(front, front + across(back - front, unit(left)), left, shares)
+        return None
+
+    def _hip(self, side: str) -> Vector | None:
+        if centre := self._first(side, "hip"):
+            return centre
+        if pelvis := self._pelvis:
+            back, down, out = pelvis.hip
+            forward = across(pelvis.front - pelvis.back, unit(pelvis.left))
+            up = cross(unit(forward), pelvis.left)
+            outward = pelvis.left * (out if side == "left" else -out)
+            return pelvis.front - forward * back - up * (down * self._handedness) + outward
+        if model := self._first(side, "hip_model"):
+            return model
+        other = other_side(side)
+        if (own := self._first(side, "trochanter")) and (far := self._first(other, "trochanter")):
+            return between(own, far, 0.25)
+        for kind in ("asis", "waist_front", "iliac_crest"):
+            if (own := self._first(side, kind)) and (far := self._first(other, kind)):
+                top = between(own, far, 0.14)
+                knee = self._first(side, "knee", "knee_lateral", "thigh")
+                down = top - self._chest if self._chest else knee - top if knee else None
+                if not down:
+                    return top
+                return top + unit(across(down, unit(own - far))) * length(own - far) * 0.345
+        return None
+
+    def _shoulder(self, side: str) -> Vector | None:
+        if centre := self._first(side, "shoulder"):
+            return centre
+        top = self._first(side, "acromion", "shoulder_front shoulder_back")
+        if not top:
+            return self._first(side, "shoulder_model", "shoulder_back", "shoulder_front")
+        pelvis = between(self._pelvis.front, self._pelvis.back) if self._pelvis else None
+        if pelvis := pelvis or self.joints.get("pelvis"):
+            down = pelvis - self._chest if self._chest else pelvis - top
+            return top + down * _SHOULDER_DROP
+        if self._chest and (ribs := self._first("", "mid_back xiphoid")):
+            return top + (ribs - self._chest) * (2.5 * _SHOULDER_DROP)
+        return top
+
+    def _below_chest(self) -> Vector | None:
+        """Where the middle of the shoulders would be."""
+        pelvis = self.joints.get("pelvis")
+        return between(self._chest, pelvis, 0.1) if self._chest and pelvis else None
+
+    def _pair(self, kind: str, middle: str, centre: Vector | None, far: Vector | None) -> None:
+        """Put the joint midway between a pair. A lost one mirrors its fellow in the trunk's axis."""
+        left, right = self._both(kind)
+        if (one := left or right) and not (left and right) and centre:
+            inward = across(centre - one, unit(far - centre)) if far else centre - one
+            self._put("right" if left else "left", kind, one + inward * 2, guessed=True)
+            left, right = self._both(kind)
+        if left and right:
+            self.joints[middle] = between(left, right)
+
+    def _borrow(self, kind: str, middle: str, centre: Vector | None, of: str, ratio: float) -> None:
+        """Give a trunk that lacks hips, or shoulders, a pair in line with the other pair."""
+        left, right = self._both(of)
+        if centre and left and right and not any(self._both(kind)):
+            half = (left - right) * (ratio / 2)
+            self._put("left", kind, centre + half, guessed=True)
+            self._put("right", kind, centre - half, guessed=True)
+            self.joints[middle] = centre
+
+    def _torso(self) -> None:
+        pelvis, neck = self.joints.get("pelvis"), self.joints.get("neck")
+        if not (pelvis and neck):
+            return
+        trunk, middle = neck - pelvis, between(pelvis, neck)
+        spine = self._first("", "spine")
+        bent = middle + across(spine - middle, unit(trunk)) if spine else middle
+        self._put("", "spine", bent, guessed=not spine)
+        head = self._first("", *_HEADS)
+        lean = unit(head - neck) * length(trunk) if head else trunk
+        self._put("", "head", neck + lean * _HEAD, guessed=not head)
+
+    def _leg(self, side: str) -> None:
+        hip = self.joints.get(f"{side}_hip")
+        heel = self._first(side, "heel")
+        toe = self._first(side, "foot", "toe", "first_metatarsal fifth_metatarsal", "toe_tip")
+        edge = self._first(side, "fifth_metatarsal", "first_metatarsal")
+        knee, outer_knee = self._hinge(side, "knee")
+        ankle, outer_ankle = self._hinge(side, "ankle")
+        shank = self._first(side, "shank")
+        top, bottom = knee or outer_knee or shank, ankle or outer_ankle
+        ahead = toe or edge
+        if not bottom and heel and ahead and top:
+            sole = ahead - heel
+            rise = unit(across(top - heel, unit(sole))) * length(sole)
+            bottom = ankle = heel + sole * 0.25 + rise * 0.2
+        if not (hip and top and bottom):
+            return
+        if outer_knee or outer_ankle:
+            shin = top - bottom if knee or outer_knee else (hip - bottom) * 0.5
+            sole_ = ahead - heel if ahead and heel else None
+            if inward := self._inward(side, shin, sole_):
+                knee = knee or (outer_knee and outer_knee + inward * _KNEE_INSET)
+                ankle = ankle or (outer_ankle and outer_ankle + inward * _ANKLE_INSET)
+        ankle = ankle or bottom
+        knee = (
+            knee or outer_knee or _between_clusters(hip, self._first(side, "thigh"), shank, ankle)
+        )
+        if not knee:
+            return
+        self._put(side, "knee", knee)
+        self._put(side, "ankle", ankle)
+        shin = knee - ankle
+        if ahead:
+            foot = unit(ahead - (ankle if toe else bottom)) * length(shin)
+        elif leftward := self._leftward():
+            foot = unit(cross(leftward, shin)) * length(shin) * (0.94 * self._handedness)
+            foot = foot - shin * 0.34
+        else:
+            return
+        self._put(side, "foot", ankle + foot * _FOOT, guessed=not ahead)
+
+    def _arm(self, side: str) -> None:
+        shoulder = self.joints.get(f"{side}_shoulder")
+        elbow, outer_elbow = self._hinge(side, "elbow")
+        hand = self._first(side, "hand", "knuckle", "index_knuckle little_knuckle")
+        hand = hand or self._first(side, "index_knuckle", "little_knuckle")
+        wrist = self._first(side, "wrist", "wrist_radial wrist_ulnar", "wrist_back", "wrist_model")
+        wrist = wrist or self._first(side, "wrist_radial", "wrist_ulnar")
+        if not wrist and hand and (inner := elbow or outer_elbow):
+            wrist, hand = between(hand, inner, 0.22), None
+        if not (shoulder and wrist):
+            return
+        if outer_elbow and not elbow:
+            upper = outer_elbow - shoulder
+            elbow = outer_elbow
+            if inner := self._chest or self.joints.get("pelvis"):
+                inward = across(unit(inner - shoulder), unit(upper))
+                elbow = outer_elbow + inward * length(upper) * _ELBOW_INSET
+        clusters = self._first(side, "upper_arm"), self._first(side, "forearm")
+        if not (elbow := elbow or _between_clusters(shoulder, *clusters, wrist)):
+            return
+        base = self._first(side, "hand_base") or wrist
+        reach = length(elbow - shoulder) + length(wrist - elbow)
+        pointing = unit(hand - base if hand else wrist - elbow)
+        self._put(side, "elbow", elbow)
+        self._put(side, "wrist", wrist)
+        self._put(side, "hand", wrist + pointing * reach * _HAND, guessed=not hand)
+
+    def _hinge(self, side: str, kind: str) -> tuple[Vector | None, Vector | None]:
+        """A joint's centre, or else the marker on its outer side."""
+        if centre := self._first(side, kind, f"{kind}_lateral {kind}_medial"):
+            return centre, None
+        if outer := self._first(side, f"{kind}_lateral"):
+            return None, outer
+        return self._first(side, f"{kind}_model", f"{kind}_medial"), None
+
+    def _leftward(self) -> Vector | None:
+        left, right = self._both("hip")
+        return unit(left - right) if left and right else None
+
+    def _inward(self, side: str, shin: Vector, sole: Vector | None) -> Vector | None:
+        """Towards the other leg, as long as `shin`. The foot shows how far the leg is turned out."""
+        sign = -1 if side == "left" else 1
+        if sole:
+            return unit(cross(unit(shin), sole)) * length(shin) * (sign * self._handedness)
+        leftward = self._leftward()
+        return across(leftward, unit(shin)) * length(shin) * sign if leftward else None
+
+
+def _heads() -> Iterator[str]:
+    yield from ("head head_top", "head")
+    yield "left_head_front right_head_front left_head_back right_head_back"
+    yield from ("left_head_front right_head_back", "right_head_front left_head_back")
+    yield from ("left_ear right_ear", "forehead occiput", "head_top")
+    yield from ("left_head_front right_head_front", "left_eye right_eye", "nose", "forehead")
+
+
+_HEADS = tuple(_heads())
+
+
+def _image(point: Vector | None, left: Vector, right: Vector) -> Vector | None:
+    """`point` reflected in the plane midway between `left` and `right`."""
+    if not point:
+        return None
+    centre = between(left, right)
+    offset = point - centre
+    return centre + across(offset, unit(left - right)) * 2 - offset
+
+
+def _between_clusters(
+    root: Vector, upper: Vector | None, lower: Vector | None, end: Vector
+) -> Vector | None:
+    """A knee or elbow, taking the markers above and below it to lie halfway along their bones."""
+    if not (upper and lower):
+        return None
+    return upper + lower - between(root, end)

@@ -1,0 +1,187 @@
+"""Vector formulas over a motion's points, written once for a rig and run on every frame.
+
+A `Vector` records arithmetic instead of doing it. `compile_program` lists the steps that some
+results need, and one kernel runs any such list, so that no rig needs code of its own compiled.
+"""
+
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.jit import kernel
+
+_POINT, _SUM, _PRODUCT, _DOT, _CROSS, _LENGTH, _UNIT, _KEEP, _AVERAGE = range(9)
+_BLOCK = 32  # frames that take each step together
+
+
+class Vector:
+    """A 3-vector in each frame. A number, such as a length, is a vector of three equal entries."""
+
+    def __init__(
+        self, step: int, *inputs: "Vector", weights: tuple[float, float] = (0, 0), column: int = 0
+    ) -> None:
+        self.step, self.inputs, self.weights, self.column = step, inputs, weights, column
+
+    def __add__(self, other: "Vector") -> "Vector":
+        return weighted(self, 1, other, 1)
+
+    def __sub__(self, other: "Vector") -> "Vector":
+        return weighted(self, 1, other, -1)
+
+    def __mul__(self, factor: "Vector | float") -> "Vector":
+        if isinstance(factor, Vector):
+            return Vector(_PRODUCT, self, factor)
+        return weighted(self, factor, self, 0)
+
+    def columns(self, *, stop_at: Container["Vector"] = ()) -> set[int]:
+        """The points that this is made of, other than by way of `stop_at`."""
+        return {vector.column for vector in _in_order([self], stop_at) if vector.step == _POINT}
+
+
+def point(column: int) -> Vector:
+    return Vector(_POINT, column=column)
+
+
+def weighted(a: Vector, weight_a: float, b: Vector, weight_b: float) -> Vector:
+    return Vector(_SUM, a, b, weights=(weight_a, weight_b))
+
+
+def between(a: Vector, b: Vector, share: float = 0.5) -> Vector:
+    """The place `share` of the way from a to b."""
+    return weighted(a, 1 - share, b, share)
+
+
+def mean(vectors: Sequence[Vector]) -> Vector:
+    if len(vectors) == 1:
+        return vectors[0]
+    half = len(vectors) // 2
+    return between(mean(vectors[half:]), mean(vectors[:half]), half / len(vectors))
+
+
+def dot(a: Vector, b: Vector) -> Vector:
+    return Vector(_DOT, a, b)
+
+
+def cross(a: Vector, b: Vector) -> Vector:
+    return Vector(_CROSS, a, b)
+
+
+def length(a: Vector) -> Vector:
+    return Vector(_LENGTH, a)
+
+
+def unit(a: Vector) -> Vector:
+    """a / |a|, or 0 where a is 0."""
+    return Vector(_UNIT, a)
+
+
+def across(a: Vector, axis: Vector) -> Vector:
+    """The part of `a` at right angles to the unit vector `axis`."""
+    return a - axis * dot(a, axis)
+
+
+class Program(NamedTuple):
+    steps: np.ndarray
+    """(steps, 4) int64: what to do, where the result goes, and where two inputs are."""
+    weights: np.ndarray
+    """(steps, 2) float32."""
+    registers: int
+    kept: int
+    averaged: int
+
+    def run(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(frames, kept, 3) float32 and (averaged, 3) float64, from (frames, points, 3) float32."""
+        kept = np.full((len(points), self.kept, 3), np.nan, np.float32)
+        averages = np.zeros((self.averaged, 3))
+        registers = np.zeros((self.registers, 3 * _BLOCK), np.float32)
+        _run(self.steps, self.weights, points, registers, kept, averages)
+        return kept, averages
+
+
+def compile_program(kept: Sequence[Vector | None], averaged: Sequence[Vector | None]) -> Program:
+    """A program that gives `kept` in each frame (None gives NaN) and `averaged` over all (0)."""
+    outputs = [
+        Vector(step, vector, column=column)
+        for step, vectors in ((_KEEP, kept), (_AVERAGE, averaged))
+        for column, vector in enumerate(vectors)
+        if vector is not None
+    ]
+    order = _in_order(outputs)
+    last_use = {source: vector for vector in order for source in vector.inputs}
+    register: dict[Vector, int] = {}
+    free: list[int] = []
+    count = 0
+    steps = []
+    for vector in order:
+        if vector.step in (_KEEP, _AVERAGE):
+            target = vector.column
+        else:
+            target = register[vector] = free.pop() if free else count
+            count = max(count, target + 1)
+        sources = [register[source] for source in vector.inputs] or [vector.column]
+        steps.append((vector.step, target, sources[0], sources[-1]))
+        free += [register[s] for s in dict.fromkeys(vector.inputs) if last_use[s] is vector]
+    weights = np.array([vector.weights for vector in order], np.float32)
+    return Program(np.array(steps, np.int64), weights, count, len(kept), len(averaged))
+
+
+def _in_order(results: Sequence[Vector], stop_at: Container[Vector] = ()) -> list[Vector]:
+    """`results` and all that they need, each after its inputs."""
+    order: dict[Vector, None] = {}
+
+    def visit(vector: Vector) -> None:
+        if vector not in order and vector not in stop_at:
+            for source in vector.inputs:
+                visit(source)
+            order[vector] = None
+
+    for result in results:
+        visit(result)
+    return list(order)
+
+
+@kernel
+def _run(
+    steps: np.ndarray,
+    weights: np.ndarray,
+    points: np.ndarray,
+    r: np.ndarray,
+    kept: np.ndarray,
+    averages: np.ndarray,
+) -> None:
+    """A register, a row of `r`, holds a block's x values, then its y values, then its z values."""
+    frames = points.shape[0]
+    y, z = _BLOCK, 2 * _BLOCK
+    for first in range(0, frames, _BLOCK):
+        count = frames - first if frames - first < _BLOCK else _BLOCK
+        for s in range(steps.shape[0]):
+            step, o, a, b = steps[s, 0], steps[s, 1], steps[s, 2], steps[s, 3]
+            if step == _SUM:
+                weight_a, weight_b = weights[s, 0], weights[s, 1]
+                for i in range(3 * _BLOCK):
+                    r[o, i] = weight_a * r[a, i] + weight_b * r[b, i]
+            elif step == _PRODUCT:
+                for i in range(3 * _BLOCK):
+                    r[o, i] = r[a, i] * r[b, i]
+            elif step == _CROSS:
+                for i in range(_BLOCK):
+                    r[o, i] = r[a, y + i] * r[b, z + i] - r[a, z + i] * r[b, y + i]
+                    r[o, y + i] = r[a, z + i] * r[b, i] - r[a, i] * r[b, z + i]
+                    r[o, z + i] = r[a, i] * r[b, y + i] - r[a, y + i] * r[b, i]
+            elif _DOT <= step <= _UNIT:
+                for i in range(_BLOCK):
+                    v = r[a, i] * r[b, i] + r[a, y + i] * r[b, y + i] + r[a, z + i] * r[b, z + i]
+                    r[o, i] = r[o, y + i] = r[o, z + i] = v if step == _DOT else np.sqrt(v)
+                if step == _UNIT:
+                    for i in range(3 * _BLOCK):
+                        r[o, i] = r[a, i] / (r[o, i] + np.float32(1e-30))
+            else:
+                for axis in range(3):
+                    for i in range(count):
+                        if step == _POINT:
+                            r[o, axis * _BLOCK + i] = points[first + i, a, axis]
+                        elif step == _KEEP:
+                            kept[first + i, o, axis] = r[a, axis * _BLOCK + i]
+                        else:
+                            averages[o, axis] += r[a, axis * _BLOCK + i] / frames

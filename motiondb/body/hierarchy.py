@@ -1,0 +1,291 @@
+"""The landmarks of a skeleton, from its shape. Names only tip the balance.
+
+A limb is two long bones in a row, either of which twist joints may divide. Arms and legs are the
+two best pairs of like limbs; legs stand closer together for their length. The rest follows from
+those: hands and feet beyond them, the spine between them, the head above.
+"""
+
+import math
+from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.landmarks import SIDES, Assignment, sided
+from motiondb.body.names import kinds_of, side_of, words
+from motiondb.body.tree import Tree
+from motiondb.errors import MotionError
+
+LEG, ARM = ("hip", "knee", "ankle"), ("shoulder", "elbow", "wrist")
+
+_MOST_TWISTS = 3
+_MOST_LIMBS = 48
+_LEG_WIDTH = 0.42  # hips are about 0.2 of a leg apart, shoulders 0.65 of an arm
+_TWISTS = frozenset(("twist", "roll"))
+_ASIDE = frozenset(("thumb", "lthumb", "rthumb", "heel", "weapon", "prop", "attach", "ik"))
+
+
+class Limb(NamedTuple):
+    joints: tuple[int, int, int]
+    upper: float
+    lower: float
+    score: float
+    side: str
+    leg_votes: int
+    """Names that say leg, less names that say arm."""
+
+
+class Pair(NamedTuple):
+    limbs: tuple[Limb, Limb]
+    width: float
+    score: float
+
+    @property
+    def length(self) -> float:
+        return sum(limb.upper + limb.lower for limb in self.limbs) / 2
+
+    @property
+    def legginess(self) -> float:
+        """Above 0 for legs."""
+        votes = sum(limb.leg_votes for limb in self.limbs)
+        return _LEG_WIDTH - self.width / self.length + 0.1 * votes
+
+
+def assign(
+    points: tuple[str, ...], parents: tuple[int, ...], positions: np.ndarray
+) -> tuple[Assignment, bool]:
+    """The skeleton's landmarks, and whether names told left from right; if not, that is a guess."""
+    tree = Tree(points, parents, positions)
+    legs, arms = _legs_and_arms(tree)
+    found: dict[str, tuple[int, ...]] = {}
+    pairs, named = _by_side(tree, legs, arms)
+    for kinds, tip, limbs in zip((LEG, ARM), ("toe", "hand"), pairs, strict=True):
+        for side, limb in zip(SIDES, limbs, strict=False):
+            found |= {sided(side, kind): (j,) for kind, j in zip(kinds, limb.joints, strict=True)}
+            base = _base(tree, limb)
+            found[sided(side, tip)] = _tips(tree, limb, base, single=tip == "toe")
+            if tip == "hand" and base != limb.joints[2]:
+                found[sided(side, "hand_base")] = (base,)
+    if arms:
+        found |= _trunk(tree, legs, arms)
+    return Assignment.of(found, frozenset(found)), named
+
+
+def _legs_and_arms(tree: Tree) -> tuple[Pair | None, Pair | None]:
+    limbs = sorted(_limbs(tree), key=lambda limb: -limb.score)[:_MOST_LIMBS]
+    pairs = [pair for two in combinations(limbs, 2) if (pair := _pair(tree, *two))]
+    distinct: list[Pair] = []
+    for pair in sorted(pairs, key=lambda pair: -pair.score):
+        if distinct and (pair.score < 0.25 * distinct[0].score or len(distinct) == 6):
+            break
+        if not any(_overlap(tree, pair, other) for other in distinct):
+            distinct.append(pair)
+    if not distinct:
+        return None, None
+    best, *others = distinct
+    if len(others) >= 3 and any(_apart(tree, best, other) for other in others):
+        raise MotionError("the skeleton holds two bodies; export each to a file of its own")
+    # The second pair is of the other kind, on the same trunk, and not at the same end of it.
+    for other in others:
+        legs, arms = sorted((best, other), key=lambda pair: -pair.legginess)
+        trunk = tree.span(_roots(legs), _roots(arms))
+        if legs.legginess > arms.legginess + 0.05 and 0.25 < trunk / legs.length < 2.5:
+            return legs, arms
+    return (best, None) if best.legginess > 0 else (None, best)
+
+
+def _limbs(tree: Tree) -> list[Limb]:
+    limbs = []
+    for middle in tree.joints:
+        for root, upper, upper_odds in _bones(tree, middle, tree.up):
+            for end, lower, lower_odds in _bones(tree, middle, tree.children.__getitem__):
+                if not 0.5 < lower / upper < 1.6:
+                    continue
+                score = math.sqrt(upper * lower) * upper_odds * lower_odds
+                if any(0.85 < tree.bone[child] / lower < 1.2 for child in tree.children[end]):
+                    score *= 0.6  # a tail or a braid goes on in bones of one length
+                joints = root, middle, end
+                side, leg, arm = _votes(tuple(tree.names[joint] for joint in joints))
+                limbs.append(
+                    Limb(joints, upper, lower, score * 1.15 ** max(leg, arm), side, leg - arm)
+                )
+    return limbs
+
+
+def _bones(tree: Tree, start: int, onward: "Tree.Step") -> list[tuple[int, float, float]]:
+    """Where a bone from `start` may end, its length, and the odds that it is but one bone."""
+    bones = []
+    paths = [[start, joint] for joint in onward(start)]
+    while paths:
+        path = paths.pop()
+        pieces = [tree.bone[max(two)] for two in zip(path, path[1:], strict=False)]
+        if not all(tree.rigid[max(two)] for two in zip(path, path[1:], strict=False)):
+            continue
+        if len(path) > 2 and not tree.in_line(*path[-3:]):
+            continue
+        odds = 1.0
+        if not all(_has_word(tree.names[joint], _TWISTS) for joint in path[1:-1]):
+            odds = 0.9 if min(pieces) > 0.8 * max(pieces) else 0.76
+        bones.append((path[-1], sum(pieces), odds))
+        if len(path) < 2 + _MOST_TWISTS and len(bones) < 16:
+            paths += [[*path, joint] for joint in onward(path[-1])]
+    return bones[:16]
+
+
+@lru_cache(maxsize=4096)
+def _votes(names: tuple[tuple[str, ...], ...]) -> tuple[str, int, int]:
+    """The side that a limb's names give, and how many of them suit a leg, and an arm."""
+    sides = {side_of(own[-1]) for own in names} - {""}
+    leg, arm = (
+        sum(any(k in kinds_of(name) for name in own) for k, own in zip(kinds, names, strict=True))
+        for kinds in (LEG, ARM)
+    )
+    return sides.pop() if len(sides) == 1 else "", leg, arm
+
+
+@lru_cache(maxsize=4096)
+def _has_word(names: tuple[str, ...], wanted: frozenset[str]) -> bool:
+    return any(word in wanted for name in names for word in words(name))
+
+
+def _pair(tree: Tree, one: Limb, other: Limb) -> Pair | None:
+    likeness = min(one.upper / other.upper, other.upper / one.upper)
+    likeness *= min(one.lower / other.lower, other.lower / one.lower)
+    a, b = one.joints[0], other.joints[0]
+    if (
+        likeness < 0.6
+        or (one.side and one.side == other.side)
+        or one.leg_votes * other.leg_votes < 0
+    ):
+        return None
+    fork = tree.fork(a, b)
+    if fork in (a, b, -1):
+        return None
+    width = tree.span((a,), (b,))
+    if not 0.05 < width / (one.upper + one.lower) < 1.4:
+        return None
+    score = math.sqrt(one.score * other.score) * likeness**2
+    if tree.depth[a] != tree.depth[b]:
+        score *= 0.6
+    return Pair((one, other) if a < b else (other, one), width, score)
+
+
+def _roots(pair: Pair) -> tuple[int, ...]:
+    return tuple(limb.joints[0] for limb in pair.limbs)
+
+
+def _overlap(tree: Tree, one: Pair, other: Pair) -> bool:
+    """Whether two pairs share bones, or lie in one place as a rig's control and skin bones do."""
+    for a in one.limbs:
+        for b in other.limbs:
+            if tree.fork(a.joints[1], b.joints[1]) in (a.joints[1], b.joints[1]):
+                return True
+            if tree.span(a.joints[1:2], b.joints[1:2]) < 0.05 * a.upper:
+                return True
+    return False
+
+
+def _apart(tree: Tree, one: Pair, other: Pair) -> bool:
+    """Whether two pairs are of one kind, but too far apart to be on one body."""
+    alike = abs(one.legginess - other.legginess) < 0.1 and other.score > 0.6 * one.score
+    return alike and tree.span(_roots(one), _roots(other)) > 0.4 * one.length
+
+
+def _by_side(
+    tree: Tree, legs: Pair | None, arms: Pair | None
+) -> tuple[list[tuple[Limb, ...]], bool]:
+    """Each pair as left and right. A pair that names do not settle follows the other."""
+    pairs: list[tuple[Limb, ...]] = [pair.limbs if pair else () for pair in (legs, arms)]
+    named = [{limb.side for limb in pair} == set(SIDES) for pair in pairs]
+    for i, pair in enumerate(pairs):
+        if named[i] and pair[0].side == "right":
+            pairs[i] = pair[::-1]
+    if legs and arms and not all(named):
+        hips, shoulders = (
+            tree.poses[:, a.joints[0]] - tree.poses[:, b.joints[0]] for a, b in pairs
+        )
+        if np.nansum(hips * shoulders) < 0:
+            follower = 0 if named[1] else 1
+            pairs[follower] = pairs[follower][::-1]
+    return pairs, any(named)
+
+
+def _base(tree: Tree, limb: Limb) -> int:
+    """Where the hand starts to bend: at the wrist, or after a bone that only twists, as in ASF."""
+    _, elbow, wrist = limb.joints
+    for child in tree.children[wrist]:
+        long = tree.bone[child] > 0.4 * limb.lower
+        if long and tree.children[child] and tree.in_line(elbow, wrist, child):
+            return child if len(tree.children[wrist]) == 1 else wrist
+    return wrist
+
+
+def _tips(tree: Tree, limb: Limb, base: int, *, single: bool) -> tuple[int, ...]:
+    """The knuckles, or the ball of the foot: what lies a little beyond `base`."""
+    starts = tree.children[base]
+    starts = [j for j in starts if not _has_word(tree.names[j], _ASIDE)] or starts
+    unnamed = len(starts) == len(tree.children[base])
+    starts = [j for j in starts if tree.bone[j] < 0.9 * limb.lower and tree.rigid[j]]
+    if single and starts:
+        starts = [max(starts, key=lambda j: tree.bone[j] + tree.reach[j])]
+    tips = []
+    for joint in starts[:8]:
+        distance = tree.bone[joint]
+        while distance < 0.12 * limb.lower and tree.children[joint]:
+            joint = max(tree.children[joint], key=lambda j: tree.bone[j] + tree.reach[j])
+            distance += tree.bone[joint]
+        tips.append(joint)
+    if unnamed and len(tips) > 1:
+        # The thumb is the one that points away from the rest, or of two, from the forearm.
+        directions = tree.directions(base, tips)
+        forearm = tree.directions(limb.joints[1], [base])
+        ahead = directions.mean(axis=1, keepdims=True) if len(tips) > 2 else forearm
+        tips.pop(int(np.argmin(np.nansum(directions * ahead, axis=(0, 2)))))
+    return tuple(tips)
+
+
+def _trunk(tree: Tree, legs: Pair | None, arms: Pair) -> dict[str, tuple[int, ...]]:
+    chest = tree.fork(*_roots(arms))
+    found: dict[str, tuple[int, ...]] = {}
+    if legs:
+        base = _roots(legs)
+        back = tree.path(tree.fork(*base), chest)
+    else:
+        back = tree.path(chest, -1)
+        spans = {joint: tree.span((joint,), _roots(arms)) / arms.length for joint in back}
+        lowest = max((j for j in back if spans[j] < 1.3), key=spans.__getitem__, default=chest)
+        base = (lowest,)
+        if spans[lowest] > 0.55:
+            found["pelvis"] = base
+    height, aside = tree.along(base, _roots(arms))
+    if spine := [joint for joint in back if 0.2 < height[joint] < 0.8]:
+        found["spine"] = (min(spine, key=lambda joint: abs(height[joint] - 0.5)),)
+    limbs = [limb for pair in (legs, arms) if pair for limb in pair.limbs]
+    off_limbs = tree.outside([limb.joints[0] for limb in limbs])
+    if above := [joint for joint in off_limbs if 1.1 < height[joint] < 2 and aside[joint] < 0.8]:
+        found |= _head(tree, chest, above, height, aside)
+    return found
+
+
+def _head(
+    tree: Tree, chest: int, above: list[int], height: list[float], aside: list[float]
+) -> dict[str, tuple[int, ...]]:
+    """The head is where the neck forks into eyes and jaw, or else its last joint but the tip."""
+    named = [j for j in above if any("head" in kinds_of(name) for name in tree.names[j][:2])]
+    top = max(above, key=lambda joint: height[joint] - aside[joint])
+    neck = [joint for joint in tree.path(tree.fork(chest, top), top)[1:] if joint in above]
+    forks = [joint for joint in neck if len(tree.children[joint]) > 1]
+    head = (named or forks or neck[-2:] or [top])[0]
+    crowns = [
+        joint
+        for joint in tree.children[head]
+        if not side_of(tree.names[joint][0])
+        and tree.bone[joint] > 0
+        and all(abs(tree.bone[joint] - tree.bone[j]) > 1e-2 * tree.bone[j] or j == joint
+                for j in tree.children[head])
+    ]  # fmt: skip
+    crown = max(crowns, key=height.__getitem__, default=None)
+    if crown is None or height[crown] <= height[head]:
+        return {"head": (head,)}
+    return {"head": (head,), "head_top": (crown,)}

@@ -1,0 +1,201 @@
+"""Working out a recording's units, up axis and handedness from the body in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.anatomy import Figure
+from motiondb.body.formula import Vector, between, cross, dot, length, mean, unit
+from motiondb.body.landmarks import SIDES
+from motiondb.body.room import AXES, UNITS
+from motiondb.jit import kernel
+
+# The heights in metres at which a unit is believed. Inches must not swallow every arbitrary size.
+_STATURES = {"m": (0.7, 2.5), "mm": (0.7, 2.5), "cm": (0.9, 2.5), "in": (1.45, 2.05)}
+_ADULT, _ADULT_TRUNK = 1.7, 0.48
+_LEG, _ARM, _TRUNK = 0.485, 0.32, 0.29  # shares of a person's height
+
+BACKWARDS = -0.3
+"""`Bearing.facing` below this is clear evidence of a mirror world, past any sensor's noise."""
+
+_CUSTOM = (0.0, 0.3, 0.3, 0.0, 0.1, 0.0)  # for each of AXES
+_REST_POSE = 0.5
+_JUMP = 0.2  # metres
+
+
+class Bearing(NamedTuple):
+    """How a body holds itself, averaged over a clip."""
+
+    upright: list[float]
+    """The direction from the feet to the neck, no longer than 1."""
+    feet: list[float]
+    """The direction from the ankles to the toes."""
+    facing: float
+    """Positive where knees, toes, elbows and chest point as a right-handed body's should."""
+    untwisted: float
+    """The cosine between the hips' line and the shoulders'."""
+    stature: float
+    trunk: float
+
+    @classmethod
+    def of(cls, averages: np.ndarray) -> "Bearing":
+        """From the averages of `cues`."""
+        upright, feet, facing, untwisted, stature, trunk = averages.tolist()
+        return cls(upright, feet, facing[0], untwisted[0], stature[0], trunk[0])
+
+
+def cues(figure: Figure) -> list[Vector | None]:
+    """The formulas whose averages are a Bearing."""
+    joints = figure.joints
+
+    def bone(start: str, end: str) -> Vector | None:
+        real = end in joints and start in joints and end not in figure.guessed
+        return joints[end] - joints[start] if real else None
+
+    def limbs(*kinds: str) -> list[list[Vector | None]]:
+        chains = ([f"{side}_{kind}" for kind in kinds] for side in SIDES)
+        return [list(map(bone, chain, chain[1:])) for chain in chains if chain[1] in joints]
+
+    legs = limbs("hip", "knee", "ankle", "foot")
+    arms = limbs("shoulder", "elbow", "wrist")
+    trunk = bone("pelvis", "neck")
+    hips, shoulders = (
+        unit(joints[f"left_{kind}"] - joints[f"right_{kind}"]) if middle in joints else None
+        for middle, kind in (("pelvis", "hip"), ("neck", "shoulder"))
+    )
+    lower = _mean([unit(b) * -1 for leg in legs for b in (leg[0], leg[1], leg[1]) if b])
+    if trunk and lower:
+        upright: Vector | None = between(unit(trunk), lower, 0.4)
+    else:
+        hanging = _mean([unit(arm[0]) * -1 for arm in arms if arm[0]])
+        upright = unit(trunk) if trunk else lower or hanging
+
+    bends = []
+    for weight, chains, first, left in (
+        (1.0, legs, 0, hips),  # knees bend backwards
+        (-0.5, legs, 1, hips),  # toes point forwards
+        (-0.5, arms, 0, shoulders or hips),  # elbows bend forwards
+    ):
+        turns = [cross(unit(a), unit(b)) for c in chains if (a := c[first]) and (b := c[first + 1])]
+        if left and turns:
+            bends.append(dot(mean(turns), left) * weight)
+    if upright and (left := hips or shoulders):
+        ahead = cross(left, unit(upright))
+        if figure.front:
+            bends.append(dot(unit(figure.front), ahead))
+        if reach := _mean([unit(a + b) for a, b in arms if a and b]):
+            bends.append(dot(reach, ahead) * 0.5)  # hands work in front
+
+    heights = [
+        _mean([(length(c[0]) + length(c[1])) * (1 / share) for c in chains if c[0] and c[1]])
+        for chains, share in ((legs, _LEG), (arms, _ARM))
+    ]
+    return [
+        upright,
+        _mean([unit(leg[2]) for leg in legs if leg[2]]),
+        mean(bends) * len(bends) if bends else None,
+        dot(hips, shoulders) if hips and shoulders else None,
+        heights[0] or heights[1] or (trunk and length(trunk) * (1 / _TRUNK)),
+        trunk and length(trunk),
+    ]
+
+
+def find_scale(bearing: Bearing) -> float:
+    """Metres per unit: a unit's if that makes the body a person's size, else an adult's size.
+
+    That size is the trunk's where there is one, so that no limb's length moves another's joints.
+    """
+    for name, (short, tall) in _STATURES.items():
+        if short <= bearing.stature * UNITS[name] <= tall:
+            return UNITS[name]
+    if bearing.trunk > 0.1 * bearing.stature:
+        return _ADULT_TRUNK / bearing.trunk
+    return _ADULT / bearing.stature
+
+
+def find_up(joints: np.ndarray, fps: float, bearing: Bearing, rest: np.ndarray | None) -> str:
+    """The axis along which `joints`, (frames, 20, 3), are likeliest to stand, sit or lie.
+
+    An axis scores for the body being upright along it, the more so on flat feet; for the body's
+    weight resting over its lowest joints; for those lying on a floor at 0; by custom; and for being
+    up in the skeleton's rest pose, whose direction is `rest`.
+    """
+    samples = min(len(joints), 12 + int(4 * len(joints) / fps), 512)
+    metre = bearing.stature / _ADULT
+    support = np.zeros((6, 2))
+    _support(joints, samples, metre, support)
+    scores = []
+    for axis, (balance, lowest) in enumerate(support.tolist()):
+        sign = 1 if axis < 3 else -1
+        upright = sign * bearing.upright[axis % 3]
+        flat = -0.75 < sign * bearing.feet[axis % 3] < 0.3
+        on_floor = (-0.1 if upright > 0.5 else 0.005) < lowest / metre < 0.16
+        score = upright * (1.2 if flat else 0.8) + balance * (1.9 if on_floor else 0.9)
+        if rest is not None and sign * rest[axis % 3] > 0.9:
+            score += _REST_POSE
+        scores.append(score + _CUSTOM[axis])
+    return AXES[scores.index(max(scores))]
+
+
+def rest_frames(joints: np.ndarray, bearing: Bearing) -> int:
+    """How many frames at the start show a rest pose: those before the limbs jump, then go on."""
+    return _rest_frames(joints, _JUMP * bearing.stature / _ADULT)
+
+
+def _mean(vectors: list[Vector]) -> Vector | None:
+    return mean(vectors) if vectors else None
+
+
+@kernel
+def _support(joints: np.ndarray, samples: int, metre: float, out: np.ndarray) -> None:
+    """For each of AXES as up: how well the body balances (0 to 1), and the level of the ground.
+
+    A frame balances if the mean joint is over the box around the joints that touch the ground.
+    """
+    last = joints.shape[0] - 1
+    for axis in range(6):
+        k, sign = axis % 3, 1.0 if axis < 3 else -1.0
+        ground = np.inf
+        for s in range(samples):
+            t = last * (s + 1) // samples
+            for j in range(20):
+                if sign * joints[t, j, k] < ground:
+                    ground = sign * joints[t, j, k]
+        out[axis, 1] = ground
+        for s in range(samples):
+            t = last * (s + 1) // samples
+            balance = 1.0
+            for other in range(1, 3):
+                m = (k + other) % 3
+                low, high, total, count = np.inf, -np.inf, 0.0, 0
+                for j in range(20):
+                    x = joints[t, j, m]
+                    if x == x:
+                        total += x
+                        count += 1
+                        if sign * joints[t, j, k] < ground + 0.17 * metre:
+                            low = x if x < low else low
+                            high = x if x > high else high
+                centre = total / count
+                beyond = (low - centre if centre < low else centre - high) / metre
+                if beyond > 0.15:
+                    balance *= 1 - (beyond - 0.15) / 0.45 if beyond < 0.6 else 0.0
+            out[axis, 0] += balance / samples
+
+
+@kernel
+def _rest_frames(joints: np.ndarray, jump: float) -> int:
+    for first in range(1, 3):
+        jumped = 0
+        for j in range(6, 20 if first + 2 < joints.shape[0] else 0, 4):  # wrists and ankles
+            leap = then = 0.0
+            for k in range(3):
+                a, b = joints[first - 1, j, k], joints[first, j, k]
+                c, d = joints[first + 1, j, k], joints[first + 2, j, k]
+                leap += (b - a) * (b - a)
+                then += (c - b) * (c - b) + (d - c) * (d - c)
+            if leap > jump * jump and leap > 12 * then:
+                jumped += 1
+        if jumped >= 2:
+            return first
+    return 0

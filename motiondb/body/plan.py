@@ -1,0 +1,120 @@
+"""Everything about a mapping that depends on names and coverage alone, worked out once."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.anatomy import Figure, figure
+from motiondb.body.canonical import JOINTS
+from motiondb.body.formula import Program, compile_program, mean, point
+from motiondb.body.gaps import MISSING
+from motiondb.body.landmarks import LANDMARKS, SIDES, TRUNK, Assignment
+from motiondb.body.orient import cues
+
+_HINGES = (("knee", "thigh", "shank"), ("elbow", "upper_arm", "forearm"))
+_MOST_DONORS = 24
+
+
+class Columns(NamedTuple):
+    """The points that a mapping may use. A column is a place in this list."""
+
+    points: np.ndarray
+    on_trunk: np.ndarray
+    """For each column, whether it tells that the person is in view. No limb has a say in that."""
+    lone_pelvis: int | None
+    """The pelvis's column, if there are no hips to find it from."""
+
+
+class Plan(NamedTuple):
+    program: Program
+    """Gives the canonical joints, and the averages of the cues to their bearing."""
+    parts: tuple[str, ...]
+    donors: np.ndarray
+    pivots: tuple[tuple[int, list[int], list[int]], ...]
+    """Each joint that lies between two clusters, and their columns."""
+    landmarks: dict[str, list[int]]
+    """The points that stand for each landmark."""
+    joints: dict[str, list[int]]
+    """The points that each joint is found from."""
+    guessed: frozenset[str]
+
+
+@lru_cache(maxsize=256)
+def columns(assignment: Assignment) -> Columns:
+    marks = {index: LANDMARKS[name] for name, indices in assignment.points for index in indices}
+    on_trunk = [mark.segments[0] in TRUNK and mark.kind != "hip" for mark in marks.values()]
+    if sum(on_trunk) < 3:
+        roots = ("hip", "hip_model", "trochanter", "shoulder", "acromion")
+        on_trunk = [mark.segments[0] in TRUNK or mark.kind in roots for mark in marks.values()]
+    kinds = [mark.kind for mark in marks.values()]
+    pelvis = kinds.index("pelvis") if "pelvis" in kinds and "hip" not in kinds else None
+    return Columns(np.array(list(marks), np.intp), np.array(on_trunk, np.uint8), pelvis)
+
+
+@lru_cache(maxsize=512)
+def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | None:
+    """The plan for points with this `coverage`, one byte a column. None if they make no part."""
+    points = columns(assignment).points.tolist()
+    column = {index: place for place, index in enumerate(points)}
+    chosen: dict[str, list[int]] = {}
+    for name, indices in assignment.points:
+        if seen := [column[index] for index in indices if coverage[column[index]] != MISSING]:
+            pooled = name in assignment.pooled
+            chosen[name] = seen if pooled else [max(seen, key=coverage.__getitem__)]
+    marks = {name: mean([point(c) for c in found]) for name, found in chosen.items()}
+    body = figure(marks, left_handed=left_handed)
+    if not body.parts or not {"pelvis", "neck"} & body.joints.keys():
+        return None
+    averaged = cues(body)
+    used = {c for vector in (*body.joints.values(), *averaged) if vector for c in vector.columns()}
+    pivots = tuple(
+        (JOINTS.index(f"{side}_{joint}"), chosen[f"{side}_{upper}"], chosen[f"{side}_{lower}"])
+        for side in SIDES
+        for joint, upper, lower in _HINGES
+        if f"{side}_{joint}" in body.joints
+        and not any(name.startswith(f"{side}_{joint}") for name in chosen)
+        and min(len(chosen[f"{side}_{upper}"]), len(chosen[f"{side}_{lower}"])) >= 3
+    )
+    return Plan(
+        compile_program([body.joints.get(joint) for joint in JOINTS], averaged),
+        body.parts,
+        _donors(chosen, used),
+        pivots,
+        {name: [points[c] for c in found] for name, found in chosen.items()},
+        {joint: sorted(points[c] for c in own) for joint, own in _own_columns(body).items()},
+        body.guessed,
+    )
+
+
+def _own_columns(body: Figure) -> dict[str, set[int]]:
+    """For each joint, the columns that it adds to those of the joints that it is built on."""
+    joints = {joint: body.joints[joint] for joint in JOINTS if joint in body.joints}
+    built_on = {joint: set(joints.values()) - {vector} for joint, vector in joints.items()}
+    return {
+        joint: vector.columns(stop_at=built_on[joint]) or vector.columns()
+        for joint, vector in joints.items()
+    }
+
+
+def _donors(chosen: dict[str, list[int]], used: set[int]) -> np.ndarray:
+    """The table that `gaps.bridge` takes. A limb borrows only from itself and from the trunk."""
+    marks = {column: LANDMARKS[name] for name, found in chosen.items() for column in found}
+    table = np.full((len(used), 2 + _MOST_DONORS), -1, np.int64)
+    for row, column in enumerate(column for column in marks if column in used):
+        own = marks[column]
+        on_limb = own.segments[0] not in TRUNK
+        segments = own.segments if on_limb else dict.fromkeys((*own.segments, *TRUNK))
+        donors = [
+            [
+                other
+                for other, mark in marks.items()
+                if mark.segments[0] == segment
+                and other != column
+                and not (on_limb and mark.kind == "hip" and mark.side != own.side)
+            ]
+            for segment in segments
+        ]
+        entries = [column, len(donors[0]), *(other for group in donors for other in group)]
+        table[row, : len(entries)] = entries[: table.shape[1]]
+    return table
