@@ -42,7 +42,8 @@ def _phases(manner: Manner, cycles: float) -> np.ndarray:
 
 
 def walk(pose: Pose, manner: Manner) -> None:
-    phase = _phases(manner, 2.5)
+    cycles = 2.5
+    phase = _phases(manner, cycles)
     swing = np.cos(2 * np.pi * phase)
     pose["thigh"] += manner.legs * _cycle(phase, (23, 21, 12, 2, -8, -15, -10, 8, 22, 25))
     pose["knee"] += _cycle(phase, (2, 15, 13, 6, 3, 8, 36, 60, 48, 12))
@@ -52,6 +53,7 @@ def walk(pose: Pose, manner: Manner) -> None:
     pose["turn"] -= 4 * swing[LEFT]
     pose["twist"] += 4 * swing[LEFT]
     pose["roll"] += 2 * np.sin(2 * np.pi * phase[LEFT])
+    pose.stride = 132 * manner.size * manner.legs * cycles / pose.frames
 
 
 def run(pose: Pose, manner: Manner) -> None:
@@ -102,6 +104,7 @@ def kick(side: int, pose: Pose, manner: Manner) -> None:
     pose["thigh"][side] += thigh
     pose["knee"][side] += knee
     pose["foot"][side] += keys({0.05: 0, 0.2: 1, 0.75: 1, 0.95: 0}) * (knee - thigh + 20)
+    pose.planted = (1 - side,)
     effort = keys({0.1: 0, 0.5: 1, 0.95: 0})
     pose["thigh"][1 - side] += 3 * effort
     pose["knee"][1 - side] += 12 * effort

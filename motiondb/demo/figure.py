@@ -71,7 +71,8 @@ class Pose:
     flight: np.ndarray | float = 0.0
     """Centimetres between the floor and the lower foot."""
     stride: float | None = None
-    """Centimetres forward in each frame. Unless it is given, the planted foot sets the pace."""
+    """Centimetres forward in each frame. Unless it is given, the planted feet set the pace."""
+    planted: tuple[int, ...] = (LEFT, RIGHT)
 
     def __post_init__(self) -> None:
         self.angles = {name: np.zeros(self.frames) for name in TRUNK_ANGLES}
@@ -103,13 +104,9 @@ def animate(pose: Pose, offsets: np.ndarray, *, heading: float, place: np.ndarra
 
     soles = forward(skeleton)[:, _SOLES].astype(np.float64)
     soles[:, ::2, 1] += offsets[_SOLES[1], 1]  # from the ankles down to the heels
-    floor = soles[:, :, 1].min(axis=1)
-    values[:, 1] = pose.flight - floor
+    values[:, 1] = pose.flight - soles[:, :, 1].min(axis=1)
     if pose.stride is None:
-        # The pelvis moves so that whatever touches the floor stays where it is.
-        weights = np.exp((floor[:, None] - soles[:, :, 1]) / 0.4)
-        weights = (weights[1:] + weights[:-1])[:, :, None]
-        steps = -(np.diff(soles[:, :, ::2], axis=0) * weights).sum(axis=1) / weights.sum(axis=1)
+        steps = -np.diff(soles[:, 1::2, ::2][:, pose.planted].mean(axis=1), axis=0)
     else:
         ahead = np.array([np.sin(np.radians(heading)), np.cos(np.radians(heading))])
         steps = np.tile(pose.stride * ahead, (pose.frames - 1, 1))

@@ -21,7 +21,7 @@ def forward(skeleton: Skeleton) -> np.ndarray:
     codes = np.array([_CODES[name] for joint in skeleton.channels for name in joint], np.int64)
     positions = np.empty((len(skeleton.values), points, 3), np.float32)
     _forward(
-        np.require(skeleton.values, np.float64, "CW"),
+        np.require(skeleton.values, np.float64, ["C", "W"]),
         np.array(skeleton.parents, np.int64),
         np.array(skeleton.offsets, np.float64, order="C"),
         np.empty((0, 3, 3)) if skeleton.axes is None else np.array(skeleton.axes, order="C"),

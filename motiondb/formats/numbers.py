@@ -106,6 +106,12 @@ def _count(data: np.ndarray, delimiter: int) -> tuple[int, int]:
 
 
 @exact_kernel
+def _at(data: np.ndarray, i: int) -> int:
+    """A byte, or a line feed past the end. An unsigned index spares numba's test for a negative."""
+    return data[np.uint64(i)] + 0 if i < len(data) else 10
+
+
+@exact_kernel
 def _scan(
     data: np.ndarray,
     delimiter: int,
@@ -120,19 +126,19 @@ def _scan(
 
     A mantissa under 2⁵³ and a power of ten up to 10²² are both exact, so their product or quotient
     is rounded once (Clinger's fast path). Any other number is copied to `spill` for Python to
-    read. Indices are cast to unsigned, which spares numba's test for negative ones.
+    read.
     """
     size = len(data)
     i = cells = rows = spilt = first = row_start = 0
     point = comma = -1
     filled = False
     while i <= size:
-        c = np.int64(data[np.uint64(i)]) if i < size else 10
+        c = _at(data, i)
         quoted = False
         while c <= 34 and c != delimiter and (c == 32 or c == 9 or c == 34):
             quoted ^= c == 34 and delimiter >= 0
             i += 1
-            c = np.int64(data[np.uint64(i)]) if i < size else 10
+            c = _at(data, i)
         parting = -1 if quoted else delimiter
         begin = i
         sign = -1.0 if c == 45 else 1.0
@@ -141,7 +147,7 @@ def _scan(
         mantissa = digits = exponent = 0
         dot = -1
         while True:
-            c = np.int64(data[np.uint64(i)]) if i < size else 10
+            c = _at(data, i)
             if 48 <= c <= 57:
                 mantissa = mantissa * 10 + (c - 48)
                 digits += 1
@@ -155,13 +161,13 @@ def _scan(
         valid = digits > 0
         if valid and c | 32 == 101:
             i += 1
-            c = np.int64(data[np.uint64(i)]) if i < size else 10
+            c = _at(data, i)
             direction = -1 if c == 45 else 1
             i += (c == 45) | (c == 43)
             power = 0
             valid = False
             while True:
-                c = np.int64(data[np.uint64(i)]) if i < size else 10
+                c = _at(data, i)
                 if not 48 <= c <= 57:
                     break
                 if power < 1000:
@@ -177,7 +183,7 @@ def _scan(
                 parting = delimiter
             elif c != 32 and c != 9:
                 last = i
-            c = np.int64(data[np.uint64(i)]) if i < size else 10
+            c = _at(data, i)
 
         cell = np.uint64(cells)
         if last == begin:
@@ -188,7 +194,7 @@ def _scan(
             if not valid or last != end:
                 code = 0
                 for k in range(begin, last):
-                    code = code * 1_000_003 + (np.int64(data[np.uint64(k)]) | 32)
+                    code = code * 1_000_003 + (_at(data, k) | 32)
                 values[cell] = code & 0xFFFFFFFFFFFFF
                 kinds[cell] = WORD
             else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from motiondb.errors import FormatError, NotMotionError
-from motiondb.formats import SUFFIXES, amc, bvh
+from motiondb.formats import SUFFIXES, amc, bvh, c3d, npy, table, trc
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.recording import Recording
 from motiondb.motion import Motion
@@ -67,6 +67,14 @@ def parse(
                 recording = bvh.parse(file)
             case ".amc":
                 recording = amc.parse(file, None if skeleton is None else Path(skeleton))
+            case ".c3d":
+                recording = c3d.parse(file)
+            case ".trc":
+                recording = trc.parse(file)
+            case ".npy":
+                recording = npy.parse(file, points)
+            case _:
+                recording = table.parse(file, points)
         if not len(recording.positions):
             raise FormatError("the file holds no frames; export it again with its motion")
         return recording

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
@@ -30,6 +31,8 @@ class Recording:
     fps: float | None
     units: str | None = None
     events: tuple[Event, ...] = ()
+    event_people: tuple[str, ...] = ()
+    """Whose each event is, where the file says."""
     first_frame: int = 0
     skeleton: Skeleton | None = None
 
@@ -56,9 +59,15 @@ class Recording:
             raise FormatError(
                 f"{cause}; choose one of {', '.join(map(repr, names))} with --person (person=)"
             )
-        return self if len(names) == 1 else self._keep(self.people[chosen[0]])
+        if len(names) == 1:
+            return self
+        others = {name.rstrip(":_ ") for name in names if name != chosen[0]} - {""}
+        owned = zip_longest(self.events, self.event_people)
+        events = tuple(event for event, whose in owned if whose not in others)
+        return replace(self.keep(self.people[chosen[0]]), events=events, event_people=())
 
-    def _keep(self, points: list[int]) -> "Recording":
+    def keep(self, points: list[int]) -> "Recording":
+        """Only the points at these indices."""
         skeleton = self.skeleton
         if skeleton:
             index = {old: new for new, old in enumerate(points)}

@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from motiondb.errors import FormatError
+
+_FORMULA = re.compile(r"[\s']*+[=+@-]")
 
 
 def load(path: Path) -> bytes:
@@ -56,3 +59,12 @@ def rows(values: np.ndarray, delimiter: str) -> Iterator[str]:
     for row in values:
         cells = map(repr, row.tolist()) if row.itemsize == 8 else row.astype(str).tolist()
         yield delimiter.join(cells).replace("nan", "")
+
+
+def to_cell(name: str) -> str:
+    """`name` with an apostrophe before it if a spreadsheet would run it as a formula."""
+    return "'" + name if _FORMULA.match(name) else name
+
+
+def from_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

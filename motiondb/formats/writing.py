@@ -6,12 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from motiondb.errors import FormatError
-from motiondb.formats import bvh
+from motiondb.formats import bvh, c3d_writer, npy, table, trc
 from motiondb.formats.files import PathLike, naming
 from motiondb.motion import Motion
 
 WRITERS: dict[str, Callable[[Motion, Path], None]] = {
     ".bvh": bvh.write,
+    ".c3d": c3d_writer.write,
+    ".trc": trc.write,
+    ".csv": table.write,
+    ".npy": npy.write,
 }
 
 

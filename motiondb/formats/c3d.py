@@ -1,0 +1,259 @@
+"""Reading C3D files.
+
+ezc3d parses the parameters and events. The samples are a plain array, which is read where the
+header places it and checked against the file's size: ezc3d scrambles them without a word where
+header and parameters disagree, and holds them in ten times their size.
+"""
+
+import math
+import re
+import struct
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from motiondb.errors import FormatError, NotMotionError
+from motiondb.formats import markers
+from motiondb.formats.c3d_worker import worker
+from motiondb.formats.rates import rate_of
+from motiondb.formats.recording import Recording, check_size
+from motiondb.motion import Event
+
+BLOCK = 512
+KEY, INTEL, _DEC, _MIPS = 0x50, 84, 85, 86
+WORD_MAX = 0xFFFF
+
+_OPENING = 1024 * BLOCK  # more than the header and the parameters can fill
+_OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
+_AGAIN = "copy it again, or export it anew as C3D or TRC"
+
+
+@dataclass(frozen=True)
+class _Header:
+    points: int
+    analog: int
+    """Analog samples after each frame's points."""
+    first: int
+    last: int
+    scale: float
+    """Negative where samples are floats; else what a 16-bit sample is multiplied by."""
+    start: int
+    rate: float
+    events: int
+    dec: bool
+
+    def frame_bytes(self, points: int) -> int:
+        return (4 * points + self.analog) * (4 if self.scale < 0 else 2)
+
+
+class _Parameters:
+    """Lists of values, joined with their continuations: LABELS, LABELS2, LABELS3 and so on."""
+
+    def __init__(self, values: dict[str, list[Any]]) -> None:
+        self._values = values
+
+    def _joined(self, key: str) -> list[Any]:
+        joined, part = list(self._values.get(key, [])), 2
+        while f"{key}{part}" in self._values:
+            joined += self._values[f"{key}{part}"]
+            part += 1
+        return joined
+
+    def words(self, key: str, count: int = 0) -> list[str]:
+        """At least `count` of them, blank where the file has too few."""
+        words = [_printable(value) for value in self._joined(key) if isinstance(value, str)]
+        return words + [""] * (count - len(words))
+
+    def numbers(self, key: str) -> list[float]:
+        values = (value for value in self._joined(key) if not isinstance(value, str))
+        return [value if math.isfinite(value) else 0 for value in values]
+
+    def whole(self, key: str) -> int:
+        """A count, which may be a float or an unsigned 16-bit word, or two words, low first."""
+        low, high, *_ = *self.numbers(key), 0, 0
+        return int(low) if low > WORD_MAX else (int(low) & WORD_MAX) + (int(high) << 16)
+
+
+def parse(path: Path) -> Recording:
+    with path.open("rb") as file:
+        opening = file.read(_OPENING)
+        header = _header(opening)
+        held = path.stat().st_size - header.start
+        if held < 0:
+            raise FormatError(f"the file ends within its parameters, so it is cut off; {_AGAIN}")
+        answer = _ask(opening, header)
+        parameters = _Parameters(answer["parameters"])
+        first, frames, points = _extent(header, parameters, held)
+        file.seek(header.start)
+        positions = _samples(file, header, frames, points)
+
+    names = _names(parameters, points)
+    outputs = {name for kind in _OUTPUTS for name in parameters.words(f"POINT:{kind}")}
+    labels = parameters.words("POINT:LABELS", points)
+    kept = [point for point in range(points) if not labels[point] or labels[point] not in outputs]
+    if not kept:
+        raise NotMotionError("it holds no markers, only model outputs; export its trajectories")
+    stated = (*parameters.numbers("POINT:RATE")[:1], header.rate)
+    fps = next((rate_of(1 / rate, 1e-7 / rate) for rate in stated if 0 < rate < math.inf), None)
+    events = _events(parameters, answer["events"][: header.events], fps or 0, first)
+    events = [(event, whose) for event, whose in events if fps and 0 <= event.frame < frames]
+    recording = Recording(
+        "C3D",
+        positions,
+        names,
+        fps,
+        units=parameters.words("POINT:UNITS", 1)[0],
+        events=tuple(event for event, _ in events),
+        event_people=tuple(whose for _, whose in events),
+        first_frame=first,
+    )
+    recording = markers.tidy(recording.keep(kept) if len(kept) < points else recording)
+    markers.check_rigid(recording.positions, recording.points)
+    return recording
+
+
+def _header(data: bytes) -> _Header:
+    if len(data) < 2 or data[1] != KEY or data[0] < 2:
+        raise FormatError("it does not begin as a C3D file does; check its suffix")
+    at = (data[0] - 1) * BLOCK + 3
+    if len(data) <= at:
+        raise FormatError(f"the file ends before its parameters, so it is cut off; {_AGAIN}")
+    if data[at] == _MIPS:
+        raise FormatError(
+            "its numbers are in SGI/MIPS order, which ezc3d cannot read; save it as an Intel C3D"
+        )
+    points, analog, first, last, _, _, block = struct.unpack_from("<5HIH", data, 2)
+    dec = data[at] == _DEC
+    scale, _, rate = _floats(np.frombuffer(data, "<u4", 3, 12), dec).tolist()
+    if block <= data[0] or not math.isfinite(scale) or not scale:
+        raise FormatError(f"its header gives no start or scale for the samples; {_AGAIN}")
+    key, events = struct.unpack_from("<2H", data, 298)
+    start = (block - 1) * BLOCK
+    return _Header(points, analog, first, last, scale, start, rate, events * (key == 12345), dec)
+
+
+def _floats(words: np.ndarray, dec: bool) -> np.ndarray:
+    """32-bit words as floats. DEC's have their halves swapped, and an exponent larger by 2."""
+    if not dec:
+        return words.view("<f4")
+    with np.errstate(all="ignore"):
+        return ((words << 16) | (words >> 16)).view(np.float32) / 4
+
+
+def _ask(opening: bytes, header: _Header) -> dict[str, Any]:
+    """Have ezc3d read a copy of the header and the parameters."""
+    # With no frames it invents labels and units, and it crashes on rotations that are not there.
+    stub = re.sub(rb"([\x08\xf8][\x80-\xff])ROTATION", rb"\1DISABLED", opening[: header.start])
+    stub += b"\1" * (2 * header.frame_bytes(header.points) + 8 * BLOCK)
+    with tempfile.TemporaryDirectory(prefix="motiondb-") as folder:
+        path = Path(folder, "parameters.c3d")
+        path.write_bytes(stub)
+        answer = worker().ask(str(path))
+    if "error" in answer:
+        cause = _printable(re.split(r"[.:\n]", answer["error"])[0])[:80]
+        raise FormatError(f"ezc3d cannot read its parameters ({cause}); {_AGAIN}")
+    return answer
+
+
+def _extent(header: _Header, parameters: _Parameters, held: int) -> tuple[int, int, int]:
+    """The first frame's number and the counts of frames and points, given `held` bytes of data."""
+    first, frames = header.first, header.last - header.first + 1
+    start, end = (parameters.whole(f"TRIAL:ACTUAL_{edge}_FIELD") for edge in ("START", "END"))
+    long = parameters.whole("POINT:LONG_FRAMES")
+    if end > WORD_MAX and end >= start and header.last in (WORD_MAX, end & WORD_MAX):
+        first, frames = start, end - start + 1  # the header's 16 bits have overflowed
+    elif first + long - 1 > WORD_MAX:
+        frames = long
+    elif header.last == WORD_MAX and header.points:
+        frames = max(frames, held // header.frame_bytes(header.points))
+
+    points, used = header.points, parameters.whole("POINT:USED")
+    if not points and not used:
+        raise NotMotionError(
+            "it holds no markers, only analog channels or rotations; export it with 3-D points"
+        )
+    if used and used != points:
+        fitting = [n for n in (points, used) if 0 <= held - frames * header.frame_bytes(n) <= BLOCK]
+        if not any(fitting):
+            raise FormatError(
+                f"its header states {points} points and its parameters {used}, and neither fits "
+                f"its size, so the markers would be scrambled; {_AGAIN}"
+            )
+        points = next(filter(None, fitting))
+    check_size(frames, points)
+    present, rest = divmod(held, header.frame_bytes(points))
+    # A capture that was stopped early keeps its planned length, but ends with a whole frame.
+    if present < frames and (rest or not present):
+        raise FormatError(
+            f"the header states {frames:,} frames but the file ends in frame {present + 1:,}, so "
+            f"it is cut off; {_AGAIN}"
+        )
+    if frames <= 0:
+        raise FormatError(f"its last frame comes before its first; {_AGAIN}")
+    return first, min(frames, present), points
+
+
+def _samples(file: BinaryIO, header: _Header, frames: int, points: int) -> np.ndarray:
+    """(frames, points, 3) float32, NaN where the residual is negative."""
+    positions = np.empty((frames, points, 3), np.float32)
+    size = header.frame_bytes(points)
+    step = max(1, (1 << 22) // size)
+    for start in range(0, frames, step):
+        count = min(step, frames - start)
+        data = file.read(count * size)
+        if len(data) < count * size:
+            raise FormatError(f"the file shrank while it was read; {_AGAIN}")
+        rows = np.frombuffer(data, "<u4" if header.scale < 0 else "<i2").reshape(count, -1)
+        words = rows[:, : 4 * points].reshape(count, points, 4)
+        with np.errstate(all="ignore"):
+            samples = _floats(words, header.dec) if header.scale < 0 else words * header.scale
+            positions[start : start + count] = np.where(
+                samples[..., 3:] < 0, np.nan, samples[..., :3]
+            )
+    return positions
+
+
+def _names(parameters: _Parameters, points: int) -> tuple[str, ...]:
+    """The labels, or the descriptions where the labels are those cut to four characters."""
+    labels = parameters.words("POINT:LABELS", points)[:points]
+    descriptions = parameters.words("POINT:DESCRIPTIONS", points)[:points]
+
+    def letters(name: str) -> str:
+        return re.sub(r"[\W_]", "", name).upper()
+
+    cut = [
+        0 < len(label) <= 4 and letters(description).startswith(letters(label))
+        for label, description in zip(labels, descriptions, strict=True)
+    ]
+    if sum(cut) >= 0.8 * points:
+        labels = [full or label for label, full in zip(labels, descriptions, strict=True)]
+    return tuple(label or f"*{point + 1}" for point, label in enumerate(labels))
+
+
+def _events(
+    parameters: _Parameters, in_header: list[tuple[float, str]], fps: float, first: int
+) -> list[tuple[Event, str]]:
+    """Each event, and whose it is."""
+    times = parameters.numbers("EVENT:TIMES")
+    count = min(parameters.whole("EVENT:USED"), len(times) // 2)
+    if not count:
+        return [
+            (markers.event(markers.frame_at(time, fps, first), _printable(label)), "")
+            for time, label in in_header
+            if math.isfinite(time)
+        ]
+    labels, contexts, people = (
+        parameters.words(f"EVENT:{key}", count) for key in ("LABELS", "CONTEXTS", "SUBJECTS")
+    )
+    frames = [
+        markers.frame_at(60 * times[2 * n] + times[2 * n + 1], fps, first) for n in range(count)
+    ]
+    return [(markers.event(frames[n], labels[n], contexts[n]), people[n]) for n in range(count)]
+
+
+def _printable(text: str) -> str:
+    """Without padding, control characters, or the surrogates that stand for stray bytes."""
+    return re.sub(r"[\ud800-\udfff]", "\ufffd", re.sub(r"[\x00-\x1f]", " ", text)).strip()

@@ -1,0 +1,126 @@
+"""What the marker formats have in common: gaps, repeated labels, stated units and events."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from motiondb.body.room import clean_units, unit_name
+from motiondb.errors import FormatError, MotionError
+from motiondb.formats import text
+from motiondb.formats.recording import Recording
+from motiondb.motion import Event, Motion
+
+_OUTPUT = re.compile(r"[a-z](Angles?|Force|Moment|Power|GRF|ReactionForce|ReactionMoment)$")
+_SIDE = re.compile(
+    r"(?<![a-z])(?:(left|right)|([lr])(?=[\W_]|(?:hs|fs|ic|to|fo|ms|on|off)\b))|[\W_]([lr])$",
+    re.IGNORECASE,
+)
+_NEAR_ZERO = 1e-30
+
+
+def tidy(recording: Recording, *, rooted: bool = False) -> Recording:
+    """Make 0,0,0 a gap, and leave out model outputs and the empty copies of a repeated label.
+
+    If `rooted`, the points may be joints, and one alone that never leaves the origin is their root.
+    """
+    positions, names = recording.positions, recording.points
+    x, y, z = positions[..., 0], positions[..., 1], positions[..., 2]
+    zero = (x == 0) & (y == 0) & (z == 0)
+    if rooted and (pinned := zero.all(axis=0)).sum() == 1:
+        zero[:, pinned] = False
+    gaps = zero | np.isnan(x) | np.isnan(y) | np.isnan(z)
+    positions[gaps] = np.nan
+    empty = gaps.all(axis=0)
+    filled = {name for name, lost in zip(names, empty, strict=True) if not lost}
+    kept = [
+        point
+        for point, name in enumerate(names)
+        if not _OUTPUT.search(name) and not (empty[point] and name in filled)
+    ]
+    if not kept:
+        raise FormatError("it holds no markers, only model outputs; export its trajectories")
+    if len(kept) < len(names):
+        recording = recording.keep(kept)
+    return replace(recording, units=_credible(recording.units, recording.positions))
+
+
+def _credible(stated: str | None, positions: np.ndarray) -> str | None:
+    """The stated unit, unless it is unknown or absurd: some writers say mm whatever they hold."""
+    try:
+        metres = clean_units(stated or "")
+    except MotionError:
+        return None
+    sample = positions[:: max(1, len(positions) // 32)].astype(np.float64)
+    spans = np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)
+    spans = spans.max(axis=1)[(spans > 0).any(axis=1)]
+    absurd = len(spans) and not 0.02 <= np.median(spans) * metres <= 100
+    return None if absurd else unit_name(metres)
+
+
+def writable(motion: Motion) -> np.ndarray:
+    """The positions, with a joint that really lies at 0,0,0 moved off it lest it read as a gap."""
+    at_origin = ~motion.positions.any(axis=2)
+    if motion.skeleton is None:
+        pinned = at_origin.all(axis=0)
+        at_origin &= pinned & np.array([_is_root(name) for name in motion.points])
+    positions = motion.positions.copy()
+    positions[at_origin, 0] = _NEAR_ZERO
+    return positions
+
+
+def _is_root(name: str) -> bool:
+    return bool(re.search(r"(pelvis|root|hips?|hip.?cent..|spine.?base)$", name, re.IGNORECASE))
+
+
+def event(frame: int, label: str, context: str = "") -> Event:
+    """An event whose side comes from its context (`Left`) or else its label (`LHS`, `HS_R`)."""
+    found = _SIDE.search(context) or _SIDE.search(label)
+    initial = found[found.lastindex or 0][0].lower() if found else ""
+    return Event(frame, label or context, {"l": "left", "r": "right"}.get(initial, ""))
+
+
+def frame_at(seconds: float, fps: float, first_frame: int) -> int:
+    """The index of the frame at a time on the trial's clock, on which frame 1 is at 0 s."""
+    return round(min(max(seconds * fps, -1e15), 1e15)) - max(first_frame - 1, 0)
+
+
+def check_rigid(positions: np.ndarray, names: Sequence[str]) -> None:
+    """Refuse markers that change places from frame to frame.
+
+    On a body each marker has a neighbour whose distance hardly changes between two frames: by a
+    few percent if the system is noisy. Among scrambled markers it changes by a third. Medians make
+    the test blind to gaps, swaps and spikes, and a quarter of sound markers passes a file.
+    """
+    labelled = np.array([not name.startswith("*") for name in names])
+    points = np.flatnonzero(labelled & ~np.isnan(positions[:, :, 0]).all(axis=0))
+    points = points[:: -(-len(points) // 48) or 1]
+    shown = np.count_nonzero(~np.isnan(positions[:, points, 0]), axis=1)
+    frames = np.flatnonzero(np.minimum(shown[:-1], shown[1:]) >= 4)
+    frames = frames[:: -(-len(frames) // 48) or 1]
+    if len(frames) < 8:
+        return
+    pairs = positions[np.stack([frames, frames + 1])[..., None], points].astype(np.float64)
+    with np.errstate(all="ignore"):
+        before, after = np.sqrt(
+            sum((c[..., None] - c[..., None, :]) ** 2 for c in np.moveaxis(pairs, 3, 0))
+        )
+        change = np.sort(2 * np.abs(after - before) / (after + before), axis=0)  # NaN goes last
+    seen = np.count_nonzero(~np.isnan(change), axis=0)
+    medians = np.take_along_axis(change, seen[None] // 2, axis=0)[0]
+    steadiest = np.where(seen >= 8, medians, np.inf).min(axis=1)
+    steadiest = steadiest[np.isfinite(steadiest)]
+    if len(steadiest) >= 4 and np.quantile(steadiest, 0.25) > 0.12:
+        raise FormatError(
+            "the markers are scrambled: no two keep their distance from one frame to the next; "
+            "export the trial again, labelled, as C3D or TRC"
+        )
+
+
+def timed_rows(motion: Motion, delimiter: str) -> Iterator[str]:
+    """For each frame: its number, its time on the trial's clock, and every point's x, y and z."""
+    rows = text.rows(writable(motion).reshape(len(motion), -1), delimiter)
+    for index, row in enumerate(rows):
+        seconds = (max(motion.first_frame - 1, 0) + index) / motion.fps
+        yield delimiter.join((str(motion.first_frame + index), f"{seconds:.9f}", row))

@@ -1,0 +1,214 @@
+"""Labels and metadata from a spreadsheet's CSV, joined to clips by file name."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from motiondb.errors import FormatError
+from motiondb.formats import SUFFIXES
+from motiondb.formats.files import PathLike, naming
+from motiondb.formats.spelling import respell
+
+# Headings of the column that names the files, from the surest on, with only their letters kept.
+_SURE = ("file", "filename", "filepath", "path", "files")
+_LIKELY = ("clip", "clipname", "trialname", "recording", "name", "take", "trial", "motion", "id")
+_RENAMED = {"duration": "stated_duration"}  # a clip's own duration has that key
+_TITLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int = field(compare=False)
+    file: str = field(compare=False)
+    """As the sheet spells it."""
+    label: str | None
+    meta: dict[str, str]
+    """The other cells that are not blank, as text, by their headings in lower case."""
+
+
+@dataclass(frozen=True)
+class Matching:
+    rows: dict[str, Row]
+    """The row of each clip that has one, by the name or path that was given."""
+    unmatched_rows: list[Row]
+    unmatched_clips: list[str]
+    ambiguous: list[str]
+    """A line for each row that fits several clips and each clip that several rows fit.
+
+    None of those is joined."""
+
+    def problems(self) -> list[str]:
+        """A line for everything that was not joined."""
+        return [
+            *self.ambiguous,
+            *(f"line {row.line}: {row.file!r} matches no clip" for row in self.unmatched_rows),
+            *(f"{clip}: no row in the sheet" for clip in self.unmatched_clips),
+        ]
+
+
+def read_sheet(path: PathLike) -> list[Row]:
+    """The rows of a sheet with a column of file names. A `label` column gives the labels."""
+    with naming(path) as file:
+        try:
+            content = file.read_bytes().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise FormatError(f"line {line} is not UTF-8 text; save it as CSV UTF-8") from None
+        if "\0" in content:
+            raise FormatError("it is binary or UTF-16, not UTF-8 text; save it as CSV UTF-8")
+        delimiter, top, naming_column = _header(content)
+        (_, headings), *records = islice(_records(content, delimiter), top, None)
+        records = [(line, cells) for line, cells in records if cells != headings]
+        columns = _columns(headings, records, naming_column)
+        labels = columns.pop("label", {})
+        meta = respell(columns, delimiter=delimiter)
+    return [
+        Row(
+            line,
+            cells[naming_column] if naming_column < len(cells) else "",
+            labels.get(line),
+            {key: column[line] for key, column in meta.items() if line in column},
+        )
+        for line, cells in records
+    ]
+
+
+def _records(
+    content: str, delimiter: str, *, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank, each with its line."""
+    lines = io.StringIO(content, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for record in reader:
+            if any(cells := [cell.strip() for cell in record]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise FormatError(f"line {line}: {error}; check its quotes, or save it again") from None
+
+
+def _header(content: str) -> tuple[str, int, int]:
+    """The delimiter, the header's place among the rows, and the column of file names."""
+    if not content.strip():
+        raise FormatError("the sheet is empty; save it again")
+    candidates = []
+    for delimiter in ",;\t|":
+        rows = [
+            cells for _, cells in islice(_records(content, delimiter, strict=False), _TITLE_ROWS)
+        ]
+        for top, (cells, below) in enumerate(zip(rows, [*rows[1:], []], strict=False)):
+            filled = sum(map(bool, cells))
+            if filled < 2 or any(cell.lower().endswith(SUFFIXES) for cell in cells):
+                continue
+            for column, cell in enumerate(cells):
+                heading = re.sub("[^a-z]", "", cell.lower())
+                files = column < len(below) and below[column].lower().endswith(SUFFIXES)
+                if heading in _SURE or heading in _LIKELY or files:
+                    rank = 0 if heading in _SURE else 1 if files else 2 + _LIKELY.index(heading)
+                    candidates.append((-filled, top, rank, column, delimiter))
+    if not candidates:
+        raise FormatError(
+            "no header names a column of files and one of labels or metadata; head the column of "
+            "file names `file`"
+        )
+    _, top, _, column, delimiter = min(candidates)
+    return delimiter, top, column
+
+
+def _columns(
+    headings: list[str], records: list[tuple[int, list[str]]], naming_column: int
+) -> dict[str, dict[int, str]]:
+    keys = [" ".join(heading.lower().split()) for heading in headings]
+    keys = [_RENAMED.get(key, key) for key in keys]
+    for key, count in Counter(keys).items():
+        if key and count > 1:
+            raise FormatError(f"{count} columns are headed {key!r}; give each its own heading")
+    last = max(column for column, key in enumerate(keys) if key)
+    columns: dict[str, dict[int, str]] = {}
+    for line, cells in records:
+        if any(cells[last + 1 :]):
+            raise FormatError(
+                f"line {line} has more cells than the header; head every column, and quote any "
+                "cell that holds the separator"
+            )
+        for column, (key, cell) in enumerate(zip(keys, cells, strict=False)):
+            if key and cell and column != naming_column:
+                columns.setdefault(key, {})[line] = cell
+    return columns
+
+
+class _Name(NamedTuple):
+    parts: tuple[str, ...]
+    """The folders and the stem, in lower case."""
+    suffix: str
+
+
+def _name(path: str) -> _Name:
+    folded = unicodedata.normalize("NFC", path).casefold()
+    suffix = next((suffix for suffix in SUFFIXES if folded.endswith(suffix)), "")
+    parts = re.split(r"[\\/]", folded.removesuffix(suffix))
+    return _Name(tuple(part for part in parts if part not in ("", ".", "..")), suffix)
+
+
+def match(rows: Iterable[Row], clips: Iterable[PathLike]) -> Matching:
+    """Join rows to clips, which are names or paths, whatever their letter case and slashes.
+
+    A row fits a clip if one's path ends with the other's, and their suffixes agree where both have
+    one. The fit over the most folders wins. Ties are reported and never broken.
+    """
+    names = {str(clip): _name(str(clip)) for clip in clips}
+    # By a path's last parts, and by its suffix or by None for any.
+    whole: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
+    ending: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
+    for clip, (parts, suffix) in names.items():
+        for start in range(len(parts)):
+            for kind in (suffix, None):
+                (ending if start else whole).setdefault((parts[start:], kind), []).append(clip)
+
+    claims: dict[str, list[tuple[int, Row]]] = {}
+    unmatched, ambiguous = [], []
+    for row in rows:
+        parts, suffix = _name(row.file)
+        tries = [
+            (whole, parts),
+            (ending, parts),
+            *((whole, parts[n:]) for n in range(1, len(parts))),
+        ]
+        kinds = (suffix, "") if suffix else (None,)
+        fits = (
+            (len(tail), index[tail, kind])
+            for index, tail in tries
+            for kind in kinds
+            if (tail, kind) in index
+        )
+        depth, fitting = next(fits, (0, []))
+        if len(fitting) == 1:
+            claims.setdefault(fitting[0], []).append((depth, row))
+        elif fitting:
+            ambiguous.append(
+                f"line {row.line}: {row.file!r} fits {len(fitting)} clips, such as {fitting[0]} "
+                f"and {fitting[1]}; add its folder or suffix"
+            )
+        else:
+            unmatched.append(row)
+
+    joined = {}
+    for clip, claimed in claims.items():
+        deepest = max(depth for depth, _ in claimed)
+        first, *rivals = (row for depth, row in claimed if depth == deepest)
+        unmatched += [row for depth, row in claimed if depth < deepest]
+        if rival := next((row for row in rivals if row != first), None):
+            ambiguous.append(f"{clip}: lines {first.line} and {rival.line} both fit; keep one")
+        else:
+            joined[clip] = first
+    unmatched.sort(key=lambda row: row.line)
+    return Matching(joined, unmatched, [clip for clip in names if clip not in claims], ambiguous)
