@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from motiondb import MotionDB
+from tests.clips import library
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,3 +24,20 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("MOTIONDB_DATA names no folder of real recordings")
     return Path(folder)
+
+
+@pytest.fixture
+def db(tmp_path):
+    """An empty store."""
+    with MotionDB.open(tmp_path / "test.mdb") as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
+def stocked(tmp_path_factory):
+    """A store of several hundred synthetic clips, too many for one shortlist. Not to be changed."""
+    path = tmp_path_factory.mktemp("stocked") / "stocked.mdb"
+    with MotionDB.open(path) as store:
+        store.insert_many(library(performers=12, takes=5))
+    with MotionDB.open(path, readonly=True) as store:
+        yield store

@@ -1,0 +1,158 @@
+"""The stored clips themselves: each one's raw motion and record, under a row number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from motiondb import layout
+from motiondb.errors import DamagedError, NotFoundError
+from motiondb.limits import MAX_NAME_BYTES
+from motiondb.motion import Motion, codec
+from motiondb.store import Reader, Writer, pack, row_key, unpack
+
+
+@dataclass(frozen=True)
+class Clip:
+    """What a store can tell of a clip without reading its frames."""
+
+    name: str
+    label: str | None
+    meta: dict[str, Any]
+    frames: int
+    fps: float
+    first_frame: int
+    duration: float
+    parts: list[str]
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The values that `where` tests."""
+        given = {} if self.label is None else {"label": self.label}
+        return {**self.meta, **given, "duration": self.duration}
+
+
+@dataclass(frozen=True)
+class Record:
+    clip: Clip
+    digest: bytes
+    """Of the encoded motion: equal digests mean equal content."""
+    sources: list[bytes] = field(default_factory=list)
+    """Hashes by which the file that the clip came from is known again."""
+
+    def __bytes__(self) -> bytes:
+        return pack([vars(self.clip), self.digest, self.sources])
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Record":
+        clip, digest, sources = unpack(data)
+        return cls(Clip(**clip), digest, sources)
+
+
+def find(txn: Reader, name: object) -> int | None:
+    """The row of the clip called `name`, if there is one."""
+    key = name.encode(errors="replace") if isinstance(name, str) else b""
+    return _row(txn.get(layout.NAMES, key)) if 0 < len(key) <= MAX_NAME_BYTES else None
+
+
+def row_of(txn: Reader, name: str) -> int:
+    row = find(txn, name)
+    if row is None:
+        raise NotFoundError(f"no clip is named {name!r}; {_suggestion(txn, str(name))}")
+    return row
+
+
+def row_from(txn: Reader, source: bytes) -> int | None:
+    """The row of the clip that came from the file with this hash, if there is one."""
+    return _row(txn.get(layout.SOURCES, source))
+
+
+def record(txn: Reader, row: int) -> Record:
+    return Record.from_bytes(_required(txn, layout.RECORDS, row))
+
+
+def records(txn: Reader) -> Iterator[tuple[int, Record]]:
+    for key, data in txn.items(layout.RECORDS):
+        yield int.from_bytes(key), Record.from_bytes(data)
+
+
+def motion(txn: Reader, row: int) -> Motion:
+    clip = record(txn, row).clip
+    data = _required(txn, layout.MOTIONS, row)
+    return codec.decode(data, name=clip.name, label=clip.label, meta=clip.meta)
+
+
+def names(txn: Reader) -> list[str]:
+    return [key.decode() for key in txn.keys(layout.NAMES)]
+
+
+def count(txn: Reader) -> int:
+    return txn.count(layout.RECORDS)
+
+
+def add(txn: Writer, new: Record, encoded: bytes) -> int:
+    """Store a clip in the lowest vacant row, which is returned."""
+    key = next(txn.keys(layout.VACANT), None)
+    if key is None:
+        key = row_key(count(txn))
+    else:
+        txn.delete(layout.VACANT, key)
+    txn.put(layout.MOTIONS, key, encoded)
+    txn.put(layout.RECORDS, key, bytes(new))
+    _link(txn, key, new)
+    return int.from_bytes(key)
+
+
+def rewrite(txn: Writer, row: int, old: Record, new: Record) -> None:
+    _unlink(txn, row, old)
+    txn.put(layout.RECORDS, row_key(row), bytes(new))
+    _link(txn, row_key(row), new)
+
+
+def remove(txn: Writer, row: int, old: Record) -> None:
+    _unlink(txn, row, old)
+    txn.delete(layout.MOTIONS, row_key(row))
+    txn.delete(layout.RECORDS, row_key(row))
+    txn.put(layout.VACANT, row_key(row), b"")
+
+
+def relink(txn: Writer) -> None:
+    """Make the look-up tables anew from the records."""
+    for table in layout.LOOKUPS:
+        txn.clear(table)
+    following = 0
+    for row, each in records(txn):
+        for vacant in range(following, row):
+            txn.put(layout.VACANT, row_key(vacant), b"")
+        _link(txn, row_key(row), each)
+        following = row + 1
+
+
+def _link(txn: Writer, key: bytes, new: Record) -> None:
+    txn.put(layout.NAMES, new.clip.name.encode(), key)
+    for source in new.sources:
+        txn.put(layout.SOURCES, source, key)
+
+
+def _unlink(txn: Writer, row: int, old: Record) -> None:
+    txn.delete(layout.NAMES, old.clip.name.encode())
+    for source in old.sources:
+        if row_from(txn, source) == row:
+            txn.delete(layout.SOURCES, source)
+
+
+def _row(value: bytes | None) -> int | None:
+    return None if value is None else int.from_bytes(value)
+
+
+def _required(txn: Reader, table: str, row: int) -> bytes:
+    data = txn.get(table, row_key(row))
+    if data is None:
+        raise DamagedError(f"row {row} is missing from the {table}; run `motiondb check --repair`")
+    return data
+
+
+def _suggestion(txn: Reader, name: str) -> str:
+    """A folder import prefixes names with their folders, which users tend to leave off."""
+    stem = name.replace("\\", "/").rsplit("/", 1)[-1].rsplit(".", 1)[0].casefold()
+    similar = next((each for each in names(txn) if stem and stem in each.casefold()), None)
+    return f"did you mean {similar!r}?" if similar else "`motiondb list` shows the names"

@@ -1,0 +1,138 @@
+"""Labels, durations and metadata, key by key, so that a filter reads no record."""
+
+import copy
+import math
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from motiondb import layout
+from motiondb.errors import QueryError
+from motiondb.index.columns import BLOCK, with_room
+from motiondb.store import Reader, Writer, pack, row_key, unpack
+
+_NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*", re.ASCII | re.IGNORECASE)
+
+
+def as_number(value: Any) -> float:
+    """The number that `value` is or spells, else NaN."""
+    if isinstance(value, str):
+        return float(value) if _NUMBER.fullmatch(value) else math.nan
+    return float(value)
+
+
+def as_text(value: str | bool) -> str:
+    """Text as it is, but for true and false, which have one spelling however they were given."""
+    text = str(value)
+    return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text
+
+
+def write(txn: Writer, changes: Mapping[int, Mapping[str, Any]]) -> None:
+    """Set values by row and key. None takes a value away."""
+    by_block: dict[bytes, dict[int, Any]] = defaultdict(dict)
+    for row, values in changes.items():
+        number = row_key(row // BLOCK)
+        for key, value in values.items():
+            by_block[_prefix(key) + number][row % BLOCK] = value
+    for block_key, updates in by_block.items():
+        block = _block(txn, block_key)
+        for at, value in updates.items():
+            block[at] = value
+        if block.count(None) < BLOCK:
+            txn.put(layout.FIELDS, block_key, pack(block))
+        else:
+            txn.delete(layout.FIELDS, block_key)
+
+
+def keys(txn: Reader) -> list[str]:
+    """Every key that some clip has."""
+    return sorted({key[1:-4].decode() for key in txn.keys(layout.FIELDS)})
+
+
+def exists(txn: Reader, key: str) -> bool:
+    return next(txn.keys(layout.FIELDS, _prefix(key)), None) is not None
+
+
+def require(txn: Reader, key: object) -> None:
+    if not isinstance(key, str) or not exists(txn, key):
+        known = ", ".join(keys(txn)[:30]) or "none"
+        raise QueryError(f"no clip has the key {key!r}; the store's keys are: {known}")
+
+
+class Field:
+    """One key's values in memory, as a code for each row; 0 is no value.
+
+    A test is made once for each distinct value. A list counts as each of its items.
+    """
+
+    def __init__(self, txn: Reader, key: str) -> None:
+        self.key = key
+        self.codes = np.zeros(0, np.int32)
+        self.values: list[Any] = [None]
+        """By code."""
+        self.owners = np.empty(0, np.int32)
+        """The code that each item belongs to. `numbers` and `is_text` are in the same order."""
+        self.numbers = np.empty(0)
+        self.is_text = np.empty(0, bool)
+        self.texts: dict[str, tuple[int, ...]] = {}
+        """The codes that hold each text."""
+        self._code_of: dict[Hashable, int] = {}
+        blocks = txn.items(layout.FIELDS, _prefix(key))
+        self._set((int.from_bytes(key[-4:]), unpack(data)) for key, data in blocks)
+
+    def refresh(self, txn: Reader, blocks: Iterable[int]) -> None:
+        self._set((each, _block(txn, _prefix(self.key) + row_key(each))) for each in blocks)
+
+    def codes_of(self, rows: int) -> np.ndarray:
+        """(rows,) int32."""
+        self.codes = with_room(self.codes, rows)
+        return self.codes[:rows]
+
+    def copy(self) -> "Field":
+        twin = copy.copy(self)
+        twin.codes, twin.values = self.codes.copy(), self.values.copy()
+        twin.texts, twin._code_of = self.texts.copy(), self._code_of.copy()
+        return twin
+
+    def _set(self, blocks: Iterable[tuple[int, list[Any]]]) -> None:
+        known = len(self.values)
+        for number, block in blocks:
+            self.codes = with_room(self.codes, (number + 1) * BLOCK)
+            self.codes[number * BLOCK : (number + 1) * BLOCK] = [*map(self._code, block)]
+        items = [
+            (code, item)
+            for code, value in enumerate(self.values[known:], known)
+            for item in (value if isinstance(value, list) else (value,))
+        ]
+        if not items:
+            return
+        self.owners = np.append(self.owners, [code for code, _ in items])
+        self.numbers = np.append(self.numbers, [as_number(item) for _, item in items])
+        self.is_text = np.append(self.is_text, [isinstance(item, str) for _, item in items])
+        for code, item in items:
+            if isinstance(item, str | bool):
+                text = as_text(item)
+                self.texts[text] = (*self.texts.get(text, ()), code)
+
+    def _code(self, value: Any) -> int:
+        if value is None:
+            return 0
+        # Python holds True equal to 1, and a list unfit for a key; their spelling is neither.
+        identity = (repr(value),) if isinstance(value, list | bool) else value
+        code = self._code_of.setdefault(identity, len(self.values))
+        if code == len(self.values):
+            self.values.append(value)
+        return code
+
+
+def _prefix(key: str) -> bytes:
+    encoded = key.encode(errors="replace")[:255]
+    return bytes([len(encoded)]) + encoded
+
+
+def _block(txn: Reader, key: bytes) -> list[Any]:
+    data = txn.get(layout.FIELDS, key)
+    return [None] * BLOCK if data is None else unpack(data)

@@ -1,0 +1,139 @@
+"""The five trees in the store: their cuts, their groups' members, and their upkeep."""
+
+import struct
+from collections.abc import Iterator
+
+import numpy as np
+
+from motiondb import layout
+from motiondb.errors import DamagedError
+from motiondb.features.points import PART_WIDTH
+from motiondb.index import grouping
+from motiondb.index.columns import runs
+from motiondb.index.entry import POINTS
+from motiondb.index.tree import AXIS, EXAMINED, HIGH, LEAF, LOW, SIZE, Tree
+from motiondb.store import Reader, Writer, pack, unpack
+
+MOST_COPIES = 8
+"""No tree holds more copies of a clip than this, on average."""
+
+# A leaf's members are stored in spans of rows, as offsets, so that a change rewrites little.
+_SPAN = 1 << 16
+_LEAF = struct.Struct(">BI")
+_NO_REACH = np.zeros(PART_WIDTH, np.int32)
+
+
+def load(txn: Reader, part: int) -> Tree:
+    data = txn.get(layout.STATE, b"tree %d" % part)
+    if data is None:
+        raise DamagedError("one of the store's trees is missing; run `motiondb check --repair`")
+    return Tree(**unpack(data))
+
+
+def spans(txn: Reader, part: int, leaf: int) -> Iterator[tuple[int, np.ndarray]]:
+    """A leaf's members, as a first row and uint16 offsets from it."""
+    for key, data in txn.items(layout.MEMBERS, _LEAF.pack(part, leaf)):
+        yield int.from_bytes(key[-2:]) * _SPAN, np.frombuffer(data, "<u2")
+
+
+def members(txn: Reader, part: int, leaf: int) -> np.ndarray:
+    rows = [offsets.astype(np.int64) + first for first, offsets in spans(txn, part, leaf)]
+    return np.concatenate(rows) if rows else np.empty(0, np.int64)
+
+
+class StoredTree:
+    """One part's tree inside a write. The clips' feature points are in their column already."""
+
+    def __init__(self, txn: Writer, part: int, tree: Tree | None = None) -> None:
+        self._txn, self._part = txn, part
+        self._tree = load(txn, part) if tree is None else tree
+
+    def fill(self, rows: np.ndarray, points: np.ndarray) -> None:
+        """Put the clips into a tree that was planted for them."""
+        self._tree.count = len(rows)
+        self._place(rows, points)
+        self._tree.cells[:, EXAMINED] = self._tree.cells[:, SIZE]
+        self._save()
+
+    def add(self, rows: np.ndarray, points: np.ndarray) -> None:
+        self._tree.count += len(rows)
+        self._place(rows, points)
+        self._split_grown(at_most=len(rows))
+        self._save()
+
+    def remove(self, rows: np.ndarray, points: np.ndarray) -> None:
+        self._tree.count -= len(rows)
+        leaves, which = self._tree.route(points, self._tree.reach)
+        for leaf, key, offsets in self._by_span(leaves, rows[which]):
+            old = np.frombuffer(self._txn.get(layout.MEMBERS, key) or b"", "<u2")
+            kept = old[~np.isin(old, offsets, kind="table")]
+            self._tree.cells[leaf, SIZE] -= len(old) - len(kept)
+            if len(kept):
+                self._txn.put(layout.MEMBERS, key, kept.tobytes())
+            else:
+                self._txn.delete(layout.MEMBERS, key)
+        self._save()
+
+    def _place(self, rows: np.ndarray, points: np.ndarray, root: int = 0) -> None:
+        leaves, which = self._tree.route(points, self._tree.reach, root)
+        self._enrol(leaves, rows[which])
+
+    def _enrol(self, leaves: np.ndarray, rows: np.ndarray) -> None:
+        for leaf, key, offsets in self._by_span(leaves, rows):
+            old = self._txn.get(layout.MEMBERS, key) or b""
+            self._txn.put(layout.MEMBERS, key, old + offsets.tobytes())
+            self._tree.cells[leaf, SIZE] += len(offsets)
+
+    def _by_span(
+        self, leaves: np.ndarray, rows: np.ndarray
+    ) -> Iterator[tuple[int, bytes, np.ndarray]]:
+        offsets = (rows % _SPAN).astype("<u2")
+        for both, at in runs(leaves.astype(np.int64) * _SPAN + rows // _SPAN):
+            leaf, span = divmod(both, _SPAN)
+            yield leaf, _LEAF.pack(self._part, leaf) + span.to_bytes(2), offsets[at]
+
+    def _dissolve(self, leaf: int) -> None:
+        for key in list(self._txn.keys(layout.MEMBERS, _LEAF.pack(self._part, leaf))):
+            self._txn.delete(layout.MEMBERS, key)
+
+    def _split_grown(self, at_most: int) -> None:
+        """Look for cuts in the leaves that have doubled since they were last examined."""
+        tree = self._tree
+        grown = np.flatnonzero(tree.cells[:, SIZE] > 2 * tree.cells[:, EXAMINED])[:at_most].tolist()
+        if not grown:
+            return
+        groups = [members(self._txn, self._part, leaf) for leaf in grown]
+        everyone = np.unique(np.concatenate(groups))
+        all_points = POINTS[self._part].take(self._txn, everyone)
+        for leaf, rows in zip(grown, groups, strict=True):
+            points = all_points[np.searchsorted(everyone, rows)]
+            some = points[grouping.sample(len(rows), grouping.SAMPLE)]
+            share = len(some) / len(rows)
+            spare = (grouping.PLANNED_COPIES * tree.count - tree.copies) * share
+            own = tree.route(some, _NO_REACH)[0] == leaf
+            tree.cells[leaf, EXAMINED] = len(rows)
+            grouping.grow(tree, leaf, some, own, spare, share * tree.count / grouping.MOST_GROUPS)
+            if tree.cells[leaf, AXIS] != LEAF:
+                self._dissolve(leaf)
+                self._place(rows, points, root=leaf)
+                new = tree.cells[:, EXAMINED] == 0
+                tree.cells[new, EXAMINED] = tree.cells[new, SIZE]
+
+    def _join_crowded(self) -> None:
+        """Undo cuts, the fullest first, for as long as the tree holds too many copies."""
+        tree = self._tree
+        while tree.copies > MOST_COPIES * tree.count and tree.cells[0, AXIS] != LEAF:
+            sides = tree.cells[tree.cells[:, [LOW, HIGH]]]
+            joinable = (tree.cells[:, AXIS] >= 0) & (sides[..., AXIS] == LEAF).all(axis=1)
+            cell = int(np.argmax(np.where(joinable, sides[..., SIZE].sum(axis=1), -1)))
+            low, high = tree.cells[cell, [LOW, HIGH]].tolist()
+            rows = np.union1d(*(members(self._txn, self._part, leaf) for leaf in (low, high)))
+            self._dissolve(low)
+            self._dissolve(high)
+            tree.join(cell)
+            self._enrol(np.full(len(rows), cell), rows)
+            tree.cells[cell, EXAMINED] = len(rows)
+
+    def _save(self) -> None:
+        self._join_crowded()
+        self._txn.put(layout.STATE, b"tree %d" % self._part, pack(vars(self._tree)))

@@ -1,0 +1,128 @@
+"""The index as one query sees it: a read transaction, and the columns in memory to match."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from motiondb import layout
+from motiondb.body.selection import part_bits
+from motiondb.features.descriptor import WIDTH
+from motiondb.index import forest, state
+from motiondb.index.columns import Column, with_room
+from motiondb.index.entry import PRESENT
+from motiondb.index.fields import Field
+from motiondb.index.state import State
+from motiondb.index.tree import Tree
+from motiondb.index.writer import load_projection
+from motiondb.store import Reader, Store
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Loaded:
+    """What has been read so far of one commit's index. Each piece is read when first needed."""
+
+    state: State
+    columns: dict[Column, np.ndarray] = field(default_factory=dict)
+    fields: dict[str, Field] = field(default_factory=dict)
+    stamped: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
+    users: int = 0
+
+    def advance(self, txn: Reader, new: State) -> "_Loaded":
+        """The same for a later commit, reading only the blocks that have changed.
+
+        The arrays are taken over, unless a query on the earlier commit is still using them.
+        """
+        touched = state.touched_between(txn, self.state, new)
+        if touched is None:
+            return _Loaded(new)
+        later = _Loaded(new, stamped=self.stamped.copy())
+        for column, values in self.columns.copy().items():
+            values = values.copy() if self.users else values
+            later.columns[column] = column.refresh(txn, values, touched[column.name])
+        for key, each in self.fields.copy().items():
+            later.fields[key] = each.copy() if self.users else each
+            later.fields[key].refresh(txn, touched[state.FIELDS])
+        return later
+
+
+class Snapshot:
+    """One commit, whole, for as long as it is open."""
+
+    def __init__(self, txn: Reader, loaded: _Loaded) -> None:
+        self.txn = txn
+        self.state = loaded.state
+        self._loaded = loaded
+
+    def column(self, column: Column, rows: int | None = None) -> np.ndarray:
+        """(rows, width), by default a row for every clip. Not to be changed."""
+        rows = self.state.rows if rows is None else rows
+        columns = self._loaded.columns
+        values = columns[column] if column in columns else column.load(self.txn, rows)
+        columns[column] = values = with_room(values, rows)
+        return values[:rows]
+
+    def field(self, key: str) -> Field:
+        if key not in self._loaded.fields:
+            self._loaded.fields[key] = Field(self.txn, key)
+        return self._loaded.fields[key]
+
+    def cached(self, name: Hashable, stamp: Hashable, load: Callable[[], T]) -> T:
+        """`load()`, kept in memory for as long as `stamp` stays the same."""
+        held = self._loaded.stamped.get(name)
+        if held is None or held[0] != stamp:
+            held = self._loaded.stamped[name] = stamp, load()
+        return held[1]
+
+    def having(self, parts: tuple[str, ...]) -> np.ndarray:
+        """(rows,) bool: the clips that have all of `parts`, or with none given, any part."""
+
+        def test() -> np.ndarray:
+            present, needed = self.column(PRESENT)[:, 0], part_bits(parts)
+            return present & needed == needed if needed else present > 0
+
+        return self.cached(("having", parts), self.state.generation, test)
+
+    def tree(self, part: int) -> Tree:
+        return self.cached(
+            ("tree", part), self.state.generation, lambda: forest.load(self.txn, part)
+        )
+
+    @property
+    def projection(self) -> Any:
+        return self.cached("projection", self.state.epoch, lambda: load_projection(self.txn))
+
+    def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        return self.txn.gather(layout.DESCRIPTORS, rows, WIDTH)
+
+
+class Snapshots:
+    """Hands out snapshots of one store, to any thread, and keeps what they load."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._loaded: _Loaded | None = None
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def latest(self) -> Iterator[Snapshot]:
+        with ExitStack() as stack:
+            # Begun under the lock, so that what is loaded only ever moves forward.
+            with self._lock:
+                txn = stack.enter_context(self._store.read())
+                now, loaded = state.load(txn), self._loaded
+                if loaded is None or loaded.state != now:
+                    self._loaded = None  # should the update be interrupted, half of it is not kept
+                    loaded = _Loaded(now) if loaded is None else loaded.advance(txn, now)
+                    self._loaded = loaded
+                loaded.users += 1
+            try:
+                yield Snapshot(txn, loaded)
+            finally:
+                with self._lock:
+                    loaded.users -= 1

@@ -1,0 +1,155 @@
+"""Keeping the index in step with the clips, inside one write."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from motiondb import catalog, layout
+from motiondb.body.canonical import PARTS
+from motiondb.features import sketch
+from motiondb.features.descriptor import WIDTH
+from motiondb.index import fields, forest, grouping, state, tolerance
+from motiondb.index.columns import BLOCK, Column
+from motiondb.index.entry import POINTS, PRESENT, SKETCHES, Entry
+from motiondb.index.settings import Settings
+from motiondb.store import Reader, Writer, pack, row_key, unpack
+
+SMALL = 2048
+"""Up to this many clips, a single insert may rebuild the index: that takes under a second."""
+
+_FITTED_ON = 2048
+_BATCH = 16 * BLOCK
+
+
+def load_projection(txn: Reader) -> dict[str, np.ndarray] | None:
+    """What makes this store's sketches. A store that never held a clip has none."""
+    data = txn.get(layout.STATE, b"projection")
+    return None if data is None else unpack(data)
+
+
+class IndexWriter:
+    """Changes to the index. `finish` makes them known to readers."""
+
+    def __init__(self, txn: Writer) -> None:
+        self.txn = txn
+        self.state = state.load(txn)
+        self._touched: state.Touched = defaultdict(set)
+        self._fields: dict[int, dict[str, Any]] = defaultdict(dict)
+
+    def add(self, rows: np.ndarray, entries: Sequence[Entry]) -> None:
+        self.state.rows = max(self.state.rows, int(rows.max()) + 1)
+        self.state.changes += len(rows)
+        parts = np.array([entry.parts for entry in entries], np.uint8)
+        descriptors = np.stack([entry.descriptor for entry in entries])
+        points = np.stack([entry.points for entry in entries], axis=1)
+        for row, descriptor in zip(rows.tolist(), descriptors, strict=True):
+            self.txn.put(layout.DESCRIPTORS, row_key(row), descriptor.data)
+        self.write(PRESENT, rows, parts[:, None])
+        for column, values in zip(POINTS, points, strict=True):
+            self.write(column, rows, values)
+
+        if self.rebuild_if_stale(bulk=False):
+            return
+        self._sketch(rows, descriptors)
+        for part in range(len(PARTS)):
+            if (has := _having(parts, part)).any():
+                forest.StoredTree(self.txn, part).add(rows[has], points[part, has])
+
+    def remove(self, rows: np.ndarray) -> None:
+        self.state.changes += len(rows)
+        parts = PRESENT.take(self.txn, rows)[:, 0]
+        for part, column in enumerate(POINTS):
+            if len(members := rows[_having(parts, part)]):
+                forest.StoredTree(self.txn, part).remove(members, column.take(self.txn, members))
+        for column in PRESENT, *POINTS, *SKETCHES.values():
+            self.write(column, rows, None)
+        for row in rows.tolist():
+            self.txn.delete(layout.DESCRIPTORS, row_key(row))
+
+    def write(self, column: Column, rows: np.ndarray, values: np.ndarray | None) -> None:
+        self._touched[column.name].update(column.write(self.txn, rows, values))
+
+    def write_fields(self, changes: Mapping[int, Mapping[str, Any]]) -> None:
+        """Set values by row and key; None takes one away. A block is rewritten only once."""
+        for row, values in changes.items():
+            self._fields[row].update(values)
+
+    def rebuild_if_stale(self, *, bulk: bool) -> bool:
+        """Rebuild a small store after changes to a quarter of it; any, in `bulk`, after half."""
+        count, changes = catalog.count(self.txn), self.state.changes
+        stale = changes >= count / 4 if count <= SMALL else bulk and changes >= count / 2
+        if stale := changes > 0 and (stale or self._projection is None):
+            self.rebuild()
+        return stale
+
+    def rebuild(self) -> None:
+        """Fit the sketches and the tolerances to the clips now stored, and grow new trees."""
+        self.state = state.State(generation=self.state.generation, rows=self.state.rows)
+        self.txn.clear(layout.MEMBERS)
+        present = PRESENT.load(self.txn, self.state.rows)[:, 0]
+        rows = np.flatnonzero(present)
+        if not len(rows):
+            self.txn.clear(layout.STATE)
+            self._projection = None
+            return
+
+        some = rows[grouping.sample(len(rows), _FITTED_ON)]
+        self._projection = sketch.fit(self._descriptors(some), present[some])
+        self.txn.put(layout.STATE, b"projection", pack(self._projection))
+        for batch in np.split(rows, range(_BATCH, len(rows), _BATCH)):
+            self._sketch(batch, self._descriptors(batch))
+
+        settings = Settings.load(self.txn)
+        self._flush_fields()
+        kinds = self._kinds(settings.similar)
+        for part, name in enumerate(PARTS):
+            members = rows[_having(present[rows], part)]
+            points = POINTS[part].take(self.txn, members)
+            sets = tolerance.labelled_sets(kinds[members])
+            if len(sets) < tolerance.FEWEST_SETS:
+                near = grouping.sample(len(members), _FITTED_ON)
+                sketches = SKETCHES[name].take(self.txn, members[near])
+                sets = [near[each] for each in tolerance.neighbour_sets(sketches)]
+            delta = tolerance.estimate(points, sets, settings.epsilon)
+            tree = grouping.plant(points, delta, settings.heterogeneity)
+            forest.StoredTree(self.txn, part, tree).fill(members, points)
+
+    def finish(self) -> None:
+        self._flush_fields()
+        state.save(self.txn, self.state, self._touched)
+
+    @cached_property
+    def _projection(self) -> dict[str, np.ndarray] | None:
+        return load_projection(self.txn)
+
+    def _flush_fields(self) -> None:
+        fields.write(self.txn, self._fields)
+        self._touched[state.FIELDS].update(row // BLOCK for row in self._fields)
+        self._fields.clear()
+
+    def _descriptors(self, rows: np.ndarray) -> np.ndarray:
+        return self.txn.gather(layout.DESCRIPTORS, rows, WIDTH)
+
+    def _sketch(self, rows: np.ndarray, descriptors: np.ndarray) -> None:
+        assert self._projection is not None
+        for view, column in SKETCHES.items():
+            self.write(column, rows, sketch.sketch(self._projection, descriptors, view))
+
+    def _kinds(self, keys: Sequence[str]) -> np.ndarray:
+        """A number for each row, equal where all `keys` are; -1 where one is missing."""
+        if not keys:
+            return np.full(self.state.rows, -1)
+        kinds = np.zeros(self.state.rows, np.int64)
+        known = np.ones(self.state.rows, bool)
+        for key in keys:
+            codes = fields.Field(self.txn, key).codes_of(self.state.rows)
+            kinds = np.unique(kinds << 32 | codes, return_inverse=True)[1]
+            known &= codes > 0
+        return np.where(known, kinds, -1)
+
+
+def _having(parts: np.ndarray, part: int) -> np.ndarray:
+    return parts & (1 << part) > 0

@@ -1,0 +1,1 @@
+"""Answering a query: filter, plan, rank, explain."""

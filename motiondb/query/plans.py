@@ -1,0 +1,79 @@
+"""The plans: which clips are worth the ranking distance."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.query import scan
+from motiondb.query.probe import Probe
+from motiondb.query.rescore import RESCORED, SHORTLIST
+from motiondb.query.results import Trace
+
+TREE_PLACES = 8
+"""The trees' best survivors are ranked even if the scan finds a whole shortlist of nearer clips."""
+_GROWTH = 4
+
+
+class Pool(NamedTuple):
+    """Clips to measure, beyond those of the pools before."""
+
+    rows: np.ndarray
+    ranks: int | None
+    """How many ranks are settled once they are measured. None is all: no pool follows."""
+
+
+def pools(plan: str, probes: list[Probe], own: int | None, trace: Trace) -> Iterator[Pool]:
+    """The candidates for the first ranks, then for later ones, for as long as more are asked for.
+
+    The pool from which a rank is settled does not depend on k, so one ranking serves every k.
+    `own` is the row of the stored clip that has the query's name.
+    """
+    allowed = _either([probe.allowed for probe in probes])
+    if plan == "exact":
+        yield Pool(np.flatnonzero(allowed), None)
+        return
+    survivors = np.flatnonzero(_either([_walk(probe, trace) for probe in probes]))
+    if plan == "tree":
+        yield Pool(survivors, None)
+        return
+
+    candidates = np.count_nonzero(allowed)
+    if candidates <= SHORTLIST:
+        yield Pool(np.flatnonzero(allowed), None)
+        return
+    gaps = _gaps(probes)
+    if len(survivors) > TREE_PLACES:
+        survivors = survivors[gaps[survivors].argpartition(TREE_PLACES)[:TREE_PLACES]]
+    shortlist = {*survivors.tolist(), *scan.nearest(gaps, allowed, SHORTLIST).tolist()}
+    if own is not None and allowed[own]:
+        shortlist.add(own)
+    rows = np.array(sorted(shortlist))
+    trace.note("sketch scan", len(rows))
+
+    size, left = SHORTLIST, allowed.copy()
+    while size < candidates:
+        yield Pool(rows, RESCORED if size == SHORTLIST else size // _GROWTH)
+        left[rows] = False
+        rows = np.sort(scan.nearest(gaps, left, size * (_GROWTH - 1)))
+        size *= _GROWTH
+        trace.note("wider scan", len(rows))
+    yield Pool(np.flatnonzero(left), None)
+
+
+def _walk(probe: Probe, trace: Trace) -> np.ndarray:
+    alive = probe.allowed
+    for part in probe.selection.parts:
+        alive = alive & probe.survivors(part)
+        trace.note(f"{part} tree", np.count_nonzero(alive))
+    return alive
+
+
+def _gaps(probes: list[Probe]) -> np.ndarray:
+    if len(probes) == 1:
+        return probes[0].gaps()
+    return np.minimum(*(np.where(each.allowed, each.gaps(), scan.FAR) for each in probes))
+
+
+def _either(masks: list[np.ndarray]) -> np.ndarray:
+    return masks[0] if len(masks) == 1 else masks[0] | masks[1]

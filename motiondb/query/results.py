@@ -1,0 +1,72 @@
+"""What a query returns."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, SupportsInt
+
+from motiondb.motion import Motion
+
+
+@dataclass(frozen=True)
+class Hit:
+    name: str
+    score: float
+    """From 0 to 1, for a copy. It also reflects how the stored clips lie among one another."""
+    distance: float
+    """Depends on the two motions alone, and is 0 for a copy."""
+    label: str | None
+    meta: dict[str, Any]
+    start: int
+    stop: int
+    """`start` and `stop` index the stored motion's frames, `stop` excluded."""
+    mirrored: bool = False
+    """Whether it is the clip's mirror image that matches."""
+
+
+class Hits(list[Hit]):
+    """Hits, best first, with the query that they answer."""
+
+    def __init__(self, *, query: Motion, joints: tuple[str, ...], lacking: int) -> None:
+        self.query = query
+        self.joints = joints
+        """The joints that were compared."""
+        self.lacking = lacking
+        """How many clips passed the filter but were left out for lack of a part."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    kept: int
+    """Clips still in the running afterwards."""
+    ms: float
+
+
+@dataclass
+class Trace:
+    """The stages of one query, as they end."""
+
+    stages: list[Stage] = field(default_factory=list)
+    _since: float = field(default_factory=time.perf_counter)
+
+    def note(self, name: str, kept: SupportsInt) -> None:
+        since, self._since = self._since, time.perf_counter()
+        self.stages.append(Stage(name, int(kept), 1000 * (self._since - since)))
+
+
+@dataclass(frozen=True)
+class Explanation:
+    plan: str
+    rank: str
+    parts: tuple[str, ...]
+    clips: int
+    """In the store."""
+    stages: list[Stage]
+    hits: Hits
+
+    def __str__(self) -> str:
+        head = (
+            f"plan {self.plan}, rank {self.rank}, on {', '.join(self.parts)}: {self.clips:,} clips"
+        )
+        lines = [f"  {each.name:<16}{each.kept:>10,}{each.ms:>9.2f} ms" for each in self.stages]
+        return "\n".join([head, *lines])

@@ -1,0 +1,90 @@
+import datetime
+
+import numpy as np
+import pytest
+
+from motiondb import MotionDB, MotionDBError
+from motiondb.demo import perform
+from tests.clips import names
+
+META = {
+    "a": {"age": "9", "id": "007", "day": "2024-03-01", "tags": ["fast", "shod"], "ok": True},
+    "b": {"age": "10", "id": "7", "day": datetime.date(2024, 11, 2), "tags": ["slow"], "ok": False},
+    "c": {"age": 41.0, "id": "x", "ok": "TRUE"},
+    "d": {"age": "unknown"},
+    "e": {},
+}
+
+
+@pytest.fixture(scope="module")
+def people(tmp_path_factory):
+    with MotionDB.open(tmp_path_factory.mktemp("filters") / "f.mdb") as db:
+        for name, meta in META.items():
+            motion = perform("walk")[: 15 if name == "e" else 45]
+            db.insert(motion.replace(name=name, label="walk" if name < "c" else None, meta=meta))
+        yield db
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ({}, "abcde"),
+        ({"label": "walk"}, "ab"),
+        ({"label": "run"}, ""),
+        ({"duration": {"lt": 1}}, "e"),
+        ({"age": {"gt": 9}}, "bc"),
+        ({"age": {"ge": "9", "le": np.int64(10)}}, "ab"),
+        ({"age": 10}, "b"),
+        ({"age": "41"}, "c"),
+        ({"age": {"ne": 10}}, "acd"),
+        ({"id": "007"}, "a"),
+        ({"id": {"ne": "7"}}, "ac"),
+        ({"id": {"in": ["7", "x"]}}, "bc"),
+        ({"id": {"in": []}}, ""),
+        ({"id": ["x"]}, "c"),
+        ({"day": {"lt": "2024-10-01"}}, "a"),
+        ({"day": {"ge": datetime.date(2024, 10, 1)}}, "b"),
+        ({"tags": "shod"}, "a"),
+        ({"tags": {"ne": "shod"}}, "b"),
+        ({"ok": True}, "ac"),
+        ({"ok": "false"}, "b"),
+        ({"label": "walk", "age": {"lt": 10}}, "a"),
+    ],
+)
+def test_where(people, where, expected):
+    assert "".join(clip.name for clip in people.clips(where=where)) == expected
+    assert "".join(sorted(names(people.search(perform("walk"), where=where)))) == expected
+
+
+@pytest.mark.parametrize(
+    ("where", "cause"),
+    [
+        ({"Age": 3}, "no clip has the key 'Age'.*age"),
+        ({"age": {"above": 3}}, "unknown test 'above'"),
+        ({"age": None}, "cannot be compared"),
+        ({"duration": {"lt": "1,5"}}, "holds numbers"),
+        ({"age": {"lt": "9,5"}}, "holds numbers"),
+        ({"day": {"lt": 2024}}, "holds text"),
+        ({"day": {"lt": "1/10/2024"}}, "2024-12-31"),
+        ("age>3", "give a dict"),
+    ],
+)
+def test_a_filter_that_makes_no_sense_is_refused(people, where, cause):
+    with pytest.raises(MotionDBError, match=cause):
+        people.search(perform("walk"), where=where)
+
+
+def test_a_rare_filter_still_fills_k(stocked):
+    where = {"label": "squat", "subject": {"in": ["synthetic-1", "synthetic-2"]}}
+    assert len(stocked.clips(where=where)) == 10 < 0.02 * len(stocked)
+    for k in 4, 10, 50:
+        hits = stocked.search(perform("run"), where=where, k=k)
+        assert [hit.label for hit in hits] == ["squat"] * min(k, 10)
+
+
+def test_a_key_goes_with_its_last_clip(db):
+    db.insert_many([perform("walk").replace(meta={"site": "x"}), perform("run")])
+    assert len(db.clips(where={"site": "x"})) == 1
+    db.delete("walk_p1_t1")
+    with pytest.raises(MotionDBError, match="no clip has the key 'site'"):
+        db.clips(where={"site": "x"})
