@@ -1,5 +1,16 @@
-"""`MotionDB`: the front that owns the transactions."""
+"""`MotionDB`: a thin front. Each method owns a transaction and hands the work on."""
 
-from motiondb.database.front import MotionDB
+from motiondb.database.comparing import Comparing
+from motiondb.database.deduplicating import Deduplicating
+from motiondb.database.editing import Editing
+from motiondb.database.finding import Finding
+from motiondb.database.labelling import Labelling
+from motiondb.database.listing import Listing
+from motiondb.database.searching import Searching
+from motiondb.database.upkeep import Upkeep
 
 __all__ = ["MotionDB"]
+
+
+class MotionDB(Listing, Editing, Searching, Finding, Comparing, Deduplicating, Labelling, Upkeep):
+    """A store of motions. Threads may share one, and it pickles as its path."""

@@ -1,0 +1,7 @@
+"""`MotionDB`'s methods for class labels."""
+
+from motiondb.database.handle import Handle
+
+
+class Labelling(Handle):
+    pass
