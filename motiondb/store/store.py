@@ -1,29 +1,48 @@
 """A handle on a store."""
 
 import os
-import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
-import lmdb
-
-from motiondb.errors import StoreError
+from motiondb.errors import DamagedError, StoreError
+from motiondb.store import audit, rewrite
+from motiondb.store.audit import Damage
+from motiondb.store.environment import Environment
+from motiondb.store.failures import explained
+from motiondb.store.folder import DATA, READERS, can_write, holds_store
+from motiondb.store.locks import WRITE_LOCK
+from motiondb.store.pages import DataFile
 from motiondb.store.transaction import Reader, Writer
 
 T = TypeVar("T")
-_OPEN: dict[Path, Any] = {}
+
+
+class Rewritten(NamedTuple):
+    """The outcome of a compaction or a salvage."""
+
+    before: int  # bytes
+    after: int
+    lost: tuple[Damage, ...] = ()
+    original: Path | None = None  # the folder that keeps the damaged file, if anything was lost
 
 
 class Store:
-    def __init__(self, path: Path, tables: Sequence[str], readonly: bool) -> None:
-        self.path, self.readonly = path, readonly
-        if path not in _OPEN:
-            env = lmdb.open(str(path), map_size=1 << 36, max_dbs=64, lib_version=0)
-            _OPEN[path] = env, threading.RLock()
-        self._env, self._lock = _OPEN[path]
-        self._tables = {name: self._env.open_db(name.encode()) for name in tables}
+    """Named tables that map bytes to bytes, in a folder. Threads and forked children may share it.
+
+    `timeout` is how many seconds to wait for another writer before raising BusyError.
+    """
+
+    def __init__(
+        self, path: Path, tables: Sequence[str], version: int, readonly: bool, timeout: float
+    ) -> None:
+        self.path, self.readonly, self.timeout = path, readonly, timeout
+        self._tables, self._version = tuple(tables), version
+        self._attached: Environment | None = Environment.attach(path, tables, version)
+        self._detach = weakref.finalize(self, self._attached.detach)
+        self._detach.atexit = False  # daemon threads may still be reading
 
     @classmethod
     def open(
@@ -35,24 +54,112 @@ class Store:
         readonly: bool = False,
         create: bool = True,
         timeout: float = 30.0,
-    ) -> "Store":
-        if (readonly or not create) and not Path(path).exists():
-            raise StoreError(f"{path}: no such store; check the path")
-        return cls(Path(path).resolve(), tables, readonly)
+        allow_damaged: bool = False,
+    ) -> Self:
+        """Open the store of format `version` or older at `path`, or create it.
+
+        One that cannot be written opens read-only. With `allow_damaged`, one that is too damaged
+        to read opens all the same, for `verify` and `salvage`.
+        """
+        folder = Path(os.path.realpath(Path(path).expanduser()))
+        with explained(folder):
+            if not holds_store(folder):
+                if readonly or not create:
+                    raise StoreError(f"{path}: no such store; check the path")
+                rewrite.create(folder, tables, version, timeout)
+            writable = all(can_write(folder, name) for name in (DATA, READERS, WRITE_LOCK))
+            store = cls(folder, tables, version, readonly or not writable, timeout)
+            try:
+                with suppress(*[DamagedError] * allow_damaged):
+                    store._environment.check(
+                        version=version, writable=not store.readonly, timeout=timeout
+                    )
+            except BaseException:
+                store.close()
+                raise
+        return store
 
     def close(self) -> None:
-        self._tables = {}
+        """Other handles, and transactions that are under way, go on working."""
+        self._attached = None
+        self._detach()
 
-    @contextmanager
-    def read(self) -> Iterator[Reader]:
-        with self._env.begin() as txn:
-            yield Reader(txn, self._tables)
+    def __enter__(self) -> Self:
+        return self
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        with self._lock:
-            yield
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def size(self) -> int:
+        """The length of the data file in bytes."""
+        with explained(self.path):
+            return (self._environment.folder / DATA).stat().st_size
+
+    def read(self) -> AbstractContextManager[Reader]:
+        """A snapshot of the last commit. Reads that nest in one thread share it."""
+        return (self._attached or self._environment).read(self.timeout)
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Keep other writers out across several reads and writes. Re-entrant."""
+        environment = self._environment
+        if self.readonly:
+            raise StoreError(
+                f"{self.path}: the store is open read-only; to change it, open it for writing, "
+                "with permission to write its files"
+            )
+        return environment.writing(self.timeout)
 
     def write(self, change: Callable[[Writer], T]) -> T:
-        with self._lock, self._env.begin(write=True) as txn:
-            return change(Writer(txn, self._tables))
+        """Commit all that `change` does, durably, or nothing if it raises.
+
+        It is called again if the file has to grow, so it must have no other lasting effect.
+        """
+        environment = self._environment
+        with self.writing():
+            return environment.write(change, self.timeout)
+
+    def backup(self, target: str | os.PathLike[str]) -> int:
+        """Copy the last commit, checked and compacted, to a new store. Returns its size."""
+        folder = Path(target).expanduser().absolute()
+        with self.read(), explained(folder.parent):
+            rewrite.back_up(self.path, folder, self._version)
+            return (folder / DATA).stat().st_size
+
+    def compact(self) -> Rewritten:
+        """Rewrite the file densely, with no trace of deleted keys and values.
+
+        It needs room for the copy, and that no other process has the store open.
+        """
+        with self._replacing():
+            before = self.size
+            rewrite.copy(self.path, self.path, self._version)
+        return Rewritten(before, self.size)
+
+    def verify(self) -> list[Damage]:
+        """Check every checksum and the file's structure, without letting LMDB follow a page."""
+        with explained(self.path), ExitStack() as stack:
+            with suppress(DamagedError):  # a store that cannot be opened has no writer to fear
+                with DataFile(self._environment.folder / DATA) as file:
+                    audit.current(self.path, file, self._version)
+                stack.enter_context(self.read())
+            return audit.verify(self.path, self._version)
+
+    def salvage(self) -> Rewritten:
+        """Like `compact`, but drop what cannot be read, and then keep the damaged file as well."""
+        with self._replacing():
+            before = self.size
+            lost = rewrite.rescue(self.path, self._tables, self._version)
+            original = rewrite.keep_original(self.path) if lost else None
+        return Rewritten(before, self.size, tuple(lost), original)
+
+    @contextmanager
+    def _replacing(self) -> Iterator[None]:
+        with self.writing(), self._environment.replacing(self.timeout):
+            yield
+
+    @property
+    def _environment(self) -> Environment:
+        if self._attached is None:
+            raise StoreError(f"{self.path}: the store is closed; open it again")
+        return self._attached

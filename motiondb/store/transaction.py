@@ -1,57 +1,279 @@
 """Reading and changing tables inside one transaction."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import repeat
+from pathlib import Path
 from typing import Any
-from zlib import crc32
 
+import lmdb
 import numpy as np
 
-from motiondb.errors import DamagedError
-from motiondb.store.packing import row_key
+from motiondb.errors import DamagedError, StoreError
+from motiondb.store.audit import BAD_CHECKSUM, BAD_TALLY, Damage
+from motiondb.store.failures import damaged, explain
+from motiondb.store.framing import (
+    CRC_BYTES,
+    MAGIC,
+    Bytes,
+    Seal,
+    Tally,
+    checksum_of,
+    crc32,
+    frame,
+    is_sound,
+)
+
+MAX_KEY_BYTES = 511
+_GATHER_ROWS = 256  # gathered at a time, so that the copy is checked while it is in the cache
+_ALWAYS_INLINE_BYTES = 1024
+
+
+class MapFull(BaseException):
+    """The transaction is spoilt, and is to be replayed. No `except Exception` may swallow this."""
+
+
+@dataclass
+class Tables:
+    """The tables of an open file."""
+
+    folder: Path
+    handles: dict[str, tuple[Any, int]] = field(default_factory=dict)  # LMDB's, and the CRC's seed
+    absent: frozenset[str] = frozenset()  # asked for but not in the file: they read as empty
+    unsound: dict[str, str] = field(default_factory=dict)  # with the reason
 
 
 class Reader:
-    def __init__(self, txn: Any, tables: dict[str, Any]) -> None:
-        self._txn, self._tables = txn, tables
+    """One consistent snapshot. Whatever it returns is a checked copy, which outlives it."""
 
-    def _checked(self, key: bytes, raw: bytes) -> bytes:
-        if crc32(raw[:-4], crc32(key)).to_bytes(4, "little") != raw[-4:]:
-            raise DamagedError("a value fails its checksum")
-        return raw[:-4]
+    __slots__ = ("_tables", "_txn", "depth")
+
+    def __init__(self, txn: Any, tables: Tables) -> None:
+        self._txn = txn
+        self._tables = tables
+        self.depth = 0  # of the `with` blocks that share this snapshot
 
     def get(self, table: str, key: bytes) -> bytes | None:
-        raw = self._txn.get(key, None, self._tables[table])
-        return None if raw is None else self._checked(key, raw)
+        db, seed = self._tables.handles.get(table) or self._absent(table)
+        if db is None or not 0 < len(key) <= MAX_KEY_BYTES:
+            return None
+        try:
+            value = self._txn.get(key, None, db)
+            if value is None:
+                self._seek(table, key)
+                return None
+        except lmdb.Error as error:
+            raise self._explain(error) from error
+        if not is_sound(seed, key, value):
+            raise self._damaged(table, key, BAD_CHECKSUM)
+        return value[:-CRC_BYTES].tobytes()
 
     def gather(self, table: str, keys: np.ndarray, width: int) -> np.ndarray:
-        values = [self.get(table, row_key(key)) or b"" for key in keys]
-        if any(len(value) != width for value in values):
-            raise DamagedError("a value is missing")
-        return np.frombuffer(bytearray().join(values), np.uint8).reshape(-1, width)
+        """The values of n `row_key`s, each `width` bytes, as a writable (n, width) uint8 array."""
+        db, seed = self._tables.handles.get(table) or self._absent(table)
+        names = np.ascontiguousarray(keys, ">u4").view("V4").tolist()
+        rows = np.empty((len(names), width), np.uint8)
+        for start in range(0, len(names), _GATHER_ROWS):
+            batch = names[start : start + _GATHER_ROWS]
+            pieces = [b""] * (2 * len(batch))
+            pieces[::2] = batch
+            try:
+                if db is not None:
+                    pieces[1::2] = map(self._txn.get, batch, repeat(b""), repeat(db))
+            except lmdb.Error as error:
+                raise self._explain(error) from error
+            joined = b"".join(pieces)
+            if (len(joined), crc32(joined, seed)) != _signature(seed, len(batch), width):
+                key = next(key for key in batch if len(self.get(table, key) or b"") != width)
+                raise self._damaged(table, key, f"no value of {width} bytes is stored")
+            records = np.frombuffer(joined, np.uint8).reshape(len(batch), -1)
+            rows[start : start + len(batch)] = records[:, 4:-CRC_BYTES]
+        return rows
 
     def items(self, table: str, prefix: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-        cursor = self._txn.cursor(self._tables[table])
-        if cursor.set_range(prefix):
-            for key, raw in cursor:
-                if not key.startswith(prefix):
-                    return
-                yield key, self._checked(key, raw)
+        """The keys that start with `prefix`, in order, with their values."""
+        return ((key, value[:-CRC_BYTES].tobytes()) for key, value in self._walk(table, prefix))
 
     def keys(self, table: str, prefix: bytes = b"") -> Iterator[bytes]:
-        return (key for key, _ in self.items(table, prefix))
+        """Reads the values too: their checksums are what vouches for the keys."""
+        return (key for key, _ in self._walk(table, prefix))
 
     def count(self, table: str) -> int:
-        return self._txn.stat(self._tables[table])["entries"]
+        return self._stat(table).get("entries", 0)
+
+    def size(self, table: str) -> int:
+        """The bytes of the pages that the table takes."""
+        stat = self._stat(table)
+        return sum(pages * stat["psize"] for name, pages in stat.items() if name.endswith("_pages"))
+
+    def close(self) -> None:
+        """For the environment alone, which owns the transaction."""
+        self._txn.abort()
+
+    def _stat(self, table: str) -> dict[str, int]:
+        db, _ = self._tables.handles.get(table) or self._absent(table)
+        try:
+            return {} if db is None else self._txn.stat(db)
+        except lmdb.Error as error:
+            raise self._explain(error) from error
+
+    def _walk(self, table: str, prefix: bytes) -> Iterator[tuple[bytes, memoryview]]:
+        db, seed = self._tables.handles.get(table) or self._absent(table)
+        if db is None or len(prefix) > MAX_KEY_BYTES:
+            return
+        try:
+            edits = self._edits(table)
+            cursor = self._seek(table, prefix)
+            previous, values, checksums = b"", 0, 0
+            for view, value in cursor or ():
+                key = view.tobytes()
+                if not is_sound(seed, key, value):
+                    raise self._damaged(table, key, BAD_CHECKSUM)
+                if key <= previous:
+                    raise self._damaged(table, key, "the keys are out of order")
+                if not key.startswith(prefix):
+                    return
+                previous, values, checksums = key, values + 1, checksums + checksum_of(value)
+                yield key, value
+            whole = not prefix and edits == self._edits(table)
+            if whole and (values, checksums) != self._seal().tallies[table]:
+                raise self._damaged(table, None, BAD_TALLY)
+        except lmdb.Error as error:
+            raise self._explain(error) from error
+
+    def _seek(self, table: str, key: bytes) -> Any:
+        """A cursor at the first key from `key` on, or None if there is none.
+
+        A damaged key or branch misleads the search. So the records on both sides of the place
+        where it ends must be sound, and `key` must lie between them.
+        """
+        db, seed = self._tables.handles[table]
+        after, before = self._txn.cursor(db), self._txn.cursor(db)
+        found = after.set_range(key)
+        if key:
+            preceded = before.set_range(key) and before.prev() if found else before.last()
+            for cursor, present in ((before, preceded), (after, found)):
+                if not present:
+                    continue
+                neighbour = bytes(cursor.key())
+                if not is_sound(seed, neighbour, cursor.value()):
+                    raise self._damaged(table, neighbour, BAD_CHECKSUM)
+                if (neighbour < key) != (cursor is before):
+                    raise self._damaged(table, neighbour, "the keys are out of order")
+        return after if found else None
+
+    def _seal(self) -> Seal:
+        seal = Seal.decode(self._txn.get(MAGIC))
+        if seal is None:
+            raise damaged(self._tables.folder, "the list of tables cannot be read")
+        return seal
+
+    def _edits(self, table: str) -> int:
+        """How often this transaction has changed the table."""
+        return 0
+
+    def _absent(self, table: str) -> tuple[None, int]:
+        if table in self._tables.unsound:
+            raise self._damaged(table, None, self._tables.unsound[table])
+        if table not in self._tables.absent:
+            raise KeyError(f"the store was not opened with a table {table!r}")
+        return None, 0
+
+    def _damaged(self, table: str, key: bytes | None, reason: str) -> DamagedError:
+        return damaged(self._tables.folder, str(Damage(table, key, reason)))
+
+    def _explain(self, error: Exception) -> BaseException:
+        if isinstance(error, lmdb.MapFullError):
+            return MapFull()
+        return explain(self._tables.folder, error)
 
 
 class Writer(Reader):
-    def put(self, table: str, key: bytes, value: Any) -> None:
-        value = bytes(value)
-        crc = crc32(value, crc32(key)).to_bytes(4, "little")
-        self._txn.put(key, value + crc, db=self._tables[table])
+    """A Reader that can also change the store, and that sees its own changes."""
+
+    __slots__ = ("_edited", "_next_seal")
+
+    def __init__(self, txn: Any, tables: Tables) -> None:
+        super().__init__(txn, tables)
+        self._next_seal = super()._seal()
+        self._edited: dict[str, int] = {}
+
+    def put(self, table: str, key: bytes, value: Bytes | np.ndarray) -> None:
+        db, seed = self._tables.handles[table]
+        if not 0 < len(key) <= MAX_KEY_BYTES:
+            raise StoreError(
+                f"{self._tables.folder}: a key of {len(key)} bytes cannot be stored; "
+                f"use 1 to {MAX_KEY_BYTES}"
+            )
+        framed = frame(seed, key, value.tobytes() if isinstance(value, np.ndarray) else value)
+        tally = self._next_seal.tallies[table].plus(framed)
+        try:
+            # Appending fills each page. A plain put splits the last page in half, even at its end.
+            if not self._txn.put(key, framed, append=True, db=db):
+                if (old := self._txn.get(key, None, db)) is not None:
+                    tally = tally.minus(old)
+                    # LMDB may reuse a long value's pages for a shorter one and keep them all,
+                    # which wastes them, and which its verifier takes for damage.
+                    if len(old) > max(len(framed), _ALWAYS_INLINE_BYTES):
+                        self._txn.delete(key, db=db)
+                self._txn.put(key, framed, db=db)
+        except lmdb.Error as error:
+            raise self._explain(error) from error
+        self._record(table, tally)
 
     def delete(self, table: str, key: bytes) -> bool:
-        return self._txn.delete(key, db=self._tables[table])
+        """False if there was no such key."""
+        db, _ = self._tables.handles[table]
+        if not 0 < len(key) <= MAX_KEY_BYTES:
+            return False
+        try:
+            old = self._txn.get(key, None, db)
+            if old is None:
+                self._seek(table, key)
+                return False
+            tally = self._next_seal.tallies[table].minus(old)
+            self._txn.delete(key, db=db)
+        except lmdb.Error as error:
+            raise self._explain(error) from error
+        self._record(table, tally)
+        return True
 
     def clear(self, table: str) -> None:
-        self._txn.drop(self._tables[table], delete=False)
+        try:
+            self._txn.drop(self._tables.handles[table][0], delete=False)
+        except lmdb.Error as error:
+            raise self._explain(error) from error
+        self._record(table, Tally())
+
+    def commit(self) -> None:
+        """For the environment alone, which owns the transaction."""
+        try:
+            if self._edited:
+                self._next_seal.commit = self._txn.id()
+                self._txn.put(MAGIC, self._next_seal.encode())
+                self._txn.commit()
+        except lmdb.Error as error:
+            raise self._explain(error) from error
+
+    def _record(self, table: str, tally: Tally) -> None:
+        self._next_seal.tallies[table] = tally
+        self._edited[table] = self._edits(table) + 1
+
+    def _seal(self) -> Seal:
+        return self._next_seal
+
+    def _edits(self, table: str) -> int:
+        return self._edited.get(table, 0)
+
+
+@lru_cache(maxsize=4 * _GATHER_ROWS)
+def _signature(seed: int, count: int, width: int) -> tuple[int, int]:
+    """The length and CRC32 of `count` sound records (key, payload, checksum) laid end to end.
+
+    A CRC is linear, and a sound record ends in its own, so the result does not depend on what
+    the records hold: one pass checks them all.
+    """
+    key = bytes(4)
+    records = (key + frame(seed, key, bytes(width))) * count
+    return len(records), crc32(records, seed)

@@ -1,0 +1,209 @@
+"""Finding damage: quickly whenever a store opens, and in full on request."""
+
+from collections.abc import Container, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from motiondb.errors import StoreError
+from motiondb.store.failures import damaged
+from motiondb.store.folder import DATA, not_a_store
+from motiondb.store.framing import CRC_BYTES, MAGIC, Seal, Tally, is_sound, seed_of
+from motiondb.store.pages import META_PAGES, DataFile, Meta, Tree
+
+MAX_TABLES = 128
+BAD_CHECKSUM = "the value fails its checksum"
+BAD_TALLY = "its values are not those that were committed"
+_SURVEY_BUDGET = 5_000  # records and pages looked at when a store opens: about 10 ms
+
+
+class Damage(NamedTuple):
+    table: str | None  # None where the file as a whole is concerned
+    key: bytes | None  # None where no single value is to blame
+    reason: str
+
+    def __str__(self) -> str:
+        if self.table is None:
+            return self.reason
+        key = "" if self.key is None else f", key {self.key[:80]!r}"
+        return f"table {self.table}{key}: {self.reason}"
+
+
+class Catalog(NamedTuple):
+    """What one meta page leads to."""
+
+    meta: Meta
+    trees: dict[str, Tree]
+    seal: Seal | None
+    whole: bool  # the list of tables has no fault, and agrees with the seal if that is readable
+
+    @property
+    def commit(self) -> int:
+        """The seal has a checksum and the meta page has none, so the seal is believed."""
+        return self.seal.commit if self.seal else self.meta.commit
+
+    def tally(self, table: str) -> Tally | None:
+        return self.seal.tallies.get(table) if self.seal else None
+
+
+def catalogs(folder: Path, file: DataFile, version: int) -> list[Catalog]:
+    """The last two commits, the newest first. Refuses a foreign file and a newer format."""
+    found = []
+    ours, foreign = False, len(file.metas) == META_PAGES
+    for meta in file.metas:
+        faults: list[str] = []
+        trees, seal = {}, None
+        for record in islice(file.records(meta.main, faults.append), MAX_TABLES + 2):
+            if record.is_table and record.inline:
+                trees[record.key.decode(errors="replace")] = Tree.decode(record.inline)
+            elif record.key == MAGIC or (record.inline or b"").startswith(MAGIC):
+                ours = True
+                value = file.value(record) if record.key == MAGIC else None
+                if (stored := Seal.version_in(value) or 0) > version:
+                    raise StoreError(
+                        f"{folder}: the store has format {stored}, newer than this motiondb's "
+                        f"{version}; upgrade motiondb"
+                    )
+                seal = Seal.decode(value)
+        foreign &= not faults
+        whole = not faults and (seal is None or seal.tallies.keys() == trees.keys())
+        found.append(Catalog(meta, trees, seal, whole))
+    if (foreign and not ours) or (not found and file.is_other_engine()):
+        if file.refresh():  # a writer has reused the pages meanwhile
+            return catalogs(folder, file, version)
+        raise not_a_store(folder, "another program's LMDB database")
+    return sorted(found, key=lambda catalog: catalog.commit, reverse=True)
+
+
+def current(folder: Path, file: DataFile, version: int) -> Catalog:
+    """The commit that the engine will use, if it is safe to hand the file to the engine."""
+    found, reason = _root(folder, file, version)
+    if reason:
+        raise damaged(folder, reason)
+    return found[0]
+
+
+def _root(folder: Path, file: DataFile, version: int) -> tuple[list[Catalog], str | None]:
+    while True:
+        found = catalogs(folder, file, version)
+        reason = _fault_at_root(file, found)
+        if reason is None or not file.refresh():  # or else a writer has moved on meanwhile
+            return found, reason
+
+
+def _fault_at_root(file: DataFile, found: list[Catalog]) -> str | None:
+    if file.size < (META_PAGES + 1) * file.page_size:
+        return f"{DATA} is cut short" if file.size else f"{DATA} is empty"
+    if len(found) < META_PAGES or any(m.free.page_size != file.page_size for m in file.metas):
+        return "a meta page cannot be read"
+    newest, previous = found
+    meta = newest.meta
+    if not newest.whole or newest.seal is None:
+        cut = (meta.last_page + 1) * file.page_size > file.size
+        return f"{DATA} is cut short" if cut else "the list of tables cannot be read"
+    in_step = meta.commit == newest.commit == previous.meta.commit + 1
+    if not in_step or meta != file.metas[meta.commit % 2]:
+        return "the meta pages disagree about the last commit"
+    if meta.main.flags or any(tree.flags for tree in newest.trees.values()):
+        return "the list of tables cannot be read"
+    if meta.last_page > 2 * file.size // file.page_size + (1 << 20):
+        return f"{DATA} is cut short"
+    return None
+
+
+def _fault_in_pages(file: DataFile, catalog: Catalog) -> str | None:
+    """Each page must be counted once, and each one in use must lie within the file."""
+    meta = catalog.meta
+    free = file.free_pages(meta)
+    present = file.size // file.page_size
+    # A healthy file can be short too: LMDB does not write pages that a commit freed again.
+    absent = meta.last_page + 1 - present
+    if absent > 0 and (free is None or (free >= present).sum() != absent):
+        return f"{DATA} is cut short"
+    used = sum(tree.pages for tree in (meta.free, meta.main, *catalog.trees.values()))
+    if free is None or META_PAGES + used + len(free) != meta.last_page + 1:
+        return "the pages in use and the free pages do not add up"
+    return None
+
+
+def survey(folder: Path, version: int) -> dict[str, str]:
+    """The quick check, at a bounded cost. Returns the tables that must not be read, and why.
+
+    It covers the file's root, its length, and the structure of the smaller tables. Beside a
+    writer, call it (and `verify`) during a read, which keeps the pages from being reused.
+    """
+    unsound = {}
+    with DataFile(folder / DATA) as file:
+        catalog = current(folder, file, version)
+        if reason := _fault_in_pages(file, catalog):
+            raise damaged(folder, reason)
+        budget = _SURVEY_BUDGET
+        for table, tree in sorted(catalog.trees.items(), key=lambda item: item[1].entries):
+            expected = catalog.tally(table)
+            budget -= tree.entries + 3 * tree.leaves
+            if expected is None or expected.values != tree.entries:
+                unsound[table] = "its count of values is wrong"
+            elif budget >= 0:
+                faults: list[str] = []
+                tally = Tally()
+                for record in file.records(tree, faults.append):
+                    tally = tally.plus(file.value(record, last=CRC_BYTES))
+                if not faults and tally != expected:  # one damaged value need not bar the rest
+                    faults = [d.reason for d in _damage_in(file, catalog, table) if d.key is None]
+                if faults:
+                    unsound[table] = faults[0]
+    return unsound
+
+
+def sound_values(
+    file: DataFile, catalog: Catalog, table: str, found: list[Damage], free: Container[int] = ()
+) -> Iterator[tuple[bytes, bytes]]:
+    """The keys and framed values that pass their checksums. What is wrong is added to `found`."""
+    seed, tally, before = seed_of(table), Tally(), len(found)
+
+    def fault(reason: str) -> None:
+        found.append(Damage(table, None, reason))
+
+    for record in file.records(catalog.trees[table], fault, free=free):
+        value = file.value(record)
+        if is_sound(seed, record.key, value) and not record.is_table:
+            tally = tally.plus(value)
+            yield record.key, value
+        else:
+            found.append(Damage(table, record.key, BAD_CHECKSUM))
+    if len(found) == before and catalog.tally(table) not in (None, tally):
+        fault(BAD_TALLY)
+
+
+def _damage_in(file: DataFile, catalog: Catalog, table: str) -> list[Damage]:
+    found: list[Damage] = []
+    for _ in sound_values(file, catalog, table, found):
+        pass
+    return found
+
+
+def verify(folder: Path, version: int) -> list[Damage]:
+    """The full check: every checksum, every tree, and the list of free pages."""
+    from lmdb.verify import VerifyError
+    from lmdb.verify import verify as verify_structure
+
+    with DataFile(folder / DATA) as file:
+        commits, reason = _root(folder, file, version)
+        reason = reason or _fault_in_pages(file, commits[0])
+        found = [Damage(None, None, reason)] if reason else []
+        catalog = next((commit for commit in commits if commit.whole), None)
+        if catalog:
+            for table in catalog.trees:
+                found += _damage_in(file, catalog, table)
+        # LMDB's verifier adds the check that no page is both free and in use. It takes the
+        # file's size before it picks a commit, so a writer can trip it: ask again in that case.
+        while not found:
+            file.refresh()
+            size = file.size
+            try:
+                problems = verify_structure(str(folder / DATA))
+            except VerifyError as error:
+                problems = [str(error)]
+            if not (problems and file.refresh() and file.size != size):
+                return [Damage(None, None, problem) for problem in problems]
+    return found

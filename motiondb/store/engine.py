@@ -1,0 +1,85 @@
+"""Opening LMDB itself, with the settings that keep it safe."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import lmdb
+from lmdb import _envid
+
+from motiondb.errors import StoreError
+from motiondb.store.audit import MAX_TABLES
+from motiondb.store.failures import damaged, disk_full, is_full
+from motiondb.store.folder import READERS, can_write, is_frozen
+from motiondb.store.framing import MAGIC, Seal, Tally, seed_of
+
+MAX_READERS = 1024
+# Room to grow costs only address space, except on Windows, where the file is as long as its map.
+MIN_ROOM = (16 if sys.platform == "win32" else 256) << 20
+
+
+def open_engine(folder: Path, size: int, *, writable: bool) -> Any:
+    """Map `size` bytes and as many again to grow into, or fewer if address space is short."""
+    locked = can_write(folder, READERS)
+    if not locked and not is_frozen(folder):
+        raise StoreError(
+            f"{folder}: others can change this store, and to read beside them you must be able "
+            f"to write its {READERS}; ask for that permission, or work on a copy"
+        )
+    readers = folder / READERS
+    if locked and not (readers.exists() and readers.stat().st_size) and is_full(folder):
+        raise disk_full(folder)  # LMDB would map the new file, and die of SIGBUS
+    room = max(size, MIN_ROOM)
+    while True:
+        try:
+            return lmdb.open(
+                str(folder),
+                map_size=((size + room >> 16) + 1) << 16,
+                readonly=not writable,
+                create=False,
+                lock=locked,
+                mode=0o666,
+                max_readers=MAX_READERS,
+                max_dbs=MAX_TABLES,
+                lib_version=0,
+            )
+        except lmdb.MemoryError:
+            room //= 4
+            if room < 1 << 20:
+                raise
+
+
+def open_tables(engine: Any, add: frozenset[str]) -> dict[str, tuple[Any, int]]:
+    """The handle and checksum seed of each table in the file, after creating those in `add`."""
+    with engine.begin(write=bool(add)) as txn:
+        seal = Seal.decode(txn.get(MAGIC))
+        if seal is None:
+            raise damaged(Path(engine.path()), "the list of tables cannot be read")
+        if missing := sorted(add.difference(seal.tallies)):
+            for table in missing:
+                engine.open_db(table.encode(), txn=txn)
+                seal.tallies[table] = Tally()
+            seal.commit = txn.id()
+            txn.put(MAGIC, seal.encode())
+    return {t: (engine.open_db(t.encode(), create=False), seed_of(t)) for t in seal.tallies}
+
+
+def abandon(engine: Any) -> None:
+    """In a forked child: never close the parent's engine, yet allow its files to be opened again.
+
+    Closing it, even at exit, would end the parent's reads through the shared table of readers,
+    and would wait for ever for threads that the child does not have. py-lmdb refuses to open
+    files that an unclosed engine has, so its identity of a file is made to include the process.
+    """
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
+    _envid.env_keys = _keys_in_this_process
+
+
+def _keys_in_this_process(path: str, subdir: bool) -> tuple[object, ...]:
+    return tuple((os.getpid(), key) for key in _file_keys(path, subdir))
+
+
+_file_keys = _envid.env_keys

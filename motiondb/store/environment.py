@@ -1,0 +1,328 @@
+"""The one LMDB environment that a process has for a store, shared by all its handles.
+
+Whatever changes the mapping (growth, a first write, a new table, a compaction, a fork) closes
+the engine and opens it again, while no transaction of this process is under way.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from threading import RLock, get_ident
+from typing import Any, TypeVar
+
+import lmdb
+
+from motiondb.errors import BusyError, StoreError
+from motiondb.store import audit
+from motiondb.store.engine import abandon, open_engine, open_tables
+from motiondb.store.failures import damaged, explain, explained
+from motiondb.store.folder import DATA, DRAFT, copy_access, identity, install
+from motiondb.store.locks import Presence, SharedLock, WriterLock, in_use
+from motiondb.store.pages import DataFile
+from motiondb.store.transaction import MapFull, Reader, Tables, Writer
+
+T = TypeVar("T")
+_GRACE_SECONDS = 1.0  # for another process's short visit to end before a compaction
+
+
+class Environment:
+    def __init__(self, folder: Path, version: int) -> None:
+        self.folder, self.version = folder, version
+        self._handles = 0
+        self._wanted: frozenset[str] = frozenset()
+        self._reset()
+
+    def _reset(self) -> None:
+        self._engine: Any = None
+        self._unsound: dict[str, str] | None = None  # None until the file has been surveyed
+        self._presence: Presence | None = None
+        self._tables = Tables(self.folder)
+        self._file: object = None  # the identity of the data file that the engine has open
+        self._mapping = SharedLock()  # transactions share it
+        self._writers = WriterLock(self.folder)
+        self._reads: dict[int, Reader] = {}  # by thread
+        self._changing: int | None = None  # the thread that is inside a write transaction
+
+    @classmethod
+    def attach(cls, folder: Path, tables: Sequence[str], version: int) -> "Environment":
+        """The folder's environment, by whatever path. Each call needs one `detach`."""
+        with _registry_lock:
+            self = _registry.setdefault(identity(folder), cls(folder, version))
+            self._handles += 1
+            if identity(self.folder) != identity(folder):  # it has been renamed
+                self.folder, self._writers = folder, WriterLock(folder)
+            self.version = max(self.version, version)
+            self._wanted |= frozenset(tables)
+            self._note_tables()
+            return self
+
+    def detach(self) -> None:
+        with _registry_lock:
+            self._handles -= 1
+        self._close_if_unused()
+
+    def _close_if_unused(self) -> None:
+        """If a transaction is still under way, this is called again when it ends."""
+        with _registry_lock, suppress(TimeoutError, StoreError):
+            if not self._handles and not self._writers.held:
+                with self._mapping.exclusive(timeout=0):
+                    self._close_engine()
+                    if self._presence:
+                        self._presence.close()
+                    self._presence = None
+                    for key in [key for key, value in _registry.items() if value is self]:
+                        del _registry[key]
+
+    def check(self, *, version: int, writable: bool, timeout: float) -> None:
+        """Open and survey the file for a new handle. Never waits for a writer."""
+        if self._engine is not None and self._file == identity(self.folder / DATA):
+            with DataFile(self.folder / DATA) as file:
+                audit.current(self.folder, file, version)
+            with self.read(timeout):
+                self._unsound = audit.survey(self.folder, version)
+                self._note_tables()
+            return
+        with self._remapping(timeout):
+            self._unsound = None
+            self._open(timeout)
+            if writable:
+                # Done now if it can be, since the first write would have to wait for readers.
+                with suppress(BusyError), self._writers.hold(0):
+                    self._open(timeout, writable=True)
+
+    @contextmanager
+    def read(self, timeout: float) -> Iterator[Reader]:
+        me, reads, mapping = get_ident(), self._reads, self._mapping
+        reader = None
+        try:
+            shared = reads.get(me) or self._begin_read(me, timeout)
+            shared.depth += 1
+            reader = shared
+            yield reader
+        finally:
+            if reader is not None:
+                reader.depth -= 1
+            if mapping is self._mapping:  # or else this is a forked child, and the parent's read
+                try:
+                    self._end_read(me)
+                except BaseException:  # Ctrl-C, half-way through
+                    self._end_read(me)
+                    raise
+
+    def _begin_read(self, me: int, timeout: float) -> Reader:
+        while True:
+            self._mapping.enter(me)
+            engine, tables = self._engine, self._tables
+            if engine is not None:
+                try:
+                    txn = engine.begin(None, None, False, True)  # positional, for speed: buffers
+                    if not (tables.absent and any(txn.get(t.encode()) for t in tables.absent)):
+                        reader = self._reads[me] = Reader(txn, tables)
+                        return reader
+                    txn.abort()  # another process has added a table
+                except lmdb.MapResizedError:
+                    pass  # another process has grown the file
+                except lmdb.Error as error:
+                    if isinstance(error, lmdb.ReadersFullError) and engine.reader_check():
+                        continue
+                    raise explain(self.folder, error) from error
+            self._mapping.leave(me)
+            with self._remapping(timeout):
+                if self._engine is engine or self._engine is None:
+                    self._open(timeout)
+
+    def _end_read(self, me: int) -> None:
+        reader = self._reads.get(me)
+        if reader is not None:
+            if reader.depth:
+                return
+            reader.close()
+            del self._reads[me]
+        self._mapping.leave(me)
+        if not self._handles:
+            self._close_if_unused()
+
+    @contextmanager
+    def writing(self, timeout: float) -> Iterator[None]:
+        if self._writers.held:
+            yield
+            return
+        self._refuse_nesting()
+        self._refuse_moved()
+        try:
+            with ExitStack() as stack:
+                with explained(self.folder):
+                    stack.enter_context(self._writers.hold(timeout))
+                yield
+        finally:
+            if not self._handles:
+                self._close_if_unused()
+
+    def write(self, change: Callable[[Writer], T], timeout: float) -> T:
+        """Hold the writers' lock."""
+        self._refuse_nesting()
+        self._refuse_moved()
+        at_least = 0
+        while True:
+            with self._mapping.shared():
+                engine = self._engine
+                if engine is not None and self._tables.unsound:
+                    table, reason = min(self._tables.unsound.items())
+                    raise damaged(self.folder, str(audit.Damage(table, None, reason)))
+                if (
+                    engine is not None
+                    and not engine.flags()["readonly"]
+                    and not self._tables.absent
+                ):
+                    try:
+                        return self._commit(change)
+                    except MapFull:
+                        at_least = engine.info()["map_size"]
+            with self._remapping(timeout):
+                self._open(timeout, writable=True, add=self._wanted, at_least=at_least)
+
+    def _commit(self, change: Callable[[Writer], T]) -> T:
+        txn = None
+        try:
+            self._changing = get_ident()
+            try:
+                self._engine.reader_check()  # a killed reader would keep old pages from reuse
+                txn = self._engine.begin(write=True, buffers=True)
+                writer = Writer(txn, self._tables)
+            except lmdb.MapResizedError:
+                raise MapFull from None
+            except lmdb.Error as error:
+                raise explain(self.folder, error) from error
+            result = change(writer)
+            writer.commit()
+            return result
+        finally:
+            self._changing = None
+            if txn is not None:
+                txn.abort()
+
+    @contextmanager
+    def replacing(self, timeout: float) -> Iterator[None]:
+        """Keep all else away while the block writes a draft, then make that the data file.
+
+        Hold the writers' lock. This process's readers go on until the moment of the swap.
+        """
+        self._refuse_nesting()
+        draft, data = self.folder / DRAFT, self.folder / DATA
+        with explained(self.folder):
+            if self._presence is None:
+                with self._remapping(timeout):
+                    self._presence = self._presence or Presence(self.folder, timeout)
+            with self._presence.alone(min(timeout, _GRACE_SECONDS)):
+                try:
+                    yield
+                    copy_access(data, draft)
+                    with self._remapping(timeout):
+                        self._close_engine()
+                        self._unsound = None
+                        try:
+                            install(draft, data)
+                        except PermissionError:
+                            if sys.platform != "win32":
+                                raise
+                            raise in_use(self.folder) from None
+                        self._open(timeout, writable=True)
+                finally:
+                    draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def _remapping(self, timeout: float) -> Iterator[None]:
+        with explained(self.folder):
+            try:
+                with self._mapping.exclusive(timeout=timeout):
+                    yield
+            except TimeoutError:
+                raise BusyError(
+                    f"{self.folder}: another thread has kept a read open for over {timeout:g} s, "
+                    "and the file cannot be mapped anew until it ends; keep reads short"
+                ) from None
+
+    def _open(
+        self,
+        timeout: float,
+        *,
+        writable: bool = False,
+        add: frozenset[str] = frozenset(),
+        at_least: int = 0,
+    ) -> None:
+        """Only while remapping. LMDB opens tables for writing only under its own write lock,
+        whose wait cannot be interrupted: so `writable` also needs the writers' lock."""
+        self._close_engine()
+        self._presence = self._presence or Presence(self.folder, timeout)
+        with DataFile(self.folder / DATA) as file:
+            last_page = audit.current(self.folder, file, self.version).meta.last_page
+            size = max(at_least, (last_page + 1) * file.page_size)
+        if writable:
+            (self.folder / DRAFT).unlink(missing_ok=True)  # left by a killed compaction
+        engine = open_engine(self.folder, size, writable=writable)
+        try:
+            if self._unsound is None:
+                with engine.begin():
+                    self._unsound = audit.survey(self.folder, self.version)
+            handles = open_tables(engine, frozenset() if self._unsound else add)
+        except BaseException as error:
+            engine.close()
+            if not isinstance(error, lmdb.MapResizedError):
+                raise
+            return self._open(timeout, writable=writable, add=add, at_least=at_least)
+        with _registry_lock:
+            self._tables = Tables(self.folder, handles)
+            self._note_tables()
+        self._file = identity(self.folder / DATA)
+        self._engine = engine
+
+    def _note_tables(self) -> None:
+        with _registry_lock:
+            unsound = self._tables.unsound | (self._unsound or {})
+            handles = {t: h for t, h in self._tables.handles.items() if t not in unsound}
+            absent = self._wanted.difference(handles, unsound)
+            self._tables = replace(self._tables, handles=handles, absent=absent, unsound=unsound)
+
+    def _close_engine(self) -> None:
+        engine, self._engine, self._file = self._engine, None, None
+        if engine is not None:
+            engine.close()
+
+    def _refuse_nesting(self) -> None:
+        me = get_ident()
+        if me in self._reads or me == self._changing:
+            kind = "write" if me == self._changing else "read"
+            raise StoreError(
+                f"{self.folder}: cannot write while this thread has a {kind} open; end that first"
+            )
+
+    def _refuse_moved(self) -> None:
+        with explained(self.folder):
+            file = identity(self.folder / DATA)
+        if file is None or self._file not in (None, file):
+            raise StoreError(
+                f"{self.folder}: the store was moved, deleted or replaced while open; open it again"
+            )
+
+    def _leave_to_parent(self) -> None:
+        if self._engine is not None:
+            abandon(self._engine)
+        if self._presence:
+            self._presence.close()
+        self._reset()
+
+
+def _after_fork() -> None:
+    global _registry_lock
+    _registry_lock = RLock()
+    for environment in _registry.values():
+        environment._leave_to_parent()
+
+
+_registry: dict[object, Environment] = {}
+_registry_lock = RLock()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,80 @@
+"""The checksum on every value, and the seal on every commit.
+
+A stored value is its payload, then CRC32(table name + key + payload) as four little-endian bytes.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgpack
+from zlib_ng.zlib_ng import crc32
+
+CRC_BYTES = 4
+MAGIC = b"motiondb"  # the seal's key among the table names, and its first bytes
+_RESIDUE = 0x2144DF1C  # the CRC32 of any bytes that end in their own CRC32
+
+Bytes = bytes | bytearray | memoryview
+
+
+def seed_of(table: str) -> int:
+    return crc32(table.encode())
+
+
+def frame(seed: int, key: bytes, payload: Bytes) -> bytes:
+    return b"".join((payload, crc32(payload, crc32(key, seed)).to_bytes(CRC_BYTES, "little")))
+
+
+def is_sound(seed: int, key: Bytes, value: Bytes) -> bool:
+    return crc32(value, crc32(key, seed)) == _RESIDUE and len(value) >= CRC_BYTES
+
+
+def checksum_of(value: Bytes) -> int:
+    return int.from_bytes(value[-CRC_BYTES:], "little")
+
+
+class Tally(NamedTuple):
+    """A table's number of values and the sum of their checksums.
+
+    It shows what no single checksum can: a value that has gone, or an old one that is back.
+    """
+
+    values: int = 0
+    checksums: int = 0
+
+    def plus(self, value: Bytes) -> "Tally":
+        return Tally(self.values + 1, self.checksums + checksum_of(value))
+
+    def minus(self, value: Bytes) -> "Tally":
+        return Tally(self.values - 1, self.checksums - checksum_of(value))
+
+
+@dataclass
+class Seal:
+    """The format record, which each commit rewrites.
+
+    Its payload is MAGIC, the version as four little-endian bytes, then msgpack
+    [commit, {table: tally}]. Later formats keep the first two and the checksum where they are.
+    """
+
+    version: int
+    commit: int
+    tallies: dict[str, Tally]
+
+    def encode(self) -> bytes:
+        body = msgpack.packb([self.commit, self.tallies])
+        return frame(0, MAGIC, MAGIC + self.version.to_bytes(4, "little") + body)
+
+    @staticmethod
+    def version_in(value: Bytes | None) -> int | None:
+        """None if the record is missing or fails its checksum."""
+        if value is None or not is_sound(0, MAGIC, value):
+            return None
+        return int.from_bytes(value[len(MAGIC) : len(MAGIC) + 4], "little")
+
+    @classmethod
+    def decode(cls, value: Bytes | None) -> "Seal | None":
+        version = cls.version_in(value)
+        if value is None or version is None:
+            return None
+        commit, tallies = msgpack.unpackb(value[len(MAGIC) + 4 : -CRC_BYTES])
+        return cls(version, commit, {name: Tally(*tally) for name, tally in tallies.items()})

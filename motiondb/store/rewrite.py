@@ -1,0 +1,221 @@
+"""Writing a data file from scratch: for a new store, a backup, a compaction or a repair.
+
+Records are copied one by one. LMDB's own compacting copy takes over whole pages, with the
+remains of deleted values in their slack and deleted keys as separators in their branches.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import lmdb
+
+from motiondb.errors import BusyError, DamagedError, StoreError
+from motiondb.store import audit
+from motiondb.store.audit import Catalog, Damage
+from motiondb.store.failures import damaged, explained
+from motiondb.store.folder import (
+    DATA,
+    DRAFT,
+    copy_access,
+    holds_store,
+    install,
+    require_parent,
+    sync_folder,
+)
+from motiondb.store.framing import MAGIC, Seal, Tally, is_sound, seed_of
+from motiondb.store.locks import WriterLock
+from motiondb.store.pages import DataFile
+
+_BATCH_BYTES = 32 << 20
+_RECORD_OVERHEAD = 64
+
+
+class Draft:
+    """A data file that nobody else sees yet, and that therefore needs no locks or syncs."""
+
+    def __init__(self, engine: Any, version: int) -> None:
+        self._engine = engine
+        self.seal = Seal(version, 0, {})
+
+    def add(self, table: str, records: Iterable[tuple[bytes, bytes]]) -> None:
+        """Copy framed values, best in the order of their keys. The first value of a key stays."""
+        db = self._engine.open_db(table.encode())
+        self.seal.tallies.setdefault(table, Tally())
+        batch, size = [], 0
+        for record in records:
+            batch.append(record)
+            size += len(record[0]) + len(record[1]) + _RECORD_OVERHEAD
+            if size >= _BATCH_BYTES:
+                self._commit(table, db, batch, size)
+                batch, size = [], 0
+        self._commit(table, db, batch, size)
+
+    def finish(self) -> None:
+        self._reserve(0)
+        for _ in range(2):  # so that either meta page leads to everything
+            with self._engine.begin(write=True) as txn:
+                self.seal.commit = txn.id()
+                txn.put(MAGIC, self.seal.encode())
+        self._engine.sync(True)
+
+    def _commit(self, table: str, db: Any, batch: list[tuple[bytes, bytes]], size: int) -> None:
+        self._reserve(size)
+        tally = self.seal.tallies[table]
+        with self._engine.begin(db, write=True) as txn:
+            for key, value in batch:
+                if txn.put(key, value, append=True) or txn.put(key, value, overwrite=False):
+                    tally = tally.plus(value)
+        self.seal.tallies[table] = tally
+
+    def _reserve(self, size: int) -> None:
+        used = (self._engine.info()["last_pgno"] + 1) * self._engine.stat()["psize"]
+        self._engine.set_mapsize(((used + 4 * size >> 20) + 8) << 20)
+
+
+@contextmanager
+def drafting(folder: Path, version: int, *, mode: int = 0o600) -> Iterator[Draft]:
+    """Write the folder's draft.mdb, or on failure remove it. Hold the folder's writers' lock."""
+    path = folder / DRAFT
+    try:
+        with explained(folder):
+            path.unlink(missing_ok=True)
+            with lmdb.open(
+                str(path),
+                subdir=False,
+                lock=False,
+                sync=False,
+                mode=mode,
+                max_dbs=audit.MAX_TABLES,
+                lib_version=0,
+            ) as engine:
+                draft = Draft(engine, version)
+                yield draft
+                draft.finish()
+    except BaseException:
+        with suppress(OSError):
+            path.unlink()
+        raise
+
+
+def create(folder: Path, tables: Sequence[str], version: int, timeout: float) -> None:
+    """Make a store, unless a rival gets there first. It appears whole or not at all."""
+    require_parent(folder)
+    folder.mkdir(exist_ok=True)
+    for attempt in count(1):
+        try:
+            # In short waits, since the rival may go straight on to a long write.
+            with WriterLock(folder).hold(0.05):
+                if not holds_store(folder):
+                    with drafting(folder, version, mode=0o666) as draft:
+                        for table in tables:
+                            draft.add(table, ())
+                    install(folder / DRAFT, folder / DATA)
+                    with suppress(PermissionError):
+                        sync_folder(folder.parent)
+                return
+        except BusyError:
+            if holds_store(folder):
+                return
+            if attempt * 0.05 > max(timeout, 5):
+                raise
+
+
+def copy(source: Path, target: Path, version: int) -> None:
+    """Draft, in `target`, a checked copy of the last commit in `source`."""
+    with DataFile(source / DATA) as file:
+        catalog = audit.current(source, file, version)
+        found: list[Damage] = []
+        with drafting(target, catalog.seal.version if catalog.seal else version) as draft:
+            for table in catalog.trees:
+                draft.add(table, audit.sound_values(file, catalog, table, found))
+                if found:
+                    raise damaged(source, str(found[0]))
+
+
+def back_up(source: Path, target: Path, version: int) -> None:
+    """Copy a store to a new folder, which appears whole or not at all."""
+    if os.path.lexists(target):
+        raise StoreError(f"{target}: already exists; give the backup a new name")
+    require_parent(target)
+    if target.parent.resolve().is_relative_to(source):
+        raise StoreError(f"{target}: lies inside the store; put the backup elsewhere")
+    # Under a fixed name, so that the next attempt takes over what a killed one left.
+    partial = target.with_name(f".{target.name}.partial")
+    partial.mkdir(mode=0o700, exist_ok=True)
+    try:
+        with WriterLock(partial).hold(0):
+            copy(source, partial, version)
+            install(partial / DRAFT, partial / DATA)
+            for entry in partial.iterdir():
+                copy_access(source / DATA, entry, add=0o600)
+            copy_access(source, partial, add=0o700)
+        install(partial, target)
+    except BusyError:
+        raise
+    except BaseException:
+        shutil.rmtree(partial, ignore_errors=True)
+        raise
+
+
+def rescue(folder: Path, tables: Sequence[str], version: int) -> list[Damage]:
+    """Draft a copy of every value that can still be read. Returns what is lost or in doubt."""
+    lost: list[Damage] = []
+    with DataFile(folder / DATA) as file:
+        commits = audit.catalogs(folder, file, version)
+        stored = next((commit.seal.version for commit in commits if commit.seal), version)
+        catalog = next((commit for commit in commits if commit.whole and commit.trees), None)
+        with drafting(folder, stored) as draft:
+            if catalog is None:
+                _rescue_leaves(file, draft, tables, frozenset())
+                if not any(tally.values for tally in draft.seal.tallies.values()):
+                    raise DamagedError(f"{folder}: nothing in {DATA} can be read; restore a backup")
+                reason = "the list of tables is lost, so old or deleted values may have come back"
+                return [Damage(None, None, reason)]
+            if catalog is not commits[0] or len(commits) == 1:
+                lost.append(Damage(None, None, "the last commit may be lost"))
+            lost += _rescue_tables(file, draft, catalog)
+    return lost
+
+
+def _rescue_tables(file: DataFile, draft: Draft, catalog: Catalog) -> list[Damage]:
+    pages = file.free_pages(catalog.meta)
+    free = frozenset(() if pages is None else pages.tolist())
+    found: list[Damage] = []
+    for table in catalog.trees:
+        draft.add(table, audit.sound_values(file, catalog, table, found, free))
+    broken = {damage.table for damage in found if damage.table and damage.key is None}
+    if pages is not None:  # without the list, a lost leaf cannot be told from a deleted one
+        _rescue_leaves(file, draft, sorted(broken), free)
+    incomplete = {t for t in catalog.trees if draft.seal.tallies[t] != catalog.tally(t)}
+    return [damage for damage in found if damage.table in incomplete]
+
+
+def _rescue_leaves(
+    file: DataFile, draft: Draft, tables: Sequence[str], free: frozenset[int]
+) -> None:
+    """Copy from leaves to which no tree leads any more. The checksum tells a record's table."""
+    for table in tables:
+        seed = seed_of(table)
+        records = ((record.key, file.value(record)) for record in file.scan(free))
+        draft.add(table, (record for record in records if is_sound(seed, *record)))
+
+
+def keep_original(folder: Path) -> Path:
+    """Give data.mdb a second home beside the store, where compaction's promise does not reach."""
+    names = (folder.with_name(f"{folder.name}.damaged-{number}") for number in count(1))
+    kept = next(name for name in names if not os.path.lexists(name))
+    kept.mkdir(mode=0o700)
+    try:
+        os.link(folder / DATA, kept / DATA)
+    except OSError:  # not every file system has hard links
+        shutil.copy2(folder / DATA, kept / DATA)
+        with (kept / DATA).open("r+b") as file:
+            os.fsync(file.fileno())
+    sync_folder(kept)
+    sync_folder(kept.parent)
+    return kept
