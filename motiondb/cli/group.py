@@ -1,0 +1,103 @@
+"""Which commands there are, and how any of them ends."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from motiondb.cli.output import note, printable
+from motiondb.errors import MotionDBError
+
+# Under each heading: the command, its module, and its line in the help.
+SECTIONS = {
+    "Start": [
+        ("demo", "demo", "Try it out on a small synthetic library."),
+        ("inspect", "inspecting", "Show how a file is read, and draft a mapping for it."),
+        ("add", "adding", "Store files or folders, creating the store if need be."),
+        ("shell", "shell", "Keep a store open and run commands on it."),
+    ],
+    "Ask": [
+        ("search", "searching", "Find the clips that move most like a query."),
+        ("find", "find", "Find a query's movement inside longer takes."),
+        ("explain", "searching", "Show what each stage of a search kept and cost."),
+        ("compare", "viewing", "Show where two motions differ."),
+        ("show", "viewing", "Play a motion on a web page."),
+        ("duplicates", "duplicates", "Find clips that are copies of one another."),
+        ("list", "listing", "List the clips."),
+        ("info", "listing", "Describe the store, or one clip."),
+    ],
+    "Label": [
+        ("train", "labels", "Learn the stored clips' labels."),
+        ("classify", "labels", "Name the action in a clip."),
+        ("label", "labels", "Label the clips that have no label."),
+        ("annotate", "labels", "Mark the actions in a long take."),
+        ("evaluate", "labels", "Measure how well the labels are predicted."),
+    ],
+    "Change": [
+        ("update", "editing", "Change labels, metadata or a name."),
+        ("delete", "editing", "Remove clips."),
+        ("export", "exporting", "Write a stored motion to a file."),
+        ("reindex", "editing", "Estimate the tolerances again and rebuild the index."),
+    ],
+    "Keep": [
+        ("check", "upkeep", "Verify every stored value and the index."),
+        ("backup", "upkeep", "Copy the store while it is in use."),
+        ("compact", "upkeep", "Give unused space back to the disk."),
+        ("merge", "upkeep", "Add another store's clips."),
+    ],
+}
+MODULES = {name: module for section in SECTIONS.values() for name, module, _ in section}
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a Unix shell reports those two signals
+
+
+class Commands(click.Group):
+    """Imports a command's module only when the command is wanted."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES or not find_spec(f"motiondb.cli.{MODULES[cmd_name]}"):
+            return None
+        module = import_module(f"motiondb.cli.{MODULES[cmd_name]}")
+        commands = (each for each in vars(module).values() if isinstance(each, click.Command))
+        return next((each for each in commands if each.name == cmd_name), None)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, MODULES))
+        for heading, section in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), line) for name, _, line in section])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with one_line_errors():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """End in a line on stderr and an exit status, whatever the user or the system did."""
+    try:
+        yield
+    except MotionDBError as error:
+        raise click.ClickException(printable(str(error))) from None
+    except (KeyboardInterrupt, click.Abort):
+        note("Interrupted.")
+        raise click.exceptions.Exit(_INTERRUPTED) from None
+
+
+@click.group("motiondb", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="motiondb")
+def main() -> None:
+    """A search engine for 3-D human motion.
+
+    \b
+    Examples:
+      motiondb demo
+      motiondb add lab.mdb trials/
+      motiondb search lab.mdb walk.c3d --part left_leg
+    """

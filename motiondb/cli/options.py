@@ -1,0 +1,204 @@
+"""The arguments and options that commands share. Each is a decorator, and says what it passes.
+
+`searching.search` shows them in use.
+"""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from motiondb.cli.where import parse_where
+from motiondb.errors import QueryError
+
+if TYPE_CHECKING:
+    from motiondb import Motion, MotionDB
+
+Callback = Callable[..., Any]
+Decorator = Callable[[Callback], Callback]
+
+PATH = click.Path(path_type=Path, readable=False)
+"""Unchecked: whatever opens the path says what is wrong with it."""
+
+
+def _gathered(into: str, make: Callable[..., Any], **parameters: Decorator) -> Decorator:
+    """Add several parameters to a command, and pass it one value made of theirs."""
+
+    def decorate(command: Callback) -> Callback:
+        @wraps(command)
+        def gather(**given: Any) -> Any:
+            value = make(**{name: given.pop(name) for name in parameters})
+            return command(**given, **{into: value})
+
+        decorated: Callback = gather
+        for parameter in reversed(parameters.values()):
+            decorated = parameter(decorated)
+        return decorated
+
+    return decorate
+
+
+store_argument = click.argument("store", type=PATH)
+"""Passes `store`, for `open_store`. It comes first, and the shell fills it in."""
+
+
+def _points(_ctx: object, _param: object, text: str | None) -> str | list[str] | None:
+    return [name.strip() for name in text.split(",")] if text and "," in text else text
+
+
+def _units(_ctx: object, _param: object, text: str | None) -> str | float | None:
+    try:
+        return float(text or "")
+    except ValueError:
+        return text
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+read_options = _gathered(
+    "reading",
+    _given,
+    fps=click.option("--fps", type=float, metavar="RATE", help="The file's frames per second."),
+    units=click.option(
+        "--units", callback=_units, metavar="UNIT", help="mm, cm, m, in, or metres per unit."
+    ),
+    up=click.option("--up", metavar="AXIS", help="The axis that points up: y, z, -y..."),
+    points=click.option(
+        "--points",
+        callback=_points,
+        metavar="LAYOUT",
+        help="For files that name no points: a layout such as smpl22, or names with commas.",
+    ),
+    person=click.option("--person", metavar="WHO", help="Which of several people to read."),
+    skeleton=click.option(
+        "--skeleton", type=PATH, metavar="FILE", help="The ASF skeleton of AMC takes."
+    ),
+    mapping=click.option(
+        "--mapping", type=PATH, metavar="FILE", help="Which points are which joints; see inspect."
+    ),
+)
+"""Passes `reading`: those of `read`'s options that were given."""
+
+
+def _frames(_ctx: object, _param: object, text: str | None) -> slice | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d{0,12})\s*:\s*(\d{0,12})\s*", text, re.ASCII)):
+        raise click.BadParameter(f"{text!r} is no range; write 120:300, 120: or :300")
+    return slice(*(int(end) if end else None for end in found.groups()))
+
+
+frames_option = click.option(
+    "--frames",
+    callback=_frames,
+    metavar="A:B",
+    help="Only frames A to B, counted from 0, B excluded.",
+)
+"""Passes `frames`, for `cut`."""
+
+
+def cut(motion: "Motion", frames: slice | None) -> "Motion":
+    """Unlike a slice, a range that leaves the motion is an error."""
+    if frames is None:
+        return motion
+    start, stop = frames.start or 0, len(motion) if frames.stop is None else frames.stop
+    if not start < stop <= len(motion):
+        raise QueryError(
+            f"{motion.name} has no frames {start}:{stop}; give a range within 0:{len(motion)}"
+        )
+    return motion[start:stop]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Query:
+    """A motion as the user named it: a file or a stored clip, or some frames of either."""
+
+    file: Path | None = None
+    name: str | None = None
+    frames: slice | None = None
+    reading: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def load(self, db: "MotionDB") -> "Motion":
+        from motiondb.formats import read
+        from motiondb.formats.files import naming
+
+        if self.name is not None and self.file is None:
+            if self.reading:
+                raise click.UsageError(
+                    f"--{next(iter(self.reading))} is for files; a stored clip is read already"
+                )
+            return cut(db.get(self.name), self.frames)
+        if self.file is None or self.name is not None:
+            raise click.UsageError("give either a FILE, or a stored clip with --name")
+        if not self.file.is_file() and (name := self.file.as_posix()) in db:
+            raise QueryError(f"{name} is a stored clip, not a file; put --name before it")
+        motion = cut(read(self.file, **self.reading), self.frames)
+        with naming(self.file):
+            motion.body  # noqa: B018 (so that a file with no body in it is named)
+        return motion
+
+
+query_options = _gathered(
+    "query",
+    Query,
+    file=click.argument("file", type=PATH, required=False),
+    name=click.option("--name", metavar="CLIP", help="Use a stored clip instead of a FILE."),
+    frames=frames_option,
+    reading=read_options,
+)
+"""Passes `query`, a Query. It adds the argument FILE."""
+
+
+def _parts(_ctx: object, _param: object, parts: Iterable[str]) -> str | None:
+    return ",".join(parts) if parts else None
+
+
+part_option = click.option(
+    "--part",
+    multiple=True,
+    callback=_parts,
+    metavar="PART",
+    help="torso, left_arm, right_arm, left_leg, right_leg, arms, legs, upper, body, or a joint "
+    "such as left_foot; several with commas. By default, all that the query has.",
+)
+k_option = click.option(
+    "-k", type=click.IntRange(min=1), default=10, metavar="N", help="How many hits (10)."
+)
+where_option = click.option(
+    "--where",
+    multiple=True,
+    callback=lambda _ctx, _param, conditions: parse_where(conditions),
+    metavar="TEST",
+    help="Only clips that pass, such as subject=s1, 'subject!=s1', 'age>=40', 'label in a,b', "
+    "or JSON. Repeat it for several tests.",
+)
+mirror_option = click.option(
+    "--mirror", is_flag=True, help="Let a clip match by its mirror image too."
+)
+"""These four pass `part`, `k`, `where` and `mirror` as the API takes them."""
+
+html_option = click.option(
+    "--html", type=PATH, metavar="FILE", help="Also write a web page that shows the result."
+)
+"""Passes `html`, a path or None, for `write_page`."""
+
+
+def _form(as_json: bool, as_csv: bool) -> str:
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both")
+    return "json" if as_json else "csv" if as_csv else "table"
+
+
+output_options = _gathered(
+    "form",
+    _form,
+    as_json=click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    as_csv=click.option("--csv", "as_csv", is_flag=True, help="Print CSV."),
+)
+"""Passes `form`, for `emit`: "table", "json" or "csv"."""
