@@ -6,7 +6,6 @@ Similar means the same exercise by the same person. The even clips are stored an
 """
 
 import argparse
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ import numpy as np
 from motiondb import Motion, MotionDB
 from motiondb.body.canonical import PARTS
 from tools import datasets
+from tools.measuring import scratch_store
 
 SIMILAR = ["label", "subject"]
 LIMBS = PARTS[1:]
@@ -68,7 +68,7 @@ def main() -> None:
     target = parser.parse_args().plot
     motions = datasets.load("ui-prmd")
     stored, queries = motions[::2], motions[1::2]
-    with tempfile.TemporaryDirectory() as folder, MotionDB.open(Path(folder, "t.mdb")) as db:
+    with scratch_store() as db:
         db.insert_many(stored)
         db.reindex(similar=SIMILAR)
         print("defaults      pruning  recall  precision  traversal ms")

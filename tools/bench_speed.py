@@ -1,0 +1,175 @@
+"""Query and change times as a store grows, beside faiss and dtaidistance.
+
+python -m tools.bench_speed [SIZE ...] [--plot docs/images/quality-speed.png]
+
+The store holds variations of real clips, none from the same clip as any query. A million clips
+take about 22 GB in the folder for temporary files (TMPDIR), and are deleted at the end.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from motiondb import Motion, MotionDB
+from motiondb.body.selection import select
+from tools import bench_quality, datasets, peers, variations
+from tools.measuring import fresh, scratch_store, spread, timed
+
+PEERS_AT = 100_000
+QUERIES = 500
+LIMB = "right_arm"
+_AT_ONCE = 100_000
+_FILTERS = {
+    "filter, 90% pass": {"subject": {"ne": "s01"}},
+    "filter, 2% pass": {"label": "squat", "duration": {"ge": 1}},
+}
+
+_FIRST_QUERY = """
+import sys, time
+start = time.perf_counter()
+from motiondb import MotionDB
+import psutil
+db = MotionDB.open(sys.argv[1], readonly=True)
+db.search(db.get("0-0"))
+print(f"{time.perf_counter() - start:.2f} s with imports;", end=" ")
+for part in db.get("0-0").parts:
+    db.search(db.get("0-1"), part=part, where={"subject": {"ne": "s01"}})
+memory = psutil.Process().memory_info()
+print(f"{(memory.rss - getattr(memory, 'shared', 0)) / 1e6:.0f} MB private after every part")
+"""
+
+
+def grow(db: MotionDB, clips: Iterator[Motion], size: int) -> None:
+    """Making the clips is not timed."""
+    added, seconds = size - len(db), 0.0
+    while len(db) < size:
+        batch = list(islice(clips, min(_AT_ONCE, size - len(db))))
+        seconds += timed(db.insert_many, [batch])[0] / 1000
+    summary = db.info()
+    print(f"\n{size:,} clips: insert_many {added / seconds:,.0f} a second")
+    print(f"  bytes a clip: {summary.bytes // size:,}, derived {summary.derived_bytes // size:,}")
+    print("  copies in each tree:", *(f"{tree.copies:.1f}" for tree in summary.trees.values()))
+
+
+def queries(db: MotionDB, asking: list[Motion]) -> float:
+    """Returns the whole-body median."""
+    medians = []
+    checked = asking[: max(20, min(100, 10_000_000 // len(db)))]
+    for part in None, LIMB:
+        db.search(asking[-1], part=part)
+        times = timed(lambda q, part=part: db.search(q, part=part), map(fresh, asking))
+        runs = [db.explain(query, part=part) for query in checked]
+        exact = db.search_many(checked, part=part, plan="exact")
+        shared = [
+            len({h.name for h in a.hits} & {h.name for h in b})
+            for a, b in zip(runs, exact, strict=True)
+        ]
+        kept = [min(s.kept for s in run.stages if s.name.endswith("tree")) for run in runs]
+        print(
+            f"  {part or 'whole body':<26}{spread(times)}   recall {np.mean(shared) / 10:.3f}",
+            end="",
+        )
+        print(f"   trees pruned {1 - np.mean(kept) / len(db):.3f}")
+        medians.append(float(np.median(times)))
+    for title, where in _FILTERS.items():
+        db.search(asking[-1], where=where)
+        times = timed(lambda q, where=where: db.search(q, where=where), map(fresh, asking))
+        print(f"  {title:<26}{spread(times)}")
+    ratios = []
+    for _ in range(5):
+        one_by_one = timed(db.search, map(fresh, asking)).sum()
+        ratios.append(one_by_one / timed(db.search_many, [list(map(fresh, asking))])[0])
+    print(f"  search_many: {np.median(ratios):.2f} times the rate of search")
+    command = [sys.executable, "-c", _FIRST_QUERY, str(db.path)]
+    print("  open and first query:", subprocess.check_output(command, text=True).strip())
+    return medians[0]
+
+
+def changes(db: MotionDB, clips: list[Motion]) -> None:
+    inserts, following = [], []
+    with MotionDB.open(db.path, readonly=True) as reader:
+        reader.search(clips[0])
+        for clip in clips:
+            inserts.extend(timed(db.insert, [clip]))
+            following.extend(timed(reader.search, [fresh(clip)]))
+    print(f"  {'insert':<26}{spread(np.array(inserts))}   longest {max(inserts):.0f} ms")
+    print(f"  {'the query after an insert':<26}{spread(np.array(following))}")
+    print(f"  {'delete':<26}{spread(timed(db.delete, [clip.name for clip in clips]))}")
+
+
+def one_by_one(clips: Iterator[Motion]) -> None:
+    """Single inserts rebuild a small store now and then. This is the longest that one stalls."""
+    with scratch_store() as db:
+        db.insert(next(clips))
+        times = timed(db.insert, islice(clips, 3000))
+    print(
+        f"3,000 single inserts into an empty store: {spread(times)}   longest {times.max():.0f} ms"
+    )
+
+
+def rivals(sources: list[Motion], size: int, asking: list[Motion]) -> dict[str, float]:
+    """The peers' whole-body medians, on the same clips and queries."""
+    joints = np.empty((size, peers.FRAMES, 20, 3), np.float32)
+    for row, clip in zip(joints, variations.variations(sources), strict=False):
+        row[:] = peers.series(clip, range(20)).reshape(row.shape)
+    medians = {}
+    for part in LIMB, None:
+        chosen = [joint for joint in select(part).joints if joint]
+        rival = peers.Peers(
+            np.ascontiguousarray(joints[:, :, chosen]).reshape(size, peers.FRAMES, -1)
+        )
+        for name, method in peers.METHODS.items():
+            count = {"dtaidistance": 3, "faiss flat": 50}.get(name, QUERIES)
+            search = lambda q, f=method, r=rival, j=chosen: f(r, peers.series(q, j), 10)  # noqa: E731
+            times = timed(search, map(fresh, asking[:count]))
+            print(f"  {name + (', one limb' if part else ''):<30}{spread(times)}")
+            medians[name] = float(np.median(times))
+    return medians
+
+
+def plot(medians: dict[str, float], path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    by_set = bench_quality.whole_body(list(datasets.SETS), alone=False).values()
+    figure, axes = plt.subplots(figsize=(7, 4.2), layout="constrained")
+    for name, ms in medians.items():
+        point = ms, np.mean([scores[name][0] for scores in by_set])
+        axes.plot(*point, "o", markersize=9, color="C3" if name == "motiondb" else "C0")
+        axes.annotate(name, point, xytext=(0, 9), textcoords="offset points", ha="center")
+    axes.set(xscale="log", xlabel=f"median query time at {PEERS_AT:,} clips, ms")
+    axes.set(ylabel="mean mAP on the five sets", title="Up and to the left is better")
+    axes.margins(0.14)
+    axes.grid(alpha=0.3)
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[1000, 10_000, PEERS_AT])
+    parser.add_argument("--plot", type=Path, help="draw quality against time, measuring both")
+    args = parser.parse_args()
+    began = time.perf_counter()
+    sources, others = variations.sources()
+    asking = list(islice(variations.variations(others, seed=1), QUERIES))
+    clips, extra = variations.variations(sources), variations.variations(sources, seed=2)
+    one_by_one(extra)
+    with scratch_store() as db:
+        for size in sorted(args.sizes):
+            grow(db, clips, size)
+            median = queries(db, asking)
+            changes(db, list(islice(extra, 200)))
+            if size == PEERS_AT:
+                medians = {"motiondb": median, **rivals(sources, size, asking)}
+                if args.plot:
+                    plot(medians, args.plot)
+    print(f"\n{time.perf_counter() - began:.0f} s in all")
+
+
+if __name__ == "__main__":
+    main()
