@@ -1,10 +1,12 @@
 """Reading and changing tables inside one transaction."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import lmdb
@@ -42,6 +44,9 @@ class Tables:
     handles: dict[str, tuple[Any, int]] = field(default_factory=dict)  # LMDB's, and the CRC's seed
     absent: frozenset[str] = frozenset()  # asked for but not in the file: they read as empty
     unsound: dict[str, str] = field(default_factory=dict)  # with the reason
+    # LMDB lets go of the GIL at each key. Two threads that gather at once spend their time
+    # handing it back and forth, so they take turns.
+    gathering: AbstractContextManager[Any] = field(default_factory=Lock)
 
 
 class Reader:
@@ -80,7 +85,8 @@ class Reader:
             pieces[::2] = batch
             try:
                 if db is not None:
-                    pieces[1::2] = map(self._txn.get, batch, repeat(b""), repeat(db))
+                    with self._tables.gathering:
+                        pieces[1::2] = map(self._txn.get, batch, repeat(b""), repeat(db))
             except lmdb.Error as error:
                 raise self._explain(error) from error
             joined = b"".join(pieces)

@@ -1,4 +1,3 @@
-import os
 import random
 import struct
 from contextlib import suppress
@@ -222,7 +221,7 @@ def misreads(path):
 def test_no_damage_gives_wrong_data_and_verify_and_salvage_cope_with_all(file, path):
     def trials():
         sound, (page_size, _) = file.read_bytes(), layout(file)
-        for seed in range(int(os.environ.get("MOTIONDB_DAMAGE_TRIALS", 200))):
+        for seed in range(200):
             file.write_bytes(spoil(sound, page_size, random.Random(seed)))
             failed = misreads(path)
             with open_store(path, allow_damaged=True) as store:
