@@ -11,14 +11,15 @@ from motiondb.jit import kernel
 
 PLANNED_COPIES = 6
 """Cuts are made while a tree holds no more copies of a clip than this, on average."""
-EXTENSION = 2
-"""A group's region is extended by this many δ, as in the paper's third rule."""
+EXTENSIONS = (2.0, 1.5, 1.0)
+"""By how many δ a group's region is extended. The paper's rules give 2; the promise needs 1."""
 SMALLEST_GROUP = 4
 MOST_GROUPS = 1024
 """A group with less than this share of the clips is not cut, which bounds a tree's size."""
 SAMPLE = 4096
 _PRICES = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0)
 _LEAST_GAIN = 0.05
+_LEAST_PRUNING = 0.6
 _BINS = 48
 
 
@@ -30,12 +31,21 @@ def sample(count: int, size: int) -> np.ndarray:
 
 
 def plant(points: np.ndarray, tolerance: np.ndarray, factor: float) -> Tree:
-    """An empty tree, cut to suit `points`, (n, 24) int16, at the lowest price it can afford."""
+    """An empty tree, cut to suit `points`, (n, 24) int16.
+
+    It has the widest extension that still lets it prune, and the lowest price it can afford.
+    """
     points = points[sample(len(points), SAMPLE)]
-    for price in _PRICES:
-        tree = Tree(single_leaf(), tolerance, EXTENSION * tolerance, factor, price)
-        spare = (PLANNED_COPIES - 1) * len(points)
-        if grow(tree, 0, points, np.ones(len(points), bool), spare, len(points) / MOST_GROUPS):
+    own, spare = np.ones(len(points), bool), (PLANNED_COPIES - 1) * len(points)
+    for extension in EXTENSIONS:
+        reach = np.ceil(extension * tolerance).astype(np.int32)
+        for price in _PRICES:
+            tree = Tree(single_leaf(), tolerance, reach, factor, price)
+            if grow(tree, 0, points, own, spare, len(points) / MOST_GROUPS):
+                break
+        sizes = np.bincount(tree.route(points, reach)[0], minlength=len(tree.cells))
+        met = sizes[tree.route(points, 0 * reach)[0]].sum()
+        if met <= (1 - _LEAST_PRUNING) * len(points) ** 2:
             break
     return tree
 

@@ -5,26 +5,32 @@ import numpy as np
 from motiondb.features.points import SCALE
 
 FEWEST_SETS = 3
-NEIGHBOURS = 4
-_SEEDS = 256
+SET_SIZE = 5
+"""As in the paper. A set's largest difference grows with its size, so larger ones are split."""
+_MOST_SETS = 512
 _FLOOR = SCALE // 1000
 """A joint that never moves would otherwise get a δ of 0, and be cut by its rounding noise."""
 
 
 def labelled_sets(kinds: np.ndarray) -> list[np.ndarray]:
-    """The indices of each set of two or more clips of one kind. Kind -1 belongs to no set."""
-    order = np.argsort(kinds, kind="stable")
-    order = order[kinds[order] >= 0]
-    sets = np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1)
-    return [members for members in sets if len(members) > 1]
+    """Sets of two or more clips of one kind, as indices. Kind -1 belongs to no set."""
+    order = np.random.default_rng(0).permutation(np.flatnonzero(kinds >= 0))
+    order = order[np.argsort(kinds[order], kind="stable")]
+    alike = np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1)
+    alike = [members for members in alike if len(members) > 1][:_MOST_SETS]
+    return [
+        members[start : start + SET_SIZE]
+        for members in alike
+        for start in range(0, len(members) - 1, SET_SIZE)[: _MOST_SETS // len(alike)]
+    ]
 
 
 def neighbour_sets(sketches: np.ndarray) -> list[np.ndarray]:
     """Some of the clips, each with its nearest neighbours by sketch, as sets of indices."""
     vectors = sketches.astype(np.float32)
-    seeds = vectors[:: len(vectors) // _SEEDS + 1]
+    seeds = vectors[:: len(vectors) // _MOST_SETS + 1]
     gaps = (vectors**2).sum(axis=1) - 2 * seeds @ vectors.T
-    return list(np.argsort(gaps, axis=1)[:, : NEIGHBOURS + 1])
+    return list(np.argsort(gaps, axis=1)[:, :SET_SIZE])
 
 
 def estimate(points: np.ndarray, sets: list[np.ndarray], epsilon: float) -> np.ndarray:
