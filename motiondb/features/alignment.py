@@ -1,0 +1,190 @@
+"""Which moment of one motion answers to which moment of another."""
+
+import math
+
+import numpy as np
+
+from motiondb.body.canonical import Body
+from motiondb.body.selection import Selection
+from motiondb.features.frame import body_frame
+from motiondb.jit import kernel
+
+_RATE, _MOST_STEPS = 60, 1 << 17
+"""Motions are warped at up to this many steps a second, and in all."""
+_WHOLE = 2048
+"""Up to this many steps, every pair is tried. Past it, a band about the path at half the rate."""
+_RADIUS = 32
+_OVERHANG = 0.35
+"""The share of a motion, at either end, that may go without a counterpart."""
+_SKIP, _BEND = 1.2, 0.1
+"""What a step of overhang costs, and what leaving the diagonal adds, in mean costs of a step."""
+
+
+def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
+    """(n, 2) float64: frames of `a.joints` and `b.joints` that show the same moment.
+
+    Neither column ever falls. Two recordings seldom start in the same phase of a stride, so one
+    of them may overhang at each end; such frames are left out. A single pose is paired with the
+    nearest pose of the other motion. Time and memory are linear in the number of frames.
+    """
+    lengths = np.array([len(a.joints), len(b.joints)])
+    if lengths.min() == 1:
+        first, second = (body_frame(body)[0][:, selection.joints] for body in (a, b))
+        nearest = np.square(first - second).sum(axis=(1, 2)).argmin()
+        return np.minimum(nearest, lengths - 1)[None].astype(np.float64)
+
+    seconds = max(lengths[0] / a.fps, lengths[1] / b.fps)
+    steps = int(min(lengths.max(), max(_RATE * seconds, 2 * _RATE), _MOST_STEPS))
+    # Change is measured over a 24th of the motion, as in the ranking, but within a stride.
+    reach = max(1, round(min(steps / 48, 0.08 * steps / seconds)))
+    path = _path(*(_features(body, selection, steps, reach) for body in (a, b)))
+    inside = (path > 0).all(axis=1) & (path < steps - 1).all(axis=1)
+    first, last = np.flatnonzero(inside)[[0, -1]] if inside.any() else (1, len(path) - 2)
+    return _even(path[first - 1 : last + 2], lengths.max() / steps, reach) * (
+        (lengths - 1) / (steps - 1)
+    )
+
+
+def at_frames(values: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """`values`, (frames, ...), interpolated linearly at (n,) fractional `frames`."""
+    before = np.clip(frames.astype(np.int64), 0, len(values) - 1)
+    after = np.minimum(before + 1, len(values) - 1)
+    share = (frames - before).astype(values.dtype).reshape(-1, *[1] * (values.ndim - 1))
+    return values[before] + share * (values[after] - values[before])
+
+
+def _features(body: Body, selection: Selection, steps: int, reach: int) -> np.ndarray:
+    """(steps, features) float32: the shape of the movement, its change, and the pelvis's motion.
+
+    The mean pose is taken out and the rest is scaled to unit size. A stiffer knee or a stooped
+    back then shows as a difference, where it would otherwise be warped away.
+    """
+    poses, path = body_frame(body)
+    frames = np.linspace(0, len(poses) - 1, steps)
+    shape = at_frames(poses.reshape(len(poses), -1), frames).reshape(steps, -1, 3)
+    shape = shape[:, selection.joints].reshape(steps, -1)
+    shape -= shape.mean(axis=0, dtype=np.float64)
+    shape /= np.sqrt(np.square(shape).sum(axis=1).mean()) + 0.02
+    columns = [shape, _change(shape, reach)]
+    if "torso" in selection.parts:
+        columns.append(0.5 * _change(at_frames(path, frames), reach))
+    return np.ascontiguousarray(np.hstack(columns), np.float32)
+
+
+def _change(values: np.ndarray, reach: int) -> np.ndarray:
+    """The change over ±`reach` steps, with its length square-rooted."""
+    now = np.arange(len(values))
+    before, after = np.maximum(now - reach, 0), np.minimum(now + reach, len(values) - 1)
+    change = values[after] - values[before]
+    change *= (2 * reach / (after - before))[:, None]
+    # The constant keeps a body at rest from having its noise magnified.
+    return change / np.sqrt(np.linalg.norm(change, axis=1, keepdims=True) + 0.01)
+
+
+def _path(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(n, 2) int64: the cheapest path from corner to corner. Overhang runs along an edge."""
+    steps = len(a)
+    low, high = np.zeros(steps, np.int64), np.full(steps, steps)
+    if steps > _WHOLE:
+        rows, columns = _path(_halved(a), _halved(b)).T
+        now = np.arange(steps)
+        first = np.searchsorted(rows, (now - _RADIUS) // 2)
+        last = np.searchsorted(rows, (now + _RADIUS) // 2, side="right") - 1
+        low = np.maximum(2 * columns[first] - _RADIUS, 0)
+        high = np.minimum(2 * columns[last] + 2 + _RADIUS, steps)
+    starts = np.concatenate([[0], np.cumsum(high - low)])
+    costs, moves = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.uint8)
+    _costs(a, b, low, starts, costs)
+    totals, path = np.empty((2, steps)), np.empty((2 * steps, 2), np.int64)
+    mean = _accumulate(costs, low, starts, 0, 0.0, 0.0, totals, moves) / (2 * steps) + 1e-6
+    _accumulate(
+        costs, low, starts, int(_OVERHANG * steps), _SKIP * mean, _BEND * mean, totals, moves
+    )
+    return path[_trace(moves, low, starts, path) :]
+
+
+def _halved(values: np.ndarray) -> np.ndarray:
+    halved = values[::2].copy()
+    halved[: len(values) // 2] += values[1::2]
+    halved[: len(values) // 2] /= 2
+    return halved
+
+
+def _even(path: np.ndarray, density: float, reach: int) -> np.ndarray:
+    """`path` without its stairs, at `density` evenly spaced points a step."""
+    along, across = path.mean(axis=1), (path[:, 1] - path[:, 0]) / 2
+    count = round((along[-1] - along[0]) * density) + 1
+    even = np.linspace(along[0], along[-1], max(count, 2))
+    across = np.interp(even, along, across)
+    # An odd reflection keeps the ends in place, and an average keeps both columns rising.
+    width = min(round(reach * density), len(even) - 1)
+    sums = np.cumsum(np.pad(across, width, mode="reflect", reflect_type="odd"))
+    across = (sums[2 * width :] - np.append(0, sums)[: len(even)]) / (2 * width + 1)
+    smooth = np.stack([even - across, even + across], axis=1)
+    return np.maximum.accumulate(np.clip(smooth, path[0], path[-1]))
+
+
+@kernel
+def _costs(
+    a: np.ndarray, b: np.ndarray, low: np.ndarray, starts: np.ndarray, costs: np.ndarray
+) -> None:
+    """Row i of the band holds columns `low[i]` onwards, at `starts[i]` to `starts[i + 1]`."""
+    for i in range(len(a)):
+        for cell in range(starts[i], starts[i + 1]):
+            j = low[i] + cell - starts[i]
+            total = np.float32(0)
+            for k in range(a.shape[1]):
+                gap = a[i, k] - b[j, k]
+                total += gap * gap
+            costs[cell] = math.sqrt(total)
+
+
+@kernel
+def _accumulate(
+    costs: np.ndarray,
+    low: np.ndarray,
+    starts: np.ndarray,
+    overhang: int,
+    skip: float,
+    bend: float,
+    totals: np.ndarray,
+    moves: np.ndarray,
+) -> float:
+    """Symmetric DTW's total. A cell's move has bit 0 set if it came down, and bit 1 if across."""
+    last = len(low) - 1
+    above_low = above_high = 0
+    for i in range(last + 1):
+        here, above = i & 1, 1 - (i & 1)
+        high = low[i] + starts[i + 1] - starts[i]
+        for j in range(low[i], high):
+            cell = starts[i] + j - low[i]
+            cost = costs[cell]
+            best, move = (cost if i + j == 0 else math.inf), 0
+            if above_low < j <= above_high:
+                best, move = totals[above, j - 1] + 2 * cost, 3
+            if above_low <= j < above_high:
+                free = (j == 0 and i <= overhang) or (j == last and i > last - overhang)
+                total = totals[above, j] + (skip if free and skip < cost else cost + bend)
+                if total < best:
+                    best, move = total, 1
+            if j > low[i]:
+                free = (i == 0 and j <= overhang) or (i == last and j > last - overhang)
+                total = totals[here, j - 1] + (skip if free and skip < cost else cost + bend)
+                if total < best:
+                    best, move = total, 2
+            totals[here, j], moves[cell] = best, move
+        above_low, above_high = low[i], high
+    return totals[last & 1, last]
+
+
+@kernel
+def _trace(moves: np.ndarray, low: np.ndarray, starts: np.ndarray, path: np.ndarray) -> int:
+    """Fill `path` from its end, and return the row at which it starts."""
+    i = j = len(low) - 1
+    row, move = len(path), 3
+    while move:
+        row -= 1
+        path[row, 0], path[row, 1] = i, j
+        move = moves[starts[i] + j - low[i]]
+        i, j = i - (move & 1), j - (move >> 1)
+    return row

@@ -1,0 +1,127 @@
+"""The pages of one motion: alone, or with a timeline of what happens in it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
+
+from motiondb.body.canonical import JOINTS
+from motiondb.motion import Motion
+from motiondb.view.markup import (
+    MOST_ROWS,
+    Markup,
+    counted,
+    dotted,
+    join,
+    note,
+    section,
+    short,
+    table,
+    tag,
+    words,
+)
+from motiondb.view.page import page
+from motiondb.view.stage import Stage, panel
+
+_MOST_LANES, _MOST_BARS = 30, 20_000
+
+
+class Range(Protocol):
+    """A labelled stretch of a motion's frames, `stop` excluded."""
+
+    @property
+    def label(self) -> str | None: ...
+    @property
+    def start(self) -> int: ...
+    @property
+    def stop(self) -> int: ...
+    @property
+    def confidence(self) -> float: ...
+
+
+class _Bar(NamedTuple):
+    label: str
+    start: int
+    stop: int
+    confidence: float
+
+
+def motion_page(motion: Motion) -> str:
+    """A motion with its events, or the reason why it has no body to draw."""
+    bars = [
+        _Bar(f"{event.side} {event.label}".strip(), event.frame, event.frame + 1, 1.0)
+        for event in motion.events
+        if 0 <= event.frame < len(motion)
+    ]
+    return _take(motion, "Events", bars, _facts(motion))
+
+
+def timeline_page(motion: Motion, ranges: Iterable[Range]) -> str:
+    """A take, and what happens when."""
+    bars = [
+        _Bar(each.label or "unknown", int(each.start), int(each.stop), float(each.confidence))
+        for each in ranges
+    ]
+    if not bars:
+        return _take(motion, "Timeline", bars, section("Ranges", note("Nothing was recognised.")))
+    rows = (
+        (
+            bar.label,
+            tag("button", f"{bar.start / motion.fps:.2f}", data_seek=bar.start / motion.fps),
+            f"{bar.stop / motion.fps:.2f}",
+            bar.start,
+            bar.stop,
+            f"{bar.confidence:.2f}",
+        )
+        for bar in bars[:MOST_ROWS]
+    )
+    head = "Label", "From, s", "To, s", "Start", "Stop", "Confidence"
+    cut = f"The first {MOST_ROWS:,} of {len(bars):,} are listed."
+    listing = note(cut) if len(bars) > MOST_ROWS else None, table(head, rows, text=(0,))
+    return _take(motion, "Timeline", bars, section("Ranges", *listing))
+
+
+def _take(motion: Motion, heading: str, bars: list[_Bar], details: Markup) -> str:
+    name = motion.name or "Motion"
+    subtitle = dotted(
+        motion.label,
+        f"{motion.duration:.2f} s",
+        f"{counted(len(motion), 'frame')} at {motion.fps:g} Hz",
+        counted(len(motion.points), "point"),
+    )
+    if not motion.parts:
+        problem = section("No body to draw", tag("p", motion.rig.problem))
+        return page(name, subtitle, problem, details, data=None)
+    stage = Stage(motion.body, figures=1)
+    figure = stage.add(motion, motion.body, stage.ticks, range(len(JOINTS)))
+    shown = stage.markup([panel([figure], None, name, ", ".join(map(words, motion.parts)))])
+    timeline, lanes = _timeline(heading, bars, motion.fps)
+    return page(name, subtitle, shown, timeline, details, data=stage.data(lanes=lanes))
+
+
+def _timeline(heading: str, bars: list[_Bar], fps: float) -> tuple[Markup | None, list[Any]]:
+    """One lane for each label, in order of appearance."""
+    if not bars:
+        return None, []
+    commonest = dict(Counter(bar.label for bar in bars).most_common(_MOST_LANES))
+    drawn = [bar for bar in bars if bar.label in commonest][:_MOST_BARS]
+    lanes: dict[str, list[list[float]]] = {}
+    for label, start, stop, confidence in drawn:
+        lanes.setdefault(label, []).append([round(x, 3) for x in (start / fps, stop / fps)])
+        lanes[label][-1].append(round(confidence, 2))
+    canvas = tag("canvas", id="timeline", role="img", aria_label=f"{heading}, one lane a label")
+    cut = note(f"{len(drawn):,} of {len(bars):,} are drawn.") if len(drawn) < len(bars) else None
+    markup = section(heading, tag("div", canvas, class_="card"), cut)
+    return markup, [{"label": short(label, 80), "bars": each} for label, each in lanes.items()]
+
+
+def _facts(motion: Motion) -> Markup:
+    rig = motion.rig
+    facts = {
+        "Units": rig.units or "not known",
+        "Up": rig.up,
+        "Estimated joints": ", ".join(map(words, rig.estimated)),
+        "Points with gaps": ", ".join(rig.gaps),
+    }
+    rows = [*(fact for fact in facts.items() if fact[1]), *motion.meta.items()][:MOST_ROWS]
+    items = (join([tag("dt", key), tag("dd", value)]) for key, value in rows)
+    return section("Recording", tag("dl", *items, class_="card"), *map(note, rig.notes))
