@@ -5,7 +5,6 @@ segment or limb, so it needs no units and no limb depends on another. Rigs disag
 hand, foot or head ends, so those keep the source's direction and take a standard length.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from motiondb.body.canonical import JOINTS, LEVELS, PARTS
@@ -15,14 +14,19 @@ from motiondb.body.landmarks import CENTRAL, SIDES, other_side, sided
 # A hip's centre from the middle of the front pair of pelvis markers: back as a share of the
 # pelvis's depth, down and out as shares of that pair's distance.
 _HIP_FROM_SPINES = (0.30, 0.345, 0.36)  # Harrington et al. 2007, for an average adult
-_HIP_FROM_WAIST = (0.35, 0.40, 0.36)
+_HIP_FROM_WAIST = (0.30, 0.40, 0.36)
 _KNEE_INSET, _ANKLE_INSET = 0.13, 0.10  # of the shank
-_SHOULDER_DROP = 0.11  # of the way from the acromion to the pelvis
-_ELBOW_INSET = 0.11  # of the upper arm
+_SHOULDER_DROP = 0.12  # of the trunk
+_ELBOW_INSET = 0.15  # of the upper arm
 _FOOT = 0.34  # of the shank
 _HAND = 0.15  # of the upper arm and forearm together
 _HEAD = 0.5  # of the trunk
 _HIPS_TO_SHOULDERS = 0.52  # the ratio of their widths
+_OTHER_HEADS = (
+    *("left_head_front right_head_back", "right_head_front left_head_back"),
+    *("left_ear right_ear", "head_top", "left_head_front right_head_front"),
+    *("left_eye right_eye", "nose", "forehead"),
+)
 
 
 class Figure(NamedTuple):
@@ -162,8 +166,14 @@ class _Body:
             return self._first(side, "shoulder_model", "shoulder_back", "shoulder_front")
         pelvis = between(self._pelvis.front, self._pelvis.back) if self._pelvis else None
         if pelvis := pelvis or self.joints.get("pelvis"):
-            down = pelvis - self._chest if self._chest else pelvis - top
-            return top + down * _SHOULDER_DROP
+            if not self._chest:
+                leftward = self._leftward()
+                return (
+                    top
+                    + (across(pelvis - top, leftward) if leftward else pelvis - top)
+                    * _SHOULDER_DROP
+                )
+            return top + (pelvis - self._chest) * _SHOULDER_DROP + (top - self._chest) * 0.05
         if self._chest and (ribs := self._first("", "mid_back xiphoid")):
             return top + (ribs - self._chest) * (2.5 * _SHOULDER_DROP)
         return top
@@ -198,11 +208,26 @@ class _Body:
             return
         trunk, middle = neck - pelvis, between(pelvis, neck)
         spine = self._first("", "spine")
+        back, front = self._first("", "mid_back"), self._first("", "xiphoid")
+        if not spine and back and front:
+            spine = between(back, front, 0.35)
         bent = middle + across(spine - middle, unit(trunk)) if spine else middle
         self._put("", "spine", bent, guessed=not spine)
-        head = self._first("", *_HEADS)
+        head = self._head()
         lean = unit(head - neck) * length(trunk) if head else trunk
         self._put("", "head", neck + lean * _HEAD, guessed=not head)
+
+    def _head(self) -> Vector | None:
+        """A place on the skull's axis, which runs behind the middle of a headband."""
+        if centre := self._first("", "head head_top", "head"):
+            return centre
+        for ahead, behind in (
+            ("left_head_front right_head_front", "left_head_back right_head_back"),
+            ("forehead", "occiput"),
+        ):
+            if (front := self._first("", ahead)) and (back := self._first("", behind)):
+                return between(front, back, 0.62)
+        return self._first("", *_OTHER_HEADS)
 
     def _leg(self, side: str) -> None:
         hip = self.joints.get(f"{side}_hip")
@@ -227,22 +252,20 @@ class _Body:
                 knee = knee or (outer_knee and outer_knee + inward * _KNEE_INSET)
                 ankle = ankle or (outer_ankle and outer_ankle + inward * _ANKLE_INSET)
         ankle = ankle or bottom
-        knee = (
-            knee or outer_knee or _between_clusters(hip, self._first(side, "thigh"), shank, ankle)
-        )
-        if not knee:
-            return
+        if not (knee := knee or outer_knee):
+            if not (guess := _between_clusters(hip, self._first(side, "thigh"), shank, ankle)):
+                return
+            # Clusters sit on the outside of a leg, but a knee stays in line with hip and ankle.
+            middle, leftward = between(hip, ankle), self._leftward()
+            knee = middle + across(guess - middle, leftward) if leftward else guess
         self._put(side, "knee", knee)
         self._put(side, "ankle", ankle)
         shin = knee - ankle
-        if ahead:
-            foot = unit(ahead - (ankle if toe else bottom)) * length(shin)
-        elif leftward := self._leftward():
-            foot = unit(cross(leftward, shin)) * length(shin) * (0.94 * self._handedness)
-            foot = foot - shin * 0.34
-        else:
-            return
-        self._put(side, "foot", ankle + foot * _FOOT, guessed=not ahead)
+        usual = shin * -0.34  # a foot points about 20° below the square to its shank
+        if not ahead and (leftward := self._leftward()):
+            usual = usual + cross(leftward, shin) * (0.94 * self._handedness)
+        pointing = _towards(ahead and ahead - (ankle if toe else bottom), usual)
+        self._put(side, "foot", ankle + pointing * length(shin) * _FOOT, guessed=not ahead)
 
     def _arm(self, side: str) -> None:
         shoulder = self.joints.get(f"{side}_shoulder")
@@ -251,6 +274,9 @@ class _Body:
         hand = hand or self._first(side, "index_knuckle", "little_knuckle")
         wrist = self._first(side, "wrist", "wrist_radial wrist_ulnar", "wrist_back", "wrist_model")
         wrist = wrist or self._first(side, "wrist_radial", "wrist_ulnar")
+        twist = self._first(side, "forearm_twist")
+        if not wrist and twist and elbow:
+            wrist = between(elbow, twist, 1.5)
         if not wrist and hand and (inner := elbow or outer_elbow):
             wrist, hand = between(hand, inner, 0.22), None
         if not (shoulder and wrist):
@@ -258,15 +284,17 @@ class _Body:
         if outer_elbow and not elbow:
             upper = outer_elbow - shoulder
             elbow = outer_elbow
-            if inner := self._chest or self.joints.get("pelvis"):
-                inward = across(unit(inner - shoulder), unit(upper))
+            leftward = self._leftward()
+            medial = leftward and leftward * (-1 if side == "left" else 1)
+            if medial := unit(self._chest - shoulder) if self._chest else medial:
+                inward = across(medial, unit(upper))
                 elbow = outer_elbow + inward * length(upper) * _ELBOW_INSET
         clusters = self._first(side, "upper_arm"), self._first(side, "forearm")
         if not (elbow := elbow or _between_clusters(shoulder, *clusters, wrist)):
             return
-        base = self._first(side, "hand_base") or wrist
+        base = self._first(side, "hand_base") or twist or wrist
         reach = length(elbow - shoulder) + length(wrist - elbow)
-        pointing = unit(hand - base if hand else wrist - elbow)
+        pointing = _towards(hand and hand - base, wrist - elbow)
         self._put(side, "elbow", elbow)
         self._put(side, "wrist", wrist)
         self._put(side, "hand", wrist + pointing * reach * _HAND, guessed=not hand)
@@ -292,15 +320,9 @@ class _Body:
         return across(leftward, unit(shin)) * length(shin) * sign if leftward else None
 
 
-def _heads() -> Iterator[str]:
-    yield from ("head head_top", "head")
-    yield "left_head_front right_head_front left_head_back right_head_back"
-    yield from ("left_head_front right_head_back", "right_head_front left_head_back")
-    yield from ("left_ear right_ear", "forehead occiput", "head_top")
-    yield from ("left_head_front right_head_front", "left_eye right_eye", "nose", "forehead")
-
-
-_HEADS = tuple(_heads())
+def _towards(measured: Vector | None, usual: Vector) -> Vector:
+    """The direction of `measured`, or of `usual` where that is lacking or has no length."""
+    return unit(unit(measured) + unit(usual) * 1e-4) if measured else unit(usual)
 
 
 def _image(point: Vector | None, left: Vector, right: Vector) -> Vector | None:

@@ -11,7 +11,8 @@ from motiondb.body.landmarks import LANDMARKS, SIDES, TRUNK, Assignment
 from motiondb.body.mapping import overlay
 from motiondb.body.people import people, performers
 from motiondb.body.plan import Plan, columns, plan
-from motiondb.body.room import Room, to_canonical
+from motiondb.body.room import AXES, Room, to_canonical
+from motiondb.body.skeleton import Skeleton
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
 
@@ -60,14 +61,17 @@ def fit(source: Source) -> Fit:
     except MotionError as error:
         return Fit(None, None, None, assignment, problem=str(error))
 
-    rest = orient.rest_frames(attempt.joints, attempt.bearing)
+    rest = orient.rest_frames(attempt.joints, source.fps, attempt.bearing)
     joints = attempt.joints[rest:]
-    room = room or Room(
-        source.scale or orient.find_scale(attempt.bearing),
-        source.up or orient.find_up(joints, source.fps, attempt.bearing, _rest_up(source, found)),
-        left_handed,
-        swapped,
-    )
+    if not room:
+        up = source.up or orient.find_up(
+            joints,
+            source.fps,
+            attempt.bearing,
+            has_floor=names.has_floor(source.points),
+            rest_up=lambda: source.skeleton and _rest_up(source.skeleton, found),
+        )
+        room = Room(source.scale or orient.find_scale(attempt.bearing), up, left_handed, swapped)
     body = Body(to_canonical(joints, room), attempt.plan.parts, source.fps, attempt.start + rest)
     return Fit(body, room, attempt.plan, assignment, sides_guessed, rest)
 
@@ -163,18 +167,17 @@ def _check(bearing: orient.Bearing) -> None:
         )
 
 
-def _rest_up(source: Source, assignment: Assignment) -> np.ndarray | None:
-    """The direction from a skeleton's ankles to its shoulders at rest, if it stands at rest."""
-    skeleton, found = source.skeleton, dict(assignment.points)
+def _rest_up(skeleton: Skeleton, assignment: Assignment) -> str | None:
+    """The axis from a skeleton's ankles to its shoulders at rest, if it stands along one."""
+    found = dict(assignment.points)
     wanted = [f"{side}_{kind}" for kind in ("ankle", "hip", "shoulder") for side in SIDES]
-    if not skeleton or not all(name in found for name in wanted):
+    if not all(name in found for name in wanted):
         return None
-    places = np.zeros((6, 3))
-    for row, name in enumerate(wanted):
-        joint, chain = found[name][0], []
-        while joint >= 0:
-            chain.append(joint)
-            joint = skeleton.parents[joint]
-        places[row] = skeleton.offsets[chain].sum(axis=0)
-    rises = places[2:] - places[:4]
-    return np.mean(rises / (np.linalg.norm(rises, axis=1, keepdims=True) + 1e-30), axis=0)
+    places = skeleton.offsets.copy()
+    for joint, parent in enumerate(skeleton.parents):
+        places[joint] += places[parent] if parent >= 0 else 0
+    chain = places[[found[name][0] for name in wanted]]
+    rises = chain[2:] - chain[:4]
+    rise = np.mean(rises / (np.linalg.norm(rises, axis=1, keepdims=True) + 1e-30), axis=0)
+    along = np.concatenate([rise, -rise])
+    return AXES[along.argmax()] if along.max() > 0.9 else None

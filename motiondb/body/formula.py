@@ -4,7 +4,7 @@ A `Vector` records arithmetic instead of doing it. `compile_program` lists the s
 results need, and one kernel runs any such list, so that no rig needs code of its own compiled.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,9 +34,9 @@ class Vector:
             return Vector(_PRODUCT, self, factor)
         return weighted(self, factor, self, 0)
 
-    def columns(self, *, stop_at: Container["Vector"] = ()) -> set[int]:
-        """The points that this is made of, other than by way of `stop_at`."""
-        return {vector.column for vector in _in_order([self], stop_at) if vector.step == _POINT}
+    def columns(self) -> set[int]:
+        """The points that this is made of."""
+        return {vector.column for vector in _in_order([self]) if vector.step == _POINT}
 
 
 def point(column: int) -> Vector:
@@ -126,12 +126,12 @@ def compile_program(kept: Sequence[Vector | None], averaged: Sequence[Vector | N
     return Program(np.array(steps, np.int64), weights, count, len(kept), len(averaged))
 
 
-def _in_order(results: Sequence[Vector], stop_at: Container[Vector] = ()) -> list[Vector]:
+def _in_order(results: Sequence[Vector]) -> list[Vector]:
     """`results` and all that they need, each after its inputs."""
     order: dict[Vector, None] = {}
 
     def visit(vector: Vector) -> None:
-        if vector not in order and vector not in stop_at:
+        if vector not in order:
             for source in vector.inputs:
                 visit(source)
             order[vector] = None

@@ -47,7 +47,7 @@ def bridge(points: np.ndarray, donors: np.ndarray, fps: float) -> None:
     """Fill the gaps in `points`, (frames, n, 3) float32, so that no point jumps.
 
     Each row of `donors` is a point to fill, how many of the points after it share its segment, then
-    those, then points nearer the pelvis, then -1s. A lost point keeps its place among three points
+    those, then points nearer the pelvis, then at least one -1. A lost point keeps its place among three points
     of its segment; failing that, its offset from one donor; failing that, its place in the room.
     That place is interpolated between the gap's ends, and held where the gap has only one.
     """
@@ -93,7 +93,7 @@ def _bridge(
             if start < stop and stop - start < frames:
                 before = start - 1 if start > 0 else stop
                 after = stop if stop < frames else before
-                a = b = c = -1
+                a = b = c = donors[row, -1]  # -1, but not as a constant: that compiles again
                 for column in range(2, donors.shape[1]):
                     d = donors[row, column]
                     whole = d >= 0 and c < 0 and (a < 0 or column - 2 < donors[row, 1])

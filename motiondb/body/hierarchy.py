@@ -7,7 +7,7 @@ those: hands and feet beyond them, the spine between them, the head above.
 
 import math
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,8 @@ from motiondb.errors import MotionError
 LEG, ARM = ("hip", "knee", "ankle"), ("shoulder", "elbow", "wrist")
 
 _MOST_TWISTS = 3
-_MOST_LIMBS = 48
+_MOST_BONES, _MOST_LIMBS = 16, 48
+_SMALLEST = 0.25  # of the largest limb; fingers fall below it
 _LEG_WIDTH = 0.42  # hips are about 0.2 of a leg apart, shoulders 0.65 of an arm
 _TWISTS = frozenset(("twist", "roll"))
 _ASIDE = frozenset(("thumb", "lthumb", "rthumb", "heel", "weapon", "prop", "attach", "ik"))
@@ -60,21 +61,23 @@ def assign(
     legs, arms = _legs_and_arms(tree)
     found: dict[str, tuple[int, ...]] = {}
     pairs, named = _by_side(tree, legs, arms)
+    twists = _twisting_wrists(tree, arms) if arms else {}
     for kinds, tip, limbs in zip((LEG, ARM), ("toe", "hand"), pairs, strict=True):
         for side, limb in zip(SIDES, limbs, strict=False):
             found |= {sided(side, kind): (j,) for kind, j in zip(kinds, limb.joints, strict=True)}
-            base = _base(tree, limb)
+            end = limb.joints[2]
+            base = twists.get(end, end)
             found[sided(side, tip)] = _tips(tree, limb, base, single=tip == "toe")
-            if tip == "hand" and base != limb.joints[2]:
-                found[sided(side, "hand_base")] = (base,)
+            if end in twists:
+                found[sided(side, "forearm_twist")] = found.pop(sided(side, "wrist"))
+                found[sided(side, "hand_base")] = (base,) * (base != end)
     if arms:
         found |= _trunk(tree, legs, arms)
     return Assignment.of(found, frozenset(found)), named
 
 
 def _legs_and_arms(tree: Tree) -> tuple[Pair | None, Pair | None]:
-    limbs = sorted(_limbs(tree), key=lambda limb: -limb.score)[:_MOST_LIMBS]
-    pairs = [pair for two in combinations(limbs, 2) if (pair := _pair(tree, *two))]
+    pairs = [pair for two in combinations(_limbs(tree), 2) if (pair := _pair(tree, *two))]
     distinct: list[Pair] = []
     for pair in sorted(pairs, key=lambda pair: -pair.score):
         if distinct and (pair.score < 0.25 * distinct[0].score or len(distinct) == 6):
@@ -96,41 +99,52 @@ def _legs_and_arms(tree: Tree) -> tuple[Pair | None, Pair | None]:
 
 
 def _limbs(tree: Tree) -> list[Limb]:
+    """The likeliest limbs, best first."""
     limbs = []
-    for middle in tree.joints:
-        for root, upper, upper_odds in _bones(tree, middle, tree.up):
-            for end, lower, lower_odds in _bones(tree, middle, tree.children.__getitem__):
-                if not 0.5 < lower / upper < 1.6:
-                    continue
-                score = math.sqrt(upper * lower) * upper_odds * lower_odds
-                if any(0.85 < tree.bone[child] / lower < 1.2 for child in tree.children[end]):
-                    score *= 0.6  # a tail or a braid goes on in bones of one length
-                joints = root, middle, end
-                side, leg, arm = _votes(tuple(tree.names[joint] for joint in joints))
-                limbs.append(
-                    Limb(joints, upper, lower, score * 1.15 ** max(leg, arm), side, leg - arm)
-                )
-    return limbs
+    best = 0.0
+    for middle in sorted(tree.joints, key=lambda j: -min(tree.bone[j], tree.reach[j])):
+        if tree.reach[middle] <= _SMALLEST * best:
+            continue
+        lowers = _bones(tree, middle, tree.children.__getitem__)
+        for (root, upper, upper_odds), (end, lower, lower_odds) in product(
+            _bones(tree, middle, tree.up), lowers
+        ):
+            if not 0.5 < lower / upper < 1.6:
+                continue
+            score = math.sqrt(upper * lower) * upper_odds * lower_odds
+            if any(0.85 < tree.bone[child] / lower < 1.2 for child in tree.children[end]):
+                score *= 0.6  # a tail or a braid goes on in bones of one length
+            if lower > 1.2 * upper:
+                score *= (1.2 * upper / lower) ** 2
+            if _has_word(tree.names[end][:1], _ASIDE):
+                score *= 0.5
+            best = max(best, score)
+            side, leg, arm = _votes((tree.names[root], tree.names[middle], tree.names[end]))
+            score *= 1.15 ** max(leg, arm)
+            limbs.append(Limb((root, middle, end), upper, lower, score, side, leg - arm))
+    limbs = [limb for limb in limbs if limb.score > _SMALLEST * best]
+    return sorted(limbs, key=lambda limb: -limb.score)[:_MOST_LIMBS]
 
 
-def _bones(tree: Tree, start: int, onward: "Tree.Step") -> list[tuple[int, float, float]]:
+def _bones(tree: Tree, start: int, onward: Tree.Step) -> list[tuple[int, float, float]]:
     """Where a bone from `start` may end, its length, and the odds that it is but one bone."""
     bones = []
-    paths = [[start, joint] for joint in onward(start)]
-    while paths:
-        path = paths.pop()
-        pieces = [tree.bone[max(two)] for two in zip(path, path[1:], strict=False)]
-        if not all(tree.rigid[max(two)] for two in zip(path, path[1:], strict=False)):
+    paths: list[tuple[int, int, list[float], bool]] = [(start, j, [], True) for j in onward(start)]
+    for before, end, earlier, named_twists in paths:  # grows as it goes
+        child = max(before, end)
+        if not tree.rigid[child]:
             continue
-        if len(path) > 2 and not tree.in_line(*path[-3:]):
-            continue
-        odds = 1.0
-        if not all(_has_word(tree.names[joint], _TWISTS) for joint in path[1:-1]):
-            odds = 0.9 if min(pieces) > 0.8 * max(pieces) else 0.76
-        bones.append((path[-1], sum(pieces), odds))
-        if len(path) < 2 + _MOST_TWISTS and len(bones) < 16:
-            paths += [[*path, joint] for joint in onward(path[-1])]
-    return bones[:16]
+        pieces = [*earlier, tree.bone[child]]
+        even = min(pieces) > 0.55 * max(pieces) and tree.children[end]
+        odds = 1.0 if named_twists else 0.88 if even else 0.74
+        bones.append((end, sum(pieces), odds))
+        if len(bones) == _MOST_BONES:
+            break
+        for joint in onward(end) if len(pieces) <= _MOST_TWISTS else ():
+            if tree.in_line(before, end, joint):
+                twist = named_twists and _has_word(tree.names[end], _TWISTS)
+                paths.append((end, joint, pieces, twist))
+    return bones
 
 
 @lru_cache(maxsize=4096)
@@ -211,14 +225,25 @@ def _by_side(
     return pairs, any(named)
 
 
-def _base(tree: Tree, limb: Limb) -> int:
-    """Where the hand starts to bend: at the wrist, or after a bone that only twists, as in ASF."""
-    _, elbow, wrist = limb.joints
-    for child in tree.children[wrist]:
-        long = tree.bone[child] > 0.4 * limb.lower
-        if long and tree.children[child] and tree.in_line(elbow, wrist, child):
-            return child if len(tree.children[wrist]) == 1 else wrist
-    return wrist
+def _twisting_wrists(tree: Tree, arms: Pair) -> dict[int, int]:
+    """For forearms that end early, each one's last joint and the joint where its hand bends.
+
+    ASF rigs give the last third of a forearm a bone of its own, which only twists. Conversions to
+    BVH keep that bone's joints but not its length.
+    """
+    if sum(limb.lower for limb in arms.limbs) > 0.79 * sum(limb.upper for limb in arms.limbs):
+        return {}
+    found = {}
+    for limb in arms.limbs:
+        _, elbow, twist = limb.joints
+        ends = [
+            joint
+            for joint in tree.children[twist]
+            if abs(tree.bone[joint] / limb.lower - 0.5) < 0.02 and tree.in_line(elbow, twist, joint)
+        ]
+        if ends or len(tree.names[twist]) > 2:
+            found[twist] = max(ends, key=tree.reach.__getitem__, default=twist)
+    return found
 
 
 def _tips(tree: Tree, limb: Limb, base: int, *, single: bool) -> tuple[int, ...]:

@@ -15,7 +15,10 @@ _SEGMENTS = {
     "foot": ("shank", "heel toe first_metatarsal fifth_metatarsal toe_tip foot"),
     "girdle": ("thorax", "acromion shoulder_front shoulder_back shoulder shoulder_model"),
     "upper_arm": ("girdle", "upper_arm elbow_lateral elbow_medial elbow elbow_model"),
-    "forearm": ("upper_arm", "forearm wrist_radial wrist_ulnar wrist_back wrist wrist_model"),
+    "forearm": (
+        "upper_arm",
+        "forearm forearm_twist wrist_radial wrist_ulnar wrist_back wrist wrist_model",
+    ),
     "hand": ("forearm", "hand_base hand knuckle index_knuckle little_knuckle"),
 }
 TRUNK = ("pelvis", "thorax", "head")

@@ -98,10 +98,25 @@ def kinds_of(name: str) -> frozenset[str]:
     return _joint_kinds(bool(parsed.term[0]), parsed.term[1]) if parsed else frozenset()
 
 
+@lru_cache(maxsize=256)
+def has_floor(points: tuple[str, ...]) -> bool:
+    """Whether a source with these names may have its floor at 0. A depth camera's never has."""
+    marks = table("joints")["depth_cameras"].split()
+    return not any((name := parse(point)) and name.term[1] in marks for point in points)
+
+
 def assign(terms: dict[Term, list[int]], *, far_ends: bool = False) -> Assignment:
     """The landmarks among one person's points, taken all for markers or all for joint centres."""
     markers = _assign_markers(terms)
-    joints = _assign_joints(terms, _joints(far_ends))
+    variants = [
+        variant["names"]
+        for variant in table("joints")["variants"]
+        if all(("left", name) in terms for name in variant["marked_by"].split())
+    ]
+    usual = _merged([*variants, table("joints")["names"]])
+    joints = _assign_joints(
+        terms, _merged([table("joints")["far_ends"]["names"]]) if far_ends else usual
+    )
     on_pelvis = sum(sided(side, kind) in markers for side in SIDES for kind in _PELVIS_MARKERS)
     if on_pelvis < 2 and len(joints) >= len(markers):
         return Assignment.of(joints, frozenset())
@@ -153,14 +168,13 @@ def _markers() -> Table:
 
 
 @cache
-def _joints(far_ends: bool) -> Table:
-    joints = table("joints")
-    return _merged([joints["far_ends"]["names"] if far_ends else joints["names"]])
+def _joints() -> Table:
+    return _merged([table("joints")["names"]])
 
 
 @cache
 def _joint_kinds(has_side: bool, name: str) -> frozenset[str]:
-    kinds = (kind for kind, names in _joints(False).items() if name in names)
+    kinds = (kind for kind, names in _joints().items() if name in names)
     return frozenset(kind for kind in kinds if (kind not in CENTRAL) == has_side)
 
 
@@ -170,7 +184,8 @@ def _vocabulary() -> dict[str, Term]:
     behind: dict[str, Term] = {}
     before: dict[str, Term] = {}
     central: dict[str, Term] = {}
-    for names_by_kind in (_markers(), _joints(False), _joints(True)):
+    others = [*table("joints")["variants"], table("joints")["far_ends"]]
+    for names_by_kind in (_markers(), _joints(), _merged(other["names"] for other in others)):
         for kind, names in names_by_kind.items():
             if kind in CENTRAL:
                 for name in names:

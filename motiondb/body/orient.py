@@ -1,5 +1,6 @@
 """Working out a recording's units, up axis and handedness from the body in it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +13,14 @@ from motiondb.jit import kernel
 
 # The heights in metres at which a unit is believed. Inches must not swallow every arbitrary size.
 _STATURES = {"m": (0.7, 2.5), "mm": (0.7, 2.5), "cm": (0.9, 2.5), "in": (1.45, 2.05)}
-_ADULT, _ADULT_TRUNK = 1.7, 0.48
+_ADULT, _ADULT_TRUNK = 1.7, 0.45
 _LEG, _ARM, _TRUNK = 0.485, 0.32, 0.29  # shares of a person's height
 
 BACKWARDS = -0.3
 """`Bearing.facing` below this is clear evidence of a mirror world, past any sensor's noise."""
 
-_CUSTOM = (0.0, 0.3, 0.3, 0.0, 0.1, 0.0)  # for each of AXES
 _REST_POSE = 0.5
-_JUMP = 0.2  # metres
+_JUMP, _JUMP_SECONDS, _JUMP_SPEED = 0.2, 0.08, 10.0  # metres, seconds, metres a second
 
 
 class Bearing(NamedTuple):
@@ -28,8 +28,6 @@ class Bearing(NamedTuple):
 
     upright: list[float]
     """The direction from the feet to the neck, no longer than 1."""
-    feet: list[float]
-    """The direction from the ankles to the toes."""
     facing: float
     """Positive where knees, toes, elbows and chest point as a right-handed body's should."""
     untwisted: float
@@ -40,8 +38,8 @@ class Bearing(NamedTuple):
     @classmethod
     def of(cls, averages: np.ndarray) -> "Bearing":
         """From the averages of `cues`."""
-        upright, feet, facing, untwisted, stature, trunk = averages.tolist()
-        return cls(upright, feet, facing[0], untwisted[0], stature[0], trunk[0])
+        upright, facing, untwisted, stature, trunk = averages.tolist()
+        return cls(upright, facing[0], untwisted[0], stature[0], trunk[0])
 
 
 def cues(figure: Figure) -> list[Vector | None]:
@@ -92,7 +90,6 @@ def cues(figure: Figure) -> list[Vector | None]:
     ]
     return [
         upright,
-        _mean([unit(leg[2]) for leg in legs if leg[2]]),
         mean(bends) * len(bends) if bends else None,
         dot(hips, shoulders) if hips and shoulders else None,
         heights[0] or heights[1] or (trunk and length(trunk) * (1 / _TRUNK)),
@@ -113,33 +110,48 @@ def find_scale(bearing: Bearing) -> float:
     return _ADULT / bearing.stature
 
 
-def find_up(joints: np.ndarray, fps: float, bearing: Bearing, rest: np.ndarray | None) -> str:
+def find_up(
+    joints: np.ndarray,
+    fps: float,
+    bearing: Bearing,
+    *,
+    has_floor: bool,
+    rest_up: Callable[[], str | None],
+) -> str:
     """The axis along which `joints`, (frames, 20, 3), are likeliest to stand, sit or lie.
 
-    An axis scores for the body being upright along it, the more so on flat feet; for the body's
-    weight resting over its lowest joints; for those lying on a floor at 0; by custom; and for being
-    up in the skeleton's rest pose, whose direction is `rest`.
+    An axis scores for the body being upright along it, for the body's weight resting over its
+    lowest joints, for those being on a floor at 0 if the source `has_floor`, and for being the
+    customary +y or +z. A close choice goes to the axis that is up in a skeleton's rest pose.
     """
-    samples = min(len(joints), 12 + int(4 * len(joints) / fps), 512)
     metre = bearing.stature / _ADULT
     support = np.zeros((6, 2))
-    _support(joints, samples, metre, support)
+    _support(joints, min(len(joints), 8 + int(2 * len(joints) / fps), 512), metre, support)
     scores = []
-    for axis, (balance, lowest) in enumerate(support.tolist()):
-        sign = 1 if axis < 3 else -1
-        upright = sign * bearing.upright[axis % 3]
-        flat = -0.75 < sign * bearing.feet[axis % 3] < 0.3
-        on_floor = (-0.1 if upright > 0.5 else 0.005) < lowest / metre < 0.16
-        score = upright * (1.2 if flat else 0.8) + balance * (1.9 if on_floor else 0.9)
-        if rest is not None and sign * rest[axis % 3] > 0.9:
-            score += _REST_POSE
-        scores.append(score + _CUSTOM[axis])
+    for axis, (balance, ground) in enumerate(support.tolist()):
+        upright = bearing.upright[axis] if axis < 3 else -bearing.upright[axis - 3]
+        customary = axis in (1, 2)
+        on_floor = has_floor and -0.08 < ground < 0.16
+        if on_floor and upright < 0.25:
+            # Any coordinate may come near 0 by chance, so more is asked of a lying body.
+            on_floor = customary and _rests_on_floor(joints[:, 0, axis] / metre)
+        scores.append(1.2 * upright + balance * (2.2 if on_floor else 0.8) + 0.3 * customary)
+    if sorted(scores)[-2] > max(scores) - _REST_POSE and (rest := rest_up()):
+        scores[AXES.index(rest)] += _REST_POSE
     return AXES[scores.index(max(scores))]
 
 
-def rest_frames(joints: np.ndarray, bearing: Bearing) -> int:
-    """How many frames at the start show a rest pose: those before the limbs jump, then go on."""
-    return _rest_frames(joints, _JUMP * bearing.stature / _ADULT)
+def rest_frames(joints: np.ndarray, fps: float, bearing: Bearing) -> int:
+    """How many frames at the start show a rest pose, or a smoothed jump out of one."""
+    metre = bearing.stature / _ADULT
+    most = min(max(int(_JUMP_SECONDS * fps), 1), len(joints) - 3)
+    return _rest_frames(joints, most, _JUMP * metre, _JUMP_SPEED * metre / fps)
+
+
+def _rests_on_floor(pelvis: np.ndarray) -> bool:
+    """Whether a pelvis at these heights lies on the floor, too still to be swaying on its feet."""
+    low, middle = np.percentile(pelvis, [5, 70])
+    return bool(0.04 < low < 0.22 and middle - low < 0.015)
 
 
 def _mean(vectors: list[Vector]) -> Vector | None:
@@ -148,54 +160,64 @@ def _mean(vectors: list[Vector]) -> Vector | None:
 
 @kernel
 def _support(joints: np.ndarray, samples: int, metre: float, out: np.ndarray) -> None:
-    """For each of AXES as up: how well the body balances (0 to 1), and the level of the ground.
+    """For each of AXES as up: how well the body balances (0 to 1), and the ground's level.
 
-    A frame balances if the mean joint is over the box around the joints that touch the ground.
+    A frame balances if the mean joint is over the box around the lowest joints, and those are near
+    the ground, which is the lowest that any joint gets. Lengths are in metres.
     """
     last = joints.shape[0] - 1
     for axis in range(6):
-        k, sign = axis % 3, 1.0 if axis < 3 else -1.0
-        ground = np.inf
+        k, sign = axis % 3, 1 / metre if axis < 3 else -1 / metre
+        ground, levels = np.inf, 0.0
         for s in range(samples):
             t = last * (s + 1) // samples
+            lowest = np.inf
             for j in range(20):
-                if sign * joints[t, j, k] < ground:
-                    ground = sign * joints[t, j, k]
-        out[axis, 1] = ground
-        for s in range(samples):
-            t = last * (s + 1) // samples
-            balance = 1.0
+                if sign * joints[t, j, k] < lowest:
+                    lowest = sign * joints[t, j, k]
+            ground = lowest if lowest < ground else ground
+            levels += lowest / samples
+            balance = 1 / samples
             for other in range(1, 3):
                 m = (k + other) % 3
-                low, high, total, count = np.inf, -np.inf, 0.0, 0
+                low, high, centre, count = np.inf, -np.inf, 0.0, 0
                 for j in range(20):
-                    x = joints[t, j, m]
+                    x = joints[t, j, m] / metre
                     if x == x:
-                        total += x
+                        centre += x
                         count += 1
-                        if sign * joints[t, j, k] < ground + 0.17 * metre:
+                        if sign * joints[t, j, k] < lowest + 0.17:
                             low = x if x < low else low
                             high = x if x > high else high
-                centre = total / count
-                beyond = (low - centre if centre < low else centre - high) / metre
+                centre /= count
+                beyond = low - centre if centre < low else centre - high
                 if beyond > 0.15:
                     balance *= 1 - (beyond - 0.15) / 0.45 if beyond < 0.6 else 0.0
-            out[axis, 0] += balance / samples
+            out[axis, 0] += balance
+        out[axis, 0] /= 1 + ((levels - ground) / 0.25) ** 2
+        out[axis, 1] = ground
 
 
 @kernel
-def _rest_frames(joints: np.ndarray, jump: float) -> int:
-    for first in range(1, 3):
-        jumped = 0
-        for j in range(6, 20 if first + 2 < joints.shape[0] else 0, 4):  # wrists and ankles
-            leap = then = 0.0
+def _rest_frames(joints: np.ndarray, most: int, jump: float, stride: float) -> int:
+    """The last frame, up to `most`, in which two wrists or ankles arrive with a jolt.
+
+    They have come further than `jump`; if over several frames, at more than `stride` a frame.
+    """
+    for first in range(most, 0, -1):
+        jolted = 0
+        for j in range(6, 20, 4):
+            leap = last = then = 0.0
             for k in range(3):
                 a, b = joints[first - 1, j, k], joints[first, j, k]
                 c, d = joints[first + 1, j, k], joints[first + 2, j, k]
-                leap += (b - a) * (b - a)
-                then += (c - b) * (c - b) + (d - c) * (d - c)
-            if leap > jump * jump and leap > 12 * then:
-                jumped += 1
-        if jumped >= 2:
+                leap += (b - joints[0, j, k]) ** 2
+                last += (b - a) ** 2
+                then += (c - b) ** 2 + (d - c) ** 2
+            if first == 1:
+                jolted += leap > jump**2 and last > 12 * then
+            elif leap > jump**2 and leap > (stride * first) ** 2:
+                jolted += last > 3 * then and last > (0.05 * jump) ** 2
+        if jolted >= 2:
             return first
     return 0

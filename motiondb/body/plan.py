@@ -9,7 +9,7 @@ from motiondb.body.anatomy import Figure, figure
 from motiondb.body.canonical import JOINTS
 from motiondb.body.formula import Program, compile_program, mean, point
 from motiondb.body.gaps import MISSING
-from motiondb.body.landmarks import LANDMARKS, SIDES, TRUNK, Assignment
+from motiondb.body.landmarks import LANDMARKS, SIDES, TRUNK, Assignment, Landmark
 from motiondb.body.orient import cues
 
 _HINGES = (("knee", "thigh", "shank"), ("elbow", "upper_arm", "forearm"))
@@ -62,8 +62,9 @@ def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | N
         if seen := [column[index] for index in indices if coverage[column[index]] != MISSING]:
             pooled = name in assignment.pooled
             chosen[name] = seen if pooled else [max(seen, key=coverage.__getitem__)]
-    marks = {name: mean([point(c) for c in found]) for name, found in chosen.items()}
-    body = figure(marks, left_handed=left_handed)
+    marks = {column: LANDMARKS[name] for name, found in chosen.items() for column in found}
+    vectors = {name: mean([point(c) for c in found]) for name, found in chosen.items()}
+    body = figure(vectors, left_handed=left_handed)
     if not body.parts or not {"pelvis", "neck"} & body.joints.keys():
         return None
     averaged = cues(body)
@@ -79,27 +80,28 @@ def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | N
     return Plan(
         compile_program([body.joints.get(joint) for joint in JOINTS], averaged),
         body.parts,
-        _donors(chosen, used),
+        _donors(marks, used),
         pivots,
         {name: [points[c] for c in found] for name, found in chosen.items()},
-        {joint: sorted(points[c] for c in own) for joint, own in _own_columns(body).items()},
+        {joint: sorted(points[c] for c in own) for joint, own in _own_columns(body, marks).items()},
         body.guessed,
     )
 
 
-def _own_columns(body: Figure) -> dict[str, set[int]]:
-    """For each joint, the columns that it adds to those of the joints that it is built on."""
-    joints = {joint: body.joints[joint] for joint in JOINTS if joint in body.joints}
-    built_on = {joint: set(joints.values()) - {vector} for joint, vector in joints.items()}
-    return {
-        joint: vector.columns(stop_at=built_on[joint]) or vector.columns()
-        for joint, vector in joints.items()
-    }
+def _own_columns(body: Figure, marks: dict[int, Landmark]) -> dict[str, set[int]]:
+    """For each joint, the columns on its own segment that place it; without any, all that do."""
+    own = {}
+    for joint in filter(body.joints.__contains__, JOINTS):
+        used = body.joints[joint].columns()
+        segments = (
+            ("left_girdle", "right_girdle") if joint == "neck" else LANDMARKS[joint].segments[:1]
+        )
+        own[joint] = {column for column in used if marks[column].segments[0] in segments} or used
+    return own
 
 
-def _donors(chosen: dict[str, list[int]], used: set[int]) -> np.ndarray:
+def _donors(marks: dict[int, Landmark], used: set[int]) -> np.ndarray:
     """The table that `gaps.bridge` takes. A limb borrows only from itself and from the trunk."""
-    marks = {column: LANDMARKS[name] for name, found in chosen.items() for column in found}
     table = np.full((len(used), 2 + _MOST_DONORS), -1, np.int64)
     for row, column in enumerate(column for column in marks if column in used):
         own = marks[column]
@@ -116,5 +118,6 @@ def _donors(chosen: dict[str, list[int]], used: set[int]) -> np.ndarray:
             for segment in segments
         ]
         entries = [column, len(donors[0]), *(other for group in donors for other in group)]
-        table[row, : len(entries)] = entries[: table.shape[1]]
+        entries = entries[: table.shape[1] - 1]
+        table[row, : len(entries)] = entries
     return table

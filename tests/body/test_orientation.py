@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from motiondb import Motion, MotionDBError
+from motiondb.body.canonical import MIRROR, PARTS
+from motiondb.body.names import opposite_name
+from tests.body.figures import CANONICAL, FPS, MIXAMO, PLUG_IN_GAIT, Walker, turn, without
+
+WALKER = Walker()
+SOURCES = pytest.mark.parametrize("table", [CANONICAL, PLUG_IN_GAIT], ids=["joints", "markers"])
+TO_UP = {
+    "+y": turn(0, 0),
+    "-y": turn(0, np.pi),
+    "+z": turn(0, np.pi / 2),
+    "-z": turn(0, -np.pi / 2),
+    "+x": turn(2, -np.pi / 2),
+    "-x": turn(2, np.pi / 2),
+}
+
+
+@SOURCES
+@settings(max_examples=60)
+@given(
+    up=st.sampled_from(list(TO_UP)),
+    heading=st.floats(0, 7),
+    shift=st.tuples(*[st.floats(-5, 5)] * 3),
+    scale=st.sampled_from([0.6, 1, 7.3, 39.37, 100, 1000, 1e5]),
+)
+def test_moving_turning_and_scaling_give_the_same_body(table, up, heading, shift, scale):
+    names, positions = WALKER.points(table)
+    moved = positions @ turn(1, heading).T + shift
+    motion = Motion(moved @ TO_UP[up].T * scale, points=names, fps=FPS)
+    assert (motion.up, motion.rig.left_handed) == (up, False)
+    expected = WALKER.motion(table).body.joints @ turn(1, heading).T + shift
+    joints = motion.body.joints
+    np.testing.assert_allclose(joints * expected.std() / joints.std(), expected, atol=1e-4)
+
+
+@SOURCES
+def test_resampling_gives_the_same_joints(table):
+    fine, coarse = Walker(240, fps=120).motion(table), Walker(40, fps=20).motion(table)
+    np.testing.assert_allclose(fine.body.joints[::6], coarse.body.joints, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("scale", "units"), [(1, "m"), (100, "cm"), (1000, "mm"), (39.37, "in"), (17, None)]
+)
+def test_units_are_worked_out(scale, units):
+    names, positions = WALKER.points(CANONICAL)
+    assert Motion(positions * scale, points=names, fps=FPS).units == units
+
+
+def test_stated_units_and_up_axis_are_obeyed():
+    motion = WALKER.motion(CANONICAL, units="Feet", up="Z")
+    assert (motion.units, motion.up) == ("ft", "+z")
+    np.testing.assert_allclose(
+        motion.body.joints[:, 0, 1], WALKER.at("pelvis")[:, 2] * 0.3048, atol=1e-6
+    )
+    assert WALKER.motion(CANONICAL, units=0.056).units == "0.056 m"
+
+
+@SOURCES
+@pytest.mark.parametrize("heading", np.arange(8) * np.pi / 4)
+@pytest.mark.parametrize("up", ["+y", "+z"])
+def test_a_body_lying_on_the_floor(table, heading, up):
+    names, standing = Walker(vigour=0).points(table)
+    supine = standing @ turn(0, -np.pi / 2).T @ turn(1, heading).T + [2, 0.13, 3]
+    assert Motion(supine @ TO_UP[up].T, points=names, fps=FPS).up == up
+
+
+@pytest.mark.parametrize("up", TO_UP)
+def test_a_cartwheel(up):
+    names, standing = Walker(180, vigour=0).points(CANONICAL)
+    progress = np.clip(np.linspace(-0.2, 1.2, 180), 0, 1)
+    rolled = np.einsum("tij,tpj->tpi", turn(2, -2 * np.pi * progress), standing - [0, 0.93, 0])
+    rolled[..., 0] += 2.5 * progress[:, None]
+    rolled[..., 1] += 0.03 - rolled[..., 1].min(axis=1, keepdims=True)
+    assert Motion(rolled @ TO_UP[up].T, points=names, fps=FPS).up == up
+
+
+@SOURCES
+def test_left_handed_coordinates_are_reflected_and_reported(table):
+    names, positions = WALKER.points(table)
+    motion = Motion(positions * [-1, 1, 1], points=names, fps=FPS)
+    np.testing.assert_allclose(motion.body.joints, WALKER.motion(table).body.joints, atol=1e-5)
+    assert motion.rig.left_handed
+    assert "left-handed" in motion.rig.notes[0]
+    np.testing.assert_array_equal(motion[7:8].body.joints, motion.body.joints[7:8])
+
+
+def test_sides_that_contradict_each_other_are_refused():
+    names, positions = WALKER.points(CANONICAL)
+    crossed = [opposite_name(name) if i >= 12 else name for i, name in enumerate(names)]
+    with pytest.raises(MotionDBError, match="left and right are swapped"):
+        _ = Motion(positions, points=crossed, fps=FPS).body
+
+
+LIMBS = {
+    "left_arm": ("left_elbow", "left_wrist", "left_hand", "LELB", "LWRA", "LWRB", "LFIN"),
+    "right_arm": ("right_shoulder", "right_elbow", "right_wrist", "RSHO", "RELB", "RWRA", "RWRB"),
+    "right_leg": ("right_hip", "right_knee", "right_ankle", "RTHI", "RKNE", "RTIB", "RANK", "RHEE"),
+}
+
+
+@SOURCES
+@pytest.mark.parametrize("limb", LIMBS)
+def test_changing_or_removing_a_limb_leaves_the_others_exactly_as_they_were(table, limb):
+    names, positions = WALKER.points(table)
+    positions[40:50, [i for i, name in enumerate(names) if name in ("left_knee", "LKNE")]] = np.nan
+    others = [j for j in range(4, 20) if PARTS[j // 4] != limb]
+    expected = Motion(positions, points=names, fps=FPS).body.joints[:, others]
+    columns = [i for i, name in enumerate(names) if name in LIMBS[limb]]
+    shaken, late = positions.copy(), positions.copy()
+    shaken[:, columns] += np.random.default_rng(0).normal(0, 0.05, (120, len(columns), 3))
+    late[:30, columns] = np.nan
+    for points, changed in (
+        (names, shaken),
+        (names, late),
+        without(names, positions, LIMBS[limb].__contains__),
+    ):
+        body = Motion(changed, points=points, fps=FPS).body
+        np.testing.assert_array_equal(body.joints[:, others], expected)
+    assert body.parts == tuple(part for part in PARTS if part != limb)
+
+
+@pytest.mark.parametrize(
+    "motion",
+    [
+        WALKER.motion(CANONICAL),
+        WALKER.motion(PLUG_IN_GAIT + ",RBAK=spine -8 15 -10"),
+        WALKER.rigged(MIXAMO),
+        WALKER.rigged(MIXAMO + ",LeftSword<LeftHand=wrist 0 0 70"),
+        WALKER.rigged(MIXAMO, rename="bone{}".format),
+    ],
+)
+def test_a_mirror_image_moves_its_left_as_the_right_did(motion):
+    mirrored = motion.mirrored()
+    expected = motion.body.joints[:, MIRROR] * [-1, 1, 1]
+    np.testing.assert_allclose(mirrored.body.joints, expected, atol=1e-5)
+    assert not mirrored.rig.left_handed
+    twice = mirrored.mirrored()
+    assert twice.points == motion.points
+    np.testing.assert_array_equal(twice.positions, motion.positions)

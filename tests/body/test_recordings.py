@@ -1,0 +1,47 @@
+import csv
+
+import numpy as np
+import pytest
+
+from motiondb import Motion, read
+
+
+def test_each_listed_file_gives_its_parts_upright_and_facing_forward(data):
+    with (data / "formats" / "files.tsv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["parts"]]
+    assert rows
+    for row in rows:
+        rig = read(data / "formats" / row["file"]).rig
+        assert set(rig.parts) >= set(row["parts"].split()), row["file"]
+        assert (rig.up, rig.left_handed) == (row["up"].lower(), False), row["file"]
+
+
+@pytest.mark.parametrize(
+    ("name", "units", "up"),
+    [("utd-mhad", "m", "+y"), ("utkinect", "m", "+y"), ("ui-prmd", "mm", "+z")],
+)
+def test_every_clip_of_a_set_gets_the_same_room(data, name, units, up):
+    clips = np.load(data / "arrays" / f"{name}.npz")
+    options = {"points": clips["points"], "fps": clips["fps"]}
+    for positions in np.split(clips["positions"], clips["starts"][1:-1]):
+        motion = Motion(positions, **options)
+        assert (motion.units, motion.up, motion.rig.left_handed) == (units, up, False)
+
+
+@pytest.mark.parametrize(
+    ("kind", "degrees"), [("bvh-motionbuilder", 1), ("c3d", 7), ("bvh-daz", 13)]
+)
+def test_twins_point_their_bones_the_same_way(data, kind, degrees):
+    def bones(path):
+        joints = read(path).body.joints[-100:]
+        left = (joints[:, 12] - joints[:, 16]) * [1, 0, 1]
+        left /= np.linalg.norm(left, axis=1, keepdims=True)
+        axes = np.stack(
+            [left, np.broadcast_to([0, 1, 0], left.shape), np.cross(left, [0, 1, 0])], -1
+        )
+        vectors = np.diff(joints.reshape(-1, 5, 4, 3), axis=2).reshape(-1, 15, 3) @ axes
+        return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+    for twin in sorted((data / "twins" / kind).iterdir())[:2]:
+        cosines = (bones(twin) * bones(data / "twins" / "amc" / f"{twin.stem}.amc")).sum(axis=-1)
+        assert np.degrees(np.arccos(cosines.clip(-1, 1))).mean() < degrees
