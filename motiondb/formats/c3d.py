@@ -2,7 +2,7 @@
 
 ezc3d parses the parameters and events. The samples are a plain array, which is read where the
 header places it and checked against the file's size: ezc3d scrambles them without a word where
-header and parameters disagree, and holds them in ten times their size.
+header and parameters disagree, and needs over ten times their size in memory.
 """
 
 import math
@@ -163,7 +163,8 @@ def _extent(header: _Header, parameters: _Parameters, held: int) -> tuple[int, i
     first, frames = header.first, header.last - header.first + 1
     start, end = (parameters.whole(f"TRIAL:ACTUAL_{edge}_FIELD") for edge in ("START", "END"))
     long = parameters.whole("POINT:LONG_FRAMES")
-    if end > WORD_MAX and end >= start and header.last in (WORD_MAX, end & WORD_MAX):
+    agrees = header.last in (WORD_MAX, end & WORD_MAX) or frames == end - start + 1
+    if end > WORD_MAX and end >= start and agrees:
         first, frames = start, end - start + 1  # the header's 16 bits have overflowed
     elif first + long - 1 > WORD_MAX:
         frames = long

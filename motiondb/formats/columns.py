@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 
 from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats import text
@@ -15,23 +16,25 @@ _UNIT = re.compile(
 )
 _LENGTH = re.compile(r"[mcd]?m|in(ch(es)?)?|ft|\w*met(er|re)s?", re.I)
 _AXIS_LAST = re.compile(
-    r"(?P<name>.+?)(?:[ _.:/-]?pos(?:ition)?)?[ _.:/(\[-]?(?P<axis>[xyz])[)\]]?", re.I | re.S
+    r"""(?P<name>.+?) (?:[ _.:/-]pos(?:ition)?|(?-i:Pos(?:ition)?))?
+    [ _.:/(\[-]? (?P<axis>[xyz]) (?:[)\]]|pos(?:ition)?)?""",
+    re.I | re.S | re.VERBOSE,
 )
 _AXIS_FIRST = re.compile(r"(?P<axis>[xyz])[ _.:/-]?(?P<name>.+)", re.I | re.S)
 _FRAME = re.compile(r"(frames?|field)[ _.]?(#|no\.?|nr|num(ber)?|id|idx|index)?", re.I)
 _TIME = re.compile(r"t|time[ _]?(stamp)?|sec(ond)?s", re.I)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-# Other things that come in threes. The short ones are a force plate's or an inertial sensor's.
+# Other things that come in threes, and the symbols of force plates and inertial sensors.
 _QUANTITY = re.compile(
     r"force|moment|torque|power|grf|cop|angles|rot|rotation|ori|orientation|quat|quaternion|euler"
     r"|vel|velocity|acc|accel|acceleration|accelerometer|gyr|gyro|gyroscope|mag|scale"
 )
-_SYMBOL = re.compile(r"[fmcagq]\d?", re.I)
-_SECONDS = {"": None, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_SYMBOL = re.compile(r"[fmcagq]|f\d", re.I)
+_SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "ns": 1e-9}
 
-Heading = tuple[str, str, str]
-"""A column's point, its axis in lower case, and its unit. All are empty for any other column."""
-_OTHER: Heading = ("", "", "")
+Heading = tuple[str, str]
+"""A column's point, and its axis in lower case. Both are empty for any other column."""
+_OTHER: Heading = ("", "")
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,18 @@ class Columns:
     """Where in the text the headings end."""
 
 
-def inline(line: Line) -> Columns | None:
-    """From one row of headings such as `Hips_x`, `Hips.X (mm)` or `x_Hips`."""
-    cells = [_with_unit(text.from_cell(cell)) for cell in _cells(line)]
-    for pattern in (_AXIS_LAST, _AXIS_FIRST):
-        matches = [(pattern.fullmatch(cell), unit) for cell, unit in cells]
-        headings = [(m["name"], m["axis"].lower(), unit) if m else _OTHER for m, unit in matches]
-        if columns := _columns(headings, line, line):
-            return columns
+def inline(lines: Sequence[Line]) -> Columns | None:
+    """From a row of headings such as `Hips_x`, `Hips.X (mm)` or `x_Hips`, with any units below."""
+    for row, line in enumerate(lines):
+        titles = [_with_unit(text.from_cell(cell))[0] for cell in _cells(line)]
+        units, last = _units(lines, row)
+        for pattern in (_AXIS_LAST, _AXIS_FIRST):
+            headings = [
+                (found["name"], found["axis"].lower()) if found else _OTHER
+                for found in map(pattern.fullmatch, titles)
+            ]
+            if columns := _columns(headings, line, units, last):
+                return columns
     return None
 
 
@@ -67,31 +74,44 @@ def stacked(lines: Sequence[Line]) -> Columns | None:
     `Position` or `Rotation`.
     """
     for row, line in enumerate(lines[1:], 1):
-        cells = [_with_unit(cell) for cell in _cells(line)]
-        axes = [cell.lower() if cell.lower() in ("x", "y", "z") else "" for cell, _ in cells]
+        titles = (_with_unit(cell)[0].lower() for cell in _cells(line))
+        axes = [title if title in ("x", "y", "z") else "" for title in titles]
         if not {"x", "y", "z"} <= set(axes):
             continue
-        titled = [above for above in lines[:row] if above.words[0].lower() == "name"]
-        names = (titled[-1] if titled else lines[row - 1]).cells
-        if not line.delimiter:  # blanks do not show which columns a name spans
-            spare = len(names) - axes.count("x")
-            own = iter(names[max(spare, 0) :])
-            names = [next(own, "") if axis == "x" else "" for axis in axes]
-        kinds = lines[row - 1].cells if titled and titled[-1] is not lines[row - 1] else []
-        below = lines[row + 1] if row + 1 < len(lines) else line
-        has_units = not below.numeric and any(_LENGTH.fullmatch(cell) for cell in below.cells)
-        units = below.cells if has_units else [unit for _, unit in cells]
-
+        above = [_over(axes, other) for other in reversed(lines[:row])]
+        titled = (n for n in range(row) if lines[row - 1 - n].words[0].lower() == "name")
+        nearest = (n for n in range(row) if 2 * sum(map(bool, above[n])) >= axes.count("x"))
+        names = above[next(chain(titled, nearest), 0)]
+        units, last = _units(lines, row)
         headings, name = [], ""
-        for column, axis in enumerate(axes):
-            above, kind, unit = (
-                own[column] if column < len(own) else "" for own in (names, kinds, units)
-            )
-            name = above or (name if axis != "x" else "")
+        for axis, given, kind in zip(axes, names, above[0], strict=True):
+            name = given or (name if axis != "x" else "")
             wanted = axis and name and kind.lower() != "rotation"
-            headings.append((name, axis, unit) if wanted else _OTHER)
-        return _columns(headings, line, below if has_units else line, also=names)
+            headings.append((name, axis) if wanted else _OTHER)
+        return _columns(headings, line, units, last, above=names)
     return None
+
+
+def _over(axes: list[str], line: Line) -> list[str]:
+    """What `line` has in each column. Blanks do not show columns, so there a name goes to an X."""
+    cells = _cells(line)
+    if not line.delimiter and 0 <= (spare := len(cells) - axes.count("x")) <= 2:
+        names = iter(cells[spare:])
+        return [next(names) if axis == "x" else "" for axis in axes]
+    return (cells + [""] * len(axes))[: len(axes)]
+
+
+def _units(lines: Sequence[Line], row: int) -> tuple[list[str], Line]:
+    """Each column's unit, from its heading or from a row below, and the header's last line."""
+    units = [_with_unit(cell)[1] for cell in _cells(lines[row])]
+    for below in lines[row + 1 : row + 2]:
+        cells = [cell.strip("()[]") for cell in _cells(below)]
+        if not below.numeric and sum(bool(_LENGTH.fullmatch(cell)) for cell in cells) >= 3:
+            return [
+                cell or unit
+                for cell, unit in zip(chain(cells, units[len(cells) :]), units, strict=False)
+            ], below
+    return units, lines[row]
 
 
 def _cells(line: Line) -> list[str]:
@@ -111,11 +131,11 @@ def _with_unit(cell: str) -> tuple[str, str]:
 
 
 def _columns(
-    headings: list[Heading], line: Line, last: Line, *, also: Sequence[str] = ()
+    headings: list[Heading], line: Line, units: list[str], last: Line, *, above: Sequence[str] = ()
 ) -> Columns | None:
     unfinished: dict[str, dict[str, int]] = {}
     points: list[tuple[str, list[int]]] = []
-    for column, (name, axis, _) in enumerate(headings):
+    for column, (name, axis) in enumerate(headings):
         if axis:
             own = unfinished.setdefault(name, {})
             own[axis] = column
@@ -124,9 +144,9 @@ def _columns(
                 del unfinished[name]
     if not points:
         return None
-    places = [(name, own) for name, own in points if _is_position(name, headings[own[0]][2])]
+    places = [(name, own) for name, own in points if _is_position(name, units[own[0]])]
     if len(places) < min(len(points), 5):
-        other = next(name for name, own in points if (name, own) not in places)
+        other = next(name for name, own in points if not _is_position(name, units[own[0]]))
         raise NotMotionError(
             f"its columns, such as {text.quote(other)}, are forces, angles or the like, not the "
             "positions of a body's points; export the trajectories"
@@ -136,25 +156,22 @@ def _columns(
         if len(own) == 2 and _is_position(name, ""):
             lacking = ({"x", "y", "z"} - set(own)).pop()
             raise FormatError(f"point {text.quote(name)} has no {lacking} column; check the header")
-    units = {headings[column][2].lower() for _, own in places for column in own} - {""}
-    if len(units) > 1:
-        raise FormatError(
-            f"its points are in {' and '.join(sorted(units))}; convert them to one unit"
-        )
+    lengths = {units[column].lower() for _, own in places for column in own} - {""}
+    if len(lengths) > 1:
+        raise FormatError(f"its points are in {' and '.join(sorted(lengths))}; use one unit")
 
     titles = [
-        _with_unit(cell or (also[column] if column < len(also) else ""))
-        for column, cell in enumerate(_cells(line))
+        _with_unit(cell or over)[0] for cell, over in zip_longest(_cells(line), above, fillvalue="")
     ]
-    frame = next((n for n, (title, _) in enumerate(titles) if _FRAME.fullmatch(title)), None)
-    time = next((n for n, (title, _) in enumerate(titles) if _TIME.fullmatch(title)), None)
+    frame = next((n for n, title in enumerate(titles) if _FRAME.fullmatch(title)), None)
+    time = next((n for n, title in enumerate(titles) if _TIME.fullmatch(title)), None)
     return Columns(
         tuple(name for name, _ in places),
         [own for _, own in places],
-        units.pop() if units else None,
+        lengths.pop() if lengths else None,
         frame,
         time,
-        None if time is None else _SECONDS.get(titles[time][1].lower()),
+        None if time is None else _SECONDS.get(units[time].lower()),
         len(line.cells),
         line.delimiter,
         last.stop,
@@ -162,9 +179,9 @@ def _columns(
 
 
 def _is_position(name: str, unit: str) -> bool:
-    if unit:
-        return bool(_LENGTH.fullmatch(unit))
-    words = _WORD.findall(name.rpartition(":")[2])
-    if _SYMBOL.fullmatch(name) and name.upper() != "C7":
+    if unit and not _LENGTH.fullmatch(unit):
         return False
-    return not any(_QUANTITY.fullmatch(word.lower()) for word in words)
+    words = _WORD.findall(name.rpartition(":")[2])
+    return not (_SYMBOL.fullmatch(name) and not unit) and not any(
+        _QUANTITY.fullmatch(word.lower()) for word in words
+    )

@@ -12,7 +12,7 @@ import numpy as np
 
 from motiondb.errors import FormatError
 from motiondb.formats import text
-from motiondb.formats.numbers import BLANKS, EMPTY, WORD, scan
+from motiondb.formats.numbers import BLANKS, EMPTY, NUMBER, WORD, scan
 from motiondb.formats.recording import check_size
 
 _LINE = re.compile(rb'(?m)^[ \t,;|"\r]*+[^\n][^\n]*+')  # one with something in a cell
@@ -55,6 +55,13 @@ class Line:
     def numeric(self) -> bool:
         """Whether it opens with a number, as rows of data do."""
         return bool(re.match(r'[\s,;|"]*+[-+]?[.,]?\d[-+\d.eE]*+(?:[\s,;|"]|$)', self.content))
+
+    def all_numbers(self, start: int = 0) -> bool:
+        """Whether it holds three or more numbers from cell `start` on, and nothing else."""
+        words = self.words[start:]
+        return len(words) >= 3 and all(
+            text.number(word) is not None or word.lower() in ("nan", "null") for word in words
+        )
 
 
 def load(path: Path) -> bytes:
@@ -120,11 +127,15 @@ class Grid:
         return values
 
     def column(self, column: int) -> np.ndarray | None:
-        """(rows,) if every row has a number there."""
-        index = self.cells.firsts + column
-        if (self.cells.widths <= column).any() or self.cells.kinds[index].any():
+        """(rows,) frame numbers or times, or None if the column mostly holds something else."""
+        cells = self.cells
+        index = cells.firsts + np.minimum(column, cells.widths - 1)
+        lacking = np.flatnonzero((cells.widths <= column) | (cells.kinds[index] != NUMBER))
+        if len(lacking) > self.rows / 2:
             return None
-        return self.cells.values[index]
+        if len(lacking):
+            raise cells.not_a_number(int(index[lacking[0]]))
+        return cells.values[index]
 
     def check_no_wider(self, width: int) -> None:
         """Numbers beyond the header's last column mean that the columns have shifted."""

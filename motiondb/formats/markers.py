@@ -17,19 +17,21 @@ _SIDE = re.compile(
     r"(?<![a-z])(?:(left|right)|([lr])(?=[\W_]|(?:hs|fs|ic|to|fo|ms|on|off)\b))|[\W_]([lr])$",
     re.IGNORECASE,
 )
+_ROOT = re.compile(r"pelvis|root|hips?|mid.?hips?|hip.?cent..|spine.?base", re.IGNORECASE)
+_MOST_CHANGE = 0.14
 _NEAR_ZERO = 1e-30
 
 
-def tidy(recording: Recording, *, rooted: bool = False) -> Recording:
+def tidy(recording: Recording) -> Recording:
     """Make 0,0,0 a gap, and leave out model outputs and the empty copies of a repeated label.
 
-    If `rooted`, the points may be joints, and one alone that never leaves the origin is their root.
+    A pelvis that never leaves 0,0,0 is no gap: it is the origin of the other joints.
     """
     positions, names = recording.positions, recording.points
     x, y, z = positions[..., 0], positions[..., 1], positions[..., 2]
     zero = (x == 0) & (y == 0) & (z == 0)
-    if rooted and (pinned := zero.all(axis=0)).sum() == 1:
-        zero[:, pinned] = False
+    for point in np.flatnonzero(zero.all(axis=0)):
+        zero[:, point] = not _ROOT.fullmatch(names[point].rpartition(":")[2])
     gaps = zero | np.isnan(x) | np.isnan(y) | np.isnan(z)
     positions[gaps] = np.nan
     empty = gaps.all(axis=0)
@@ -61,17 +63,11 @@ def _credible(stated: str | None, positions: np.ndarray) -> str | None:
 
 def writable(motion: Motion) -> np.ndarray:
     """The positions, with a joint that really lies at 0,0,0 moved off it lest it read as a gap."""
-    at_origin = ~motion.positions.any(axis=2)
     if motion.skeleton is None:
-        pinned = at_origin.all(axis=0)
-        at_origin &= pinned & np.array([_is_root(name) for name in motion.points])
+        return motion.positions
     positions = motion.positions.copy()
-    positions[at_origin, 0] = _NEAR_ZERO
+    positions[~positions.any(axis=2), 0] = _NEAR_ZERO
     return positions
-
-
-def _is_root(name: str) -> bool:
-    return bool(re.search(r"(pelvis|root|hips?|hip.?cent..|spine.?base)$", name, re.IGNORECASE))
 
 
 def event(frame: int, label: str, context: str = "") -> Event:
@@ -89,9 +85,9 @@ def frame_at(seconds: float, fps: float, first_frame: int) -> int:
 def check_rigid(positions: np.ndarray, names: Sequence[str]) -> None:
     """Refuse markers that change places from frame to frame.
 
-    On a body each marker has a neighbour whose distance hardly changes between two frames: by a
-    few percent if the system is noisy. Among scrambled markers it changes by a third. Medians make
-    the test blind to gaps, swaps and spikes, and a quarter of sound markers passes a file.
+    On a body a marker has two neighbours whose distances hardly change between frames: by a few
+    percent if the system is noisy. Among scrambled markers even the steadiest change by a third.
+    Quartiles over frames and over markers make the test blind to gaps, swaps and stray markers.
     """
     labelled = np.array([not name.startswith("*") for name in names])
     points = np.flatnonzero(labelled & ~np.isnan(positions[:, :, 0]).all(axis=0))
@@ -108,10 +104,10 @@ def check_rigid(positions: np.ndarray, names: Sequence[str]) -> None:
         )
         change = np.sort(2 * np.abs(after - before) / (after + before), axis=0)  # NaN goes last
     seen = np.count_nonzero(~np.isnan(change), axis=0)
-    medians = np.take_along_axis(change, seen[None] // 2, axis=0)[0]
-    steadiest = np.where(seen >= 8, medians, np.inf).min(axis=1)
+    usual = np.take_along_axis(change, seen[None] * 3 // 4, axis=0)[0]
+    steadiest = np.sort(np.where(seen >= 8, usual, np.inf), axis=1)[:, 1]
     steadiest = steadiest[np.isfinite(steadiest)]
-    if len(steadiest) >= 4 and np.quantile(steadiest, 0.25) > 0.12:
+    if len(steadiest) >= 4 and np.quantile(steadiest, 0.25) > _MOST_CHANGE:
         raise FormatError(
             "the markers are scrambled: no two keep their distance from one frame to the next; "
             "export the trial again, labelled, as C3D or TRC"

@@ -10,30 +10,38 @@ from motiondb.formats.columns import stacked
 from motiondb.formats.recording import Recording
 from motiondb.motion import Event
 
-_SECTION = re.compile(
-    rb'(?im)^[ \t,;"]*+(trajectories|model outputs|devices|events|joints|segments|analog'
-    rb'|force plates|gait cycle parameters|analysis)[ \t,;"\r]*+$'
+_TITLE = re.compile(rb'(?m)^ *+"?([A-Za-z]++(?: [A-Za-z]++)*+)[ \t,;"\r]*+$')
+_SECTIONS = (
+    b"trajectories",
+    b"model outputs",
+    b"devices",
+    b"events",
+    b"joints",
+    b"segments",
+    b"analog",
 )
 
 
 def recognises(data: bytes, head: list[grid.Line]) -> bool:
-    """Whether a section's title opens the file, with no more than a preamble before it."""
-    found = _SECTION.search(data, 0, head[-1].stop)
-    below = next(grid.lines(data, found.end()), None) if found else None
-    return bool(below and len(below.words) <= 2 and below.numeric)
+    """Whether a section's title, with its rate below, comes among the first lines."""
+    titles = [_TITLE.match(data, line.start) for line in head]
+    return any(
+        title and title[1].lower() in _SECTIONS and below.numeric
+        for title, below in zip(titles, head[1:], strict=False)
+    )
 
 
 def parse(data: bytes) -> Recording:
-    titles = list(_SECTION.finditer(data))
+    titles = list(_TITLE.finditer(data))
     stops = [*(title.start() for title in titles[1:]), None]
     sections = {t[1].lower(): (t.end(), stop) for t, stop in zip(titles, stops, strict=True)}
     if b"trajectories" not in sections:
-        found = text.decode(b", ".join(sections)).title()
+        found = ", ".join(name.decode().title() for name in _SECTIONS if name in sections)
         raise NotMotionError(
             f"this Vicon export has {found} but no Trajectories; export the markers' trajectories"
         )
     start, stop = sections[b"trajectories"]
-    head = list(grid.lines(data, start, most=6))
+    head = list(grid.lines(data, start, most=12))
     columns = stacked(head[1:])
     if columns is None:
         raise FormatError(

@@ -1,7 +1,9 @@
 """The one parser of numbers in text. Its results are correctly rounded, like `float`'s."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -46,7 +48,15 @@ class Cells:
     def not_a_number(self, cell: int) -> FormatError:
         row = int(np.searchsorted(self.firsts, cell, side="right")) - 1
         column = cell - int(self.firsts[row])
-        found = self.row_text(row).split(self.delimiter.encode() or None)[column : column + 1]
+        parting = re.escape(self.delimiter.encode()) or rb"\s+"
+        cells = re.finditer(
+            rb'(?:"[^"]*+"|(?!%b).)*+(?:%b|$)' % (parting, parting),
+            self.row_text(row).lstrip(b" " if self.delimiter else None),
+        )
+        found = [
+            cell[0].strip(self.delimiter.encode() + b'" ')
+            for cell in islice(cells, column, column + 1)
+        ]
         return FormatError(
             f"line {self.line(row)}, column {column + 1}: {quote(b''.join(found))} is not a "
             "finite number; correct it, or export the file again"

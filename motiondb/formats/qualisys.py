@@ -14,23 +14,25 @@ def recognises(head: list[grid.Line]) -> bool:
 
 def parse(data: bytes) -> Recording:
     head: list[grid.Line] = []
+    named = False
     for first in grid.lines(data):
-        if first.numeric or first.words[0].lower() in ("nan", "null"):
+        if first.all_numbers(1) or (named and first.numeric):
             break
         head.append(first)
+        named |= first.words[0].upper() == "MARKER_NAMES"
     else:
         raise FormatError(
             "no rows of numbers follow the header; the file is cut off, so copy it again"
         )
     stated = {line.words[0].upper(): line.words[1:] or [""] for line in head}
-    if "MARKER_NAMES" not in stated or "3D" not in stated.get("DATA_INCLUDED", ["3D"])[0].upper():
+    if not named or "3D" not in stated.get("DATA_INCLUDED", ["3D"])[0].upper():
         raise NotMotionError("this Qualisys export holds no 3-D markers; export its 3D data")
     names = tuple(stated["MARKER_NAMES"])
     check_size(1, len(names))
     count = text.number(stated.get("NO_OF_FRAMES", [""])[0])
     table = grid.Grid(data, first.start, None, first.delimiter, stated=count)
 
-    if columns := inline(head[-1]):
+    if columns := inline(head[-1:]):
         names, triples, frame = columns.names, columns.triples, columns.frame
     else:
         spare = int(np.median(table.cells.widths)) - 3 * len(names)  # a row may end in a tab

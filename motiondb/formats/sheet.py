@@ -65,6 +65,8 @@ def read_sheet(path: PathLike) -> list[Row]:
         delimiter, top, naming_column = _header(content)
         (_, headings), *records = islice(_records(content, delimiter), top, None)
         records = [(line, cells) for line, cells in records if cells != headings]
+        if not records:
+            raise FormatError("no rows follow the header; add one for each file")
         columns = _columns(headings, records, naming_column)
         labels = columns.pop("label", {})
         meta = respell(columns, delimiter=delimiter)
@@ -114,13 +116,13 @@ def _header(content: str) -> tuple[str, int, int]:
                 files = column < len(below) and below[column].lower().endswith(SUFFIXES)
                 if heading in _SURE or heading in _LIKELY or files:
                     rank = 0 if heading in _SURE else 1 if files else 2 + _LIKELY.index(heading)
-                    candidates.append((-filled, top, rank, column, delimiter))
+                    candidates.append((-filled, rank, top, column, delimiter))
     if not candidates:
         raise FormatError(
             "no header names a column of files and one of labels or metadata; head the column of "
             "file names `file`"
         )
-    _, top, _, column, delimiter = min(candidates)
+    _, _, top, column, delimiter = min(candidates)
     return delimiter, top, column
 
 

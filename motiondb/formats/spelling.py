@@ -38,7 +38,7 @@ _DATES = tuple(
 def respell(columns: Mapping[str, Column], *, delimiter: str) -> dict[str, Column]:
     """Numbers get a decimal point and no grouping, and dates become 2024-01-31.
 
-    A column is changed only if each of its cells with a digit is a number, or each is a date, so
+    A column is changed only if most of its cells with a digit are numbers, or most are dates, so
     ids and notes stay as typed.
     """
     figures = {
@@ -46,9 +46,10 @@ def respell(columns: Mapping[str, Column], *, delimiter: str) -> dict[str, Colum
         for key, column in columns.items()
     }
     marks = {
-        key: {line: _marks(cell) for line, cell in own.items()} for key, own in figures.items()
+        key: {line: mark for line, cell in own.items() if (mark := _marks(cell))}
+        for key, own in figures.items()
     }
-    numeric = {key: own for key, own in marks.items() if all(own.values())}
+    numeric = {key: own for key, own in marks.items() if 2 * len(own) > len(figures[key])}
     in_sheet = {mark for own in numeric.values() for mark in own.values() if len(mark) == 1}
     # Semicolons are how spreadsheets save where the decimal mark is a comma.
     usual = in_sheet or ({","} if delimiter == ";" else set())
@@ -74,7 +75,8 @@ def _numbers(
     """1,234 and 1.234 follow their column or else the sheet. With no comma about, 1.234 stands."""
     in_column = {mark for mark in marks.values() if len(mark) == 1}
     clean = {}
-    for line, cell in column.items():
+    for line in marks:
+        cell = column[line]
         if "," not in cell and "." not in cell:
             # 123 456 may as well be an id, unless the column holds fractions or the space is fixed.
             plain = in_column or " " not in cell
@@ -101,9 +103,10 @@ def _dates(key: str, column: Column) -> dict[int, str]:
     found = {}
     for line, cell in column.items():
         match = next(filter(None, (pattern.fullmatch(cell) for pattern in _DATES)), None)
-        if not match:
-            return {}
-        found[line] = match.groupdict()
+        if match:
+            found[line] = match.groupdict()
+    if 2 * len(found) <= len(column):
+        return {}
     day_first = any(int(parts.get("one", 0)) > 12 for parts in found.values())
     month_first = any(int(parts.get("two", 0)) > 12 for parts in found.values())
 
@@ -123,7 +126,7 @@ def _dates(key: str, column: Column) -> dict[int, str]:
             number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
             clean[line] = datetime.date(int(parts["year"]), number, int(parts["day"])).isoformat()
         except ValueError:
-            return {}  # codes that only look like dates
+            raise FormatError(f"{place} is no day in the calendar; {remedy}") from None
         if parts["hour"]:
             hour = int(parts["hour"])
             if parts["half"]:

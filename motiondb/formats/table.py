@@ -31,21 +31,15 @@ def parse(path: Path, points: str | Iterable[str] | None) -> Recording:
     if qualisys.recognises(head):
         return qualisys.parse(data)
     # The headings come before the first long row that opens with a number.
-    rows = (n for n, line in enumerate(head) if line.numeric and _all_numbers(line))
+    rows = (n for n, line in enumerate(head) if line.numeric and line.all_numbers())
     head = head[: next(rows, len(head)) + 1]
-    columns = next(filter(None, map(inline, head)), None) or stacked(head)
+    columns = inline(head) or stacked(head)
     if columns:
         return _headed(data, columns, points)
-    if len(head) == 1 and _all_numbers(head[0]):
+    if len(head) == 1 and head[0].all_numbers():
         return _bare(data, head[0], points)
     cause = "it has no x, y and z columns for each point, so it is no table of positions"
     raise NotMotionError(f"{cause}; give each frame a row, under headings such as Hips_x")
-
-
-def _all_numbers(line: grid.Line) -> bool:
-    return len(line.words) >= 3 and all(
-        text.number(word) is not None or word.lower() == "nan" for word in line.words
-    )
 
 
 def _headed(data: bytes, columns: Columns, points: str | Iterable[str] | None) -> Recording:
@@ -74,7 +68,7 @@ def _headed(data: bytes, columns: Columns, points: str | Iterable[str] | None) -
         units=columns.units or (unit[1] if unit else None),
         first_frame=first_frame,
     )
-    return markers.tidy(recording, rooted=True)
+    return markers.tidy(recording)
 
 
 def _bare(data: bytes, first: grid.Line, points: str | Iterable[str] | None) -> Recording:
@@ -89,7 +83,7 @@ def _bare(data: bytes, first: grid.Line, points: str | Iterable[str] | None) -> 
     table = grid.Grid(data, 0, None, first.delimiter)
     table.check_no_wider(3 * count)
     positions = table.positions(grid.triples(0, count))
-    return markers.tidy(Recording(_FORMAT, positions, names, None), rooted=True)
+    return markers.tidy(Recording(_FORMAT, positions, names, None))
 
 
 def _resolution(times: np.ndarray) -> float:
@@ -116,7 +110,8 @@ def _rate(times: np.ndarray, frames: np.ndarray, seconds: float | None) -> float
     if step <= 1e-30 or (seconds is None and step >= 1):
         return None
     jitter = float(np.abs(times - times[0] - frames * step).max())
-    slack = max(_resolution(times), 2 * jitter) / span
+    # In a long column, the scatter shows how much rounding there was; in a short one it may not.
+    slack = max(3 * jitter, _resolution(times) if len(times) < 10 else 1e-9) / span
     return rate_of(step * (seconds or 1), slack * (seconds or 1))
 
 

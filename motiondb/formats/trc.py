@@ -29,7 +29,7 @@ def parse(path: Path) -> Recording:
             "no DataRate line in its header, so it is cut off or no TRC file; check its suffix"
         )
     below = head[keys + 2 :]
-    first = next((line for line in below if line.numeric), None)
+    first = next((line for line in below[1:] if line.numeric or line.all_numbers(1)), None)
     if first is None or not below[0].words[0].lower().startswith("frame"):
         raise FormatError(
             "its header is not followed by a Frame# line and rows of numbers; the file is cut off "

@@ -1,0 +1,249 @@
+"""The inputs are written by ezc3d, so that the reader is not checked against our own writer."""
+
+import struct
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import ezc3d
+import numpy as np
+import pytest
+
+from motiondb import read
+from motiondb.errors import NotMotionError
+from motiondb.formats import c3d_worker, parse
+from motiondb.motion import Event
+from tests.formats.inputs import MARKERS, refusal, walking_markers
+
+WALK = walking_markers()
+
+
+@pytest.fixture
+def trial(tmp_path):
+    def trial(positions=WALK, labels=MARKERS, *, first=1, events=(), name="trial.c3d", **point):
+        c3d = ezc3d.c3d()
+        c3d["parameters"]["POINT"]["RATE"]["value"] = [100]
+        c3d["parameters"]["POINT"]["LABELS"]["value"] = list(labels)
+        c3d["header"]["points"]["first_frame"] = first - 1
+        c3d["data"]["points"] = positions.T
+        for key, value in point.items():
+            c3d.add_parameter("POINT", key, value)
+        for seconds, context, label, subject in events:
+            c3d.add_event([0, seconds], context, label, subject=subject)
+        c3d.write(str(tmp_path / name))
+        return tmp_path / name
+
+    return trial
+
+
+def patch(path, offset, content):
+    data = bytearray(path.read_bytes())
+    data[offset : offset + len(content)] = content
+    path.write_bytes(data)
+
+
+def data_start(path):
+    return (struct.unpack_from("<H", path.read_bytes(), 16)[0] - 1) * 512
+
+
+def test_an_event_falls_on_its_sample_whatever_the_first_frame(trial):
+    events = [(3.5, "Left", "Foot Strike", ""), (3.2, "", "RTO", ""), (9.0, "Left", "Late", "")]
+    motion = read(trial(first=301, events=events))
+    assert (motion.first_frame, motion.fps) == (301, 100)
+    assert motion.events == (Event(20, "RTO", "right"), Event(50, "Foot Strike", "left"))
+    np.testing.assert_array_equal(motion.positions, WALK.astype(np.float32))
+
+
+def test_events_in_the_header(trial):
+    path = trial()
+    patch(path, 298, struct.pack("<3Hf", 12345, 1, 0, 0.25))
+    patch(path, 396, b"LHS ")
+    assert read(path).events == (Event(25, "LHS", "left"),)
+
+
+def test_zeros_and_negative_residuals_are_gaps(trial):
+    positions = WALK.copy()
+    positions[5, 2] = 0
+    path = trial(positions)
+    patch(path, data_start(path) + 16 + 12, struct.pack("<f", -1))
+    gaps = np.isnan(read(path).positions)
+    assert np.argwhere(gaps.any(axis=2)).tolist() == [[0, 1], [5, 2]]
+    assert gaps.sum() == 6
+
+
+def test_model_outputs_are_no_markers(trial):
+    positions = np.concatenate([np.full((60, 3, 3), 12.0), WALK], axis=1)
+    path = trial(
+        positions, ["Flexion", "LKneeMoment", "Push", *MARKERS], ANGLES=["Flexion"], FORCES=["Push"]
+    )
+    motion = read(path)
+    assert motion.points == MARKERS
+    np.testing.assert_array_equal(motion.positions, WALK.astype(np.float32))
+
+
+def test_over_255_points(trial):
+    labels = [f"P{n}" for n in range(290)]
+    motion = read(trial(np.tile(WALK, (1, 29, 1)) + np.arange(290)[:, None], labels))
+    assert motion.points == tuple(labels)
+    np.testing.assert_allclose(motion.positions[:, -1], WALK[:, -1] + 289, atol=1e-3)
+
+
+def test_the_empty_copy_of_a_label_is_dropped_and_a_label_without_data_stays(trial):
+    nothing = np.full((60, 1, 3), np.nan)
+    path = trial(np.concatenate([nothing, WALK, nothing], axis=1), ["RKNX", *MARKERS, "C7"])
+    path.write_bytes(path.read_bytes().replace(b"RKNX", b"RKNE"))
+    motion = read(path)
+    assert motion.points == (*MARKERS, "C7")
+    assert np.isnan(motion.positions).any(axis=(0, 2)).tolist() == [False] * 10 + [True]
+
+
+def test_cut_labels_take_their_full_names_from_the_descriptions(trial):
+    full = ["L.ASIS", "R.ASIS", "L.PSIS", "R.PSIS"] + [
+        f"{side}.{joint}" for side in "LR" for joint in ("Knee", "Ankle", "Toe")
+    ]
+    for descriptions, expected in ((full, full), (["Left side of the pelvis"] * 10, MARKERS)):
+        path = trial(DESCRIPTIONS=descriptions, UNITS=["mm"])
+        c3d = ezc3d.c3d(str(path))
+        c3d["parameters"]["POINT"]["DESCRIPTIONS"]["value"] = descriptions
+        c3d.write(str(path))
+        assert read(path).points == tuple(expected)
+
+
+def test_two_people_never_merge_and_a_prop_is_no_person(trial):
+    other = walking_markers(performer=1)
+    labels = [f"{who}:{marker}" for who in ("Ann", "Bo") for marker in MARKERS] + ["Bat:Tip"]
+    events = [(0.1, "Left", "Foot Strike", "Ann"), (0.2, "Left", "Foot Strike", "Bo")]
+    path = trial(np.concatenate([WALK, other, WALK[:, :1] + 99], axis=1), labels, events=events)
+    recording = parse(path)
+    assert (recording.format, list(recording.people)) == ("C3D", ["Ann", "Bo"])
+    assert "2 people; choose one of 'Ann', 'Bo' with --person (person=)" in refusal(path)
+    assert "no person 'Cy'" in refusal(path, person="Cy")
+    chosen = read(path, person="bo")
+    np.testing.assert_array_equal(chosen.positions, other.astype(np.float32))
+    assert [event.frame for event in chosen.events] == [20]
+
+    alone = trial(np.concatenate([WALK, WALK[:, :1] + 99], axis=1), [*labels[:10], "Bat:Tip"])
+    assert len(read(alone).points) == 11
+    assert "no person 'Bo'" in refusal(alone, person="Bo")
+
+
+def test_a_wrong_up_axis_or_unit_in_the_file_is_not_believed(trial):
+    motion = read(trial(WALK / 1000, Y_SCREEN=["-Z"], UNITS=["mm"]))
+    assert (motion.up, motion.units) == ("+y", "m")
+
+
+@pytest.mark.parametrize("dec", [False, True])
+def test_integer_and_dec_samples(trial, monkeypatch, dec):
+    path = trial()
+    answer = c3d_worker.worker().ask(str(path))
+    monkeypatch.setattr(c3d_worker.Worker, "ask", lambda self, path: answer)
+
+    def floats(values):
+        words = (np.asarray(values) * (4 if dec else 1)).astype("<f4").reshape(-1).view("<u2")
+        return (words.reshape(-1, 2)[:, ::-1] if dec else words).tobytes()
+
+    samples = np.concatenate([WALK, np.zeros((60, 10, 1))], axis=2)
+    patch(path, 515, bytes([85 if dec else 84]))
+    for scale, content in (
+        (0.1, (samples * 10).round().astype("<i2").tobytes()),
+        (-1, floats(samples)),
+    ):
+        patch(path, 12, floats(scale))
+        patch(path, data_start(path), content)
+        np.testing.assert_allclose(read(path).positions, WALK, atol=1e-3)
+
+
+def test_where_header_and_parameters_disagree_the_size_decides(trial):
+    path = trial()
+    used = path.read_bytes().index(b"USED") + 8
+    for place in (used, 2):
+        path = trial()
+        patch(path, place, struct.pack("<H", 11))
+        np.testing.assert_array_equal(read(path).positions, WALK.astype(np.float32))
+    patch(path, used, struct.pack("<H", 7))
+    assert "11 points and its parameters 7" in refusal(path)
+
+
+def test_samples_that_open_with_zero_bytes_do_not_shift(trial):
+    positions = WALK.copy()
+    positions[0, 0] = 0
+    np.testing.assert_array_equal(read(trial(positions)).positions[1:], WALK[1:].astype(np.float32))
+
+
+def test_scrambled_markers_are_refused_and_noisy_ones_are_not(trial):
+    rng = np.random.default_rng(0)
+    rolled = np.stack([np.roll(pose, frame, axis=0) for frame, pose in enumerate(WALK)])
+    shuffled = np.stack([rng.permutation(pose) for pose in WALK])
+    for scrambled in (rolled, shuffled):
+        assert "scrambled" in refusal(trial(scrambled))
+    noisy = WALK + rng.normal(0, 25, WALK.shape)
+    noisy[20:25] = shuffled[20:25]
+    shank = np.linalg.norm(noisy[:20, 4] - noisy[:20, 5], axis=1)
+    assert np.ptp(shank) > 0.25 * shank.mean()
+    assert len(read(trial(noisy))) == 60
+
+
+def test_cut_off_and_foreign_files(trial, save):
+    path = trial()
+    data, start = path.read_bytes(), data_start(path)
+    assert "60 frames but the file ends in frame 31" in refusal(save("a.c3d", data[: start + 4850]))
+    assert len(read(save("stopped.c3d", data[: start + 30 * 160]))) == 30
+    for size in (300, 700, start):
+        assert "cut off" in refusal(save("a.c3d", data[:size]))
+    assert "does not begin as a C3D" in refusal(save("a.c3d", "HIERARCHY\n" * 200))
+    patch(path, 515, bytes([86]))
+    assert "MIPS" in refusal(path)
+
+
+def test_a_claim_of_a_billion_frames_is_refused(trial):
+    assert "pass the limit" in refusal(trial(LONG_FRAMES=[1e9]))
+
+
+def test_a_file_of_analog_channels_is_no_motion(tmp_path):
+    c3d = ezc3d.c3d()
+    c3d["parameters"]["POINT"]["RATE"]["value"] = [100]
+    c3d["parameters"]["ANALOG"]["RATE"]["value"] = [100]
+    c3d["parameters"]["ANALOG"]["LABELS"]["value"] = ["EMG"]
+    c3d["data"]["points"], c3d["data"]["analogs"] = np.zeros((4, 0, 9)), np.ones((1, 1, 9))
+    c3d.write(str(tmp_path / "emg.c3d"))
+    assert "no markers" in refusal(tmp_path / "emg.c3d", kind=NotMotionError)
+
+
+@pytest.mark.parametrize("fault", ["os.abort()", "ctypes.PyDLL(None).sleep(60)"])
+def test_a_crash_or_hang_in_native_code_fails_that_file_alone(trial, save, monkeypatch, fault):
+    if sys.platform == "win32" and "PyDLL" in fault:
+        fault = "time.sleep(60)"
+    path = trial()
+    mock = save("mock/ezc3d.py", f"import ctypes, os, time\ndef c3d(*args, **options): {fault}\n")
+    c3d_worker.worker().stop()
+    with monkeypatch.context() as patched:
+        patched.syspath_prepend(mock.parent)
+        patched.setattr(c3d_worker, "PATIENCE", 0.2)
+        assert "crashed or hung" in refusal(path)
+    assert len(read(path)) == 60
+
+
+def test_threads_share_one_process_and_get_their_own_answers(trial):
+    paths = [trial(labels=[f"P{n}", *MARKERS[1:]], name=f"{n}.c3d") for n in range(4)] * 5
+    read(paths[0])
+    process = c3d_worker.worker().process
+    with ThreadPoolExecutor(4) as pool:
+        assert [m.points[0] for m in pool.map(read, paths)] == [f"P{p.stem}" for p in paths]
+    assert c3d_worker.worker().process is process
+
+
+def test_a_script_needs_no_main_guard_even_in_daemonic_children(trial, save):
+    script = save(
+        "script.py",
+        "import multiprocessing, sys\n"
+        "from motiondb import read\n"
+        "print(len(read(sys.argv[1])), flush=True)\n"
+        "if sys.platform == 'linux':\n"
+        "    with multiprocessing.get_context('fork').Pool(2) as pool:\n"
+        "        assert [len(m) for m in pool.map(read, sys.argv[1:] * 4)] == [60] * 4\n"
+        "print(len(read(sys.argv[1])))\n",
+    )
+    run = subprocess.run(
+        [sys.executable, script, trial()], capture_output=True, text=True, timeout=60
+    )
+    assert (run.stdout.split(), run.stderr) == (["60", "60"], "")

@@ -1,0 +1,64 @@
+"""On real recordings."""
+
+import csv
+
+import numpy as np
+
+from motiondb import MotionDBError, read
+from motiondb.formats import write
+from motiondb.formats.cycles import gait_cycles
+from motiondb.formats.sheet import match, read_sheet
+
+
+def test_each_file_gives_its_frames_and_parts_or_its_cause_and_remedy(data):
+    with (data / "formats/files.tsv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    faults = {}
+    for row in rows:
+        try:
+            motion = read(data / "formats" / row["file"])
+        except MotionDBError as error:
+            if row["parts"] or "; " not in str(error):
+                faults[row["file"]] = str(error)
+            continue
+        if len(motion) != int(row["frames"]) or abs(motion.fps - float(row["fps"])) > 0.01:
+            faults[row["file"]] = repr(motion)
+        elif lacking := set(row["parts"].split()) - set(motion.parts):
+            faults[row["file"]] = lacking
+    assert rows
+    assert faults == {}
+
+
+def test_one_walk_in_several_encodings(data):
+    names = ("btk__pc_real.c3d", "btk__pc_int.c3d", "btk__DEC_INT.C3D")
+    real, *others = (read(data / "formats/c3d" / name) for name in names)
+    for other in others:
+        np.testing.assert_allclose(other.positions, real.positions, atol=0.3)
+
+
+def test_one_trial_as_c3d_and_as_trc(data):
+    c3d, trc = (read(data / f"formats/{kind}/btk__Gait.{kind}") for kind in ("c3d", "trc"))
+    assert c3d.points == trc.points
+    assert np.nanmax(np.abs(c3d.positions - trc.positions)) < 10  # mm; they were smoothed apart
+
+
+def test_an_amc_take_matches_its_conversion_by_others_and_our_own(data, tmp_path):
+    amc, bvh = read(data / "twins/amc/02_01.amc"), read(data / "twins/bvh-motionbuilder/02_01.bvh")
+    legs = slice(amc.points.index("lowerback"))
+    np.testing.assert_allclose(amc.positions[:, legs] * 0.45, bvh.positions[1:, legs], atol=0.01)
+    write(amc, tmp_path / "out.bvh")
+    np.testing.assert_allclose(read(tmp_path / "out.bvh").positions, amc.positions, atol=1e-4)
+
+
+def test_gait_cycles_last_about_a_second(data):
+    for name in ("btk__PiG_Motion3_FF", "btk__FunctionalWalk", "c3dorg__Walk1", "c3dorg__gait-pig"):
+        cycles = gait_cycles(read(data / f"formats/c3d/{name}.c3d"))
+        assert {cycle.meta["side"] for cycle in cycles} == {"left", "right"}
+        assert all(0.8 < cycle.duration < 1.4 for cycle in cycles)
+
+
+def test_a_sheet_joins_its_folder(data):
+    takes = sorted((data / "hdm05").glob("*/*.amc"))
+    found = match(read_sheet(data / "hdm05/labels.csv"), takes)
+    assert found.problems() == []
+    assert [found.rows[str(take)].label for take in takes] == [take.parent.name for take in takes]

@@ -1,0 +1,117 @@
+import subprocess
+import sys
+
+import pytest
+
+from motiondb.errors import FormatError
+from motiondb.formats.sheet import Row, match, read_sheet
+
+SHEET = "file,label,subject,height\ns1/walk.c3d,walk,007,1.75\ns2/hop.c3d,,012,1.6\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SHEET,
+        "\ufeff" + SHEET.replace("\n", "\r\n"),
+        SHEET.replace(",", ";").replace("1.", "1,"),
+        SHEET.replace(",", "\t").replace("\n", "\n\t\t\n\n"),
+        "Study of gait\nName:,Ann\n\n" + SHEET,
+        SHEET.replace("file,label,subject,height", "File Name, LABEL, Subject ,Height"),
+        SHEET.replace("file", "Datei"),
+    ],
+)
+def test_variants_give_the_clean_rows(save, content):
+    assert [(row.file, row.label, row.meta) for row in read_sheet(save("a.csv", content))] == [
+        ("s1/walk.c3d", "walk", {"subject": "007", "height": "1.75"}),
+        ("s2/hop.c3d", None, {"subject": "012", "height": "1.6"}),
+    ]
+
+
+def column(save, cells, delimiter=","):
+    lines = [
+        f"file{delimiter}value",
+        *(f'{n}.bvh{delimiter}"{cell}"' for n, cell in enumerate(cells)),
+    ]
+    return [row.meta["value"] for row in read_sheet(save("a.csv", "\n".join(lines)))]
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        (["1,5", "1,234", "n/a", "<2"], ["1.5", "1.234", "n/a", "<2"]),
+        (["1,234.5", "2,000"], ["1234.5", "2000"]),
+        (["1.234,5", "2.000", "1 300"], ["1234.5", "2000", "1300"]),
+        (["1.234", "1.10", "007"], ["1.234", "1.10", "007"]),
+        (["123 456", "1,2,3", "A1,5"], ["123 456", "1,2,3", "A1,5"]),
+        (["01/02/2024", "25/02/2024"], ["2024-02-01", "2024-02-25"]),
+        (["1/2/2024 3:05 PM", "2/25/2024"], ["2024-01-02T15:05", "2024-02-25"]),
+        (["1.2.2024", "5 March 2024", "Mar 6, 2024"], ["2024-02-01", "2024-03-05", "2024-03-06"]),
+    ],
+)
+def test_numbers_and_dates_are_respelt_to_compare_rightly(save, typed, kept):
+    assert column(save, typed) == kept
+
+
+def test_semicolons_imply_decimal_commas(save):
+    assert column(save, ["1,234"], ";") == ["1.234"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("1,234", "thousands"), ("01/02/2024", "day or the month"), ("25/02/55", "century")],
+)
+def test_ambiguous_values_are_refused(save, cell, cause):
+    with pytest.raises(FormatError, match=f"a.csv: line 2, column 'value': .*{cell}.*{cause}"):
+        column(save, [cell])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("file,label\n", "no rows"),
+        ("age,height\n1,2\n", "column of files"),
+        ("file,age,Age\na,1,2\n", "2 columns are headed 'age'"),
+        ("file,height\na,1,75\n", "line 2 has more cells"),
+        ('file,note\na,"open\nb,x\n', "line 2: .*quotes"),
+        ("file,who\na,Müller\n".encode("latin-1"), "line 2 is not UTF-8"),
+    ],
+)
+def test_broken_sheets(save, content, cause):
+    with pytest.raises(FormatError, match=cause):
+        read_sheet(save("a.csv", content))
+
+
+def test_a_duration_column_does_not_take_the_reserved_key(save):
+    assert read_sheet(save("a.csv", "file,Duration\na,3\n"))[0].meta == {"stated_duration": "3"}
+
+
+def rows(*files):
+    return [Row(line, file, f"label {line}", {}) for line, file in enumerate(files, 2)]
+
+
+@pytest.mark.parametrize("file", ["walk.1", "WALK.1.C3D", r"s1\walk.1.c3d", "D:/old/lab/s1/walk.1"])
+def test_a_row_finds_its_clip_however_it_is_spelt(file):
+    assert list(match(rows(file), ["lab/s1/walk.1", "lab/s1/sidewalk.1"]).rows) == ["lab/s1/walk.1"]
+
+
+def test_folders_and_suffixes_tell_namesakes_apart():
+    clips = ["lab/s1/walk.c3d", "lab/s2/walk.c3d", "lab/s2/walk.trc", "lab/hop.c3d"]
+    found = match(rows("s1/walk", "s2/walk.trc", "s3/walk", "hop.bvh"), clips)
+    assert {clip: row.line for clip, row in found.rows.items()} == {clips[0]: 2, clips[2]: 3}
+    assert [row.line for row in found.unmatched_rows] == [4, 5]
+    assert found.unmatched_clips == [clips[1], clips[3]]
+    assert len(found.problems()) == 4
+
+
+def test_ambiguous_rows_are_reported_and_never_joined():
+    found = match(rows("walk", "a/hop", "b/hop"), ["s1/walk", "s2/walk", "hop"])
+    assert found.rows == {}
+    assert "line 2: 'walk' fits 2 clips" in found.ambiguous[0]
+    assert "hop: lines 3 and 4" in found.ambiguous[1]
+
+
+def test_it_imports_no_numpy():
+    code = "import sys, motiondb.formats.sheet; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,281 @@
+"""TRC files, the makers' tables, plain CSV and arrays."""
+
+import io
+
+import numpy as np
+import pytest
+
+from motiondb import read
+from motiondb.errors import NotMotionError
+from motiondb.formats import parse
+from motiondb.motion import Event
+from tests.formats.inputs import MARKERS, refusal, walking_markers
+
+WALK = walking_markers(30)
+WALK[3, 1] = WALK[4, -1] = np.nan
+TIMES = [f"{frame / 60:.3f}" for frame in range(30)]
+
+
+def rows(*leading, delimiter=",", gap="", positions=WALK):
+    return "".join(
+        delimiter.join([*map(str, first), *(gap if np.isnan(v) else str(v) for v in pose.ravel())])
+        + "\n"
+        for *first, pose in zip(*leading, positions, strict=True)
+    )
+
+
+def headings(pattern="{}_{}", axes="xyz", delimiter=",", names=MARKERS):
+    return delimiter.join(pattern.format(name, axis) for name in names for axis in axes)
+
+
+def trc(frames=30, markers=10, names=MARKERS, **options):
+    return (
+        "PathFileType\t4\t(X/Y/Z)\ta.trc\n"
+        "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\n"
+        f"60.00\t60.00\t{frames}\t{markers}\tmm\n"
+        "Frame#\tTime\t" + "\t\t\t".join(names) + "\n"
+        "\t\t" + headings("{1}{0}", "XYZ", "\t", range(1, 11)) + "\n\n"
+    ) + rows(range(11, 41), TIMES, delimiter="\t", **options)
+
+
+NEXUS = (
+    "Trajectories\n60\n,," + ",,,".join(MARKERS) + ",,\n"
+    "Frame,Sub Frame" + ",X,Y,Z" * 10 + "\n," + ",mm" * 30 + "\n" + rows(range(11, 41), [0] * 30)
+)
+QUALISYS = "NO_OF_FRAMES\t30\nFREQUENCY\t60\nDATA_INCLUDED\t3D\nMARKER_NAMES\t"
+QUALISYS += "\t".join(MARKERS) + "\n"
+PLAIN = f"frame,time,{headings()}\n" + rows(range(11, 41), TIMES)
+TABLES = {
+    "a.trc": trc(),
+    "nexus.csv": NEXUS,
+    "qualisys.tsv": QUALISYS + rows(range(11, 41), TIMES, delimiter="\t", gap="0.000"),
+    "plain.csv": PLAIN,
+}
+
+
+def assert_walk(motion, *, first_frame=11):
+    assert tuple(point.upper() for point in motion.points) == MARKERS
+    assert (motion.fps, motion.first_frame) == (60, first_frame)
+    np.testing.assert_array_equal(motion.positions, WALK)
+
+
+def semicolons(text):
+    return text.replace("\t", ";").replace(",", ";").replace(".", ",")
+
+
+def quoted(text):
+    lines = semicolons(text).splitlines()
+    return "".join('"' + line.replace(";", '","') + '"\n' for line in lines)
+
+
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(
+    "change",
+    [
+        str,
+        str.lower,
+        str.upper,
+        str.rstrip,
+        semicolons,
+        quoted,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\t", ",").replace("\n", "\n,,,\n\n"),
+        lambda text: text.replace(",", "\t"),
+        lambda text: text.replace(",", ", "),
+        lambda text: "Gait lab, visit 2\n2024-03-01\n\n" + text,
+    ],
+)
+def test_variants_give_the_clean_result(save, name, change):
+    assert_walk(read(save(name, change(TABLES[name]))))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_cut_off_table_is_refused(save, name):
+    text = TABLES[name]
+    assert "cut off" in refusal(save(name, text[:-40]))
+    assert "cut off" in refusal(save(name, text[: text.index("\n11") + 1]))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_cell_that_is_no_number_is_named(save, name):
+    text = TABLES[name].replace(str(WALK[7, 2, 0]), "12 mm", 1)
+    line = text[: text.index("12 mm")].count("\n") + 1
+    assert refusal(save(name, text)).startswith(f"line {line}, column 9: '12 mm' is not")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        trc(frames=652, markers=66),
+        trc(markers=4, names=(*MARKERS, "NoColumns")),
+        trc(gap="0.0"),
+        trc(gap="NaN").replace("\t", " "),
+        trc().replace("\t\t\t\n", "\n"),
+        trc().replace("60.00\t60.00", "  60.00\t\t 60.00\t"),
+        trc().replace("\t\t\t".join(MARKERS), "\t".join(MARKERS)),
+    ],
+    ids=["counts", "more names", "zeros", "spaces", "short rows", "doubled tabs", "squeezed names"],
+)
+def test_the_rows_of_a_trc_file_decide(save, text):
+    assert_walk(read(save("a.trc", text)))
+
+
+@pytest.mark.parametrize("stray", [np.full((30, 1, 3), np.nan), WALK[:, :1] + 1])
+def test_a_stray_column_shifts_nothing(save, stray):
+    positions = np.concatenate([WALK[:, :5], stray, WALK[:, 5:]], axis=1)
+    motion = read(
+        save("a.trc", trc(names=(*MARKERS[:5], "*60", *MARKERS[5:]), positions=positions))
+    )
+    np.testing.assert_array_equal(np.delete(motion.positions, motion.points.index("*60"), 1), WALK)
+
+
+def test_gaps_between_spaces_cannot_be_placed(save):
+    assert "line 10 has 29 of 32 cells" in refusal(save("a.trc", trc().replace("\t", " ")))
+
+
+def test_a_trc_header_past_the_limit_or_absent(save):
+    assert "pass the limit" in refusal(save("a.trc", trc(frames=10**9)))
+    assert "no TRC file" in refusal(save("a.trc", PLAIN))
+
+
+def test_nexus_sections_around_the_trajectories(save):
+    events = "Events\n60\nSubject,Context,Name,Time (s),Description\nAnn,Left,Foot Strike,0.25,\n\n"
+    outputs = (
+        "Model Outputs\n60\n,,LKneeAngles,,\nFrame,Sub Frame,X,Y,Z\n,,deg,deg,deg\n1,0,5,6,7\n"
+    )
+    path = save("a.csv", f"{events}{outputs}\n{NEXUS}\nGlobal Angles\n60\n1,2,3\n")
+    assert_walk(read(path))
+    assert read(path).events == (Event(5, "Foot Strike", "left"),)
+    assert parse(path).format == "Vicon Nexus table"
+    assert "no Trajectories" in refusal(save("b.csv", outputs), kind=NotMotionError)
+
+
+def test_qualisys_with_and_without_a_column_header(save):
+    bare = save("a.tsv", QUALISYS + rows(delimiter="\t", gap="NULL"))
+    assert_walk(read(bare), first_frame=1)
+    header = "EVENT\tRHS\t14\t0.2\nFrame\tTime\t" + headings("{} {}", "XYZ", "\t") + "\n"
+    motion = read(save("b.tsv", QUALISYS + header + rows(range(11, 41), TIMES, delimiter="\t")))
+    assert_walk(motion)
+    assert motion.events == (Event(3, "RHS", "right"),)
+    bodies = save("c.tsv", "NO_OF_FRAMES\t1\nDATA_INCLUDED\t6D\nBODY_NAMES\tBat\n1\t2\t3\n")
+    assert "no 3-D markers" in refusal(bodies, kind=NotMotionError)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["{}.{}", "{}{}", "{} {} (mm)", "{}[{}]", "{1}_{0}", "{}_pos_{}", "{}.{}position", "{}_{}_mm"],
+)
+def test_spellings_of_headings(save, pattern):
+    assert_walk(read(save("a.csv", f"Time (s),{headings(pattern)}\n" + rows(TIMES))), first_frame=0)
+
+
+def test_headings_over_several_rows(save):
+    axes, names = headings("{1}", "XYZ"), headings("{0}")
+    for header in (
+        f"time,{names}\n,{axes}\n",
+        f"time,{headings()}\ns{',mm' * 30}\n",
+        f",{'Marker,' * 30}\nName,{names}\n,{'A1,' * 30}\n"
+        f",{'Position,' * 30}\nTime (Seconds),{axes}\n",
+    ):
+        assert_walk(read(save("a.csv", header + rows(TIMES))), first_frame=0)
+
+
+def test_other_columns_are_passed_over(save):
+    header = f"who,time_ms,force_x,force_y,force_z,{headings(axes='zyx')}\n"
+    times = [round(frame * 1000 / 60) for frame in range(30)]
+    text = header + rows(["Ann"] * 30, times, *[[9] * 30] * 3, positions=WALK[..., ::-1])
+    assert_walk(read(save("a.csv", text)), first_frame=0)
+
+
+@pytest.mark.parametrize("column", ["frame", "time"])
+def test_dropped_rows_become_gaps(save, column):
+    lines = rows(range(30) if column == "frame" else TIMES).splitlines(keepends=True)
+    path = save("a.csv", f"{column},{headings()}\n" + "".join(lines[:10] + lines[13:]))
+    motion = read(path, fps=60 if column == "frame" else None)
+    expected = WALK.copy()
+    expected[10:13] = np.nan
+    np.testing.assert_array_equal(motion.positions, expected)
+    assert motion.fps == 60
+
+
+def test_a_table_without_a_rate_asks_for_it(save):
+    for text in (f"{headings()}\n{rows()}", f"time,{headings()}\n" + rows(range(0, 510, 17))):
+        assert "--fps (fps=)" in refusal(save("a.csv", text))
+        assert_walk(read(save("a.csv", text), fps=60), first_frame=0)
+
+
+def test_shifted_or_restarting_rows_are_refused(save):
+    assert "line 2 has 63 cells" in refusal(save("a.csv", PLAIN.replace(".", ",")))
+    assert "line 32: its frame or time" in refusal(save("a.csv", PLAIN + PLAIN.partition("\n")[2]))
+    assert "line 32, column 1: 'Mean'" in refusal(save("a.csv", PLAIN + "Mean" + ",1" * 31 + "\n"))
+
+
+def test_a_pelvis_at_the_origin_is_no_gap(save):
+    text = f"{headings(names=['Pelvis', 'LKNE', 'RKNE'])}\n" + "0,0,0,0,0,0,1,2,3\n" * 2
+    gaps = np.isnan(read(save("a.csv", text), fps=30).positions)
+    assert gaps.any(axis=(0, 2)).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label,subject\na.bvh,walk,007\n",
+        "time,Fx,Fy,Fz,Mx,My,Mz,COPx,COPy,COPz\n0,1,2,3,4,5,6,7,8,9\n",
+        "time,acc_x,acc_y,acc_z,gyro_x,gyro_y,gyro_z\n0,1,2,3,4,5,6\n",
+        "1,2,3,4\n5,6,7,8\n",
+    ],
+)
+def test_other_tables_are_no_motions(save, text):
+    refusal(save("a.csv", text), kind=NotMotionError, points="smpl22", fps=30)
+
+
+JOINTS = np.random.default_rng(0).normal(size=(5, 22, 3)).astype(np.float32)
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        JOINTS,
+        JOINTS[None],
+        JOINTS.reshape(5, 66),
+        JOINTS.swapaxes(1, 2),
+        np.asfortranarray(JOINTS.astype(">f8")),
+    ],
+)
+def test_arrays_with_a_layout(save, array):
+    motion = read(save("a.npy", npy(array)), points="smpl22", fps=20)
+    np.testing.assert_array_equal(motion.positions, JOINTS)
+
+
+def test_unnamed_points_ask_for_a_layout(save):
+    numbered = headings("{1}{0}", names=range(22)) + "\n"
+    bare = rows(positions=JOINTS.astype(float))
+    array, table = save("a.npy", npy(JOINTS)), save("a.csv", bare)
+    for path in (array, table):
+        assert "(smpl22) with --points (points=)" in refusal(path)
+        assert "--fps (fps=)" in refusal(path, points="smpl22")
+    assert "has 17" in refusal(array, points="coco17", fps=20)
+    expected = read(array, points="smpl22", fps=20)
+    for path in (table, save("b.csv", numbered + bare)):
+        motion = read(path, points="smpl22", fps=20)
+        assert motion.points == expected.points
+        np.testing.assert_array_equal(motion.positions, JOINTS)
+
+
+def test_arrays_that_are_no_positions(save):
+    options = {"points": "smpl22", "fps": 20}
+    features = save("a.npy", npy(np.zeros((170, 263))))
+    assert "(170, 263) holds features" in refusal(features, kind=NotMotionError, **options)
+    pickled = save("a.npy", npy(np.array([{"joints": 1}])))
+    assert "never loaded" in refusal(pickled, kind=NotMotionError, **options)
+    assert "cut off" in refusal(save("a.npy", npy(JOINTS)[:-8]), **options)
+    assert "no valid .npy header" in refusal(save("a.npy", PLAIN), **options)
+    huge = npy(JOINTS).replace(b"(5, 22, 3), }" + b" " * 9, b"(1000000000, 22, 3), }")
+    assert "pass the limit" in refusal(save("a.npy", huge), **options)

@@ -1,0 +1,149 @@
+import csv
+
+import ezc3d
+import numpy as np
+import pytest
+
+from motiondb import Motion, read
+from motiondb.demo import perform
+from motiondb.errors import FormatError, MotionError
+from motiondb.formats import text, write
+from motiondb.formats.cycles import gait_cycles
+from motiondb.motion import Event
+from tests.formats.inputs import MARKERS, walking_markers
+
+EVENTS = (Event(12, "Foot Strike", "left"), Event(20, "Start", ""), Event(33, "Foot Off", "right"))
+
+
+def trial(positions=None, **options):
+    if positions is None:
+        positions = walking_markers()
+        positions[15:18, 4] = positions[-1, -1] = np.nan
+    given = {"points": MARKERS, "fps": 59.94, "first_frame": 301, "events": EVENTS, "units": "mm"}
+    return Motion(positions, **given | options)
+
+
+@pytest.mark.parametrize("suffix", [".c3d", ".trc", ".csv"])
+@pytest.mark.parametrize("frames", [slice(None), slice(10, 40)])
+def test_markers_read_back(tmp_path, suffix, frames):
+    motion, path = trial()[frames], tmp_path / f"out{suffix}"
+    write(motion, path)
+    back = read(path)
+    np.testing.assert_array_equal(back.positions, motion.positions.astype(back.positions.dtype))
+    assert (back.points, back.fps, back.first_frame) == (MARKERS, 59.94, motion.first_frame)
+    assert back.source.scale == 0.001
+    assert back.events == (motion.events if suffix == ".c3d" else ())
+
+
+@pytest.mark.parametrize("suffix", [".bvh", ".c3d", ".trc", ".csv", ".npy"])
+def test_a_rig_reads_back_sliced_or_mirrored(tmp_path, suffix):
+    take = perform("kick_left", fps=100 / 3)
+    for motion in (take, take[5:25], take.mirrored()):
+        write(motion, tmp_path / f"out{suffix}")
+        given = {"points": motion.points, "fps": motion.fps} if suffix == ".npy" else {}
+        back = read(tmp_path / f"out{suffix}", **given)
+        np.testing.assert_array_equal(back.positions.astype(np.float32), motion.positions)
+        assert (back.points, back.fps) == (motion.points, pytest.approx(motion.fps, rel=1e-6))
+
+
+def test_a_joint_at_the_origin_does_not_become_a_gap(save, tmp_path):
+    rig = "ROOT base\n{ CHANNELS 1 Xposition End Site\n{ OFFSET 0 1 0 } }"
+    motion = read(save("a.bvh", f"HIERARCHY {rig} MOTION Frames: 2 Frame Time: 0.1\n0\n1\n"))
+    for name in ("a.c3d", "a.trc", "a.csv"):
+        write(motion, tmp_path / name)
+        np.testing.assert_allclose(read(tmp_path / name).positions, motion.positions, atol=1e-20)
+
+
+def test_ezc3d_reads_our_c3d(tmp_path):
+    motion = trial(fps=100)
+    write(motion, tmp_path / "out.c3d")
+    c3d = ezc3d.c3d(str(tmp_path / "out.c3d"))
+    np.testing.assert_array_equal(c3d["data"]["points"][:3].T, motion.positions.astype(np.float32))
+    assert c3d["header"]["points"]["first_frame"] == 300
+    assert c3d["parameters"]["EVENT"]["CONTEXTS"]["value"] == ["Left", "General", "Right"]
+    np.testing.assert_allclose(c3d["parameters"]["EVENT"]["TIMES"]["value"][:, 0], [0, 3.12])
+
+
+@pytest.mark.parametrize(
+    ("frames", "points", "first"), [(70_000, 2, 1), (40_000, 2, 1), (300, 300, 100_000)]
+)
+def test_c3d_past_its_8_and_16_bit_counts(tmp_path, frames, points, first):
+    positions = (np.arange(frames)[:, None, None] + np.arange(points * 3).reshape(-1, 3)) * 10.0
+    events = [Event(frame, f"E{frame}", "left") for frame in range(frames - 290, frames)]
+    motion = trial(
+        positions, points=[f"P{n}" for n in range(points)], events=events, first_frame=first
+    )
+    write(motion, tmp_path / "out.c3d")
+    back = read(tmp_path / "out.c3d")
+    np.testing.assert_array_equal(back.positions, positions)
+    assert (back.points, back.events, back.first_frame) == (motion.points, motion.events, first)
+
+
+def test_point_names_stay_text_in_a_spreadsheet(tmp_path):
+    names = ("=1+1", "@SUM(A1)", "-2", "a,b;c", "'=x", "Müller", *MARKERS[6:])
+    for name, delimiter in (("out.csv", ","), ("out.trc", "\t")):
+        write(trial(points=names), tmp_path / name)
+        assert read(tmp_path / name).points == names
+        lines = (tmp_path / name).read_text("utf-8").splitlines()
+        header = next(csv.reader(lines[3 if name == "out.trc" else 0 :], delimiter=delimiter))
+        assert not [cell for cell in header if cell.startswith(tuple("=+-@"))]
+
+
+def test_a_failed_write_leaves_what_was_there(save, monkeypatch):
+    def fill_disk(*args):
+        yield "1,2,3"
+        raise OSError(28, "No space left on device")
+
+    path = save("out.csv", "earlier")
+    monkeypatch.setattr(text, "rows", fill_disk)
+    with pytest.raises(FormatError, match=r"out\.csv: No space left"):
+        write(trial(), path)
+    assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [
+        ("out.csv", "earlier")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.bvh", "no rig"), ("a.fbx", "unknown format"), ("no/a.trc", "no such")]
+)
+def test_what_cannot_be_written(tmp_path, name, cause):
+    with pytest.raises(FormatError, match=cause):
+        write(trial(), tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+def test_gait_cycles_keep_side_trial_and_range():
+    events = [
+        *(Event(frame, "Foot Strike", "left") for frame in (5, 6, 105, 210)),
+        *(Event(frame, "RHS", "right") for frame in (55, 160)),
+        Event(70, "Foot Off", "left"),
+    ]
+    motion = trial(walking_markers(220), name="s1/w", label="walk", meta={"age": 9}, events=events)
+    cycles = gait_cycles(motion)
+    assert [cycle.name for cycle in cycles] == ["s1/w_left_1", "s1/w_right_1", "s1/w_left_2"]
+    last = cycles[-1]
+    assert last.meta == {
+        "age": 9,
+        "trial": "s1/w",
+        "side": "left",
+        "cycle": 2,
+        "start": 105,
+        "stop": 210,
+    }
+    assert (last.label, last.first_frame) == ("walk", 406)
+    np.testing.assert_array_equal(last.positions, motion.positions[105:210])
+
+
+def test_two_strides_with_an_unmarked_strike_are_no_cycle():
+    events = [Event(5, "LHS", "left"), Event(210, "LHS", "left")]
+    events += [Event(55, "RHS", "right"), Event(160, "RHS", "right")]
+    assert [c.meta["side"] for c in gait_cycles(trial(walking_markers(220), events=events))] == [
+        "right"
+    ]
+
+
+def test_a_trial_without_cycles_says_why():
+    with pytest.raises(MotionError, match="w: it has no events"):
+        gait_cycles(trial(name="w", events=()))
+    with pytest.raises(MotionError, match="1 left and 0 right foot strikes"):
+        gait_cycles(trial())
