@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from functools import cached_property, update_wrapper
+from functools import cache, cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -11,6 +11,26 @@ log = logging.getLogger(__name__)
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
+
+compile_hooks: list[Callable[[], object]] = []
+"""Each is called whenever numba starts to compile, rather than to load from its cache."""
+
+
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            for hook in compile_hooks:
+                hook()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+    return numba
 
 
 class _Kernel:
@@ -23,9 +43,7 @@ class _Kernel:
 
     @cached_property
     def dispatcher(self) -> Any:
-        import numba
-
-        compiled = numba.njit(
+        compiled = _numba().njit(
             nogil=True,
             error_model="numpy",
             fastmath=_FASTMATH if self._fastmath else False,

@@ -1,14 +1,18 @@
 """Which commands there are, and how any of them ends."""
 
+import difflib
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import click
 
-from motiondb.cli.output import note, printable
+from motiondb.cli.output import note
 from motiondb.errors import MotionDBError
 
 # Under each heading: the command, its module, and its line in the help.
@@ -51,7 +55,7 @@ SECTIONS = {
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module, _ in section}
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a Unix shell reports those two signals
+_INTERRUPTED, PIPE_CLOSED = 130, 141  # as a Unix shell reports those two signals
 
 
 class Commands(click.Group):
@@ -67,6 +71,15 @@ class Commands(click.Group):
         commands = (each for each in vars(module).values() if isinstance(each, click.Command))
         return next((each for each in commands if each.name == cmd_name), None)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not ctx.resilient_parsing:
+            close = difflib.get_close_matches(args[0].lower(), MODULES, n=1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            raise click.UsageError(f"There is no command {args[0]!r}.{hint}", ctx)
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, MODULES))
         for heading, section in SECTIONS.items():
@@ -80,14 +93,42 @@ class Commands(click.Group):
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    """End in a line on stderr and an exit status, whatever the user or the system did."""
+    """Turn whatever the user or the system did wrong into a line on stderr, and click's Exit."""
     try:
         yield
-    except MotionDBError as error:
-        raise click.ClickException(printable(str(error))) from None
+        return
+    except click.UsageError as error:
+        command = f"{error.ctx.command_path} --help".strip() if error.ctx else "--help"
+        cause = " ".join(error.format_message().split())
+        line, status = f"Error: {cause}{'' if cause[-1] in '.?)' else '.'} See `{command}`.", 2
+    except (MotionDBError, click.ClickException) as error:
+        line, status = f"Error: {error}", 1
     except (KeyboardInterrupt, click.Abort):
-        note("Interrupted.")
-        raise click.exceptions.Exit(_INTERRUPTED) from None
+        line, status = "Interrupted.", _INTERRUPTED
+    except BrokenPipeError:
+        _drop_output()
+        line, status = "Stopped: the output was closed.", PIPE_CLOSED
+    except OSError as error:
+        _drop_output()
+        place = error.filename or "the output"
+        line, status = f"Error: {place}: {error.strerror or error}; check the path and disk", 1
+    except MemoryError:
+        line, status = "Error: out of memory; close other programs, or ask for less at once", 1
+    note(line)
+    raise click.exceptions.Exit(status)
+
+
+def _drop_output() -> None:
+    """If stdout takes no more, keep Python from failing on it again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@cache
+def _say_compiling() -> None:
+    note("Compiling for this machine, which takes some seconds the first time only...")
 
 
 @click.group("motiondb", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -101,3 +142,6 @@ def main() -> None:
       motiondb add lab.mdb trials/
       motiondb search lab.mdb walk.c3d --part left_leg
     """
+    from motiondb import jit
+
+    jit.compile_hooks[:] = [_say_compiling]

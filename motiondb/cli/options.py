@@ -4,6 +4,7 @@
 """
 
 import dataclasses
+import os
 import re
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -21,8 +22,17 @@ if TYPE_CHECKING:
 Callback = Callable[..., Any]
 Decorator = Callable[[Callback], Callback]
 
-PATH = click.Path(path_type=Path, readable=False)
-"""Unchecked: whatever opens the path says what is wrong with it."""
+
+class _Path(click.Path):
+    """Unchecked: whatever opens the path says what is wrong with it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        if value == "":  # as from an unset variable; pathlib would take it for the current folder
+            self.fail("the path is empty", param, ctx)
+        return Path(os.path.expanduser(value))  # noqa: PTH111 (pathlib raises for an unknown user)
+
+
+PATH = _Path()
 
 
 def _gathered(into: str, make: Callable[..., Any], **parameters: Decorator) -> Decorator:
@@ -183,10 +193,27 @@ mirror_option = click.option(
 )
 """These four pass `part`, `k`, `where` and `mirror` as the API takes them."""
 
+
+def _page(_ctx: object, _param: object, path: Path | None) -> Path | None:
+    # `--html walk.c3d`, with the page's name forgotten, must not cost a recording.
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"{path} is no name for a web page; end it in .html")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}")
+    return path
+
+
 html_option = click.option(
-    "--html", type=PATH, metavar="FILE", help="Also write a web page that shows the result."
+    "--html",
+    type=PATH,
+    callback=_page,
+    metavar="FILE",
+    help="Also write a web page that shows the result.",
 )
 """Passes `html`, a path or None, for `write_page`."""
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+"""Passes `as_json`, where the result is no table."""
 
 
 def _form(as_json: bool, as_csv: bool) -> str:
@@ -198,7 +225,36 @@ def _form(as_json: bool, as_csv: bool) -> str:
 output_options = _gathered(
     "form",
     _form,
-    as_json=click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    as_json=json_option,
     as_csv=click.option("--csv", "as_csv", is_flag=True, help="Print CSV."),
 )
 """Passes `form`, for `emit`: "table", "json" or "csv"."""
+
+
+def _pairs(_ctx: object, _param: object, given: Iterable[str]) -> dict[str, str]:
+    meta: dict[str, str] = {}
+    for pair in given:
+        key, _, value = (each.strip() for each in pair.partition("="))
+        if not key or not value:
+            raise click.BadParameter(f"{pair!r} is no KEY=VALUE, such as subject=s1")
+        if key == "label":
+            raise click.BadParameter("give the label with --label")
+        if meta.setdefault(key, value) != value:
+            raise click.BadParameter(f"{key} is given twice")
+    return meta
+
+
+meta_option = click.option(
+    "--meta",
+    multiple=True,
+    callback=_pairs,
+    metavar="KEY=VALUE",
+    help="Metadata, kept as typed. Repeat it for several keys.",
+)
+sheet_option = click.option(
+    "--sheet",
+    type=PATH,
+    metavar="CSV",
+    help="A spreadsheet's CSV: a column of file names, and any of label and metadata.",
+)
+"""These two pass `meta`, a dict, and `sheet`."""

@@ -5,7 +5,10 @@ import dataclasses
 import io
 import json
 import math
-import re
+import shutil
+import sys
+import textwrap
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,28 +16,28 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from motiondb.cli.text import inert, printable, spelt
+
 if TYPE_CHECKING:
     from motiondb.query.results import Hits
 
 Columns = Sequence[str]
-"""The fields that a table shows, each with any format after a colon: ["name", "score:.3f"]."""
+"""The fields that a table shows, each with any format after a colon: ["name", "score:.3f"].
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+A field that is a dict, such as `meta`, becomes a column for each key, as far as there is room.
+"""
 
-
-def printable(text: str) -> str:
-    """`text` on one line, with whatever would steer a terminal spelt out."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+_LOG_SECONDS = 10
 
 
 def say(line: str = "") -> None:
     """A line of the result, on stdout."""
-    click.echo(printable(line))
+    _write(printable(line))
 
 
 def note(line: str) -> None:
     """A line about the result, on stderr."""
-    click.echo(printable(line), err=True)
+    print(printable(line), file=sys.stderr, flush=True)
 
 
 def counted(count: int, noun: str) -> str:
@@ -42,32 +45,33 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def emit(records: Iterable[Any], form: str, columns: Columns) -> None:
-    """Print dataclasses, named tuples or dicts. JSON and CSV hold every field, a table `columns`."""
+def some(items: Sequence[str], most: int = 10) -> str:
+    """The first few of `items`, and how many more there are."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def emit(records: Iterable[Any], form: str, columns: Columns = ()) -> None:
+    """Print dataclasses, named tuples or dicts: `columns` of a table, or all in JSON and CSV."""
     rows = [plain(record) for record in records]
+    specs = dict(column.partition(":")[::2] for column in columns)
     if form == "json":
-        click.echo(json.dumps(rows, indent=2))
+        _write(json.dumps(rows, indent=2))
     elif form == "csv":
-        text = io.StringIO()
-        fields = list(rows[0]) if rows else [each.partition(":")[0] for each in columns]
-        csv.writer(text).writerows([fields, *([row[key] for key in fields] for row in rows)])
-        click.echo(text.getvalue(), nl=False)
-    else:
-        specs = dict(each.partition(":")[::2] for each in columns)
-        say("  ".join(specs))
-        for row in rows:
-            say(
-                "  ".join(
-                    format(row[key], spec) if spec else str(row[key]) for key, spec in specs.items()
-                )
-            )
+        _emit_csv(rows, [*dict.fromkeys(key for row in rows for key in row)] or [*specs])
+    elif rows:
+        _emit_table(rows, specs)
 
 
 def emit_facts(facts: Mapping[str, object]) -> None:
-    """Print a line for each fact: its name, then its value."""
-    width = max(map(len, facts))
-    for name, value in facts.items():
-        say(f"{name:<{width}}  {value}")
+    """Print a line for each fact that has a value: its name, then the value."""
+    shown = {printable(name): printable(spelt(value)) for name, value in facts.items()}
+    indent = max(map(len, shown)) + 2
+    for name, value in shown.items():
+        if value:
+            width = max(_terminal_width() or math.inf, indent + 20)
+            head, *rest = _wrapped(value, width - indent)
+            _write("\n".join([name.ljust(indent) + head, *(" " * indent + each for each in rest)]))
 
 
 def emit_hits(hits: "Hits", form: str, *, ranges: bool = False) -> None:
@@ -77,10 +81,14 @@ def emit_hits(hits: "Hits", form: str, *, ranges: bool = False) -> None:
     emit(hits, form, ["name", *frames, "score:.3f", "distance:.3f", *mirrored, "label", "meta"])
     if hits.lacking:
         note(f"Left out {counted(hits.lacking, 'clip')} for lack of a part; --part asks for fewer.")
+    elif not hits:
+        note("No clip matches.")
 
 
 def plain(value: Any) -> Any:
     """`value` as JSON can hold it."""
+    if value is None or type(value) in (str, int, bool):
+        return value
     if dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif hasattr(value, "_asdict"):
@@ -107,5 +115,87 @@ def write_page(path: Path, page: str) -> None:
 
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[int, int | None], None]]:
-    """A bar on stderr. Call what it yields with how many are done, and of how many, if known."""
-    yield lambda done, total: None
+    """A bar on stderr, or in a log a line now and then.
+
+    Call what it yields with how many are done, and of how many, if that is known.
+    """
+    if not sys.stderr.isatty():
+        due = time.monotonic() + _LOG_SECONDS
+
+        def log(done: int, total: int | None) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + _LOG_SECONDS
+                note(f"{doing}: {done:,}{f' of {total:,}' if total else ''}")
+
+        yield log
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TextColumn("{task.fields[count]}"),
+        bars.TimeElapsedColumn(),
+        console=Console(stderr=True, markup=False, emoji=False, highlight=False),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=5,
+    ) as bar:
+        task = bar.add_task(printable(doing), total=None, count="")
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total, count=f"{done:,}/{total:,}" if total else f"{done:,}"
+        )
+
+
+def _write(text: str) -> None:
+    """To a pipe or a file it goes as UTF-8, whatever the system's code page."""
+    click.echo(text if sys.stdout.isatty() else text.encode())
+
+
+def _terminal_width() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def _wrapped(text: str, width: float) -> list[str]:
+    if len(text) <= width:
+        return [text]
+    return textwrap.wrap(text, int(width), break_long_words=False, break_on_hyphens=False) or [""]
+
+
+def _spread(rows: list[dict], fields: Sequence[str]) -> Iterator[tuple[str, str, list[Any]]]:
+    """Each column's field, heading and values. Those that come of a dict's keys are last."""
+    nested = [field for field in fields if any(isinstance(row.get(field), dict) for row in rows)]
+    for field in fields:
+        if field not in nested:
+            yield field, field, [row.get(field) for row in rows]
+    for field in nested:
+        inner = [row.get(field) or {} for row in rows]
+        for key in dict.fromkeys(key for each in inner for key in each):
+            heading = key if field == "meta" and key not in rows[0] else f"{field}.{key}"
+            yield field, heading, [each.get(key) for each in inner]
+
+
+def _emit_csv(rows: list[dict], fields: list[str]) -> None:
+    columns = [[heading, *values] for _, heading, values in _spread(rows, fields)]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [inert(spelt(value)) for value in row] for row in zip(*columns, strict=True)
+    )
+    _write(text.getvalue().removesuffix("\n"))
+
+
+def _emit_table(rows: list[dict], specs: dict[str, str]) -> None:
+    from motiondb.cli.table import Column, lay_out
+
+    columns = [
+        Column.of(heading, values, specs[field], extra=heading != field)
+        for field, heading, values in _spread(rows, [*specs])
+        if any(value is not None for value in values)
+    ]
+    (heading, *lines), hidden = lay_out(columns, _terminal_width())
+    _write("\n".join([click.style(heading, bold=True) if sys.stdout.isatty() else heading, *lines]))
+    if hidden:
+        note(f"No room for {some(hidden, 5)}; --csv shows all.")

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from motiondb.cli.output import note, progress
+
 if TYPE_CHECKING:
     from motiondb import MotionDB
 
 HELD = "motiondb.held"
-"""The key in a click context's `meta` under which the shell keeps its open store."""
+"""The key in a click context's `meta` under which the shell keeps its path and its open store."""
 
 
 @contextmanager
@@ -23,5 +25,33 @@ def open_store(path: Path, *, writable: bool = False, create: bool = False) -> I
     if held is not None and held[0] == path:
         yield held[1]
         return
+    if not create or exists(path):
+        _renew(path)
     with MotionDB.open(path, readonly=not (writable or create), create=create) as db:
         yield db
+
+
+def exists(path: Path) -> bool:
+    """False where a store may be created; an error where something else is in the way."""
+    from motiondb.store.failures import explained
+    from motiondb.store.folder import holds_store
+
+    with explained(path):
+        return holds_store(path)
+
+
+def _renew(path: Path) -> None:
+    """Make the index anew if it is another release's, and the store can be written."""
+    from motiondb import MotionDB, layout
+    from motiondb.index import state
+    from motiondb.store import Store
+    from motiondb.store.folder import DATA, can_write
+
+    version = layout.FORMAT_VERSION
+    with Store.open(path, tables=layout.TABLES, version=version, readonly=True) as store:
+        with store.read() as txn:
+            outdated = state.outdated(txn)
+        if outdated and can_write(store.path, DATA):
+            note("The index is from another release of motiondb; renewing it, once.")
+            with progress("Renewing"):
+                MotionDB.open(path, create=False).close()

@@ -1,0 +1,64 @@
+"""`export`."""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+from motiondb.cli import options
+from motiondb.cli.output import counted, note, say
+from motiondb.cli.stores import open_store
+from motiondb.errors import FormatError
+
+
+@click.command()
+@options.store_argument
+@click.argument("name")
+@click.argument("target", metavar="[FILE]", type=options.PATH, default=".")
+@options.frames_option
+@click.option("--format", "kind", metavar="FORMAT", help="bvh, c3d, trc, csv or npy.")
+@click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
+def export(
+    store: Path, name: str, target: Path, frames: slice | None, kind: str | None, force: bool
+) -> None:
+    """Write the clip called NAME, or some of its frames, to a file.
+
+    FILE's suffix chooses the format. Without one, it is BVH on the original rig where the clip
+    has a rig, and otherwise C3D. In a folder, by default the current one, the file is named after
+    the clip.
+
+    \b
+    Examples:
+      motiondb export lab.mdb library/kick03
+      motiondb export lab.mdb trials/walk01 stride.trc --frames 120:230
+    """
+    from motiondb.formats import write
+
+    with open_store(store) as db:
+        whole = db.get(name)
+    motion = options.cut(whole, frames)
+    suffix = "." + (kind or ("bvh" if motion.skeleton else "c3d")).lower().lstrip(".")
+    if target.is_dir():
+        start = motion.first_frame - whole.first_frame
+        part = f"_{start}-{start + len(motion)}" if frames else ""
+        target /= f"{_stem(name)}{part}{suffix}"
+    elif not target.suffix:
+        target = target.with_suffix(suffix)
+    elif kind and target.suffix.lower() != suffix:
+        raise click.UsageError(f"--format {kind} disagrees with the name {target}; leave one out")
+    if os.path.lexists(target) and not force:
+        raise FormatError(f"{target} exists; choose another name, or overwrite it with --force")
+    write(motion, target)
+    say(f"Wrote {target}: {counted(len(motion), 'frame')} at {motion.fps:g} Hz.")
+    if target.suffix.lower() == ".npy":
+        note(f"An array names no points. They are: {','.join(motion.points)}")
+
+
+def _stem(name: str) -> str:
+    """The last part of a clip's name, fit for a file on any system."""
+    from motiondb.formats import SUFFIXES
+
+    last = re.sub(r'[\\:*?"<>|]', "_", name.rstrip("/").rpartition("/")[2])
+    stem, suffix = os.path.splitext(last)  # noqa: PTH122
+    return (stem if suffix.lower() in SUFFIXES else last).strip(". ") or "clip"
