@@ -1,6 +1,7 @@
 """What a query returns."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, SupportsInt
 
@@ -26,12 +27,23 @@ class Hit:
 class Hits(list[Hit]):
     """Hits, best first, with the query that they answer."""
 
+    get: Callable[[str], Motion] | None = None
+    """Fetches a stored clip by name, for a notebook to play. Pickles and copies leave it out."""
+
     def __init__(self, *, query: Motion, joints: tuple[str, ...], lacking: int) -> None:
         self.query = query
         self.joints = joints
         """The joints that were compared."""
         self.lacking = lacking
         """How many clips passed the filter but were left out for lack of a part."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "get"}
+
+    def _repr_html_(self) -> str:
+        from motiondb import view
+
+        return view.framed(view.hits_page(self, self.get))
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def comparison_page(comparison: Comparison) -> str:
     panels = [
         panel([first], "A", names[0], dotted(a.label, f"{a.duration:.2f} s")),
         panel([second], "B", names[1], dotted(b.label, f"{b.duration:.2f} s", swapped)),
-        panel([first, second], None, "Together", "A in colour, B in black and white"),
+        panel([first, second], None, "Together", "A in colour, B as a thin line"),
     ]
     rows = list(comparison)
     findings = [tag("li", text) for text in comparison.findings()]
@@ -97,7 +97,7 @@ class _Charts:
         return {
             "name": words(name),
             "seconds": self._seconds[kept].round(3).tolist(),
-            "values": values[kept].astype(np.float64).round(2).tolist(),
+            "values": values[kept].astype(np.float64).round(3).tolist(),
         }
 
 

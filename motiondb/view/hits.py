@@ -113,7 +113,8 @@ def _listing(hits: Hits, playing: int) -> Markup:
         )
         for rank, hit in enumerate(hits[:MOST_ROWS], 1)
     )
-    head = "#", "Name", "Label", "Score", "Distance", "Start", "Stop", "Metadata"
+    metadata = "Metadata" if any(hit.meta for hit in hits[:MOST_ROWS]) else ""
+    head = "#", "Name", "Label", "Score", "Distance", "Start", "Stop", metadata
     notes = []
     if playing < min(len(hits), MOST_FIGURES):
         notes.append("Some hits cannot be played: their store is closed or has changed.")
