@@ -1,52 +1,157 @@
-"""The descriptor: all that ranking needs of a clip, in a fixed number of bytes."""
+"""The descriptor: all that ranking needs of a clip, in a fixed number of bytes.
+
+A descriptor is one record for each channel, then the clip's duration. Channel 3j + a is axis a of
+joint j in the body frame. The pelvis, which never leaves that frame's origin, has its path there
+instead, and the last channel is its turn.
+"""
+
+import math
 
 import numpy as np
 
-from motiondb.body.canonical import MIRROR, Body
+from motiondb.body.canonical import JOINTS, LEVELS, MIRROR, Body
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
 
 STEPS = 24
-CHANNELS = 64
-WIDTH = STEPS * CHANNELS
+TURN = 3 * len(JOINTS)
+CHANNELS = TURN + 1
+
+RECORD = np.dtype([("steps", "i1", STEPS), ("mean", "<i2"), ("spread", "u1"), ("speed", "u1")])
+"""One channel, with each field multiplied by its code below.
+
+steps   averages over equal spans of time, less their mean, over their standard deviation
+mean    of a limb's joint, from its shoulder or hip; for the pelvis, asinh of the net change
+spread  the root of that standard deviation
+speed   the root of the RMS change per second
+"""
+STEP_CODE, MEAN_CODE, SPREAD_CODE, SPEED_CODE = 32, 2048, 160, 64
+LAYOUT = np.dtype([("channels", RECORD, CHANNELS), ("seconds", "<f4")])
+WIDTH = LAYOUT.itemsize
+
+MIRROR_CHANNELS = np.array([*(3 * joint + axis for joint in MIRROR for axis in range(3)), TURN])
+MIRROR_SIGNS = np.array([*(-1, 1, 1) * len(JOINTS), -1], np.int8)
+
+_SPEED_SECONDS = 0.08
+"""Speed is taken between averages over this long, whatever the frame rate or the sensor's noise."""
+_RECORD_BYTES = RECORD.itemsize
+_PADDED = 64
+"""Channels, rounded up to whole vectors."""
 
 
 def describe(body: Body) -> np.ndarray:
-    """(WIDTH,) uint8."""
+    """(WIDTH,) uint8. No part's bytes depend on another limb; an absent part's are 0."""
     return describe_ranges(body, np.array([[0, len(body.joints)]]))[0]
 
 
 def describe_ranges(body: Body, ranges: np.ndarray) -> np.ndarray:
-    """(n, WIDTH) uint8, for (n, 2) ranges [start, stop) of the body's frames."""
+    """(n, WIDTH) uint8, for (n, 2) ranges [start, stop) of `body.joints`, none of them empty."""
     poses, path = body_frame(body)
-    out = np.empty((len(ranges), STEPS, CHANNELS), np.int8)
-    _describe(poses.reshape(-1, 60), path, np.array(ranges, np.int64, order="C"), out)
-    return out.reshape(-1, WIDTH).view(np.uint8)
+    tracks = np.zeros((len(poses), _PADDED), np.float32)
+    tracks[:, :TURN] = poses.reshape(-1, TURN)
+    tracks[:, :3], tracks[:, TURN] = path[:, :3], path[:, 3]
+
+    out = np.empty((len(ranges), WIDTH), np.uint8)
+    ranges = np.array(ranges, np.int64, order="C")
+    work = np.empty((_BEFORE + 1, _PADDED), np.float32)
+    _describe(tracks, float(body.fps), ranges, work, out, out.view(np.float32))
+    return out
 
 
 def mirror(descriptors: np.ndarray) -> np.ndarray:
-    """(n, WIDTH): the descriptors of the mirrored motions."""
-    steps = descriptors[:, :WIDTH].view(np.int8).reshape(-1, STEPS, CHANNELS)
-    order = [3 * joint + axis for joint in MIRROR for axis in range(3)] + [60, 61, 62, 63]
-    signs = np.array([-1, 1, 1] * 21 + [-1], np.int8)
-    return np.ascontiguousarray(steps[:, :, order] * signs).reshape(-1, WIDTH).view(np.uint8)
+    """(n, WIDTH) uint8: the descriptors that the mirrored motions would have."""
+    images = np.array(descriptors[:, :WIDTH], order="C")
+    channels = images.view(LAYOUT)["channels"][:, 0]
+    channels[:] = channels[:, MIRROR_CHANNELS]
+    channels["steps"] *= MIRROR_SIGNS[:, None]
+    channels["mean"] *= MIRROR_SIGNS
+    return images
+
+
+# Rows of the work array that follow the steps.
+_NET, _MEAN, _VARIANCE, _SPEED, _NOW, _BEFORE = range(STEPS, STEPS + 6)
 
 
 @kernel
-def _describe(poses: np.ndarray, path: np.ndarray, ranges: np.ndarray, out: np.ndarray) -> None:
-    row = np.empty(CHANNELS, np.float32)
+def _average(
+    tracks: np.ndarray, first: int, last: int, span: int, spans: int, work: np.ndarray, row: int
+) -> None:
+    """Into `row`: the mean of the lines between frames, over one of equal spans of first..last."""
+    width = (last - first) / spans
+    low, high = first + span * width, first + (span + 1) * width
+    for c in range(_PADDED):
+        work[row, c] = tracks[first, c] if first == last else 0
+    frame = int(low)
+    while frame < high and frame < last:
+        start, stop = low if low > frame else frame, high if high < frame + 1 else frame + 1
+        late = np.float32((stop - start) / width * (0.5 * (start + stop) - frame))
+        early = np.float32((stop - start) / width - late)
+        for c in range(_PADDED):
+            work[row, c] += early * tracks[frame, c] + late * tracks[frame + 1, c]
+        frame += 1
+    # Steady travel would drown all else; what is left of it is sway and surge.
+    for c in (0, 2):
+        work[row, c] -= tracks[first, c] + work[_NET, c] * (span + 0.5) / spans
+
+
+@kernel
+def _code(value: float, limit: int) -> int:
+    return round(-limit if value < -limit else value if value < limit else limit)
+
+
+@kernel
+def _measure(tracks: np.ndarray, first: int, last: int, seconds: float, work: np.ndarray) -> None:
+    """Fill the work array with one range's steps and statistics."""
+    for c in range(_PADDED):
+        work[_NET, c] = tracks[last, c] - tracks[first, c]
+        work[_MEAN, c] = work[_VARIANCE, c] = work[_SPEED, c] = 0
+    for step in range(STEPS):
+        _average(tracks, first, last, step, STEPS, work, step)
+        for c in range(_PADDED):
+            work[_MEAN, c] += work[step, c] * np.float32(1 / STEPS)
+
+    # These see what the steps of a long clip average away.
+    spans = int(seconds / _SPEED_SECONDS + 0.5) if seconds > 8 * _SPEED_SECONDS else 8
+    share = np.float32(1 / spans)
+    rate = np.float32((spans / seconds) ** 2 / (spans - 1) if seconds else 0)
+    for span in range(spans):
+        _average(tracks, first, last, span, spans, work, _NOW)
+        weight = rate if span else np.float32(0)
+        for c in range(_PADDED):
+            offset = work[_NOW, c] - work[_MEAN, c]
+            change = work[_NOW, c] - work[_BEFORE, c] if span else np.float32(0)
+            work[_VARIANCE, c] += share * offset * offset
+            work[_SPEED, c] += weight * change * change
+            work[_BEFORE, c] = work[_NOW, c]
+
+
+@kernel
+def _describe(
+    tracks: np.ndarray,
+    fps: float,
+    ranges: np.ndarray,
+    work: np.ndarray,
+    out: np.ndarray,
+    out_floats: np.ndarray,
+) -> None:
     for n in range(len(ranges)):
-        start, stop = ranges[n, 0], ranges[n, 1]
-        width = (stop - start) / STEPS
-        for t in range(STEPS):
-            low, high = start + t * width, start + (t + 1) * width
-            for c in range(CHANNELS):
-                row[c] = 0
-            for f in range(int(low), min(int(high) + 1, stop)):
-                weight = np.float32((min(high, f + 1) - max(low, f)) / width)
-                for c in range(60):
-                    row[c] += weight * poses[f, c]
-                for c in range(4):
-                    row[60 + c] += weight * width * (path[f, c] - path[max(f - 1, start), c])
-            for c in range(CHANNELS):
-                out[n, t, c] = np.rint(min(max(90 * row[c], -127), 127))
+        first, last = ranges[n, 0], ranges[n, 1] - 1
+        seconds = (last - first) / fps
+        _measure(tracks, first, last, seconds, work)
+        for c in range(CHANNELS):
+            mean = work[_MEAN, c] + 0.0
+            if c < 3 or c == TURN:
+                mean = math.asinh(work[_NET, c])
+            elif c >= 3 * LEVELS and c % (3 * LEVELS) >= 3:
+                mean -= work[_MEAN, c - c % (3 * LEVELS) + c % 3]
+            mean_code = _code(MEAN_CODE * mean, 32767)
+            spread = _code(SPREAD_CODE * math.sqrt(math.sqrt(work[_VARIANCE, c])) + 0.0, 255)
+            speed = _code(SPEED_CODE * math.sqrt(math.sqrt(work[_SPEED, c])) + 0.0, 255)
+
+            at = c * _RECORD_BYTES
+            scale = STEP_CODE * (SPREAD_CODE / spread) ** 2 if spread else 0.0
+            for step in range(STEPS):
+                out[n, at + step] = _code(scale * (work[step, c] - work[_MEAN, c]), 127)
+            out[n, at + STEPS], out[n, at + STEPS + 1] = mean_code, mean_code >> 8
+            out[n, at + STEPS + 2], out[n, at + STEPS + 3] = spread, speed
+        out_floats[n, -1] = seconds

@@ -4,31 +4,69 @@ import numpy as np
 
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import part_bits, select
-from motiondb.features.distance import frame_features
+from motiondb.features.distance import weighting
+from motiondb.jit import kernel
 
 SIZE = 64
 VIEWS = (*PARTS, "body")
 
+_GAINS = (0.7 / (1 + (np.arange(6) / 4) ** 2)).astype(np.float32)
+"""Of the cosine terms over time. Warping forgives much of a difference in the higher ones."""
+_CODE = 200
+"""Sketch units in one unit of distance; the same in every view, so that views add up."""
+_PRIOR = 0.1
+"""Variance of the made-up clips that supply the axes which a small sample leaves open."""
+_BATCH = 256
+
 
 def fit(descriptors: np.ndarray, parts: np.ndarray) -> dict[str, np.ndarray]:
-    """A projection for each view, from a sample of descriptors and their parts' bit masks."""
+    """A projection for each view, from a sample of descriptors and their parts' bit masks.
+
+    Each is (features + 1, SIZE) float32: the principal axes, then an offset. The axes are turned
+    at random among themselves, which keeps distances and gives every byte an equal range.
+    """
+    random = np.random.default_rng(0)
+    rotation = np.linalg.qr(random.normal(size=(SIZE, SIZE)))[0]
     projection = {}
     for view in VIEWS:
-        pooled = _pooled(descriptors[(parts & part_bits(select(view).parts)) > 0][:256], view)
-        prior = np.random.default_rng(0).normal(0, 0.01, (SIZE, pooled.shape[1]))
-        sample = np.vstack([pooled, prior])
-        values, vectors = np.linalg.eigh(sample @ sample.T)
-        axes = sample.T @ vectors[:, -SIZE:] / np.sqrt(values[-SIZE:])
-        projection[view] = np.ascontiguousarray(15 * axes, np.float32)
+        sample = _pooled(descriptors[(parts & part_bits(select(view).parts)) > 0], view)
+        centre = sample.sum(axis=0) / (len(sample) + 1)
+        prior = random.normal(size=(SIZE, sample.shape[1])).astype(np.float32)
+        sample = np.vstack([sample - centre, prior * (_PRIOR / prior.size) ** 0.5])
+        axes = np.linalg.eigh(sample.T @ sample)[1][:, -SIZE:] @ rotation * _CODE
+        projection[view] = np.vstack([axes, -centre @ axes]).astype(np.float32)
     return projection
 
 
 def sketch(projection: dict[str, np.ndarray], descriptors: np.ndarray, view: str) -> np.ndarray:
-    """(n, SIZE) int8."""
-    return np.rint(_pooled(descriptors, view) @ projection[view]).clip(-127, 127).astype(np.int8)
+    """(n, SIZE) int8. Nearness is squared Euclidean distance."""
+    out = np.empty((len(descriptors), SIZE), np.int8)
+    for start in range(0, len(out), _BATCH):
+        batch = slice(start, start + _BATCH)
+        _project(_pooled(descriptors[batch], view), projection[view], out[batch])
+    return out
 
 
 def _pooled(descriptors: np.ndarray, view: str) -> np.ndarray:
-    features = frame_features(descriptors, select(view))
-    width = features.shape[2]
-    return features.reshape(-1, 6, 4, width).mean(2).reshape(-1, 6 * width)
+    from motiondb.features import warp
+
+    channels, weights = weighting(select(view))
+    packed, features, table = warp.workspace(channels.shape[1])
+    width = features.shape[1]
+    out = np.empty((len(descriptors), width + (width - warp.SCALARS) * len(_GAINS)), np.float32)
+    words = warp.as_words(descriptors)
+    warp.pool(words, channels[0], weights[0], _GAINS, packed, features, table, out)
+    return out
+
+
+@kernel
+def _project(pooled: np.ndarray, axes: np.ndarray, out: np.ndarray) -> None:
+    total = np.empty(SIZE, np.float32)
+    for n in range(len(pooled)):
+        for i in range(SIZE):
+            total[i] = axes[-1, i]
+        for k in range(pooled.shape[1]):
+            for i in range(SIZE):
+                total[i] += pooled[n, k] * axes[k, i]
+        for i in range(SIZE):
+            out[n, i] = np.rint(-127 if total[i] < -127 else total[i] if total[i] < 127 else 127)

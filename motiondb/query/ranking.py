@@ -51,5 +51,5 @@ def _measure(probes: list[Probe], rows: np.ndarray, rank: str) -> np.ndarray:
 
 def _rescored(probe: Probe, head: np.ndarray) -> np.ndarray:
     sketches = probe.sketches_of(head["row"], head["mirrored"])
-    head["score"] = rescore(head["distance"].copy(), sketches, np.concatenate(probe.sketches))
+    head["score"] = rescore(head["distance"].copy(), sketches)
     return head[np.argsort(-head["score"], kind="stable")]
