@@ -20,7 +20,7 @@ _SHOULDER_DROP = 0.12  # of the trunk
 _ELBOW_INSET = 0.15  # of the upper arm
 _FOOT = 0.34  # of the shank
 _HAND = 0.15  # of the upper arm and forearm together
-_HEAD = 0.5  # of the trunk
+_HEAD, _UPPER_ARM, _FOREARM = 0.5, 0.55, 0.48  # of the trunk
 _HIPS_TO_SHOULDERS = 0.52  # the ratio of their widths
 _OTHER_HEADS = (
     *("left_head_front right_head_back", "right_head_front left_head_back"),
@@ -138,11 +138,11 @@ class _Body:
         if centre := self._first(side, "hip"):
             return centre
         if pelvis := self._pelvis:
-            back, down, out = pelvis.hip
+            back, below, out = pelvis.hip
             forward = across(pelvis.front - pelvis.back, unit(pelvis.left))
             up = cross(unit(forward), pelvis.left)
             outward = pelvis.left * (out if side == "left" else -out)
-            return pelvis.front - forward * back - up * (down * self._handedness) + outward
+            return pelvis.front - forward * back - up * (below * self._handedness) + outward
         if model := self._first(side, "hip_model"):
             return model
         other = other_side(side)
@@ -184,7 +184,7 @@ class _Body:
         return between(self._chest, pelvis, 0.1) if self._chest and pelvis else None
 
     def _pair(self, kind: str, middle: str, centre: Vector | None, far: Vector | None) -> None:
-        """Put the joint midway between a pair. A lost one mirrors its fellow in the trunk's axis."""
+        """Put `middle` between a pair. A lost one mirrors its fellow in the trunk's axis."""
         left, right = self._both(kind)
         if (one := left or right) and not (left and right) and centre:
             inward = across(centre - one, unit(far - centre)) if far else centre - one
@@ -289,8 +289,7 @@ class _Body:
             if medial := unit(self._chest - shoulder) if self._chest else medial:
                 inward = across(medial, unit(upper))
                 elbow = outer_elbow + inward * length(upper) * _ELBOW_INSET
-        clusters = self._first(side, "upper_arm"), self._first(side, "forearm")
-        if not (elbow := elbow or _between_clusters(shoulder, *clusters, wrist)):
+        if not (elbow := elbow or self._unmarked_elbow(side, shoulder, wrist)):
             return
         base = self._first(side, "hand_base") or twist or wrist
         reach = length(elbow - shoulder) + length(wrist - elbow)
@@ -298,6 +297,18 @@ class _Body:
         self._put(side, "elbow", elbow)
         self._put(side, "wrist", wrist)
         self._put(side, "hand", wrist + pointing * reach * _HAND, guessed=not hand)
+
+    def _unmarked_elbow(self, side: str, shoulder: Vector, wrist: Vector) -> Vector | None:
+        """A bone's length from the shoulder, and from the wrist, towards the markers between."""
+        upper, lower = self._first(side, "upper_arm"), self._first(side, "forearm")
+        pelvis = self.joints.get("pelvis")
+        if not (upper and lower and pelvis and self._chest):
+            return _between_clusters(shoulder, upper, lower, wrist)
+        trunk = length(self._chest - pelvis)
+        return between(
+            shoulder + unit(upper - shoulder) * trunk * _UPPER_ARM,
+            wrist + unit(between(lower, upper, 0.2) - wrist) * trunk * _FOREARM,
+        )
 
     def _hinge(self, side: str, kind: str) -> tuple[Vector | None, Vector | None]:
         """A joint's centre, or else the marker on its outer side."""
@@ -312,7 +323,7 @@ class _Body:
         return unit(left - right) if left and right else None
 
     def _inward(self, side: str, shin: Vector, sole: Vector | None) -> Vector | None:
-        """Towards the other leg, as long as `shin`. The foot shows how far the leg is turned out."""
+        """Towards the other leg, as long as `shin`. The foot shows the leg's turnout."""
         sign = -1 if side == "left" else 1
         if sole:
             return unit(cross(unit(shin), sole)) * length(shin) * (sign * self._handedness)

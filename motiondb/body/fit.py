@@ -1,5 +1,6 @@
 """A source becomes a canonical body: name the points, bridge the gaps, find the joints, orient."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ def fit(source: Source) -> Fit:
             source.fps,
             attempt.bearing,
             has_floor=names.has_floor(source.points),
-            rest_up=lambda: source.skeleton and _rest_up(source.skeleton, found),
+            rest_up=lambda: _rest_up(source.skeleton, found),
         )
         room = Room(source.scale or orient.find_scale(attempt.bearing), up, left_handed, swapped)
     body = Body(to_canonical(joints, room), attempt.plan.parts, source.fps, attempt.start + rest)
@@ -80,7 +81,7 @@ def _assign(source: Source) -> tuple[Assignment, bool]:
     """The landmarks that names and hierarchy give, and whether their sides are only a guess."""
     groups = performers(source.points, source.positions)
     if len(groups) > 1:
-        found = ", ".join(people(source.points, source.positions))
+        found = _some(list(people(source.points, source.positions)))
         raise MotionError(
             f"the points are those of {len(groups)} people ({found}); keep one, "
             "or choose with person= or --person"
@@ -118,9 +119,8 @@ def _with_mapping(source: Source, assignment: Assignment) -> Assignment:
 
 def _attempt(source: Source, assignment: Assignment, left_handed: bool) -> _Attempt:
     if not assignment.points:
-        shown = ", ".join(source.points[:4]) + (", ..." if len(source.points) > 4 else "")
         what = "the skeleton has no pair of limbs" if source.skeleton else "no name is a known one"
-        raise MotionError(f"no body among the points ({shown}): {what}; {_REMEDY}")
+        raise MotionError(f"no body among the points ({_some(source.points)}): {what}; {_REMEDY}")
     indices, on_trunk, lone_pelvis = columns(assignment)
     points = source.positions.take(indices, axis=1).astype(np.float32, copy=False)
     centred = lone_pelvis is not None and not points[:, lone_pelvis].any()
@@ -146,15 +146,18 @@ def _why_no_part(source: Source, assignment: Assignment, seen: gaps.Survey) -> s
         indices = columns(assignment).points
         lost = [source.points[i] for i, c in zip(indices, seen.coverage, strict=True) if not c]
         return (
-            f"no part of the body is whole: {', '.join(lost[:6])}{', ...' * (len(lost) > 6)} "
+            f"no part of the body is whole: {_some(lost)} "
             "lack data in most frames; fill their gaps, or choose the frames that have them"
         )
     found = [name for name, _ in assignment.points]
     return (
-        f"no body among the points: the known landmarks ({', '.join(found[:6])}"
-        f"{', ...' * (len(found) > 6)}) make no whole limb with both hips or both shoulders; "
-        + _REMEDY
+        f"no body among the points: the known landmarks ({_some(found)}) "
+        f"make no whole limb with both hips or both shoulders; {_REMEDY}"
     )
+
+
+def _some(items: Sequence[str]) -> str:
+    return ", ".join(items[:6]) + (", ..." if len(items) > 6 else "")
 
 
 def _check(bearing: orient.Bearing) -> None:
@@ -167,11 +170,11 @@ def _check(bearing: orient.Bearing) -> None:
         )
 
 
-def _rest_up(skeleton: Skeleton, assignment: Assignment) -> str | None:
+def _rest_up(skeleton: Skeleton | None, assignment: Assignment) -> str | None:
     """The axis from a skeleton's ankles to its shoulders at rest, if it stands along one."""
     found = dict(assignment.points)
     wanted = [f"{side}_{kind}" for kind in ("ankle", "hip", "shoulder") for side in SIDES]
-    if not all(name in found for name in wanted):
+    if not skeleton or not all(name in found for name in wanted):
         return None
     places = skeleton.offsets.copy()
     for joint, parent in enumerate(skeleton.parents):

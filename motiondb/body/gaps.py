@@ -47,9 +47,9 @@ def bridge(points: np.ndarray, donors: np.ndarray, fps: float) -> None:
     """Fill the gaps in `points`, (frames, n, 3) float32, so that no point jumps.
 
     Each row of `donors` is a point to fill, how many of the points after it share its segment, then
-    those, then points nearer the pelvis, then at least one -1. A lost point keeps its place among three points
-    of its segment; failing that, its offset from one donor; failing that, its place in the room.
-    That place is interpolated between the gap's ends, and held where the gap has only one.
+    those, then points nearer the pelvis, then at least one -1. A lost point keeps its place among
+    three points of its segment; failing that, its offset from one donor; failing that, its place in
+    the room. That place is interpolated between the gap's ends, and held if the gap has only one.
     """
     _bridge(points, donors, _SHORT_GAP * fps, np.empty((5, 3)), np.empty((4, 3)))
 

@@ -24,6 +24,7 @@ _MOST_BONES, _MOST_LIMBS = 16, 48
 _SMALLEST = 0.25  # of the largest limb; fingers fall below it
 _LEG_WIDTH = 0.42  # hips are about 0.2 of a leg apart, shoulders 0.65 of an arm
 _TWISTS = frozenset(("twist", "roll"))
+_FINGERS = frozenset(("finger", "thumb", "index", "ring", "pinky", "little"))
 _ASIDE = frozenset(("thumb", "lthumb", "rthumb", "heel", "weapon", "prop", "attach", "ik"))
 
 
@@ -103,7 +104,7 @@ def _limbs(tree: Tree) -> list[Limb]:
     limbs = []
     best = 0.0
     for middle in sorted(tree.joints, key=lambda j: -min(tree.bone[j], tree.reach[j])):
-        if tree.reach[middle] <= _SMALLEST * best:
+        if tree.reach[middle] <= _SMALLEST * best or _has_word(tree.names[middle][:1], _FINGERS):
             continue
         lowers = _bones(tree, middle, tree.children.__getitem__)
         for (root, upper, upper_odds), (end, lower, lower_odds) in product(
@@ -288,7 +289,7 @@ def _trunk(tree: Tree, legs: Pair | None, arms: Pair) -> dict[str, tuple[int, ..
         found["spine"] = (min(spine, key=lambda joint: abs(height[joint] - 0.5)),)
     limbs = [limb for pair in (legs, arms) if pair for limb in pair.limbs]
     off_limbs = tree.outside([limb.joints[0] for limb in limbs])
-    if above := [joint for joint in off_limbs if 1.1 < height[joint] < 2 and aside[joint] < 0.8]:
+    if above := [joint for joint in off_limbs if 1.05 < height[joint] < 2 and aside[joint] < 0.8]:
         found |= _head(tree, chest, above, height, aside)
     return found
 
@@ -298,19 +299,17 @@ def _head(
 ) -> dict[str, tuple[int, ...]]:
     """The head is where the neck forks into eyes and jaw, or else its last joint but the tip."""
     named = [j for j in above if any("head" in kinds_of(name) for name in tree.names[j][:2])]
-    top = max(above, key=lambda joint: height[joint] - aside[joint])
+    top = max(above, key=lambda joint: height[joint] - aside[joint] / 4)
     neck = [joint for joint in tree.path(tree.fork(chest, top), top)[1:] if joint in above]
     forks = [joint for joint in neck if len(tree.children[joint]) > 1]
-    head = (named or forks or neck[-2:] or [top])[0]
+    has_tip = len(tree.names[top]) == 1  # a tip of no length has merged with its joint
+    head = (named or forks or neck[-2:] * has_tip or [top])[0]
+    # The crown has no like sibling, as an eye or an ear has.
+    children = tree.children[head][:_MOST_BONES]
     crowns = [
         joint
-        for joint in tree.children[head]
-        if not side_of(tree.names[joint][0])
-        and tree.bone[joint] > 0
-        and all(abs(tree.bone[joint] - tree.bone[j]) > 1e-2 * tree.bone[j] or j == joint
-                for j in tree.children[head])
-    ]  # fmt: skip
-    crown = max(crowns, key=height.__getitem__, default=None)
-    if crown is None or height[crown] <= height[head]:
-        return {"head": (head,)}
-    return {"head": (head,), "head_top": (crown,)}
+        for joint in children
+        if height[joint] > height[head]
+        and sum(math.isclose(tree.bone[joint], tree.bone[j], rel_tol=0.05) for j in children) == 1
+    ]
+    return {"head": (head,), "head_top": tuple(sorted(crowns, key=height.__getitem__)[-1:])}

@@ -30,7 +30,8 @@ CENTRAL = frozenset(
 )
 """The landmarks that have no side."""
 CLUSTERS = ("thigh", "shank", "upper_arm", "forearm")
-"""Any number of markers, anywhere on the segment."""
+"""Several markers, anywhere on the segment."""
+_MOST_POINTS = 32  # for one landmark
 
 
 class Landmark(NamedTuple):
@@ -80,7 +81,10 @@ class Assignment(NamedTuple):
 
     @classmethod
     def of(cls, points: dict[str, tuple[int, ...]], pooled: frozenset[str]) -> "Assignment":
-        return cls(tuple((name, points[name]) for name in LANDMARKS if points.get(name)), pooled)
+        return cls(
+            tuple((name, points[name][:_MOST_POINTS]) for name in LANDMARKS if points.get(name)),
+            pooled,
+        )
 
     def swapped(self) -> "Assignment":
         """With left for right."""

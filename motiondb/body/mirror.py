@@ -1,7 +1,5 @@
 """A recording's mirror image."""
 
-from collections import Counter
-
 import numpy as np
 
 from motiondb.body.landmarks import opposite
@@ -19,7 +17,7 @@ def mirror(source: Source, up: str | None, *, sides_guessed: bool) -> Source:
     signs = np.where(np.arange(3) == axis, -1, 1).astype(source.positions.dtype)
     renamed = _renamed(source.points)
     points = tuple(renamed[name] for name in source.points)
-    order = _order(source.points, points)
+    order = _order(source.points, renamed)
     skeleton = source.skeleton
     if skeleton:
         if not _is_symmetric(skeleton, order):
@@ -50,15 +48,17 @@ def _renamed(points: tuple[str, ...]) -> dict[str, str]:
     return {name: other if partner(other := partner(name)) == name else name for name in names}
 
 
-def _order(old: tuple[str, ...], new: tuple[str, ...]) -> list[int]:
-    """For each column, the column that now bears its name, or else itself."""
-
-    def numbered(names: tuple[str, ...]) -> list[tuple[str, int]]:
-        seen: Counter[str] = Counter()
-        return [(name, seen.update([name]) or seen[name]) for name in names]
-
-    columns = {key: column for column, key in enumerate(numbered(new))}
-    return [columns.get(key, column) for column, key in enumerate(numbered(old))]
+def _order(points: tuple[str, ...], renamed: dict[str, str]) -> list[int]:
+    """For each column, its counterpart's, or its own where a name has no like number of those."""
+    columns: dict[str, list[int]] = {}
+    for column, name in enumerate(points):
+        columns.setdefault(name, []).append(column)
+    order = list(range(len(points)))
+    for name, own in columns.items():
+        if len(others := columns.get(renamed[name], [])) == len(own):
+            for column, other in zip(own, others, strict=True):
+                order[column] = other
+    return order
 
 
 def _is_symmetric(skeleton: Skeleton, order: list[int]) -> bool:

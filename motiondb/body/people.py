@@ -31,7 +31,7 @@ class Group(NamedTuple):
 
 
 def people(points: Sequence[str], positions: np.ndarray) -> dict[str, list[int]]:
-    """Each person's name (their points' prefix, which may be empty) and the indices of their points.
+    """Each person's name, which is their points' prefix, and the indices of their points.
 
     Props are no people, nor is a set of names that holds no data.
     """
@@ -48,7 +48,7 @@ def people(points: Sequence[str], positions: np.ndarray) -> dict[str, list[int]]
         group.name if group.name and shared[group.name] == 1 else f"{group.name}{number}"
         for number, group in enumerate(groups, 1)
     ]
-    return {label: _members(g, groups, points) for label, g in zip(labels, groups, strict=True)}
+    return dict(zip(labels, _members(groups, points), strict=True))
 
 
 def performers(points: tuple[str, ...], positions: np.ndarray) -> Sequence[Group]:
@@ -58,11 +58,15 @@ def performers(points: tuple[str, ...], positions: np.ndarray) -> Sequence[Group
         return groups
     sample = positions[:: -(-len(positions) // _SAMPLED_FRAMES)].astype(np.float64)
     sample[(sample == 0).all(axis=-1)] = np.nan
-    seen = [group for group in groups if np.isfinite(sample[:, _indices(group)]).any()]
     kept: list[Group] = []
-    for group in sorted(seen, key=lambda group: -len(group.assignment.points)):
-        if not any(_same_body(group, other, sample) for other in kept):
-            kept.append(group)
+    centres = np.empty((len(groups), 3))
+    for group in sorted(groups, key=lambda group: -len(group.assignment.points)):
+        places = sample[:, _indices(group)].reshape(-1, 3)
+        if len(places := places[np.isfinite(places).all(axis=1)]):
+            centre = centres[len(kept)] = places.mean(axis=0)
+            nearest = np.linalg.norm(centres[: len(kept)] - centre, axis=1).argsort()[:3]
+            if not any(_same_body(group, kept[other], sample) for other in nearest):
+                kept.append(group)
     return sorted(kept, key=lambda group: min(_indices(group))) or groups[:1]
 
 
@@ -70,7 +74,8 @@ def performers(points: tuple[str, ...], positions: np.ndarray) -> Sequence[Group
 def _groups(points: tuple[str, ...]) -> tuple[Group, ...]:
     """The groups that could be a body, or else the one group that comes nearest."""
     by_affix: dict[tuple[str, str], dict[names.Term, list[int]]] = {}
-    for index, point in enumerate(points):
+    # Exporters mark a helper joint with underscores before the name of the real one.
+    for index, point in sorted(enumerate(points), key=lambda entry: entry[1].startswith("_")):
         if name := names.parse(point):
             terms = by_affix.setdefault((name.prefix, name.suffix), {})
             terms.setdefault(name.term, []).append(index)
@@ -116,53 +121,44 @@ def _indices(group: Group) -> list[int]:
 
 
 def _same_body(one: Group, other: Group, sample: np.ndarray) -> bool:
-    """Whether like segments coincide, as a model's points do with the markers under them."""
-    if _are_namesakes(one, other):
-        tolerance = 0.03
-    elif one.prefix != other.prefix and one.prefix and other.prefix:
-        tolerance = 0.1
-    else:
-        tolerance = 0.3
+    """Whether like segments coincide, as a model's points do with the markers around them."""
     ours, theirs = _segments(one), _segments(other)
     apart = [
-        np.fmin.reduce(_distances(sample, ours[segment], theirs[segment]), axis=(1, 2))
+        np.linalg.norm(sample[:, ours[segment], None] - sample[:, None, theirs[segment]], axis=-1)
         for segment in ours.keys() & theirs.keys()
     ]
-    gaps = np.ravel(apart)[np.isfinite(np.ravel(apart))]
-    if not len(gaps):
+    nearest = np.ravel([np.fmin.reduce(distances, axis=(1, 2)) for distances in apart])
+    if not np.isfinite(nearest).any():
         return False
-    indices = _indices(other)
-    extents = np.fmax.reduce(_distances(sample, indices, indices), axis=(1, 2))
-    return bool(np.median(gaps) < tolerance / 2 * np.nanmedian(extents))
+    body = sample[:, _indices(other)]
+    size = np.nanmedian(np.linalg.norm(np.fmax.reduce(body, 1) - np.fmin.reduce(body, 1), axis=-1))
+    # Two dancers in one marker set may be closer than skin markers are to their joints' centres.
+    share = 0.015 if one.terms.keys() == other.terms.keys() else 0.08
+    return bool(np.nanmedian(nearest) < share * size)
 
 
-def _are_namesakes(one: Group, other: Group) -> bool:
-    return one.terms.keys() == other.terms.keys()
+def _members(groups: Sequence[Group], points: tuple[str, ...]) -> list[list[int]]:
+    """Each person's landmarks, and the other points that are named as theirs and nobody else's."""
+    members = [_indices(group) for group in groups]
+    taken = {index for indices in members for index in indices}
+    longest_first = sorted(
+        range(len(groups)), key=lambda g: -len(groups[g].prefix + groups[g].suffix)
+    )
+    for index, point in enumerate(points):
+        if index not in taken:
+            owner = next((g for g in longest_first if _is_named_like(point, groups[g])), None)
+            if owner is not None:
+                members[owner].append(index)
+    return [sorted(indices) for indices in members]
 
 
-def _distances(sample: np.ndarray, ours: list[int], theirs: list[int]) -> np.ndarray:
-    """(frames, ours, theirs)."""
-    return np.linalg.norm(sample[:, ours, None] - sample[:, None, theirs], axis=-1)
-
-
-def _members(group: Group, groups: Sequence[Group], points: tuple[str, ...]) -> list[int]:
-    """A person's landmarks, and the other points that are named as theirs and nobody else's."""
-    taken = {index for other in groups for index in _indices(other)}
-
-    def owner(point: str) -> Group | None:
-        fits = [
-            g
-            for g in groups
-            if (g.prefix or g.suffix or not _namespace(point))
-            and point.startswith(g.prefix)
-            and not (g.prefix and point[len(g.prefix) :][:1].isdigit())
-            and names.trim(point).endswith(g.suffix)
-            and not g.copy
-        ]
-        return max(fits, key=lambda g: len(g.prefix + g.suffix), default=None)
-
-    rest = [i for i, point in enumerate(points) if i not in taken and owner(point) is group]
-    return sorted(_indices(group) + rest)
+def _is_named_like(point: str, group: Group) -> bool:
+    if group.copy or not point.startswith(group.prefix):
+        return False
+    rest = point.removeprefix(group.prefix)
+    return (
+        ":" not in rest[1:] and not rest[:1].isdigit() and names.trim(rest).endswith(group.suffix)
+    )
 
 
 def _lookalikes(points: tuple[str, ...]) -> dict[str, list[int]]:

@@ -69,13 +69,17 @@ def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | N
         return None
     averaged = cues(body)
     used = {c for vector in (*body.joints.values(), *averaged) if vector for c in vector.columns()}
-    pivots = tuple(
-        (JOINTS.index(f"{side}_{joint}"), chosen[f"{side}_{upper}"], chosen[f"{side}_{lower}"])
+    unmarked = {
+        f"{side}_{joint}": (chosen[f"{side}_{upper}"], chosen[f"{side}_{lower}"])
         for side in SIDES
         for joint, upper, lower in _HINGES
         if f"{side}_{joint}" in body.joints
         and not any(name.startswith(f"{side}_{joint}") for name in chosen)
-        and min(len(chosen[f"{side}_{upper}"]), len(chosen[f"{side}_{lower}"])) >= 3
+    }
+    pivots = tuple(
+        (JOINTS.index(joint), upper, lower)
+        for joint, (upper, lower) in unmarked.items()
+        if min(len(upper), len(lower)) >= 3
     )
     return Plan(
         compile_program([body.joints.get(joint) for joint in JOINTS], averaged),
@@ -84,7 +88,7 @@ def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | N
         pivots,
         {name: [points[c] for c in found] for name, found in chosen.items()},
         {joint: sorted(points[c] for c in own) for joint, own in _own_columns(body, marks).items()},
-        body.guessed,
+        body.guessed.union(unmarked),
     )
 
 

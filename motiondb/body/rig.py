@@ -74,7 +74,7 @@ def describe_rig(source: Source, fitted: Fit) -> Rig:
     used = {index for indices in landmarks.values() for index in indices}
     lost = np.isnan(source.positions).any(axis=-1)
     if not source.skeleton:
-        zero = ~source.positions.any(axis=-1)
+        zero = np.asarray(~source.positions.any(axis=-1))
         pelvis = dict(fitted.assignment.points).get("pelvis", ())
         zero[:, [index for index in pelvis if zero[:, index].all()]] = False  # centred data
         lost |= zero

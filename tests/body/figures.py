@@ -84,7 +84,7 @@ class Walker:
         return self.places[joint] + self.axes[joint] @ np.asarray(offset, float)
 
     def points(self, table):
-        """Names and positions. A row whose name holds {l}, {L}, {left} or {Left} is on each side."""
+        """Names and positions. A row with {l}, {L}, {left} or {Left} is on each side."""
         rows = expand(table)
         positions = np.stack([self.at(joint, offset) for _, _, joint, offset in rows], axis=1)
         return [row[0] for row in rows], positions
@@ -174,7 +174,8 @@ PLUG_IN_GAIT = marker_set("""{L}FHD=temple, {L}BHD=nape, C7=c7, T10=t10, CLAV=no
 {L}SHO=acromion, {L}ELB=elbow, {L}WRA=radius, {L}WRB=ulna, {L}FIN=knuckle, {L}ASI=asis, {L}PSI=psis
 {L}THI=thigh, {L}KNE=knee, {L}TIB=shank, {L}ANK=ankle, {L}HEE=heel, {L}TOE=toe""")
 
-MIXAMO = """Hips=pelvis 0 6 0, Spine<Hips=pelvis 0 15 -1, Spine1<Spine=spine, Spine2<Spine1=spine 0 13 -1
+MIXAMO = """Hips=pelvis 0 6 0, Spine<Hips=pelvis 0 15 -1, Spine1<Spine=spine
+Spine2<Spine1=spine 0 13 -1
 Neck<Spine2=neck 0 6 0, Head<Neck=head, HeadTop_End<Head=head 0 18 1
 {Left}Shoulder<Spine2=neck 6 1 0, {Left}Arm<{Left}Shoulder=shoulder
 {Left}ForeArm<{Left}Arm=elbow, {Left}Hand<{Left}ForeArm=wrist

@@ -21,7 +21,8 @@ WHOLE = {
     "vicon waist": """{L}FWT=asis, {L}BWT=psis, {L}KNE=knee, {L}SHN=shank, {L}ANK=ankle, {L}HEE=heel
         {L}TOE=toe, {L}MT5=mt5, C7=c7, CLAV=notch, {L}SHO=acromion, {L}ELB=elbow, {L}WRA=radius
         {L}WRB=ulna""",
-    "helen hayes": """{L}.ASIS=asis, V.Sacral=sacrum, {L}.Thigh=thigh, {L}.Knee=knee, {L}.Shank=shank
+    "helen hayes": """{L}.ASIS=asis, V.Sacral=sacrum, {L}.Thigh=thigh, {L}.Knee=knee
+        {L}.Shank=shank
         {L}.Ankle=ankle, {L}.Heel=heel, {L}.Toe=toe, {L}.Shoulder=acromion, {L}.Elbow=elbow
         {L}.Wrist=wrist, Top.Head=head 0 20 0""",
     "cast": """{L}_IAS=asis, {L}_IPS=psis, {L}_FLE=knee, {L}_FME=inner_knee, {L}_FAL=ankle
@@ -31,7 +32,8 @@ WHOLE = {
         p{Left}KneeMedEpicondyle=inner_knee, p{Left}LatMalleolus=ankle, p{Left}HeelFoot=heel
         p{Left}Toe=toe, p{Left}Acromion=acromion, p{Left}ArmLatEpicondyle=elbow
         p{Left}RadialStyloid=radius, p{Left}UlnarStyloid=ulna, pIJ=notch, pC7SpinalProcess=c7""",
-    "optitrack": """Skeleton_Waist{L}Front=asis, Skeleton_Waist{L}Back=psis, Skeleton_{L}KneeOut=knee
+    "optitrack": """Skeleton_Waist{L}Front=asis, Skeleton_Waist{L}Back=psis
+        Skeleton_{L}KneeOut=knee
         Skeleton_{L}AnkleOut=ankle, Skeleton_{L}ToeIn=mt1, Skeleton_{L}ToeOut=mt5
         Skeleton_{L}ShoulderTop=acromion, Skeleton_{L}ElbowOut=elbow, Skeleton_{L}WristIn=radius
         Skeleton_{L}WristOut=ulna, Skeleton_BackTop=c7, Skeleton_Chest=notch""",
@@ -56,7 +58,8 @@ LOWER = {
     "trochanters": "{L}TRO=pelvis 18 0 0, {L}KNE=knee, {L}ANK=ankle, {L}MT5=mt5",
     "opensim clusters": """{L}.ASIS=asis, V.Sacral=sacrum, {L}.Thigh.Upper=hip 7 -16 3
         {L}.Thigh.Front=hip 4 -27 7, {L}.Thigh.Rear=hip 8 -28 -2, {L}.Shank.Upper=knee 5 -12 2
-        {L}.Shank.Front=knee 2 -23 5, {L}.Shank.Rear=knee 6 -23 -2, {L}.Heel=heel, {L}.Toe.Tip=toe""",
+        {L}.Shank.Front=knee 2 -23 5, {L}.Shank.Rear=knee 6 -23 -2, {L}.Heel=heel
+        {L}.Toe.Tip=toe""",
 }
 # fmt: on
 

@@ -27,25 +27,29 @@ RIGS = {
         head<neck_01=head, clavicle_{l}<spine_03=neck 3 2 0, upperarm_{l}<clavicle_{l}=shoulder
         upperarm_twist_01_{l}<upperarm_{l}=shoulder 0 -14 0, lowerarm_{l}<upperarm_{l}=elbow
         lowerarm_twist_01_{l}<lowerarm_{l}=elbow 0 -14 0, hand_{l}<lowerarm_{l}=wrist
-        index_01_{l}<hand_{l}=hand 0 0 2, middle_01_{l}<hand_{l}=hand, ring_01_{l}<hand_{l}=hand 0 0 -2
+        index_01_{l}<hand_{l}=hand 0 0 2, middle_01_{l}<hand_{l}=hand
+        ring_01_{l}<hand_{l}=hand 0 0 -2
         thumb_01_{l}<hand_{l}=wrist 0 -3 3, weapon_{l}<hand_{l}=wrist 0 0 80
         thigh_{l}<pelvis=hip, thigh_twist_01_{l}<thigh_{l}=hip 0 -22 0, calf_{l}<thigh_{l}=knee
         calf_twist_01_{l}<calf_{l}=knee 0 -20 0, foot_{l}<calf_{l}=ankle, ball_{l}<foot_{l}=foot
         ik_foot_root<root=pelvis 0 -93 0, ik_foot_{l}<ik_foot_root=ankle
         ik_hand_root<root=pelvis 0 -93 0, ik_hand_{l}<ik_hand_root=wrist""",
-    "rigify": """root=pelvis 0 -93 0, DEF-spine<root=pelvis 0 -5 -2, DEF-spine.001<DEF-spine=pelvis 0 11 0
+    "rigify": """root=pelvis 0 -93 0, DEF-spine<root=pelvis 0 -5 -2
+        DEF-spine.001<DEF-spine=pelvis 0 11 0
         DEF-spine.002<DEF-spine.001=spine, DEF-spine.003<DEF-spine.002=spine 0 12 0
         DEF-spine.004<DEF-spine.003=neck 0 6 0, DEF-spine.006<DEF-spine.004=head
         top<DEF-spine.006=head 0 19 0, DEF-breast.{L}<DEF-spine.003=spine 10 12 5
         DEF-shoulder.{L}<DEF-spine.003=neck 2 1 5, DEF-upper_arm.{L}<DEF-shoulder.{L}=shoulder
         DEF-upper_arm.{L}.001<DEF-upper_arm.{L}=shoulder 0 -14.5 0
-        DEF-forearm.{L}<DEF-upper_arm.{L}.001=elbow, DEF-forearm.{L}.001<DEF-forearm.{L}=elbow 0 -13 0
+        DEF-forearm.{L}<DEF-upper_arm.{L}.001=elbow
+        DEF-forearm.{L}.001<DEF-forearm.{L}=elbow 0 -13 0
         DEF-hand.{L}<DEF-forearm.{L}.001=wrist, tip.{L}<DEF-hand.{L}=hand
         DEF-thigh.{L}<DEF-spine=hip, DEF-thigh.{L}.001<DEF-thigh.{L}=hip 0 -21.5 0
         DEF-shin.{L}<DEF-thigh.{L}.001=knee, DEF-shin.{L}.001<DEF-shin.{L}=knee 0 -21 0
         DEF-foot.{L}<DEF-shin.{L}.001=ankle, DEF-toe.{L}<DEF-foot.{L}=foot
         heel.02.{L}<DEF-foot.{L}=ankle 0 -7 -4
-        ORG-thigh.{L}<DEF-spine=hip, ORG-shin.{L}<ORG-thigh.{L}=knee, ORG-foot.{L}<ORG-shin.{L}=ankle
+        ORG-thigh.{L}<DEF-spine=hip, ORG-shin.{L}<ORG-thigh.{L}=knee
+        ORG-foot.{L}<ORG-shin.{L}=ankle
         ORG-toe.{L}<ORG-foot.{L}=foot""",
     "biped, its thighs on the spine and clavicles on the neck": """Bip01=pelvis
         Bip01 Footsteps<Bip01=pelvis 0 -93 0, Bip01 Pelvis<Bip01=pelvis
@@ -57,11 +61,14 @@ RIGS = {
         Bip01 {L} Finger0<Bip01 {L} Hand=wrist 0 -3 3, Bip01 {L} Thigh<Bip01 Spine=hip
         Bip01 {L} Calf<Bip01 {L} Thigh=knee, Bip01 {L} Foot<Bip01 {L} Calf=ankle
         Bip01 {L} Toe0<Bip01 {L} Foot=foot""",
-    "vrm with braids, a skirt and a tail": """J_Bip_C_Hips=pelvis 0 4 0, J_Bip_C_Spine<J_Bip_C_Hips=spine
+    "vrm with braids, a skirt and a tail": """J_Bip_C_Hips=pelvis 0 4 0
+        J_Bip_C_Spine<J_Bip_C_Hips=spine
         J_Bip_C_Neck<J_Bip_C_Spine=neck 0 6 0, J_Bip_C_Head<J_Bip_C_Neck=head
         J_Sec_{L}_Hair1<J_Bip_C_Head=head 9 12 -6, J_Sec_{L}_Hair2<J_Sec_{L}_Hair1=head 14 -10 -12
-        J_Sec_{L}_Hair3<J_Sec_{L}_Hair2=head 15 -33 -16, J_Sec_{L}_Hair4<J_Sec_{L}_Hair3=head 13 -56 -15
-        J_Sec_{L}_Skirt1<J_Bip_C_Hips=pelvis 14 2 0, J_Sec_{L}_Skirt2<J_Sec_{L}_Skirt1=pelvis 20 -16 0
+        J_Sec_{L}_Hair3<J_Sec_{L}_Hair2=head 15 -33 -16
+        J_Sec_{L}_Hair4<J_Sec_{L}_Hair3=head 13 -56 -15
+        J_Sec_{L}_Skirt1<J_Bip_C_Hips=pelvis 14 2 0
+        J_Sec_{L}_Skirt2<J_Sec_{L}_Skirt1=pelvis 20 -16 0
         J_Sec_{L}_Skirt3<J_Sec_{L}_Skirt2=pelvis 23 -34 0, Tail1<J_Bip_C_Hips=pelvis 0 0 -10
         Tail2<Tail1=pelvis 0 -10 -50, Tail3<Tail2=pelvis 0 10 -90, Tail4<Tail3=pelvis 0 50 -100
         J_Bip_{L}_Shoulder<J_Bip_C_Spine=neck 2 0 0, J_Bip_{L}_UpperArm<J_Bip_{L}_Shoulder=shoulder
@@ -84,15 +91,18 @@ RIGS = {
     "asf": """root=pelvis 0 10 0, {l}hipjoint<root=pelvis 0 10 0, {l}femur<{l}hipjoint=hip
         {l}tibia<{l}femur=knee, {l}foot<{l}tibia=ankle, {l}toes<{l}foot=foot
         upperback<root=spine, lowerneck<upperback=neck 0 -4 0, head<lowerneck=head
-        {l}clavicle<upperback=neck 0 -4 0, {l}humerus<{l}clavicle=shoulder, {l}radius<{l}humerus=elbow
-        {l}wrist<{l}radius=elbow 0 -17.333 0, {l}hand<{l}wrist=wrist, {l}fingers<{l}hand=wrist 0 -4 0
+        {l}clavicle<upperback=neck 0 -4 0, {l}humerus<{l}clavicle=shoulder
+        {l}radius<{l}humerus=elbow
+        {l}wrist<{l}radius=elbow 0 -17.333 0, {l}hand<{l}wrist=wrist
+        {l}fingers<{l}hand=wrist 0 -4 0
         {l}thumb<{l}wrist=wrist, {l}thumb_end<{l}thumb=wrist 0 -3 3""",
     "asf as bvh, without the wrist's length": """Hips=pelvis 0 10 0, {L}HipJoint<Hips=pelvis 0 10 0
         {Left}UpLeg<{L}HipJoint=hip, {Left}Leg<{Left}UpLeg=knee, {Left}Foot<{Left}Leg=ankle
         {Left}ToeBase<{Left}Foot=foot, Spine<Hips=spine, Neck<Spine=neck 0 -4 0, Head<Neck=head
         {Left}Shoulder<Neck=neck 0 -4 0, {Left}Arm<{Left}Shoulder=shoulder
         {Left}ForeArm<{Left}Arm=elbow, {Left}Hand<{Left}ForeArm=elbow 0 -17.333 0
-        {Left}FingerBase<{Left}Hand=elbow 0 -17.333 0, {Left}HandIndex1<{Left}FingerBase=elbow 0 -21 0
+        {Left}FingerBase<{Left}Hand=elbow 0 -17.333 0
+        {Left}HandIndex1<{Left}FingerBase=elbow 0 -21 0
         {L}Thumb<{Left}Hand=elbow 0 -17.333 0, {L}Thumb_end<{L}Thumb=elbow 0 -20 3""",
 }
 # fmt: on
@@ -207,7 +217,13 @@ def test_two_nameless_bodies_in_one_skeleton_never_merge():
         _ = both.body
 
 
-def test_a_chain_is_no_body():
-    motion = WALKER.rigged("a=pelvis, b<a=spine, c<b=neck, d<c=head")
+GLOVE = """palm=wrist, index1<palm=wrist 0 -8 1, index2<index1=wrist 1 -12 1
+index3<index2=wrist 4 -15 1, ring1<palm=wrist 0 -8 -1, ring2<ring1=wrist 1 -12 -1
+ring3<ring2=wrist 4 -15 -1"""
+
+
+@pytest.mark.parametrize("rig", ["a=pelvis, b<a=spine, c<b=neck, d<c=head", GLOVE])
+def test_a_chain_or_a_glove_is_no_body(rig):
+    motion = WALKER.rigged(rig)
     assert motion.parts == ()
     assert "no pair of limbs" in motion.rig.problem
