@@ -9,7 +9,7 @@ from motiondb.body.anatomy import Figure, figure
 from motiondb.body.canonical import JOINTS
 from motiondb.body.formula import Program, compile_program, mean, point
 from motiondb.body.gaps import MISSING
-from motiondb.body.landmarks import LANDMARKS, SIDES, TRUNK, Assignment, Landmark
+from motiondb.body.landmarks import CLUSTERS, LANDMARKS, SIDES, TRUNK, Assignment, Landmark
 from motiondb.body.orient import cues
 
 _HINGES = (("knee", "thigh", "shank"), ("elbow", "upper_arm", "forearm"))
@@ -93,14 +93,17 @@ def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | N
 
 
 def _own_columns(body: Figure, marks: dict[int, Landmark]) -> dict[str, set[int]]:
-    """For each joint, the columns on its own segment that place it; without any, all that do."""
+    """For each joint, the columns that chiefly place it: on its segment, or else next to that."""
     own = {}
     for joint in filter(body.joints.__contains__, JOINTS):
         used = body.joints[joint].columns()
-        segments = (
-            ("left_girdle", "right_girdle") if joint == "neck" else LANDMARKS[joint].segments[:1]
-        )
-        own[joint] = {column for column in used if marks[column].segments[0] in segments} or used
+        segment, *inner = LANDMARKS[joint].segments
+        places = ("left_girdle", "right_girdle") if joint == "neck" else (segment,)
+        on = {c for c in used if marks[c].segments[0] in places and marks[c].kind not in CLUSTERS}
+        near = {
+            c for c in used if segment in marks[c].segments[:2] or marks[c].segments[0] in inner[:1]
+        }
+        own[joint] = on or near or used
     return own
 
 
