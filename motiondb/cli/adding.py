@@ -1,6 +1,7 @@
 """`add`."""
 
 import glob
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,6 +15,8 @@ from motiondb.errors import FormatError, MotionDBError, NotMotionError
 
 if TYPE_CHECKING:
     from motiondb.database.report import Report
+
+_SHOWN = 8
 
 
 @click.command()
@@ -68,7 +71,8 @@ def add(
         read_sheet(sheet)  # a bad sheet stops the run before it creates a store
 
     with progress("Adding") as advance:
-        report = None if stores.exists(store) else _hopeless(sources, name, given, cycles)
+        new = not stores.exists(store)
+        report = _hopeless(sources, name, given, cycles) if new else None
         if report is None:
             if name is not None:
                 sources = [read(sources[0], name=name, **reading)]
@@ -89,7 +93,7 @@ def add(
     if as_json:
         emit([report], "json")
     elif report.added or report.skipped or len(report.failed) > 1:
-        _summarise(report, sheet=sheet is not None)
+        _summarise(report, f"the new store {store}" if new and report.added else None, sheet)
     if report.skipped and (folder_labels or label or meta) and not replace:
         note("Skipped clips keep their labels and metadata; --replace or `update` changes them.")
     if report.failed:
@@ -102,8 +106,12 @@ def add(
 
 
 def tell_unmatched(report: "Report") -> None:
-    for line in report.unmatched:
-        note(f"Unmatched: {line}")
+    """A log gets every line. A terminal gets both ends, which are the rows and the clips."""
+    lines = [f"Unmatched: {line}" for line in report.unmatched]
+    if sys.stderr.isatty() and len(lines) > 3 * _SHOWN:
+        lines[_SHOWN:-_SHOWN] = [f"... {len(lines) - 2 * _SHOWN:,} more; `2> log.txt` keeps all"]
+    for line in lines:
+        note(line)
 
 
 def _expanded(paths: Iterable[Path]) -> Iterator[Path]:
@@ -141,19 +149,26 @@ def _hopeless(
     return report
 
 
-def _summarise(report: "Report", *, sheet: bool) -> None:
-    added = counted(len(report.added), "clip")
-    say(f"Added {report.added[0] if len(report.added) == 1 else added}.")
+def _summarise(report: "Report", created: str | None, sheet: Path | None) -> None:
+    from motiondb.formats import SUFFIXES
+
+    added = report.added[0] if len(report.added) == 1 else counted(len(report.added), "clip")
+    say(f"Added {added} to {created}." if created else f"Added {added}.")
     if len(report.skipped) == 1:
         say(f"Skipped 1, which is stored already as {report.skipped[0].name}.")
     elif report.skipped:
         say(f"Skipped {len(report.skipped):,} that are stored already.")
-    if report.ignored:
-        kinds = Counter(Path(path).suffix.lower() or "other" for path in report.ignored)
-        tally = some([f"{count:,} {kind}" for kind, count in kinds.most_common()], 5)
-        say(f"Passed over {counted(len(report.ignored), 'file')} with no motion to read: {tally}.")
+    ignored = [Path(path) for path in report.ignored]
     if sheet:
+        ignored = [p for p in ignored if p.name != sheet.name or p.resolve() != sheet.resolve()]
         unmatched = f"; {len(report.unmatched):,} unmatched" if report.unmatched else ""
         say(f"The sheet gave values to {counted(len(report.updated), 'clip')}{unmatched}.")
+    if ignored:
+        # Those that look like recordings are named, as they are the ones that a user may miss.
+        named = [path.name for path in ignored if path.suffix.lower() in SUFFIXES]
+        kinds = Counter(p.suffix.lower() for p in ignored if p.suffix.lower() not in SUFFIXES)
+        tally = [f"{count:,} {kind or 'with no suffix'}" for kind, count in kinds.most_common()]
+        files = counted(len(ignored), "file")
+        say(f"Passed over {files} with no motion to read: {some([*tally, *named], 8)}.")
     if report.failed:
         say(f"{len(report.failed):,} failed.")

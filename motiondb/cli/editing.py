@@ -159,23 +159,27 @@ def _chosen(
     chosen = [clip.name for clip in db.clips(where=where)]
     if not chosen:
         raise NotFoundError("no clip passes --where; `motiondb list` shows the clips' values")
-    if not yes and not _confirmed(chosen, f"{verb} {len(chosen):,} of {counted(len(db), 'clip')}?"):
-        raise click.ClickException("nothing was changed; answer y, or give --yes")
+    if not yes:
+        _confirm(chosen, f"{verb} {len(chosen):,} of {counted(len(db), 'clip')}?")
     return chosen
 
 
-def _confirmed(names: list[str], question: str) -> bool:
+def _confirm(names: list[str], question: str) -> None:
+    unanswered = click.ClickException("nothing was changed, for lack of an answer; give --yes")
     if HELD in click.get_current_context().meta and not sys.stdin.isatty():
-        return False  # the next line of a piped script is no answer
+        raise unanswered  # the next line of a piped script is none
     for name in names[:_SHOWN]:
         note(f"  {name}")
     if len(names) > _SHOWN:
         note(f"  and {len(names) - _SHOWN:,} more")
     try:
-        return click.confirm(question, err=True)
+        agreed = click.confirm(question, err=True)
     except click.Abort:
         note("")
-        return False
+        raise unanswered from None
+    if not agreed:
+        note("Nothing was changed.")
+        raise click.exceptions.Exit(1)
 
 
 def _named(names: list[str]) -> str:

@@ -1,10 +1,6 @@
-"""Which commands there are, and how any of them ends."""
+"""Which commands there are."""
 
 import difflib
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -12,8 +8,8 @@ from typing import Any
 
 import click
 
+from motiondb.cli.ending import one_line_errors
 from motiondb.cli.output import note
-from motiondb.errors import MotionDBError
 
 # Under each heading: the command, its module, and its line in the help.
 SECTIONS = {
@@ -55,8 +51,6 @@ SECTIONS = {
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module, _ in section}
 
-_INTERRUPTED, PIPE_CLOSED = 130, 141  # as a Unix shell reports those two signals
-
 
 class Commands(click.Group):
     """Imports a command's module only when the command is wanted."""
@@ -86,44 +80,13 @@ class Commands(click.Group):
             with formatter.section(heading):
                 formatter.write_dl([(name.ljust(width), line) for name, _, line in section])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with one_line_errors():
+            return super().parse_args(ctx, args or ["--help"])
+
     def invoke(self, ctx: click.Context) -> Any:
         with one_line_errors():
             return super().invoke(ctx)
-
-
-@contextmanager
-def one_line_errors() -> Iterator[None]:
-    """Turn whatever the user or the system did wrong into a line on stderr, and click's Exit."""
-    try:
-        yield
-        return
-    except click.UsageError as error:
-        command = f"{error.ctx.command_path} --help".strip() if error.ctx else "--help"
-        cause = " ".join(error.format_message().split())
-        line, status = f"Error: {cause}{'' if cause[-1] in '.?)' else '.'} See `{command}`.", 2
-    except (MotionDBError, click.ClickException) as error:
-        line, status = f"Error: {error}", 1
-    except (KeyboardInterrupt, click.Abort):
-        line, status = "Interrupted.", _INTERRUPTED
-    except BrokenPipeError:
-        _drop_output()
-        line, status = "Stopped: the output was closed.", PIPE_CLOSED
-    except OSError as error:
-        _drop_output()
-        place = error.filename or "the output"
-        line, status = f"Error: {place}: {error.strerror or error}; check the path and disk", 1
-    except MemoryError:
-        line, status = "Error: out of memory; close other programs, or ask for less at once", 1
-    note(line)
-    raise click.exceptions.Exit(status)
-
-
-def _drop_output() -> None:
-    """If stdout takes no more, keep Python from failing on it again at exit."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @cache

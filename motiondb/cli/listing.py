@@ -27,6 +27,8 @@ def list_clips(store: Path, where: Any, names: bool, form: str) -> None:
       motiondb list lab.mdb
       motiondb list lab.mdb --where 'label in walk,run' --where 'age>=40' --csv
     """
+    from motiondb.catalog import Clip
+
     if names and form != "table":
         raise click.UsageError(f"give --names or --{form}, not both")
     with open_store(store) as db:
@@ -35,7 +37,7 @@ def list_clips(store: Path, where: Any, names: bool, form: str) -> None:
         for clip in clips:
             say(clip.name)
     else:
-        emit(clips, form, ["name", "frames", "duration:.2f", "label", "meta"])
+        emit(clips, form, ["name", "frames", "duration:.2f", "label", "meta"], kind=Clip)
     if not clips:
         note("No clip matches." if where else "The store is empty.")
 

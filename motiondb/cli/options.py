@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from motiondb.cli.output import page_path
 from motiondb.cli.where import parse_where
 from motiondb.errors import QueryError
 
@@ -194,19 +195,10 @@ mirror_option = click.option(
 """These four pass `part`, `k`, `where` and `mirror` as the API takes them."""
 
 
-def _page(_ctx: object, _param: object, path: Path | None) -> Path | None:
-    # `--html walk.c3d`, with the page's name forgotten, must not cost a recording.
-    if path and path.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter(f"{path} is no name for a web page; end it in .html")
-    if path and not path.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {path.parent}")
-    return path
-
-
 html_option = click.option(
     "--html",
     type=PATH,
-    callback=_page,
+    callback=lambda _ctx, _param, path: path and page_path(path),
     metavar="FILE",
     help="Also write a web page that shows the result.",
 )

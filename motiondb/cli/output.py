@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motiondb.cli.text import inert, printable, spelt
+from motiondb.errors import FormatError
 
 if TYPE_CHECKING:
     from motiondb.query.results import Hits
@@ -51,14 +52,19 @@ def some(items: Sequence[str], most: int = 10) -> str:
     return ", ".join(items[:most]) + rest
 
 
-def emit(records: Iterable[Any], form: str, columns: Columns = ()) -> None:
-    """Print dataclasses, named tuples or dicts: `columns` of a table, or all in JSON and CSV."""
+def emit(records: Iterable[Any], form: str, columns: Columns = (), *, kind: Any = None) -> None:
+    """Print dataclasses, named tuples or dicts: `columns` of a table, or all in JSON and CSV.
+
+    `kind`, the records' dataclass, gives a CSV without rows its usual header.
+    """
     rows = [plain(record) for record in records]
     specs = dict(column.partition(":")[::2] for column in columns)
     if form == "json":
         _write(json.dumps(rows, indent=2))
     elif form == "csv":
-        _emit_csv(rows, [*dict.fromkeys(key for row in rows for key in row)] or [*specs])
+        usual = [field.name for field in dataclasses.fields(kind)] if kind else specs
+        fields = [*dict.fromkeys(key for row in rows for key in row)]
+        _emit_csv(rows, fields or [field for field in usual if field != "meta"])
     elif rows:
         _emit_table(rows, specs)
 
@@ -76,9 +82,12 @@ def emit_facts(facts: Mapping[str, object]) -> None:
 
 def emit_hits(hits: "Hits", form: str, *, ranges: bool = False) -> None:
     """Print hits, with their frames if `ranges`, and say how many clips lacked a part."""
+    from motiondb.query.results import Hit
+
     frames = ["start", "stop"] if ranges else []
     mirrored = ["mirrored"] if any(hit.mirrored for hit in hits) else []
-    emit(hits, form, ["name", *frames, "score:.3f", "distance:.3f", *mirrored, "label", "meta"])
+    columns = ["name", *frames, "score:.3f", "distance:.3f", *mirrored, "label", "meta"]
+    emit(hits, form, columns, kind=Hit)
     if hits.lacking:
         note(f"Left out {counted(hits.lacking, 'clip')} for lack of a part; --part asks for fewer.")
     elif not hits:
@@ -104,11 +113,20 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def page_path(path: Path) -> Path:
+    """`--html walk.c3d`, with the page's name forgotten, must not cost a recording."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise FormatError(f"{path} is no name for a web page; end it in .html")
+    if not path.parent.is_dir():
+        raise FormatError(f"{path}: there is no folder {path.parent}; create it, or check the path")
+    return path
+
+
 def write_page(path: Path, page: str) -> None:
     """Write one of `motiondb.view`'s pages, and say so."""
     from motiondb.formats.files import naming
 
-    with naming(path):
+    with naming(page_path(path)):
         path.write_text(page, encoding="utf-8")
     note(f"Wrote {path}; open it in a browser.")
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -79,6 +79,8 @@ class Completions(Completer):
             return map(str, parameter.type.choices)
         if parameter.metavar == "CLIP" or parameter.name in ("name", "names"):
             return _by_folder(self._db, start)
+        if parameter.name in ("clip", "clips"):  # either a stored clip or a file
+            return chain(_by_folder(self._db, start), _paths(start))
         if parameter.name == "where" and (test := re.match(r"label(!?=| in (.*,)?)", start)):
             return (test[0] + label for label in self._db.info().labels)
         earlier = start[: start.rfind(",") + 1]
@@ -105,11 +107,11 @@ def _by_folder(names: Iterable[str], start: str) -> Iterable[str]:
     return dict.fromkeys(start + head + slash for head, slash, _ in rests)
 
 
-def _paths(start: str) -> list[str]:
+def _paths(start: str) -> Iterator[str]:
     last = os.path.basename(start)  # noqa: PTH119 (pathlib drops a trailing slash)
     folder = start.removesuffix(last)
     entries = Path(os.path.expanduser(folder)).iterdir()  # noqa: PTH111
-    return sorted(
+    yield from sorted(
         folder + entry.name + os.sep * entry.is_dir()
         for entry in entries
         if entry.name.startswith(last) and (last or not entry.name.startswith("."))

@@ -1,13 +1,17 @@
 """`search` and `explain`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from motiondb.cli import options
 from motiondb.cli.output import counted, emit, emit_hits, say, write_page
 from motiondb.cli.stores import open_store
+from motiondb.errors import QueryError
+
+if TYPE_CHECKING:
+    from motiondb import Motion
 
 _plan_option = click.option(
     "--plan",
@@ -46,7 +50,7 @@ def search(store: Path, query: options.Query, html: Path | None, form: str, **re
       motiondb search lab.mdb --name trials/walk01 --where 'subject!=s1' --csv
     """
     with open_store(store) as db:
-        hits = db.search(query.load(db), **request)
+        hits = db.search(_moving(query.load(db)), **request)
         emit_hits(hits, form)
         if html:
             from motiondb import view
@@ -74,7 +78,7 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
       motiondb explain lab.mdb squat.bvh --part left_leg --plan tree
     """
     with open_store(store) as db:
-        motion = query.load(db)
+        motion = _moving(query.load(db))
         db.search(motion, **request)
         found = db.explain(motion, **request)
     if form == "json":
@@ -90,3 +94,12 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
         emit([*stages, total], form, ["stage", "kept:,", "ms:.2f"])
         say()
         emit_hits(found.hits, form)
+
+
+def _moving(query: "Motion") -> "Motion":
+    if len(query.body.joints) < 2:
+        raise QueryError(
+            f"{query.name} has only one frame with a body in it; a search needs two, "
+            "and `motiondb find` looks for a pose"
+        )
+    return query

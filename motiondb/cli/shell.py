@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import click
 
 from motiondb.cli import options
-from motiondb.cli.group import MODULES, PIPE_CLOSED, SECTIONS, Commands, one_line_errors
+from motiondb.cli.ending import PIPE_CLOSED, one_line_errors
+from motiondb.cli.group import MODULES, SECTIONS, Commands
 from motiondb.cli.output import counted, emit_facts, note, say
 from motiondb.cli.stores import HELD, open_store
 from motiondb.cli.text import printable

@@ -54,12 +54,12 @@ def lay_out(columns: list[Column], width: int | None) -> tuple[list[str], list[s
         above = max(kept, key=lambda column: column.width)
         kept.remove(above)
         width -= len(_INDENT)
+    extras = [column.shortened() for column in columns if column.extra]
     hidden = []
-    for column in (column.shortened() for column in columns if column.extra):
-        if _span([*kept, column]) <= width:
-            kept.append(column)
-        else:
-            hidden.append(column.cells[0])
+    while extras and _span(kept + extras) > width:
+        extras.remove(widest := max(reversed(extras), key=lambda column: column.width))
+        hidden.append(widest.cells[0])
+    kept += extras
     if above is None:
         return _lines(kept), hidden
     pairs = zip(above.cells, _lines(kept), strict=True)
