@@ -9,6 +9,7 @@ from motiondb.body.selection import part_bits
 from motiondb.features import sketch
 from motiondb.features.descriptor import describe
 from motiondb.features.points import PART_WIDTH, feature_points
+from motiondb.features.track import Track
 from motiondb.index.columns import Column
 
 PRESENT = Column("parts", np.uint8, 1)
@@ -23,7 +24,8 @@ class Entry(NamedTuple):
     parts: int
     descriptor: np.ndarray
     points: np.ndarray
+    track: Track
 
     @classmethod
     def of(cls, body: Body) -> "Entry":
-        return cls(part_bits(body.parts), describe(body), feature_points(body))
+        return cls(part_bits(body.parts), describe(body), feature_points(body), Track.of(body))

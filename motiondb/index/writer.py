@@ -11,7 +11,7 @@ from motiondb import catalog, layout
 from motiondb.body.canonical import PARTS
 from motiondb.features import sketch
 from motiondb.features.descriptor import WIDTH
-from motiondb.index import fields, forest, grouping, state, tolerance
+from motiondb.index import fields, forest, grouping, state, tolerance, tracks
 from motiondb.index.columns import BLOCK, Column
 from motiondb.index.entry import POINTS, PRESENT, SKETCHES, Entry
 from motiondb.index.settings import Settings
@@ -50,6 +50,7 @@ class IndexWriter:
         self.write(PRESENT, rows, parts[:, None])
         for column, values in zip(POINTS, points, strict=True):
             self.write(column, rows, values)
+        tracks.add(self.txn, self.write, rows, [entry.track for entry in entries])
 
         if self.rebuild_if_stale(bulk=False):
             return
@@ -66,6 +67,7 @@ class IndexWriter:
                 forest.StoredTree(self.txn, part).remove(members, column.take(self.txn, members))
         for column in PRESENT, *POINTS, *SKETCHES.values():
             self.write(column, rows, None)
+        tracks.remove(self.txn, self.write, rows)
         for row in rows.tolist():
             self.txn.delete(layout.DESCRIPTORS, row_key(row))
 

@@ -1,0 +1,98 @@
+"""The tape: every clip's outline end to end, so that one sweep passes over them all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from motiondb import layout
+from motiondb.features.track import OUTLINE_WIDTH
+from motiondb.index.columns import BLOCK, Column
+from motiondb.store import Reader, Writer, pack, unpack
+
+TAPE = Column("tape", np.int8, OUTLINE_WIDTH)
+"""Its rows are places on the tape, not clips."""
+
+GAPS_KEY = b"\0"
+"""Sorts before the tracks, so that those are appended, which fills their pages."""
+ENDLESS = 1 << 62
+
+_AT_ONCE = 1 << 14
+
+
+class Gaps:
+    """The free stretches of the tape, in order. The last one has no end."""
+
+    def __init__(self, txn: Reader) -> None:
+        data = txn.get(layout.TRACKS, GAPS_KEY)
+        self.starts, self.stops = np.array([[0], [ENDLESS]]) if data is None else unpack(data)
+
+    def take(self, length: int) -> int:
+        """Use the first stretch that is long enough, and return where it starts."""
+        first = (self.stops - self.starts >= length).argmax()
+        self.starts[first] += length
+        return int(self.starts[first]) - length
+
+    def give(self, starts: np.ndarray, lengths: np.ndarray) -> None:
+        """Free these stretches, and join those that touch."""
+        stops = np.sort(np.append(self.stops, starts + lengths), kind="stable")
+        starts = np.sort(np.append(self.starts, starts), kind="stable")
+        apart = starts[1:] > stops[:-1]
+        self.starts, self.stops = starts[np.append(True, apart)], stops[np.append(apart, True)]
+
+    def save(self, txn: Writer) -> None:
+        left = self.stops > self.starts
+        if len(self.starts) == 1 and self.starts[0] == 0:
+            txn.delete(layout.TRACKS, GAPS_KEY)
+        else:
+            txn.put(layout.TRACKS, GAPS_KEY, pack(np.array([self.starts[left], self.stops[left]])))
+
+
+def places(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Every place in these stretches, one stretch after another."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+
+
+@dataclass(frozen=True)
+class Lanes(Column):
+    """The tape as a sweep reads it: (channels, places), each place the mean of `span` stored ones.
+
+    The channels are what a snapshot takes for its rows. It follows commits like any column.
+    """
+
+    span: int
+
+    @classmethod
+    def of(cls, span: int) -> "Lanes":
+        return cls(TAPE.name, TAPE.dtype, TAPE.width, span)
+
+    def load(self, txn: Reader, rows: int) -> np.ndarray:  # noqa: ARG002
+        used = -(-int(Gaps(txn).starts[-1]) // self.span)
+        lanes = self._with_room(np.zeros((self.width, 0), self.dtype), used)
+        step = max(1, _AT_ONCE // self.span)
+        for start in range(0, used, step):
+            self._read(txn, lanes, start, min(start + step, used))
+        return lanes
+
+    def refresh(self, txn: Reader, values: np.ndarray, blocks: Iterable[int]) -> np.ndarray:
+        for number in blocks:
+            start, stop = number * BLOCK // self.span, -(-(number + 1) * BLOCK // self.span)
+            values = self._with_room(values, stop)
+            self._read(txn, values, start, stop)
+        return values
+
+    def _read(self, txn: Reader, lanes: np.ndarray, start: int, stop: int) -> None:
+        first, skipped = divmod(start * self.span, BLOCK)
+        blocks = [self._block(txn, each) for each in range(first, -(-stop * self.span // BLOCK))]
+        rows = np.concatenate(blocks)[skipped : skipped + (stop - start) * self.span]
+        if self.span > 1:
+            sums = rows.reshape(-1, self.span, self.width).sum(axis=1, dtype=np.int32)
+            rows = (sums + self.span // 2) // self.span
+        lanes[:, start:stop] = rows.T
+
+    def _with_room(self, lanes: np.ndarray, used: int) -> np.ndarray:
+        if lanes.shape[1] >= used:
+            return lanes
+        longer = np.zeros((self.width, used + used // 4 + BLOCK), self.dtype)
+        longer[:, : lanes.shape[1]] = lanes
+        return longer

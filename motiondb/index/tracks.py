@@ -1,0 +1,114 @@
+"""Each clip's track in the store: its samples in chunks, and its outline on the tape."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from motiondb import catalog, layout
+from motiondb.errors import DamagedError
+from motiondb.features.descriptor import CHANNELS
+from motiondb.features.track import SPAN, Track, outline
+from motiondb.index.columns import Column
+from motiondb.index.tape import ENDLESS, GAPS_KEY, TAPE, Gaps, places
+from motiondb.store import Reader, Writer, row_key
+
+EXTENT = np.dtype(
+    [("place", "<i8"), ("samples", "<i4"), ("start", "<i4"), ("frames", "<i4"), ("fps", "<f8")]
+)
+"""Where a clip's outline starts on the tape, how many samples it has, and the rest of its Track."""
+EXTENTS = Column("extents", np.uint8, EXTENT.itemsize)
+
+CHUNK = 66
+"""Samples under one key: just under a page."""
+
+Write = Callable[[Column, np.ndarray, np.ndarray | None], None]
+
+
+def as_extents(rows: np.ndarray) -> np.ndarray:
+    """(n,) EXTENT, from rows of the column."""
+    return rows.view(EXTENT)[:, 0]
+
+
+def tape_lengths(extents: np.ndarray) -> np.ndarray:
+    return (extents["samples"].astype(np.int64) + SPAN - 1) // SPAN
+
+
+def add(txn: Writer, write: Write, rows: np.ndarray, tracks: Sequence[Track]) -> None:
+    gaps = Gaps(txn)
+    extents = np.array(
+        [(gaps.take(len(t.outline)), len(t.samples), t.start, t.frames, t.fps) for t in tracks],
+        EXTENT,
+    )
+    gaps.save(txn)
+    for row, track in zip(rows.tolist(), tracks, strict=True):
+        for chunk, start in enumerate(range(0, len(track.samples), CHUNK)):
+            txn.put(layout.TRACKS, _key(row, chunk), track.samples[start : start + CHUNK])
+    outlines = np.concatenate([track.outline for track in tracks])
+    write(TAPE, places(extents["place"], tape_lengths(extents)), outlines)
+    write(EXTENTS, rows, extents[:, None].view(np.uint8))
+
+
+def remove(txn: Writer, write: Write, rows: np.ndarray) -> None:
+    extents = as_extents(EXTENTS.take(txn, rows))
+    for row, samples in zip(rows.tolist(), extents["samples"].tolist(), strict=True):
+        for chunk in range(-(-samples // CHUNK)):
+            txn.delete(layout.TRACKS, _key(row, chunk))
+    write(TAPE, places(extents["place"], tape_lengths(extents)), None)
+    write(EXTENTS, rows, None)
+    gaps = Gaps(txn)
+    gaps.give(extents["place"], tape_lengths(extents))
+    gaps.save(txn)
+
+
+def read(txn: Reader, rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """(Σ stop − start, CHANNELS) int8: these ranges of the clips' samples, one after another."""
+    pieces = []
+    for row, start, stop in zip(rows.tolist(), starts.tolist(), stops.tolist(), strict=True):
+        for first in range(start - start % CHUNK, stop, CHUNK):
+            data = txn.get(layout.TRACKS, _key(row, first // CHUNK)) or b""
+            pieces.append(data[max(start - first, 0) * CHANNELS : (stop - first) * CHANNELS])
+    joined = bytearray().join(pieces)
+    if len(joined) != (stops - starts).sum() * CHANNELS:
+        raise DamagedError("part of a clip's track is missing; run `motiondb check --repair`")
+    return np.frombuffer(joined, np.int8).reshape(-1, CHANNELS)
+
+
+def disagreements(txn: Reader) -> Iterator[str]:
+    """Each way in which the tracks, the tape and its gaps disagree with the stored clips."""
+    clips = {row: record.clip for row, record in catalog.records(txn)}
+    extents = as_extents(EXTENTS.load(txn, max(clips, default=-1) + 1))
+    tape = TAPE.load(txn, 0)
+    expected = set()
+    for row, clip in clips.items():
+        place, samples, start, frames, fps = extents[row].tolist()
+        if not (samples > 0 and 0 <= start < start + frames <= clip.frames and fps == clip.fps):
+            yield f"the track of {clip.name!r} is not of its frames"
+            continue
+        expected.update(_key(row, chunk) for chunk in range(-(-samples // CHUNK)))
+        try:
+            rows = outline(read(txn, *np.array([[row], [0], [samples]])), SPAN)
+        except DamagedError:
+            yield f"part of the track of {clip.name!r} is missing"
+            continue
+        found = tape[place : place + len(rows)]
+        if not np.array_equal(found, rows[: len(found)]) or rows[len(found) :].any():
+            yield f"the tape disagrees with the track of {clip.name!r}"
+
+    strays = {int.from_bytes(key[:4]) for key in {*txn.keys(layout.TRACKS)} - expected - {GAPS_KEY}}
+    for row in sorted(strays | set(np.flatnonzero(extents["samples"]).tolist()) - clips.keys()):
+        yield f"row {row} has a piece of track that belongs to no clip"
+    yield from _tape_faults(Gaps(txn), extents[extents["samples"] > 0], tape)
+
+
+def _tape_faults(gaps: Gaps, extents: np.ndarray, tape: np.ndarray) -> Iterator[str]:
+    starts = np.append(gaps.starts, extents["place"])
+    stops = np.append(gaps.stops, extents["place"] + tape_lengths(extents))
+    order = starts.argsort()
+    if not np.array_equal(np.append(0, stops[order]), np.append(starts[order], ENDLESS)):
+        yield "the tape has a stretch that is used twice, or neither used nor free"
+    if any(tape[start:stop].any() for start, stop in zip(gaps.starts, gaps.stops, strict=True)):
+        yield "a free stretch of the tape is not blank"
+
+
+def _key(row: int, chunk: int) -> bytes:
+    return row_key(row) + row_key(chunk)
