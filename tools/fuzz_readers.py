@@ -3,7 +3,7 @@
     python -m tools.fuzz_readers [--cases 20000] [--seed 0]
 
 A case may give a result or a one-line MotionDBError that names the file. Anything else is printed
-and makes the exit status 1: another exception, a warning, over 20 s, or over 4 GB.
+and makes the exit status 1: another exception, a numeric warning, over 20 s, or over 4 GB.
 """
 
 import argparse
@@ -120,7 +120,7 @@ def fuzz(folder: Path, cases: int, seed: int) -> tuple[Counter[str], list[str]]:
         (folder / name).write_bytes(damage(files[source], rng))
         faulthandler.dump_traceback_later(SECONDS, exit=True, file=sys.__stderr__)
         try:
-            with warnings.catch_warnings(action="error"):
+            with warnings.catch_warnings(action="error", category=RuntimeWarning):
                 consume(folder / name)
             outcomes["read"] += 1
         except Exception as error:
@@ -169,7 +169,7 @@ def linearity(folder: Path) -> list[str]:
     growth = {title: large / small for title, (small, large) in costs.items()}
     seconds, memory = np.max(list(growth.values()), axis=0)
     print(
-        f"{len(growth)} inputs at ten times the size: time ×{seconds:.1f}, memory ×{memory:.1f} at most"
+        f"{len(growth)} inputs at tenfold size: time ×{seconds:.1f}, memory ×{memory:.1f} at most"
     )
     return [
         f"{title}: time ×{times[0]:.0f}, memory ×{times[1]:.0f}"

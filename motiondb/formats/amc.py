@@ -2,7 +2,9 @@
 
 import os
 import re
+import time
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,8 @@ from motiondb.formats.recording import Recording, check_size
 
 USUAL_RATE = 120.0
 
+_STAMP_GRAIN = 2_000_000_000  # nanoseconds, on the coarsest file systems
+_TALLEST = 120  # inches; a larger figure comes from an exporter that means another unit
 _FIRST_FRAME = re.compile(rb"(?:\A|[\r\n])[ \t]*+\d++[ \t]*+[\r\n]")
 _RATE = re.compile(rb":SAMPLES-PER-SECOND[ \t]++(\S++)", re.IGNORECASE)
 _UNIT = re.compile(rb"(?:\A|[\r\n])[ \t]*+:(DEGREES|RADIANS)", re.IGNORECASE)
@@ -47,12 +51,14 @@ def parse(path: Path, skeleton: Path | None) -> Recording:
     unit, rate = _UNIT.search(header), _RATE.search(header)
     radians = unit[1].upper() == b"RADIANS" if unit else rig.radians
     moving = replace(rig.skeleton, values=_values(cells, rows, rig, radians, skeleton.name))
+    positions = forward(moving)
+    inches = rig.scale and np.ptp(positions[0], axis=0).max() < _TALLEST
     return Recording(
         "ASF/AMC",
-        forward(moving),
+        positions,
         rig.points,
         text.number(text.decode(rate[1])) if rate else USUAL_RATE,
-        units="in" if rig.scale else None,
+        units="in" if inches else None,
         first_frame=first_frame,
         skeleton=moving,
     )
@@ -67,14 +73,13 @@ def _find_skeleton(path: Path, header: bytes) -> Path:
     named = _NAMED.search(header)
     stated = re.split(r"[\\/]", text.decode(named[1]).strip().lower())[-1] if named else ""
     take = path.stem.lower()
-    nearest: list[str] = []
+    nearest: tuple[str, ...] = ()
     home = folder
     for place in (folder, folder.parent):
         try:
-            names = [name for name in os.listdir(place) if name[-4:].lower() == ".asf"]  # noqa: PTH208
+            names = _skeletons_in(place)
         except PermissionError:
             continue
-        names = sorted(name for name in names if not name.startswith("."))
         matches = [name for name in names if _begins_with(take, name[:-4].lower())]
         matches = matches or [name for name in names if name.lower() == stated]
         if matches:
@@ -89,6 +94,20 @@ def _find_skeleton(path: Path, header: bytes) -> Path:
     else:
         cause = "no .asf skeleton lies in its folder or the one above"
     raise FormatError(f"{cause}; name one with --skeleton (skeleton=)")
+
+
+def _skeletons_in(folder: Path) -> tuple[str, ...]:
+    """Listed once for all of a folder's takes, unless its stamp is too fresh to show a change."""
+    status, now = folder.stat(), time.time_ns()
+    settled = now - status.st_mtime_ns > _STAMP_GRAIN
+    return _listing(folder, (status.st_mtime_ns, status.st_ctime_ns, 0 if settled else now))
+
+
+@lru_cache(maxsize=64)
+def _listing(folder: Path, stamp: tuple[int, ...]) -> tuple[str, ...]:
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.name[-4:].lower() == ".asf"]
+    return tuple(sorted(name for name in names if not name.startswith(".")))
 
 
 def _begins_with(take: str, skeleton: str) -> bool:

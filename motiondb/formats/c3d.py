@@ -139,8 +139,7 @@ def _floats(words: np.ndarray, dec: bool) -> np.ndarray:
     """32-bit words as floats. DEC's have their halves swapped, and an exponent larger by 2."""
     if not dec:
         return words.view("<f4")
-    with np.errstate(all="ignore"):
-        return ((words << 16) | (words >> 16)).view(np.float32) / 4
+    return ((words << 16) | (words >> 16)).view(np.float32) / 4
 
 
 def _ask(opening: bytes, header: _Header) -> dict[str, Any]:
@@ -209,11 +208,8 @@ def _samples(file: BinaryIO, header: _Header, frames: int, points: int) -> np.nd
             raise FormatError(f"the file shrank while it was read; {_AGAIN}")
         rows = np.frombuffer(data, "<u4" if header.scale < 0 else "<i2").reshape(count, -1)
         words = rows[:, : 4 * points].reshape(count, points, 4)
-        with np.errstate(all="ignore"):
-            samples = _floats(words, header.dec) if header.scale < 0 else words * header.scale
-            positions[start : start + count] = np.where(
-                samples[..., 3:] < 0, np.nan, samples[..., :3]
-            )
+        samples = _floats(words, header.dec) if header.scale < 0 else words * header.scale
+        positions[start : start + count] = np.where(samples[..., 3:] < 0, np.nan, samples[..., :3])
     return positions
 
 

@@ -15,7 +15,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-PATIENCE = 10.0
+PATIENCE = 5.0
 """Seconds for a file's parameters, which take milliseconds when they are sound."""
 _MEMORY = 1 << 30
 

@@ -14,7 +14,7 @@ from motiondb.limits import MAX_NAME_BYTES, MAX_POINTS
 _UNIT = re.compile(
     r"(.*?)[ _]?(?:[(\[]([^()\[\]]{1,12})[)\]]|(?<=[ _])([mc]?m|m?s|sec))", re.I | re.S
 )
-_LENGTH = re.compile(r"[mcd]?m|in(ch(es)?)?|ft|\w*met(er|re)s?", re.I)
+_LENGTH = re.compile(r"[mcd]?m|in(ch(es)?)?|ft|(milli|centi|deci)?met(er|re)s?", re.I)
 _AXIS_LAST = re.compile(
     r"""(?P<name>.+?) (?:[ _.:/-]pos(?:ition)?|(?-i:Pos(?:ition)?))?
     [ _.:/(\[-]? (?P<axis>[xyz]) (?:[)\]]|pos(?:ition)?)?""",
@@ -79,9 +79,9 @@ def stacked(lines: Sequence[Line]) -> Columns | None:
         if not {"x", "y", "z"} <= set(axes):
             continue
         above = [_over(axes, other) for other in reversed(lines[:row])]
-        titled = (n for n in range(row) if lines[row - 1 - n].words[0].lower() == "name")
-        nearest = (n for n in range(row) if 2 * sum(map(bool, above[n])) >= axes.count("x"))
-        names = above[next(chain(titled, nearest), 0)]
+        full = [n for n in range(row) if 2 * sum(map(bool, above[n][1:])) >= axes.count("x")]
+        titled = (n for n in full if lines[row - 1 - n].words[0].lower() == "name")
+        names = above[next(chain(titled, full), 0)]
         units, last = _units(lines, row)
         headings, name = [], ""
         for axis, given, kind in zip(axes, names, above[0], strict=True):
@@ -156,9 +156,10 @@ def _columns(
         if len(own) == 2 and _is_position(name, ""):
             lacking = ({"x", "y", "z"} - set(own)).pop()
             raise FormatError(f"point {text.quote(name)} has no {lacking} column; check the header")
-    lengths = {units[column].lower() for _, own in places for column in own} - {""}
+    lengths = {units[column].lower() for _, own in places for column in own}
+    lengths = set(filter(_LENGTH.fullmatch, lengths))
     if len(lengths) > 1:
-        raise FormatError(f"its points are in {' and '.join(sorted(lengths))}; use one unit")
+        raise FormatError(f"its points are in {' and '.join(sorted(lengths)[:2])}; use one unit")
 
     titles = [
         _with_unit(cell or over)[0] for cell, over in zip_longest(_cells(line), above, fillvalue="")

@@ -21,5 +21,7 @@ def naming(path: PathLike) -> Iterator[Path]:
         raise FormatError(f"{path}: no such file or folder; check the path") from error
     except OSError as error:
         raise FormatError(f"{path}: {error.strerror or error}; check the path and disk") from error
+    except MemoryError as error:
+        raise FormatError(f"{path}: there is not enough memory for it; split it") from error
     except MotionDBError as error:
         raise type(error)(f"{path}: {error}") from None

@@ -160,7 +160,7 @@ class Grid:
         widths = cells.widths.clip(max=needed)
         if self._open_ended:
             short = widths[-1] < (widths[:-1].min() if self.rows > 1 else needed)
-            if short or self.rows < (self._stated or 0):
+            if short or (self.rows < (self._stated or 0) and cells.widths[-1] < self.width):
                 raise FormatError(
                     f"line {cells.line(self.rows - 1)} ends early; the file is cut off, so copy or "
                     "export it again"

@@ -14,8 +14,10 @@ from motiondb.motion import Event, Motion
 
 _OUTPUT = re.compile(r"[a-z](Angles?|Force|Moment|Power|GRF|ReactionForce|ReactionMoment)$")
 _SIDE = re.compile(
-    r"(?<![a-z])(?:(left|right)|([lr])(?=[\W_]|(?:hs|fs|ic|to|fo|ms|on|off)\b))|[\W_]([lr])$",
-    re.IGNORECASE,
+    r"""(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z]))) (left|right)
+    | (?<![a-z]) e? ([lr]) (?=[\W_]|(?:hs|fs|ic|to|fo|ms|on|off)\b)
+    | [\W_] ([lr]) $""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _ROOT = re.compile(r"pelvis|root|hips?|mid.?hips?|hip.?cent..|spine.?base", re.IGNORECASE)
 _MOST_CHANGE = 0.14
@@ -98,11 +100,10 @@ def check_rigid(positions: np.ndarray, names: Sequence[str]) -> None:
     if len(frames) < 8:
         return
     pairs = positions[np.stack([frames, frames + 1])[..., None], points].astype(np.float64)
-    with np.errstate(all="ignore"):
-        before, after = np.sqrt(
-            sum((c[..., None] - c[..., None, :]) ** 2 for c in np.moveaxis(pairs, 3, 0))
-        )
-        change = np.sort(2 * np.abs(after - before) / (after + before), axis=0)  # NaN goes last
+    before, after = np.sqrt(
+        sum((c[..., None] - c[..., None, :]) ** 2 for c in np.moveaxis(pairs, 3, 0))
+    )
+    change = np.sort(2 * np.abs(after - before) / (after + before), axis=0)  # NaN goes last
     seen = np.count_nonzero(~np.isnan(change), axis=0)
     usual = np.take_along_axis(change, seen[None] * 3 // 4, axis=0)[0]
     steadiest = np.sort(np.where(seen >= 8, usual, np.inf), axis=1)[:, 1]

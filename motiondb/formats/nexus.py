@@ -32,7 +32,7 @@ def recognises(data: bytes, head: list[grid.Line]) -> bool:
 
 
 def parse(data: bytes) -> Recording:
-    titles = list(_TITLE.finditer(data))
+    titles = [title for title in _TITLE.finditer(data) if _opens_section(data, title)]
     stops = [*(title.start() for title in titles[1:]), None]
     sections = {t[1].lower(): (t.end(), stop) for t, stop in zip(titles, stops, strict=True)}
     if b"trajectories" not in sections:
@@ -72,6 +72,12 @@ def parse(data: bytes) -> Recording:
             first_frame=first_frame,
         )
     )
+
+
+def _opens_section(data: bytes, title: re.Match[bytes]) -> bool:
+    """A section that we do not know has its rate below its title; a stray word has not."""
+    below = next(grid.lines(data, title.end()), None)
+    return title[1].lower() in _SECTIONS or bool(below and below.numeric and len(below.words) <= 2)
 
 
 def _events(

@@ -16,7 +16,7 @@ def parse(data: bytes) -> Recording:
     head: list[grid.Line] = []
     named = False
     for first in grid.lines(data):
-        if first.all_numbers(1) or (named and first.numeric):
+        if first.all_numbers(0 if first.numeric else 1) or (named and first.numeric):
             break
         head.append(first)
         named |= first.words[0].upper() == "MARKER_NAMES"
@@ -28,10 +28,15 @@ def parse(data: bytes) -> Recording:
     if not named or "3D" not in stated.get("DATA_INCLUDED", ["3D"])[0].upper():
         raise NotMotionError("this Qualisys export holds no 3-D markers; export its 3D data")
     names = tuple(stated["MARKER_NAMES"])
-    check_size(1, len(names))
     count = text.number(stated.get("NO_OF_FRAMES", [""])[0])
-    table = grid.Grid(data, first.start, None, first.delimiter, stated=count)
+    check_size(int(count or 0), len(names))
+    table = grid.Grid(data, first.start, None, first.delimiter)
 
+    if table.rows < (count or 0):
+        raise FormatError(
+            f"the header states {count:,.0f} frames but {table.rows:,} follow; the file is cut "
+            "off, so copy or export it again"
+        )
     if columns := inline(head[-1:]):
         names, triples, frame = columns.names, columns.triples, columns.frame
     else:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats import SUFFIXES, amc, bvh, c3d, npy, table, trc
 from motiondb.formats.files import PathLike, naming
@@ -51,7 +53,8 @@ def parse(
     path: PathLike, *, points: str | Iterable[str] | None = None, skeleton: PathLike | None = None
 ) -> Recording:
     """The first half of `read`: what the file holds, with its `.format` and its `.people`."""
-    with naming(path) as file:
+    # Absurd numbers may overflow on the way; what comes of them is refused below or by Motion.
+    with naming(path) as file, np.errstate(all="ignore"):
         status = file.stat()
         suffix = file.suffix.lower()
         if not stat.S_ISREG(status.st_mode):
@@ -77,6 +80,8 @@ def parse(
                 recording = table.parse(file, points)
         if not len(recording.positions):
             raise FormatError("the file holds no frames; export it again with its motion")
+        if recording.skeleton and not np.isfinite(recording.positions).all():
+            raise FormatError("an offset or channel is absurdly large; export the file again")
         return recording
 
 

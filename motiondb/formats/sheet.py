@@ -20,6 +20,7 @@ _SURE = ("file", "filename", "filepath", "path", "files")
 _LIKELY = ("clip", "clipname", "trialname", "recording", "name", "take", "trial", "motion", "id")
 _RENAMED = {"duration": "stated_duration"}  # a clip's own duration has that key
 _TITLE_ROWS = 20
+_DEEPEST = 32  # parts of a path that are compared
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,7 @@ def _name(path: str) -> _Name:
     folded = unicodedata.normalize("NFC", path).casefold()
     suffix = next((suffix for suffix in SUFFIXES if folded.endswith(suffix)), "")
     parts = re.split(r"[\\/]", folded.removesuffix(suffix))
-    return _Name(tuple(part for part in parts if part not in ("", ".", "..")), suffix)
+    return _Name(tuple(part for part in parts if part not in ("", ".", ".."))[-_DEEPEST:], suffix)
 
 
 def match(rows: Iterable[Row], clips: Iterable[PathLike]) -> Matching:

@@ -98,8 +98,7 @@ def _frames_at(times: np.ndarray) -> np.ndarray:
     if usual <= 0:  # a clock too coarse to tell the frames apart
         return np.arange(len(times))
     single = steps <= 1.5 * usual + _resolution(times)
-    with np.errstate(all="ignore"):
-        counts = np.where(single, 1, np.rint(steps / steps[single].mean()))
+    counts = np.where(single, 1, np.rint(steps / steps[single].mean()))
     return np.concatenate([[0], np.cumsum(np.where(steps < 0, 0, np.nan_to_num(counts)))])
 
 

@@ -176,7 +176,7 @@ def test_scrambled_markers_are_refused_and_noisy_ones_are_not(trial):
     shuffled = np.stack([rng.permutation(pose) for pose in WALK])
     for scrambled in (rolled, shuffled):
         assert "scrambled" in refusal(trial(scrambled))
-    noisy = WALK + rng.normal(0, 25, WALK.shape)
+    noisy = WALK + rng.normal(0, 35, WALK.shape)
     noisy[20:25] = shuffled[20:25]
     shank = np.linalg.norm(noisy[:20, 4] - noisy[:20, 5], axis=1)
     assert np.ptp(shank) > 0.25 * shank.mean()

@@ -148,6 +148,7 @@ def test_nexus_sections_around_the_trajectories(save):
     assert_walk(read(path))
     assert read(path).events == (Event(5, "Foot Strike", "left"),)
     assert parse(path).format == "Vicon Nexus table"
+    assert "'lost' is not" in refusal(save("c.csv", NEXUS.replace("\n20,", "\nlost\n20,")))
     assert "no Trajectories" in refusal(save("b.csv", outputs), kind=NotMotionError)
 
 

@@ -7,7 +7,7 @@ import pytest
 from motiondb import Motion, read
 from motiondb.demo import perform
 from motiondb.errors import FormatError, MotionError
-from motiondb.formats import text, write
+from motiondb.formats import markers, text, write
 from motiondb.formats.cycles import gait_cycles
 from motiondb.motion import Event
 from tests.formats.inputs import MARKERS, walking_markers
@@ -147,3 +147,15 @@ def test_a_trial_without_cycles_says_why():
         gait_cycles(trial(name="w", events=()))
     with pytest.raises(MotionError, match="1 left and 0 right foot strikes"):
         gait_cycles(trial())
+
+
+@pytest.mark.parametrize(
+    ("label", "side"),
+    [
+        *((label, "left") for label in ("LHS", "L_HS", "Left Foot Strike", "HeelStrikeLeft")),
+        *((label, "right") for label in ("eRHS", "hs_r", "right heel strike")),
+        *((label, "") for label in ("Release", "Upright", "UPRIGHT", "Lift", "STRT")),
+    ],
+)
+def test_an_events_side_comes_from_its_label(label, side):
+    assert markers.event(0, label).side == side
