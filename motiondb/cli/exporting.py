@@ -15,12 +15,12 @@ from motiondb.errors import FormatError
 @click.command()
 @options.store_argument
 @click.argument("name")
-@click.argument("target", metavar="[FILE]", type=options.PATH, default=".")
+@click.argument("file", type=click.Path(readable=False), default=".")
 @options.frames_option
 @click.option("--format", "kind", metavar="FORMAT", help="bvh, c3d, trc, csv or npy.")
 @click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 def export(
-    store: Path, name: str, target: Path, frames: slice | None, kind: str | None, force: bool
+    store: Path, name: str, file: str, frames: slice | None, kind: str | None, force: bool
 ) -> None:
     """Write the clip called NAME, or some of its frames, to a file.
 
@@ -39,6 +39,9 @@ def export(
         whole = db.get(name)
     motion = options.cut(whole, frames)
     suffix = "." + (kind or ("bvh" if motion.skeleton else "c3d")).lower().lstrip(".")
+    target = options.PATH(file)
+    if file.endswith(("/", os.sep)):
+        target.mkdir(parents=True, exist_ok=True)
     if target.is_dir():
         start = motion.first_frame - whole.first_frame
         part = f"_{start}-{start + len(motion)}" if frames else ""

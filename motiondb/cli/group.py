@@ -1,6 +1,8 @@
 """Which commands there are."""
 
+import atexit
 import difflib
+import gc
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -54,6 +56,14 @@ MODULES = {name: module for section in SECTIONS.values() for name, module, _ in 
 
 class Commands(click.Group):
     """Imports a command's module only when the command is wanted."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the whole program."""
+        # Searching numba's many objects for cycles, as they load and at exit, would take a
+        # quarter of a one-off search's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        return self.main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(MODULES)

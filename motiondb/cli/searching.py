@@ -11,7 +11,7 @@ from motiondb.cli.stores import open_store
 from motiondb.errors import QueryError
 
 if TYPE_CHECKING:
-    from motiondb import Motion
+    from motiondb import Motion, MotionDB
 
 _plan_option = click.option(
     "--plan",
@@ -50,7 +50,7 @@ def search(store: Path, query: options.Query, html: Path | None, form: str, **re
       motiondb search lab.mdb --name trials/walk01 --where 'subject!=s1' --csv
     """
     with open_store(store) as db:
-        hits = db.search(_moving(query.load(db)), **request)
+        hits = db.search(_moving(query, db), **request)
         emit_hits(hits, form)
         if html:
             from motiondb import view
@@ -78,7 +78,7 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
       motiondb explain lab.mdb squat.bvh --part left_leg --plan tree
     """
     with open_store(store) as db:
-        motion = _moving(query.load(db))
+        motion = _moving(query, db)
         db.search(motion, **request)
         found = db.explain(motion, **request)
     if form == "json":
@@ -96,10 +96,11 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
         emit_hits(found.hits, form)
 
 
-def _moving(query: "Motion") -> "Motion":
-    if len(query.body.joints) < 2:
+def _moving(query: options.Query, db: "MotionDB") -> "Motion":
+    motion = query.load(db)
+    if len(motion.body.joints) < 2:
         raise QueryError(
-            f"{query.name} has only one frame with a body in it; a search needs two, "
-            "and `motiondb find` looks for a pose"
+            f"{query.file or query.name}: it has only one frame with a body in it; "
+            "a search needs two, and `motiondb find` looks for a pose"
         )
-    return query
+    return motion

@@ -1,0 +1,102 @@
+import os
+import stat
+import sys
+
+import click
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from prompt_toolkit.document import Document
+
+from motiondb import MotionDB
+from motiondb.cli import main, prompt
+from motiondb.cli.shell import Session, split
+from motiondb.demo import perform
+from tests.cli.running import listed, run, stock
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"walk": "s1/slow walk", "run": "s1/run", "jump": "s2/jump"}
+    return stock(tmp_path / "lab.mdb", [perform(a).replace(name=n) for a, n in names.items()])
+
+
+def test_piped_commands_share_one_open_store(store, monkeypatch):
+    opened, original = [], MotionDB.open
+    monkeypatch.setattr(MotionDB, "open", lambda *a, **k: opened.append(a) or original(*a, **k))
+    script = f"""
+        # a comment
+        update 's1/slow walk' --rename walk
+        motiondb delete '{store}' s2/jump
+        list --names
+        exit
+        delete walk
+    """
+    assert run("shell", store, stdin=script).stdout.endswith("s1/run\nwalk\n")
+    assert len(opened) == 1
+    assert listed(store) == ["s1/run", "walk"]
+
+
+def test_errors_and_ctrl_c_do_not_end_it(store, monkeypatch):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(MotionDB, "info", interrupted)
+    script = "serch\nlist --bogus\ninfo absent\nlist 'open\ndemo\ninfo\nlist --names\n"
+    result = run("shell", store, stdin=script, status=1)
+    assert len(result.stderr.splitlines()) == 6
+    assert "s1/run" in result.stdout
+
+
+def test_a_scripts_next_line_confirms_nothing(store):
+    result = run("shell", store, stdin="delete --where label=run\ny\n", status=1)
+    assert "--yes" in result.stderr
+    assert len(listed(store)) == 3
+
+
+def test_help_leaves_the_store_out(store):
+    text = run("shell", store, stdin="help\nhelp export\n").stdout
+    assert "Usage: export [OPTIONS] NAME" in text
+    assert "lab.mdb" not in text
+
+
+def test_windows_paths_survive():
+    line = r'add C:\new\take#1.bvh "\\lab\gait data\" --where age>=4'
+    assert split(line) == ["add", r"C:\new\take#1.bvh", "\\\\lab\\gait data\\", "--where", "age>=4"]
+
+
+@given(st.text("a '\"\\#", min_size=1))
+def test_a_completed_word_reads_back(word):
+    assert split(prompt._quoted(word)) == [word]
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("sea", ["search"]),
+        ("search --mi", ["--mirror"]),
+        ("search --mirror --part torso,left_l", ["torso,left_leg"]),
+        ("search --name ", ["s1/", "s2/"]),
+        ("delete s2/jump s1/", ["s1/run", "'s1/slow walk'"]),
+        ("info 's1/slow w", ["'s1/slow walk'"]),
+        ("list --where su", ["subject"]),
+        ("list --where label=w", ["label=walk"]),
+        ("update s1/run --no-meta s", ["subject"]),
+        ("export --frames 1:9 s1/run la", [f"lab.mdb{os.sep}"]),
+        ("search absent/", []),
+        ("nonsense ", []),
+    ],
+)
+def test_completion(store, line, offered):
+    with MotionDB.open(store) as db:
+        completer = prompt.Completions(Session(click.Context(main), store), db)
+        assert [each.text for each in completer.get_completions(Document(line), None)] == offered
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there the profile folder is private")
+def test_history_is_kept_for_its_user_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(click, "get_app_dir", lambda name: tmp_path / name)
+    prompt.history().append_string("delete patient-17")
+    assert list(prompt.history().load_history_strings()) == ["delete patient-17"]
+    assert stat.S_IMODE((tmp_path / "motiondb" / "history").stat().st_mode) == 0o600
