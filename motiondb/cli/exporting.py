@@ -39,7 +39,7 @@ def export(
         whole = db.get(name)
     motion = options.cut(whole, frames)
     suffix = "." + (kind or ("bvh" if motion.skeleton else "c3d")).lower().lstrip(".")
-    target = options.PATH(file)
+    target = options.PATH.convert(file, None, None)
     if file.endswith(("/", os.sep)):
         target.mkdir(parents=True, exist_ok=True)
     if target.is_dir():

@@ -37,7 +37,8 @@ def list_clips(store: Path, where: Any, names: bool, form: str) -> None:
         for clip in clips:
             say(clip.name)
     else:
-        emit(clips, form, ["name", "frames", "duration:.2f", "label", "meta"], kind=Clip)
+        columns = ["name", "frames", "duration:.2f", "label", "predicted", "meta"]
+        emit(clips, form, columns, kind=Clip)
     if not clips:
         note("No clip matches." if where else "The store is empty.")
 
@@ -99,6 +100,8 @@ def _show_clip(clip: "Clip") -> None:
         {
             "name": clip.name,
             "label": clip.label,
+            "predicted": clip.predicted,
+            "confidence": None if clip.confidence is None else f"{clip.confidence:.2f}",
             "frames": span(clip.frames, clip.first_frame),
             "rate": f"{clip.fps:g} Hz",
             "duration": f"{clip.duration:.2f} s",

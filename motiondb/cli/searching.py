@@ -13,28 +13,30 @@ from motiondb.errors import QueryError
 if TYPE_CHECKING:
     from motiondb import Motion, MotionDB
 
-_plan_option = click.option(
-    "--plan",
-    default="auto",
-    metavar="PLAN",
-    help="auto (the default); tree, for the trees' survivors only; or exact, to rank every clip.",
-)
-_rank_option = click.option(
-    "--rank",
-    default="dtw",
-    metavar="RANK",
-    help="dtw (the default), or kwas for the weighted angular similarity.",
-)
+
+def _request_options(command: options.Callback) -> options.Callback:
+    """Passes the options of `MotionDB.search`."""
+    plan = click.option(
+        "--plan",
+        default="auto",
+        metavar="PLAN",
+        help="auto (the default); tree, for the trees' survivors only; or exact, for every clip.",
+    )
+    rank = click.option(
+        "--rank",
+        default="dtw",
+        metavar="RANK",
+        help="dtw (the default), or kwas for the weighted angular similarity.",
+    )
+    shared = options.mirror_option, options.where_option, options.k_option, options.part_option
+    for option in (rank, plan, *shared):
+        command = option(command)
+    return command
 
 
 @click.command()
 @options.store_argument
-@options.part_option
-@options.k_option
-@options.where_option
-@options.mirror_option
-@_plan_option
-@_rank_option
+@_request_options
 @options.html_option
 @options.output_options
 @options.query_options
@@ -60,12 +62,7 @@ def search(store: Path, query: options.Query, html: Path | None, form: str, **re
 
 @click.command()
 @options.store_argument
-@options.part_option
-@options.k_option
-@options.where_option
-@options.mirror_option
-@_plan_option
-@_rank_option
+@_request_options
 @options.output_options
 @options.query_options
 def explain(store: Path, query: options.Query, form: str, **request: Any) -> None:
