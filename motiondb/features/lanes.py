@@ -117,7 +117,7 @@ def store(typing: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
 
 @intrinsic
 def load_bits(typing: Any, array: Any, i: Any, j: Any, low: Any, count: Any, signed: Any) -> Any:
-    """The integers in `count` bits, from bit `low` upwards, of each 32-bit word of `array[i, j]`."""
+    """The integers in `count` bits, from bit `low` up, of each 32-bit word of `array[i, j]`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def shift(bits: Any) -> Any:

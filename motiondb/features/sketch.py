@@ -10,7 +10,7 @@ from motiondb.jit import kernel
 SIZE = 64
 VIEWS = (*PARTS, "body")
 
-_GAINS = (0.7 / (1 + (np.arange(6) / 4) ** 2)).astype(np.float32)
+_GAINS = (0.75 / (1 + (np.arange(6) / 4) ** 2)).astype(np.float32)
 """Of the cosine terms over time. Warping forgives much of a difference in the higher ones."""
 _CODE = 200
 """Sketch units in one unit of distance; the same in every view, so that views add up."""

@@ -41,9 +41,9 @@ _PAUSE = 0.02
 _INSTANT = 0.2
 """Seconds added to every duration, which is 0 for a pose."""
 
-_BAND = 5
+_BAND = 4
 _DIAGONAL = 1.5
-_WARP_PENALTY = 0.1
+_WARP_PENALTY = 0.2
 _MIRROR_PENALTY = 0.35
 
 
@@ -191,8 +191,9 @@ def compare(
     `queries` is room for the query's features, (sides, 2C + SCALARS, STEPS + 1).
     """
     sides, width = len(channels), features.shape[1]
+    first = len(query_words) - 1  # Not a literal 0, for which numba would compile `unpack` again.
     for side in range(sides):
-        unpack(query_words, np.int64(0), channels[side], weights[side], packed, features)
+        unpack(query_words, first, channels[side], weights[side], packed, features)
         for step in range(STEPS + 1):
             for k in range(width):
                 queries[side, k, step] = features[step, k, 0]
@@ -251,7 +252,7 @@ def pool(
 def _cosines(features: np.ndarray, gains: np.ndarray, table: np.ndarray) -> None:
     """Into `table[term, step]`: gain × cos(π × term × progress) × the step's share of progress.
 
-    Progress runs from 0 to 1, half with time and half with the distance that the joints cover,
+    Progress runs from 0 to 1, partly with time and partly with the distance that joints cover,
     so that clips which differ in pace get much the same terms, without being aligned.
     """
     covered = filled(0)
@@ -266,7 +267,7 @@ def _cosines(features: np.ndarray, gains: np.ndarray, table: np.ndarray) -> None
 
     progress = filled(0)
     for step in range(STEPS):
-        share = load(table, STEPS, step) / covered * 0.5 + 0.5 / STEPS
+        share = load(table, STEPS, step) / covered * 0.6 + 0.4 / STEPS
         centred = progress * 2 + share - 1
         progress += share
         cosine = centred * (centred * centred * 0.5 - 1.5)  # Within 0.02 of it.

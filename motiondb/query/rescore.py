@@ -4,23 +4,32 @@ import math
 
 import numpy as np
 
+from motiondb.body.canonical import LEVELS
+from motiondb.body.selection import Selection
 from motiondb.features.sketch import SIZE
 from motiondb.jit import kernel
 
 SHORTLIST = 256
-"""Clips that the sketch scan hands to the ranking distance."""
+"""Clips that the sketch scan hands to the ranking distance, for several whole parts."""
 RESCORED = 128
 """The nearest of those, which `rescore` orders."""
 
 _CORE = 10
 """The distance of this many-th clip is the unit of nearness."""
 _SHARPNESS = 8.0
-_LINK_SHARPNESS = 8.0
+"""Nearness, to the query and between clips, is exp(-_SHARPNESS × (distance / unit)²)."""
 _WALK = 6
 _PULL = 0.8
 """The share of a clip's score that its neighbourhood can have."""
 _FLAT, _STEEP = 1.1, 1.5
 """Of the last distance over the core's: where the pull starts, and where it is full."""
+
+
+def shortlist(selection: Selection) -> int:
+    """How many clips to measure. Few joints are cheap to compare, and their sketches say less."""
+    if len(selection.joints) < LEVELS * len(selection.parts):
+        return 8 * SHORTLIST  # The sketches also hold joints that were not asked for.
+    return 2 * SHORTLIST if len(selection.parts) == 1 else SHORTLIST
 
 
 def rescore(distances: np.ndarray, sketches: np.ndarray) -> np.ndarray:
@@ -39,7 +48,7 @@ def rescore(distances: np.ndarray, sketches: np.ndarray) -> np.ndarray:
     if pull <= 0:
         return plain_scores(distances)
     links = np.empty((len(distances), len(distances)))
-    _link(np.require(sketches, requirements="CW"), links)
+    _link(np.require(sketches, requirements=["C", "W"]), links)
     pulled = distances.astype(np.float64)
     _pull(links, core, pull, np.empty((3, len(distances))), pulled)
     return plain_scores(pulled.astype(np.float32))
@@ -73,7 +82,7 @@ def _link(sketches: np.ndarray, links: np.ndarray) -> None:
         total = 1e-300
         for j in range(count):
             # Close to exp(-sharpness × gap / usual), but it vectorises and does not underflow.
-            links[i, j] = (1 / (1 + links[i, j] * (_LINK_SHARPNESS / 32 / usual))) ** 32
+            links[i, j] = (1 / (1 + links[i, j] * (_SHARPNESS / 32 / usual))) ** 32
             total += links[i, j]
         for j in range(count):
             links[i, j] /= total
