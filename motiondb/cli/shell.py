@@ -4,6 +4,7 @@ import copy
 import re
 import shlex
 import sys
+import traceback
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -46,7 +47,7 @@ def shell(ctx: click.Context, store: Path) -> None:
         session = Session(ctx, store)
         typed = sys.stdin.isatty()
         failed = False
-        for line in _typed_lines(session, db) if typed else sys.stdin:
+        for line in _typed_lines(session, db) if typed else _piped_lines():
             status = session.run(line)
             if status is None:
                 break
@@ -108,6 +109,9 @@ class Session:
                         self._invoke(name, arguments)
         except click.exceptions.Exit as ended:
             return ended.exit_code
+        except Exception:  # a bug in one command need not end the session
+            traceback.print_exc()
+            return 1
         return 0
 
     def _words(self, line: str) -> list[str]:
@@ -134,6 +138,10 @@ def _help() -> None:
     emit_facts({n: line for each in SECTIONS.values() for n, _, line in each if n not in _OUTSIDE})
     say()
     say("`help search` gives a command's options. `exit` or Ctrl-D leaves.")
+
+
+def _piped_lines() -> Iterator[str]:
+    yield from click.open_file("-", encoding="utf-8-sig", errors="surrogateescape")
 
 
 def _typed_lines(session: Session, db: "MotionDB") -> Iterator[str]:

@@ -49,6 +49,13 @@ def test_errors_and_ctrl_c_do_not_end_it(store, monkeypatch):
     assert "s1/run" in result.stdout
 
 
+def test_a_script_may_be_saved_on_windows(store):
+    script = b"\xef\xbb\xbfupdate s1/run --rename caf\xc3\xa9\r\ninfo caf\xe9\r\nlist --names\r\n"
+    result = run("shell", store, stdin=script, status=1)
+    assert len(result.stderr.splitlines()) == 1
+    assert "café" in result.stdout.splitlines()
+
+
 def test_a_scripts_next_line_confirms_nothing(store):
     result = run("shell", store, stdin="delete --where label=run\ny\n", status=1)
     assert "--yes" in result.stderr
