@@ -57,7 +57,9 @@ def lay_out(columns: list[Column], width: int | None) -> tuple[list[str], list[s
     extras = [column.shortened() for column in columns if column.extra]
     hidden = []
     while extras and _span(kept + extras) > width:
-        extras.remove(widest := max(reversed(extras), key=lambda column: column.width))
+        # Who moved is what a reader most wants to know, so it goes last.
+        widest = max(reversed(extras), key=lambda each: (each.cells[0] != "subject", each.width))
+        extras.remove(widest)
         hidden.append(widest.cells[0])
     kept += extras
     if above is None:
