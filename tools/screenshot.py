@@ -46,15 +46,14 @@ def main(target: Path) -> None:
             file = Path(folder, "hits.html")
             file.write_text(view.hits_page(hits, db.get), encoding="utf-8")
         page = browser.new_page(
-            viewport={"width": 1280, "height": 400},
-            device_scale_factor=1.25,
+            viewport={"width": 1280, "height": 436},
             reduced_motion="reduce",
         )
         page.goto(file.as_uri())
         page.locator("#scrub").fill(f"{hits.query.duration / 2:.2f}")
         page.locator("#scrub").blur()
         target.parent.mkdir(parents=True, exist_ok=True)
-        page.screenshot(path=target, full_page=True)
+        page.screenshot(path=target)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,8 @@ def compare(
     if curves:
         columns = comparison.curves()
         rows = np.column_stack(list(columns.values())).round(4)
-        emit((dict(zip(columns, row.tolist(), strict=True)) for row in rows), form, [*columns])
+        records = (dict(zip(columns, row.tolist(), strict=True)) for row in rows)
+        emit(records, form, [f"{name}:.2f" for name in columns])
     elif form == "table":
         _print(comparison)
     else:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motiondb.body.canonical import Body
+from motiondb.body.canonical import LEVELS, Body
 from motiondb.body.selection import Selection
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
@@ -14,10 +14,12 @@ _RATE, _MOST_STEPS = 60, 1 << 17
 _WHOLE = 2048
 """Up to this many steps, every pair is tried. Past it, a band about the path at half the rate."""
 _RADIUS = 32
-_OVERHANG = 0.35
-"""The share of a motion, at either end, that may go without a counterpart."""
-_SKIP, _BEND = 1.2, 0.1
+_OVERHANG, _OVERHANG_SECONDS = 0.35, 20
+"""The share of a motion, at either end, that may go without a counterpart, and the most time."""
+_SKIP, _BEND = 1.35, 0.3
 """What a step of overhang costs, and what leaving the diagonal adds, in mean costs of a step."""
+_NOISE = 0.02
+"""Added to that mean, so that rounding never bends the path between two copies."""
 
 
 def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
@@ -37,12 +39,12 @@ def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
     steps = int(min(lengths.max(), max(_RATE * seconds, 2 * _RATE), _MOST_STEPS))
     # Change is measured over a 24th of the motion, as in the ranking, but within a stride.
     reach = max(1, round(min(steps / 48, 0.08 * steps / seconds)))
-    path = _path(*(_features(body, selection, steps, reach) for body in (a, b)))
+    first, second = (_features(body, selection, steps, reach) for body in (a, b))
+    path = _path(first, second, min(_OVERHANG, _OVERHANG_SECONDS / seconds))
     inside = (path > 0).all(axis=1) & (path < steps - 1).all(axis=1)
-    first, last = np.flatnonzero(inside)[[0, -1]] if inside.any() else (1, len(path) - 2)
-    return _even(path[first - 1 : last + 2], lengths.max() / steps, reach) * (
-        (lengths - 1) / (steps - 1)
-    )
+    start, end = np.flatnonzero(inside)[[0, -1]] if inside.any() else (1, len(path) - 2)
+    even = _even(path[start - 1 : end + 2], lengths.max() / steps, reach)
+    return even * (lengths - 1) / (steps - 1)
 
 
 def at_frames(values: np.ndarray, frames: np.ndarray) -> np.ndarray:
@@ -61,14 +63,32 @@ def _features(body: Body, selection: Selection, steps: int, reach: int) -> np.nd
     """
     poses, path = body_frame(body)
     frames = np.linspace(0, len(poses) - 1, steps)
-    shape = at_frames(poses.reshape(len(poses), -1), frames).reshape(steps, -1, 3)
-    shape = shape[:, selection.joints].reshape(steps, -1)
-    shape -= shape.mean(axis=0, dtype=np.float64)
-    shape /= np.sqrt(np.square(shape).sum(axis=1).mean()) + 0.02
+    shape = _straightened(at_frames(poses, frames))[:, selection.joints].reshape(steps, -1)
+    # Means are taken along the way travelled, not over time, so that a pause does not shift them.
+    weights = np.square(_change(shape, reach)).sum(axis=1) + 1e-9
+    weights /= weights.sum()
+    shape -= weights @ shape
+    shape /= np.sqrt(weights @ np.square(shape).sum(axis=1)) + 0.02
     columns = [shape, _change(shape, reach)]
     if "torso" in selection.parts:
         columns.append(0.5 * _change(at_frames(path, frames), reach))
     return np.ascontiguousarray(np.hstack(columns), np.float32)
+
+
+def _straightened(poses: np.ndarray) -> np.ndarray:
+    """`poses`, with each bone's arc laid flat about its mean direction, as on an equal-area map.
+
+    A wide arc and a narrow one differ in shape, and warping would hide a third of the difference
+    between them. Two lines differ only in size. A bone that goes right round is left as it is.
+    """
+    bones = np.diff(poses.reshape(len(poses), -1, LEVELS, 3), axis=2, prepend=np.float32(0))
+    length = np.linalg.norm(bones, axis=-1, keepdims=True) + 1e-9
+    mean = (bones / length).mean(axis=0)
+    steadiness = np.linalg.norm(mean, axis=-1, keepdims=True) + 1e-9
+    along = np.vecdot(bones, mean / steadiness)[..., None]
+    flat = (bones - along * mean / steadiness) * np.sqrt(2 / (1.05 + along / length))
+    bones += np.clip(steadiness / 0.3 - 1, 0, 1) * (flat - bones)
+    return bones.cumsum(axis=2).reshape(poses.shape)
 
 
 def _change(values: np.ndarray, reach: int) -> np.ndarray:
@@ -81,12 +101,12 @@ def _change(values: np.ndarray, reach: int) -> np.ndarray:
     return change / np.sqrt(np.linalg.norm(change, axis=1, keepdims=True) + 0.01)
 
 
-def _path(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _path(a: np.ndarray, b: np.ndarray, overhang: float) -> np.ndarray:
     """(n, 2) int64: the cheapest path from corner to corner. Overhang runs along an edge."""
     steps = len(a)
     low, high = np.zeros(steps, np.int64), np.full(steps, steps)
     if steps > _WHOLE:
-        rows, columns = _path(_halved(a), _halved(b)).T
+        rows, columns = _path(_halved(a), _halved(b), overhang).T
         now = np.arange(steps)
         first = np.searchsorted(rows, (now - _RADIUS) // 2)
         last = np.searchsorted(rows, (now + _RADIUS) // 2, side="right") - 1
@@ -96,9 +116,9 @@ def _path(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     costs, moves = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.uint8)
     _costs(a, b, low, starts, costs)
     totals, path = np.empty((2, steps)), np.empty((2 * steps, 2), np.int64)
-    mean = _accumulate(costs, low, starts, 0, 0.0, 0.0, totals, moves) / (2 * steps) + 1e-6
+    mean = _accumulate(costs, low, starts, 0, 0.0, 0.0, totals, moves) / (2 * steps) + _NOISE
     _accumulate(
-        costs, low, starts, int(_OVERHANG * steps), _SKIP * mean, _BEND * mean, totals, moves
+        costs, low, starts, int(overhang * steps), _SKIP * mean, _BEND * mean, totals, moves
     )
     return path[_trace(moves, low, starts, path) :]
 

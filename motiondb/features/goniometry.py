@@ -11,6 +11,10 @@ from motiondb.features.frame import body_frame
 _UP = np.array([0, 1, 0], np.float32)
 _FOOT_AT_REST = 110.0
 """Degrees from the shank to the line from ankle to toes, in a person who stands."""
+_OVERHEAD = 150.0
+"""Past this elevation, an arm that was raised forwards looks like one raised sideways."""
+_SIDEWAYS = 75.0
+"""Past this abduction, a thigh lies so near the hip line that its flexion is noise."""
 _GIRDLES = ("left_hip", "right_hip", "left_shoulder", "right_shoulder")
 
 
@@ -95,8 +99,9 @@ def angles(joints: np.ndarray, known: Collection[str]) -> Iterator[Measured]:
             # for an arm held out level, where so many exercises end.
             raised, plane = _atan(np.hypot(left, ahead), -up), np.arctan2(outward * left, ahead)
             yield Measured(f"{shoulder}_elevation", (shoulder, elbow), raised)
-            yield Measured(f"{shoulder}_flexion", (shoulder, elbow), raised * np.cos(plane))
-            yield Measured(f"{shoulder}_abduction", (shoulder, elbow), raised * np.sin(plane))
+            if raised.max() <= _OVERHEAD:
+                yield Measured(f"{shoulder}_flexion", (shoulder, elbow), raised * np.cos(plane))
+                yield Measured(f"{shoulder}_abduction", (shoulder, elbow), raised * np.sin(plane))
             yield Measured(f"{elbow}_flexion", (elbow, wrist), between(upper, lower))
             if wanted(hand):
                 bend = between(lower, at[hand] - at[wrist])
@@ -107,8 +112,10 @@ def angles(joints: np.ndarray, known: Collection[str]) -> Iterator[Measured]:
         if wanted(knee, ankle):
             thigh, shank = at[knee] - at[hip], at[ankle] - at[knee]
             left, up, ahead = hips.resolve(thigh)
-            yield Measured(f"{hip}_flexion", (hip, knee), _atan(ahead, -up))
             spread = _atan(outward * left, np.hypot(up, ahead))
+            if np.abs(spread).max() <= _SIDEWAYS:
+                # From -90° to 270°, as a deep bend can take the trunk's line past the thigh.
+                yield Measured(f"{hip}_flexion", (hip, knee), 90 + _atan(up, ahead))
             yield Measured(f"{hip}_abduction", (hip, knee), spread)
             yield Measured(f"{knee}_flexion", (knee, ankle), _knee(thigh, shank, hips.left))
             if wanted(foot):

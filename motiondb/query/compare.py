@@ -102,8 +102,9 @@ def _angles(
     if {"left_hip", "right_hip"} <= asked:
         asked.add("pelvis")
     angles = {}
-    for a, b in zip(*(goniometry.angles(body.joints, known) for body in bodies), strict=True):
-        if asked.intersection(a.joints):
+    others = {each.name: each for each in goniometry.angles(bodies[1].joints, known)}
+    for a in goniometry.angles(bodies[0].joints, known):
+        if asked.intersection(a.joints) and (b := others.get(a.name)):
             angles[a.name] = Angle(
                 _angle_at(a.degrees, frames[:, 0]),
                 _angle_at(b.degrees, frames[:, 1]),
@@ -116,4 +117,4 @@ def _angles(
 def _angle_at(degrees: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """Between 179° and -179° lies 180°, not 0°."""
     smooth = np.unwrap(degrees.astype(np.float64), period=360)
-    return (at_frames(smooth, frames) + 180) % 360 - 180
+    return at_frames(smooth, frames) + (degrees - smooth)[np.rint(frames).astype(np.int64)]

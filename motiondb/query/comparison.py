@@ -9,6 +9,7 @@ from motiondb.motion import Motion
 
 _NOTABLE_DEGREES = 5.0  # about the error of a joint angle from one session to the next
 _NOTABLE_TEMPO = 0.05
+_NOTABLE_OVERHANG = 0.1
 _MOST_FINDINGS = 4
 
 
@@ -135,6 +136,9 @@ class Comparison:
         found = []
         if abs(b / a - 1) >= _NOTABLE_TEMPO and min(len(self.a), len(self.b)) > 1:
             found.append(f"B lasts {b:.2f} s and A {a:.2f} s.")
+        # A trial overhangs its own mirror image by half a stride, which is no news.
+        if self.a is not self.b and (spare := list(self._overhangs())):
+            found.append(f"Without a counterpart: {', and '.join(spare)}.")
         notable = sorted(
             (name for name in self.angles if _weight(self.angles[name]) >= _NOTABLE_DEGREES),
             key=lambda name: -_weight(self.angles[name]),
@@ -155,6 +159,16 @@ class Comparison:
         from motiondb import view
 
         return view.framed(view.comparison_page(self))
+
+    def _overhangs(self) -> Iterator[str]:
+        for letter, motion, frames in zip("AB", (self.a, self.b), self.alignment.T, strict=True):
+            start, count = motion.body.start, len(motion.body.joints)
+            for end, spare in (
+                ("first", frames[0] - start),
+                ("last", start + count - 1 - frames[-1]),
+            ):
+                if spare > _NOTABLE_OVERHANG * count and len(frames) > 1:
+                    yield f"the {end} {spare / motion.fps:.2f} s of {letter}"
 
     def _finding(self, name: str) -> str:
         angle = self.angles[name]

@@ -10,7 +10,7 @@ from motiondb.view.markup import Markup, dotted, note, section, table, tag, word
 from motiondb.view.page import page
 from motiondb.view.stage import Stage, panel
 
-_MOST_POINTS = 1200
+_STRETCHES = 300
 
 
 def comparison_page(comparison: Comparison) -> str:
@@ -21,10 +21,10 @@ def comparison_page(comparison: Comparison) -> str:
     lit = [JOINTS.index(joint) for joint in comparison.joints]
     first = stage.add(a, a.body, stage.ticks, lit)
     second = stage.add(b, b.body, stage.follow(alignment), lit)
-    swapped = comparison.mirrored and "its right side is drawn as the left"
+    swapped = comparison.mirrored and "mirrored: its right is drawn as the left"
     panels = [
-        panel([first], "A", names[0], dotted(a.label, f"{a.duration:.2f} s")),
-        panel([second], "B", names[1], dotted(b.label, f"{b.duration:.2f} s", swapped)),
+        panel([first], "A", a.name or "", dotted(a.label, f"{a.duration:.2f} s")),
+        panel([second], "B", b.name or "", dotted(b.label, f"{b.duration:.2f} s", swapped)),
         panel([first, second], None, "Together", "A in colour, B as a thin line"),
     ]
     rows = list(comparison)
@@ -88,17 +88,16 @@ class _Charts:
         return tag("figure", caption, canvas, tag("div", class_="key"), class_="chart")
 
     def _line(self, name: str, values: np.ndarray) -> dict[str, Any]:
-        kept = np.arange(len(values))
-        if len(values) > _MOST_POINTS:
-            # Each stretch keeps its lowest and highest point, so that no peak is lost.
-            stretches = np.array_split(kept, _MOST_POINTS // 2)
-            ends = [s[[values[s].argmin(), values[s].argmax()]] for s in stretches]
-            kept = np.unique(np.concatenate(ends))
-        return {
-            "name": words(name),
-            "seconds": self._seconds[kept].round(3).tolist(),
-            "values": values[kept].astype(np.float64).round(3).tolist(),
-        }
+        """A long curve is cut into stretches: their means, in a band that keeps every peak."""
+        line = {"seconds": self._seconds, "values": values}
+        if len(values) > 2 * _STRETCHES:
+            starts = np.linspace(0, len(values), _STRETCHES, endpoint=False).astype(np.int64)
+            sizes = np.diff(starts, append=len(values))
+            line = {key: np.add.reduceat(each, starts) / sizes for key, each in line.items()}
+            line["low"] = np.minimum.reduceat(values, starts)
+            line["high"] = np.maximum.reduceat(values, starts)
+        rounded = {key: each.astype(np.float64).round(3).tolist() for key, each in line.items()}
+        return {"name": words(name), **rounded}
 
 
 def _angle_table(rows: list[Row]) -> Markup | None:

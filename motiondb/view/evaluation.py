@@ -1,10 +1,8 @@
 """The page of an evaluation: which labels are taken for which."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
 import numpy as np
 
+from motiondb.labels.results import Evaluation
 from motiondb.view.markup import (
     MOST_ROWS,
     Markup,
@@ -19,25 +17,6 @@ from motiondb.view.markup import (
 from motiondb.view.page import page
 
 _MOST_LABELS, _MOST_MISTAKES, _SHADES = 60, 10, 5
-
-
-class Evaluation(Protocol):
-    @property
-    def labels(self) -> Sequence[str]: ...
-    @property
-    def predicted(self) -> Sequence[str]:
-        """The columns of `confusion`: the labels, then "unknown"."""
-
-    @property
-    def confusion(self) -> np.ndarray:
-        """Clips by true label (rows) and predicted label."""
-
-    @property
-    def accuracy(self) -> float: ...
-    @property
-    def folds(self) -> int: ...
-    @property
-    def method(self) -> str: ...
 
 
 def evaluation_page(evaluation: Evaluation) -> str:
@@ -61,6 +40,12 @@ def evaluation_page(evaluation: Evaluation) -> str:
             counted(len(labels), "label"),
             counted(evaluation.folds, "fold"),
             f"method {evaluation.method}",
+            evaluation.lacking and f"{evaluation.lacking:,} left out for lack of a part",
+        ),
+        note(
+            "Each fold holds out whole subjects."
+            if evaluation.grouped
+            else "The folds do not hold out whole subjects, so expect less on new people."
         ),
         _matrix(evaluation, counts, sorted(worst[:_MOST_LABELS].tolist())),
         section("Commonest mistakes", table(("Label", "Taken for", "Clips"), mistakes, text=(0, 1)))

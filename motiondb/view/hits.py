@@ -1,6 +1,7 @@
 """The page of a search: the query and its hits, in step."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def hits_page(hits: Hits, get: Callable[[str], Motion] | None) -> str:
             f"score {hit.score:.2f}",
             hit.mirrored and "mirrored",
             hit.label,
-            stretch if hit.stop - hit.start < len(motion) else f"{motion.duration:.2f} s",
+            hit.stop - hit.start < len(motion) and stretch,
         )
         figure = stage.add(motion, body, frames, matched.joints)
         panels.append(panel([figure], str(rank), hit.name, facts))
@@ -128,9 +129,9 @@ def _listing(hits: Hits, playing: int) -> Markup:
 def _described(selection: Selection) -> str:
     if len(selection.joints) == len(JOINTS):
         return "the whole body"
-    whole = dict(zip(PARTS, selection.mask.reshape(-1, LEVELS).all(axis=1), strict=True))
+    counts = Counter(joint // LEVELS for joint in selection.joints)
     names = (
-        PARTS[joint // LEVELS] if whole[PARTS[joint // LEVELS]] else JOINTS[joint]
+        PARTS[joint // LEVELS] if counts[joint // LEVELS] == LEVELS else JOINTS[joint]
         for joint in selection.joints
     )
     return ", ".join(map(words, dict.fromkeys(names)))

@@ -1,5 +1,6 @@
 """HTML in which text stays text: whatever is not `Markup` is escaped."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -64,4 +65,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def dotted(*facts: object) -> str:
-    return " · ".join(str(fact) for fact in facts if fact)
+    """Those of `facts` that are true, in a line that never breaks before a unit."""
+    return re.sub(r"(?<=\d) (?=s\b|Hz\b)", "\u00a0", " · ".join(str(f) for f in facts if f))

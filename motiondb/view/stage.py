@@ -16,6 +16,7 @@ MOST_POSES = 24_000
 """In a page, at about 180 bytes each."""
 _RATE, _SMOOTH_RATE = 60, 12
 _LEGS = slice(JOINTS.index("left_hip"), None)
+_LEVEL = np.array([1, 0, 1], np.float32)
 _STANDING = {"pelvis": 0.92, "neck": 1.42}  # metres above the floor, for a body without legs
 
 
@@ -45,7 +46,7 @@ class Stage:
         # Every figure faces the same way on the whole, wherever it stood in its own room.
         facing = float(np.angle(np.exp(1j * heading).sum()))
         joints = at_frames(body.joints, frames)
-        joints = goniometry.turned(joints - joints[0, root] * np.float32([1, 0, 1]), -facing)
+        joints = goniometry.turned(joints - joints[0, root] * _LEVEL, -facing)
         joints[..., 1] -= _floor(joints, root)
         seen = np.flatnonzero(np.isfinite(joints[0, :, 0]))
         track = [*joints[:, root].T, heading - facing, body.start + frames]

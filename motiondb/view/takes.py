@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 from motiondb.body.canonical import JOINTS
+from motiondb.labels.results import Range
 from motiondb.motion import Motion
 from motiondb.view.markup import (
     MOST_ROWS,
@@ -25,30 +26,10 @@ from motiondb.view.stage import Stage, panel
 _MOST_LANES, _MOST_BARS = 30, 20_000
 
 
-class Range(Protocol):
-    """A labelled stretch of a motion's frames, `stop` excluded."""
-
-    @property
-    def label(self) -> str | None: ...
-    @property
-    def start(self) -> int: ...
-    @property
-    def stop(self) -> int: ...
-    @property
-    def confidence(self) -> float: ...
-
-
-class _Bar(NamedTuple):
-    label: str
-    start: int
-    stop: int
-    confidence: float
-
-
 def motion_page(motion: Motion) -> str:
     """A motion with its events, or the reason why it has no body to draw."""
     bars = [
-        _Bar(f"{event.side} {event.label}".strip(), event.frame, event.frame + 1, 1.0)
+        Range(f"{event.side} {event.label}".strip(), event.frame, event.frame + 1, 1.0)
         for event in motion.events
         if 0 <= event.frame < len(motion)
     ]
@@ -57,10 +38,7 @@ def motion_page(motion: Motion) -> str:
 
 def timeline_page(motion: Motion, ranges: Iterable[Range]) -> str:
     """A take, and what happens when."""
-    bars = [
-        _Bar(each.label or "unknown", int(each.start), int(each.stop), float(each.confidence))
-        for each in ranges
-    ]
+    bars = list(ranges)
     if not bars:
         return _take(motion, "Timeline", bars, section("Ranges", note("Nothing was recognised.")))
     rows = (
@@ -80,7 +58,7 @@ def timeline_page(motion: Motion, ranges: Iterable[Range]) -> str:
     return _take(motion, "Timeline", bars, section("Ranges", *listing))
 
 
-def _take(motion: Motion, heading: str, bars: list[_Bar], details: Markup) -> str:
+def _take(motion: Motion, heading: str, bars: list[Range], details: Markup) -> str:
     name = motion.name or "Motion"
     subtitle = dotted(
         motion.label,
@@ -98,16 +76,16 @@ def _take(motion: Motion, heading: str, bars: list[_Bar], details: Markup) -> st
     return page(name, subtitle, shown, timeline, details, data=stage.data(lanes=lanes))
 
 
-def _timeline(heading: str, bars: list[_Bar], fps: float) -> tuple[Markup | None, list[Any]]:
+def _timeline(heading: str, bars: list[Range], fps: float) -> tuple[Markup | None, list[Any]]:
     """One lane for each label, in order of appearance."""
     if not bars:
         return None, []
     commonest = dict(Counter(bar.label for bar in bars).most_common(_MOST_LANES))
     drawn = [bar for bar in bars if bar.label in commonest][:_MOST_BARS]
     lanes: dict[str, list[list[float]]] = {}
-    for label, start, stop, confidence in drawn:
-        lanes.setdefault(label, []).append([round(x, 3) for x in (start / fps, stop / fps)])
-        lanes[label][-1].append(round(confidence, 2))
+    for bar in drawn:
+        numbers = bar.start / fps, bar.stop / fps, bar.confidence
+        lanes.setdefault(bar.label, []).append([round(float(each), 3) for each in numbers])
     canvas = tag("canvas", id="timeline", role="img", aria_label=f"{heading}, one lane a label")
     cut = note(f"{len(drawn):,} of {len(bars):,} are drawn.") if len(drawn) < len(bars) else None
     markup = section(heading, tag("div", canvas, class_="card"), cut)
@@ -120,7 +98,7 @@ def _facts(motion: Motion) -> Markup:
         "Units": rig.units or "not known",
         "Up": rig.up,
         "Estimated joints": ", ".join(map(words, rig.estimated)),
-        "Points with gaps": ", ".join(rig.gaps),
+        "Points with gaps": len(rig.gaps),
     }
     rows = [*(fact for fact in facts.items() if fact[1]), *motion.meta.items()][:MOST_ROWS]
     items = (join([tag("dt", key), tag("dd", value)]) for key, value in rows)

@@ -50,10 +50,12 @@ class Plot {
   }
 }
 
+const COLOURS = { A: "first", B: "second", torso: "trunk" }; // a limb has its side's
+
 class Chart extends Plot {
   constructor(canvas, { unit, lines }, span) {
     super(canvas, span);
-    const values = lines.flatMap((line) => line.values);
+    const values = lines.flatMap(({ values, low = [], high = [] }) => [...values, ...low, ...high]);
     const paired = lines.some((line) => line.name === "A");
     const [low, high] = [Math.min(...values, paired ? Infinity : 0), Math.max(...values)];
     // A floor to the scale keeps a tremor of a tenth of a degree from looking like a finding.
@@ -80,18 +82,21 @@ class Chart extends Plot {
       stroke(pen, rule, value ? palette.rule : palette.floor, 1);
       write(pen, value + this.unit, this.left - 6, this.y(value), "right");
     }
-    const curves = this.lines.map(({ seconds, values }) =>
-      values.map((value, n) => [this.x(seconds[n]), this.y(value)]),
-    );
+    const points = (line, key) => line[key].map((y, n) => [this.x(line.seconds[n]), this.y(y)]);
+    const curves = this.lines.map((line) => points(line, "values"));
     if (this.paired) {
       trace(pen, [...curves[0], ...[...curves[1]].reverse()]);
       fill(pen, palette.second, 0.1);
     }
-    this.lines.forEach(({ name }, n) => {
-      const colour = palette[{ A: "first", B: "second", torso: "trunk" }[name] ?? name.split(" ")[0]];
-      const dashed = name.endsWith("arm");
+    this.lines.forEach((line, n) => {
+      const colour = palette[COLOURS[line.name] ?? line.name.split(" ")[0]];
+      if (line.low) {
+        trace(pen, [...points(line, "low"), ...points(line, "high").reverse()]);
+        fill(pen, colour, 0.4 / this.lines.length);
+      }
+      const dashed = line.name.endsWith("arm");
       pen.setLineDash(dashed ? [3, 4] : []);
-      stroke(pen, curves[n], colour, curves[n].length > 600 ? 1 : 1.8);
+      stroke(pen, curves[n], colour, line.low ? 1.2 : 1.8);
       pen.setLineDash([]);
       this.keys[n].swatch.style.background = dashed
         ? `repeating-linear-gradient(90deg, ${colour} 0 3px, transparent 0 5px)`
@@ -138,6 +143,7 @@ class Timeline extends Plot {
       const side = label.match(/^(left|right) /)?.[1];
       const colour = label === "unknown" ? palette.soft : palette[side ?? "first"];
       for (const [start, stop, confidence] of bars) {
+        if (stop < this.start || start > this.end) continue; // nobody is in view then
         const [from, to] = [start, stop].map((at) => this.x(clamp(at, this.start, this.end)));
         pen.beginPath();
         pen.roundRect(from, middle - 8, Math.max(to - from, 2), 16, 3);

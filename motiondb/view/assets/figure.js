@@ -130,9 +130,9 @@ function drawPanel(canvas, figures, tick, camera) {
     strokes.push(...limbs(pen, project, figures[1], places, true));
   } else {
     const seconds = (pose.frame / figures[0].fps).toFixed(2);
-    write(pen, `${seconds} s`, 12, 9, "left");
     const frame = figures[0].firstFrame + Math.round(pose.frame);
-    write(pen, `frame ${frame}`, width - 12, 9, "right");
+    write(pen, `${seconds} s`, 10, height - 25, "left");
+    write(pen, `frame ${frame}`, 10, height - 11, "left");
   }
   for (const { draw } of strokes.sort((a, b) => a.near - b.near)) draw();
 }
