@@ -23,12 +23,16 @@ class Clip:
     first_frame: int
     duration: float
     parts: list[str]
+    predicted: str | None = field(default=None, compare=False)
+    """What `MotionDB.label` last proposed, for as long as the clip has no label."""
+    confidence: float | None = field(default=None, compare=False)
 
     @property
     def fields(self) -> dict[str, Any]:
         """The values that `where` tests."""
         given = {} if self.label is None else {"label": self.label}
-        return {**self.meta, **given, "duration": self.duration}
+        guessed = {} if self.predicted is None else {"predicted_label": self.predicted}
+        return {**guessed, **self.meta, **given, "duration": self.duration}
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,11 @@ def row_from(txn: Reader, source: bytes) -> int | None:
 
 def record(txn: Reader, row: int) -> Record:
     return Record.from_bytes(_required(txn, layout.RECORDS, row))
+
+
+def record_if_any(txn: Reader, row: int) -> Record | None:
+    data = txn.get(layout.RECORDS, row_key(row))
+    return None if data is None else Record.from_bytes(data)
 
 
 def records(txn: Reader) -> Iterator[tuple[int, Record]]:

@@ -14,6 +14,7 @@ from motiondb.errors import ConflictError
 from motiondb.index import state
 from motiondb.index.entry import Entry
 from motiondb.index.writer import IndexWriter
+from motiondb.labels import stored as model
 from motiondb.motion.metadata import clean_label, clean_meta, clean_name
 from motiondb.store import Writer
 
@@ -51,15 +52,17 @@ class Changes:
         """Store the clips that are new. None replaces another of them, or a `protected` name."""
         outcomes = []
         added: dict[int, tuple[Clip, Entry]] = {}
-        names = set()
+        names, postures = set(), {}
         for each in clips:
             clip = each.record.clip
             fresh = clip.name in names or clip.name in protected
             outcomes.append(self._admit(each.record, replace=replace, fresh=fresh))
             if outcomes[-1].status == "added":
-                added[catalog.add(self.txn, each.record, each.encoded)] = clip, each.entry
+                row = catalog.add(self.txn, each.record, each.encoded)
+                added[row], postures[row] = (clip, each.entry), each.postures
                 names.add(clip.name)
         self.derive(added)
+        model.added(self.txn, (clip for clip, _ in added.values()), postures)
         return outcomes
 
     def delete(self, rows: Iterable[int]) -> None:
@@ -68,6 +71,7 @@ class Changes:
             catalog.remove(self.txn, row, record)
         self.index.write_fields({row: dict.fromkeys(r.clip.fields) for row, r in records.items()})
         self.index.remove(np.array(list(records), np.int64))
+        model.removed(self.txn, {row: record.clip for row, record in records.items()})
 
     def update(
         self,
@@ -89,7 +93,20 @@ class Changes:
         )
         if catalog.find(self.txn, clip.name) not in (None, row):
             raise ConflictError(f"another clip is named {clip.name!r}; choose another name")
+        if clip.label is not None:
+            clip = dataclasses.replace(clip, predicted=None, confidence=None)
+        self._rewrite(row, old, clip)
+
+    def predict(self, row: int, label: str | None, confidence: float) -> None:
+        """Keep a model's proposal beside a clip, unless that has been given a label."""
+        old = catalog.record(self.txn, row)
+        if old.clip.label is None:
+            sure = None if label is None else confidence
+            self._rewrite(row, old, dataclasses.replace(old.clip, predicted=label, confidence=sure))
+
+    def _rewrite(self, row: int, old: Record, clip: Clip) -> None:
         catalog.rewrite(self.txn, row, old, dataclasses.replace(old, clip=clip))
+        model.updated(self.txn, old.clip, clip)
         self.index.state.changes += clip.label != old.clip.label  # labels set the tolerances
         before, after = old.clip.fields, clip.fields
         gone = dict.fromkeys(before.keys() - after.keys())

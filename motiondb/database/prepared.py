@@ -3,8 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 
+from motiondb.body.canonical import Body
 from motiondb.catalog import Clip, Record
 from motiondb.errors import MotionError
+from motiondb.features.angles import thinned
 from motiondb.formats.cycles import gait_cycles
 from motiondb.index.entry import Entry
 from motiondb.motion import Motion, codec
@@ -19,6 +21,8 @@ class Prepared:
     record: Record
     encoded: bytes
     entry: Entry
+    postures: Body
+    """The few frames that its histogram counts, should the store have dynemes."""
 
     @classmethod
     def of(cls, motion: Motion) -> "Prepared":
@@ -38,7 +42,7 @@ class Prepared:
             duration=motion.duration,
             parts=list(body.parts),
         )
-        return cls(Record(clip, content), encoded, Entry.of(body))
+        return cls(Record(clip, content), encoded, Entry.of(body), thinned(body))
 
     @classmethod
     def all_of(cls, motion: Motion, *, cycles: bool) -> list["Prepared"]:

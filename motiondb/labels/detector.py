@@ -1,0 +1,199 @@
+"""Where in a long take the actions lie: windows of many lengths, scored by kernel ridge regression.
+
+It learns, on a take spliced from the examples, how well a window covers an action of each class.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.canonical import Body
+from motiondb.features.frame import body_frame
+from motiondb.jit import kernel
+from motiondb.labels import kernels
+from motiondb.labels.splicing import splice
+from motiondb.labels.tracks import PATH, resampled, track
+
+MOST_EXAMPLES = 400
+
+_RATE = 15.0
+"""Steps a second."""
+_SHORTEST, _LONGEST = 4, 150
+"""Of a window, in steps. A longer example is learnt by its middle, and found in pieces."""
+_LENGTHS, _SPANS = 10, 6
+_SPLICED, _WINDOWS, _LANDMARKS = 12_000, 8_000, 640
+_WIDTH, _RIDGE = 0.7, 0.1
+_THRESHOLD = 0.4
+_BATCH = 2048
+
+
+class Window(NamedTuple):
+    start: int
+    stop: int
+    """In the body's frames."""
+    scores: np.ndarray
+    """(classes,): near 1 where it covers an action of that class exactly."""
+
+
+@dataclass(frozen=True)
+class Detector:
+    lengths: np.ndarray
+    landmarks: np.ndarray
+    width: float
+    weights: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, examples: Iterable[tuple[Body, int]], joints: tuple[int, ...], count: int
+    ) -> "Detector":
+        """From bodies, each with its class among `count`."""
+        pairs = [(_middle(_steps(body, joints)), own) for body, own in examples]
+        tracks, classes = [each for each, _ in pairs], np.array([own for _, own in pairs])
+        random = np.random.default_rng(0)
+        take, actions = splice(tracks, _SPLICED, random)
+        short, long = np.percentile([len(each) for each in tracks], (2, 98)).clip(_SHORTEST)
+        lengths = np.unique(np.geomspace(0.9 * short, 1.1 * long, _LENGTHS).round().astype(int))
+
+        windows = _sampled(actions, lengths, len(take), random)
+        nearest, overlaps = _overlaps(windows, actions)
+        targets = np.zeros((len(windows), count), np.float32)
+        worth = ((overlaps - 0.4) / 0.5).clip(0, 1)
+        targets[np.arange(len(windows)), classes[actions[nearest, 2]]] = worth
+        features = _features(_sums(take), windows)
+        odds = (worth + 0.2) / (worth + 0.2).sum()
+        chosen = random.choice(len(windows), _LANDMARKS, replace=False, p=odds)
+        width = _WIDTH * kernels.spread(features)
+        near = kernels.gaussian(kernels.gaps(features, features[chosen]), width)
+        regression = kernels.Regression(near[chosen], _RIDGE)
+        regression.add(near, targets)
+        return cls(lengths, features[chosen], width, regression.solve())
+
+    def detect(self, body: Body, joints: tuple[int, ...]) -> list[Window]:
+        """The windows without overlap whose Σ length × (best score − threshold) is greatest."""
+        steps = _steps(body, joints)
+        sums, windows = _sums(steps), _slid(len(steps), self.lengths)
+        batches = np.split(windows, range(_BATCH, len(windows), _BATCH))
+        best = np.concatenate([self._scores(sums, each).max(axis=1) for each in batches])
+        gains = (best - _THRESHOLD) * (windows[:, 1] - windows[:, 0])
+        order = np.flatnonzero(gains > 0)
+        order = order[np.argsort(windows[order, 1], kind="stable")]
+        chosen = windows[order][_schedule(windows[order], gains[order])]
+        frames = np.rint(chosen * len(body.joints) / len(steps)).astype(int).tolist()
+        scores = self._scores(sums, chosen) if len(chosen) else ()
+        return [Window(a, b, each) for (a, b), each in zip(frames, scores, strict=True) if a < b]
+
+    def _scores(self, sums: np.ndarray, windows: np.ndarray) -> np.ndarray:
+        gaps = kernels.gaps(_features(sums, windows), self.landmarks)
+        return kernels.gaussian(gaps, self.width) @ self.weights
+
+
+def _steps(body: Body, joints: tuple[int, ...]) -> np.ndarray:
+    """The track at `_RATE`, with the path as a velocity."""
+    count = max(2, round(len(body.joints) * _RATE / body.fps))
+    steps = resampled(track(*body_frame(body), joints), count)
+    steps[:, -PATH:] = np.gradient(steps[:, -PATH:], axis=0)
+    return steps
+
+
+def _middle(steps: np.ndarray) -> np.ndarray:
+    start = max(len(steps) - _LONGEST, 0) // 2
+    return steps[start : start + _LONGEST]
+
+
+def _slid(steps: int, lengths: np.ndarray) -> np.ndarray:
+    """(n, 2): windows of each length, an eighth of it apart, the last of them at the very end."""
+    windows = []
+    for length in np.unique(np.minimum(lengths, steps)):
+        starts = np.append(np.arange(0, steps - length, max(1, length // 8)), steps - length)
+        windows.append(np.stack([starts, starts + length], axis=1))
+    return np.concatenate(windows)
+
+
+def _sampled(
+    actions: np.ndarray, lengths: np.ndarray, steps: int, random: np.random.Generator
+) -> np.ndarray:
+    """(n, 2): half of them about an action, more or less exactly, and half anywhere."""
+    half = _WINDOWS // 2
+    near = actions[random.integers(len(actions), size=half), :2]
+    slack = np.diff(near) * random.choice((0.05, 0.3), (half, 1))
+    starts = random.uniform(0, steps, half)
+    anywhere = np.stack([starts, starts + random.choice(lengths, half)], axis=1)
+    windows = np.rint(np.r_[near + slack * random.normal(size=near.shape), anywhere]).astype(int)
+    windows[:, 0] = windows[:, 0].clip(0, steps - 2)
+    windows[:, 1] = windows[:, 1].clip(windows[:, 0] + 2, steps)
+    return windows
+
+
+def _overlaps(windows: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The action nearest to each window's middle, and their intersection over union."""
+    borders = (actions[:-1, 1] + actions[1:, 0]) / 2
+    nearest = borders.searchsorted(windows.mean(axis=1))
+    both = np.stack([windows, actions[nearest, :2]])
+    low, high = both.min(axis=0), both.max(axis=0)
+    return nearest, (low[:, 1] - high[:, 0]).clip(0) / (high[:, 1] - low[:, 0])
+
+
+def _schedule(windows: np.ndarray, gains: np.ndarray) -> list[int]:
+    """Weighted interval scheduling, of windows in the order of their ends."""
+    earlier = windows[:, 1].searchsorted(windows[:, 0], side="right").tolist()
+    totals = [0.0]
+    for before, gain in zip(earlier, gains.tolist(), strict=True):
+        totals.append(max(totals[-1], totals[before] + gain))
+    chosen, left = [], len(windows)
+    while left:
+        if totals[left] > totals[left - 1]:
+            chosen.append(left - 1)
+            left = earlier[left - 1]
+        else:
+            left -= 1
+    return chosen[::-1]
+
+
+def _sums(steps: np.ndarray) -> np.ndarray:
+    """Running sums of the channels, then of each joint's speed."""
+    moves = np.abs(np.gradient(steps[:, :-PATH], axis=0))
+    speeds = moves.reshape(len(steps), -1, 3).sum(axis=2)
+    sums = np.zeros((len(steps) + 1, steps.shape[1] + speeds.shape[1]))
+    np.cumsum(np.concatenate([steps, speeds], axis=1), axis=0, dtype=float, out=sums[1:])
+    return sums
+
+
+def _features(sums: np.ndarray, windows: np.ndarray) -> np.ndarray:
+    """(n, features): the channels in each of `_SPANS` spans, the mean pose, and the length."""
+    poses = 3 * (sums.shape[1] - PATH) // 4
+    out = np.empty((len(windows), _SPANS * sums.shape[1] + poses + 1), np.float32)
+    _describe(sums, np.ascontiguousarray(windows, np.int64), poses, out)
+    return out
+
+
+@kernel
+def _describe(sums: np.ndarray, windows: np.ndarray, poses: int, out: np.ndarray) -> None:
+    width, each = sums.shape[1], np.float32(1 / math.sqrt(_SPANS))
+    for n in range(len(windows)):
+        start, stop = windows[n, 0], windows[n, 1]
+        span = (stop - start) / _SPANS
+        mean = out[n, _SPANS * width :]
+        for c in range(poses):
+            mean[c] = (sums[stop, c] - sums[start, c]) / (stop - start)
+        for k in range(_SPANS):
+            row = out[n, k * width :]
+            low, high = start + k * span, start + (k + 1) * span
+            a, b = min(int(low), stop - 1), min(int(high), stop - 1)
+            for c in range(width):
+                first = sums[a, c] + (low - a) * (sums[a + 1, c] - sums[a, c])
+                last = sums[b, c] + (high - b) * (sums[b + 1, c] - sums[b, c])
+                row[c] = (last - first) / span
+            for c in range(poses):
+                row[c] -= mean[c]
+            for c in range(poses, poses + PATH):
+                row[c] *= np.float32(4)
+            for c in range(poses + PATH):  # Roots give small movements a say.
+                row[c] *= each / math.sqrt(abs(row[c]) + np.float32(0.03))
+            for c in range(poses + PATH, width):
+                row[c] = 2 * each * math.sqrt(abs(row[c]))
+        for c in range(poses):
+            mean[c] *= 1.5
+        mean[poses] = 0.5 * math.log(stop - start)

@@ -1,0 +1,90 @@
+"""Dynemes: characteristic postures found by angular k-means, and a clip's histogram over them.
+
+After Kapsouras and Nikolaidis, "Action Recognition in Motion Capture Data Using a Bag of Postures
+Approach". Angles are in radians, from -π to π.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motiondb.jit import kernel
+
+_ROUNDS = 12
+_POSTURES_A_DYNEME = 100
+"""Clustering more of them costs time, and moves the dynemes no further."""
+_SOFTNESS = 0.25
+"""Of the usual distance from a posture to its dyneme."""
+_PI = np.float32(np.pi)
+
+
+def arcs(postures: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(n, k) float32 from (n, angles) and (k, angles): Σ π − |π − |θ − φ|| over the angles."""
+    out = np.empty((len(postures), len(centres)), np.float32)
+    _arcs(np.ascontiguousarray(postures, "f4"), np.ascontiguousarray(centres.T, "f4"), out)
+    return out
+
+
+def circular_means(postures: np.ndarray, clusters: np.ndarray, count: int) -> np.ndarray:
+    """(count, angles): for each cluster, atan2 of its postures' mean sine and mean cosine."""
+    members = (clusters == np.arange(count)[:, None]).astype(np.float32)
+    return np.arctan2(members @ np.sin(postures), members @ np.cos(postures))
+
+
+def angular_kmeans(postures: np.ndarray, count: int, *, seed: int = 0) -> np.ndarray:
+    """(count, angles) centres, seeded as in k-means++. A centre that loses its postures stays."""
+    random = np.random.default_rng(seed)
+    centres = np.empty((count, postures.shape[1]), np.float32)
+    nearest = np.full(len(postures), np.pi * postures.shape[1])
+    by_angle = np.array(postures.T, np.float32, order="C")
+    gaps = np.empty((1, len(postures)), np.float32)
+    for i in range(count):
+        odds = np.cumsum(nearest**2 + 1e-12)
+        centres[i] = postures[odds.searchsorted(random.uniform(0, odds[-1]))]
+        _arcs(centres[i : i + 1], by_angle, gaps)
+        nearest = np.minimum(nearest, gaps[0])
+    for _ in range(_ROUNDS):
+        clusters = arcs(postures, centres).argmin(axis=1)
+        used = np.bincount(clusters, minlength=count) > 0
+        centres[used] = circular_means(postures, clusters, count)[used]
+    return centres
+
+
+@dataclass(frozen=True)
+class Codebook:
+    centres: np.ndarray
+    """(dynemes, angles)."""
+    softness: float
+    """A dyneme this much further from a posture than the nearest gets 1/e of its share."""
+
+    @classmethod
+    def fit(cls, postures: np.ndarray, count: int) -> "Codebook":
+        """From (clips, frames, angles)."""
+        pool = postures.reshape(-1, postures.shape[2])
+        some = pool[np.random.default_rng(0).permutation(len(pool))[: _POSTURES_A_DYNEME * count]]
+        centres = angular_kmeans(some, count)
+        usual = float(arcs(some, centres).min(axis=1).mean())
+        return cls(centres, _SOFTNESS * max(usual, 0.05 * pool.shape[1]))
+
+    def histograms(self, postures: np.ndarray) -> np.ndarray:
+        """(clips, dynemes) uint8 from (clips, frames, angles): 255 × the root of each share.
+
+        Roots make the Euclidean distance between histograms their Hellinger distance.
+        """
+        clips, frames, angles = postures.shape
+        gaps = arcs(postures.reshape(-1, angles), self.centres).reshape(clips, frames, -1)
+        odds = np.exp((gaps.min(axis=2, keepdims=True) - gaps) / np.float32(self.softness))
+        shares = (255**2 / frames / odds.sum(axis=2))[:, None] @ odds
+        return np.rint(np.sqrt(shares[:, 0])).astype(np.uint8)
+
+
+@kernel
+def _arcs(postures: np.ndarray, by_angle: np.ndarray, out: np.ndarray) -> None:
+    for n in range(len(postures)):
+        row = out[n]
+        for k in range(len(row)):
+            row[k] = 0
+        for angle in range(len(by_angle)):
+            own, others = postures[n, angle], by_angle[angle]
+            for k in range(len(row)):
+                row[k] += _PI - abs(_PI - abs(own - others[k]))

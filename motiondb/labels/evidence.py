@@ -1,0 +1,141 @@
+"""What the classifiers know of a clip. None of it is fitted, so it leaks nothing between folds."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from motiondb.body.canonical import MIRROR, Body
+from motiondb.features.angles import bone_starts, bones_of, postures, thinned
+from motiondb.features.descriptor import describe
+from motiondb.features.frame import body_frame
+from motiondb.jit import kernel
+from motiondb.labels.tracks import PATH, followed, resampled, track
+
+Evidence = dict[str, np.ndarray]
+"""Arrays with one row a clip.
+
+postures     the angles that the dynemes are counted on
+histograms   those counts, once there is a codebook
+descriptors  for the ranking distance
+moments      how poses, velocities and time go together
+ranges       quantiles of each bone's direction
+"""
+
+_RATE, _FEWEST_STEPS, _MOST_STEPS = 16, 32, 512
+_QUANTILES = np.linspace(0, 1, 5)
+_FLOOR = 3e-3
+"""Variance below this, in squared leg lengths, is noise."""
+_CLOCKS = 3
+
+
+def gather(bodies: Iterable[Body], joints: tuple[int, ...], method: str) -> Evidence:
+    """The evidence of `bodies` on `joints`. Only the default method needs moments and ranges."""
+    bones = bones_of(joints)
+    rows = []
+    for body in bodies:
+        row = {"postures": postures(thinned(body), bones), "descriptors": describe(body)}
+        if method == "auto":
+            poses, path = body_frame(body)
+            steps = int(min(max(_RATE * len(poses) / body.fps, _FEWEST_STEPS), _MOST_STEPS))
+            row["moments"] = _moments(resampled(track(poses, path, joints), steps))
+            row["ranges"] = _ranges(poses, bones)
+        rows.append(row)
+    return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+
+
+def rows_of(evidence: Evidence, rows: np.ndarray | slice) -> Evidence:
+    return {name: values[rows] for name, values in evidence.items()}
+
+
+@cache
+def mirrors(joints: tuple[int, ...]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """`values[:, order] * signs` is the mirror image's; none where `joints` differ by side."""
+    if {MIRROR[joint] for joint in joints} != set(joints):
+        return {}
+    order, signs = _mirrored(followed(joints))
+    width = len(order)
+    order = np.r_[order, width + order, 2 * width + np.arange(PATH + 1 + _CLOCKS)]
+    signs = np.r_[signs, signs, -1, 1, 1, -1, [1] * (1 + _CLOCKS)]
+    upper = _upper(len(order))
+    places = np.zeros(len(order) ** 2, np.int64)
+    places[upper] = np.arange(len(upper))
+    square = places.reshape(len(order), -1)
+    square = np.maximum(square, square.T)
+    moments = square[np.ix_(order, order)].take(upper), np.outer(signs, signs).take(upper)
+
+    order, signs = _mirrored(bones_of(joints))
+    levels = np.arange(len(_QUANTILES))[:, None]
+    levels = np.where(signs < 0, levels[::-1], levels)  # the least to the left is the most right
+    ranges = (levels * len(order) + order).ravel(), np.tile(signs, len(_QUANTILES))
+    both = {"moments": moments, "ranges": ranges}
+    return {name: (order, signs.astype(np.float32)) for name, (order, signs) in both.items()}
+
+
+def _mirrored(joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    places = joints.searchsorted(np.take(MIRROR, joints))
+    return (3 * places[:, None] + np.arange(3)).ravel(), np.tile([-1, 1, 1], len(joints))
+
+
+@cache
+def _upper(size: int) -> np.ndarray:
+    return np.ravel_multi_index(np.triu_indices(size), (size, size))
+
+
+def _moments(steps: np.ndarray) -> np.ndarray:
+    """The upper half of log(ZᵀZ / n + floor), where Z has a row of channels for each step.
+
+    Products of poses and velocities tell which way a limb circles, and those with the clock what
+    comes first, while the number of repeats and their phase count little. The matrix logarithm
+    gives small movements a say beside large ones.
+    """
+    width = steps.shape[1] - PATH
+    channels = np.empty((len(steps) - 1, 2 * width + PATH + 1 + _CLOCKS), np.float32)
+    _channels(steps, steps.mean(axis=0), channels)
+    values, vectors = np.linalg.eigh(channels.T @ channels / len(channels))
+    logarithm = (vectors * np.log1p(np.abs(values) / np.float32(_FLOOR))) @ vectors.T
+    return logarithm.take(_upper(len(values))).astype(np.float16)
+
+
+@kernel
+def _channels(steps: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    """Poses, velocities, the path's velocity, the pelvis's height, and three clocks.
+
+    The range of movement and the speeds are compressed, since performers differ most in those.
+    """
+    count, width = len(out), steps.shape[1] - PATH
+    energy = 0.0
+    for t in range(len(steps)):
+        for c in range(width):
+            energy += (steps[t, c] - mean[c]) ** 2
+    gain = (0.3 / (math.sqrt(energy / len(steps)) + 0.05)) ** 0.4
+    pace = len(steps) / _FEWEST_STEPS
+    for t in range(count):
+        speed = travel = 1e-12
+        for c in range(width):
+            speed += (pace * (steps[t + 1, c] - steps[t, c])) ** 2
+        for c in range(width, width + PATH):
+            travel += (pace * (steps[t + 1, c] - steps[t, c])) ** 2
+        speed, travel = 2.4 * math.sqrt(gain) * pace / speed**0.3, pace / travel**0.25
+        for c in range(width):
+            out[t, c] = gain * (0.5 * (steps[t, c] + steps[t + 1, c]) - mean[c]) + 0.4 * mean[c]
+            out[t, width + c] = speed * (steps[t + 1, c] - steps[t, c])
+        for c in range(width, width + PATH):
+            out[t, width + c] = travel * (steps[t + 1, c] - steps[t, c])
+        last, time = 2 * width + PATH, (t + 0.5) / count - 0.5
+        out[t, last] = steps[t + 1, width + 1] - mean[width + 1]
+        out[t, last + 1] = 0.3
+        out[t, last + 2] = time
+        out[t, last + 3] = 0.4 * math.cos(2 * math.pi * time)
+
+
+def _ranges(poses: np.ndarray, bones: np.ndarray) -> np.ndarray:
+    steps = resampled(poses.reshape(len(poses), -1), min(max(len(poses) // 3, 8), 64))
+    steps = steps.reshape(len(steps), -1, 3)
+    directions = steps[:, bones] - steps[:, bone_starts(bones)]
+    directions /= np.sqrt(np.einsum("tbc,tbc->tb", directions, directions))[..., None] + 1e-6
+    directions.sort(axis=0)
+    places = (len(steps) - 1) * _QUANTILES
+    between = directions[np.floor(places).astype(int)] + directions[np.ceil(places).astype(int)]
+    return (between / 2).ravel().astype(np.float16)

@@ -1,0 +1,187 @@
+"""The stored clips that a model learns from, and how they are read while the store changes."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb import catalog
+from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
+from motiondb.body.selection import Selection, part_bits
+from motiondb.errors import ModelError
+from motiondb.features.angles import bones_of
+from motiondb.labels import folds
+from motiondb.labels.evidence import Evidence, gather
+from motiondb.labels.options import Options
+from motiondb.store import Reader, Store, pack
+
+Progress = Callable[[int, int | None], object]
+
+MOST_EXAMPLES = 30_000
+EVERY_PART = part_bits(PARTS)
+
+
+class UnfitError(ModelError):
+    """The labelled clips are too few, or share no part with the query."""
+
+
+class Stored(NamedTuple):
+    """One clip. Rows are used again, so only the digest says that it is still the same."""
+
+    row: int
+    digest: bytes
+    name: str
+    label: str
+    """Empty for none."""
+    subject: str
+    parts: int
+    frames: int
+
+    def has(self, parts: int) -> bool:
+        return self.parts & parts == parts
+
+
+def listed(txn: Reader, by: str) -> list[Stored]:
+    return [
+        Stored(
+            row,
+            record.digest,
+            (clip := record.clip).name,
+            clip.label or "",
+            str(clip.meta.get(by, "")),
+            part_bits(clip.parts),
+            clip.frames,
+        )
+        for row, record in catalog.records(txn)
+    ]
+
+
+def fingerprint(clips: Iterable[Stored]) -> bytes:
+    """Changes whenever a labelled clip comes, goes or is relabelled."""
+    labelled = [(each.row, each.digest, each.label) for each in clips if each.label]
+    return hashlib.sha256(pack(labelled)).digest()
+
+
+def still(txn: Reader, row: int, digest: bytes) -> catalog.Record | None:
+    """The row's record, if it still holds that content."""
+    record = catalog.record_if_any(txn, row)
+    return record if record is not None and record.digest == digest else None
+
+
+def bodies(store: Store, clips: Iterable[Stored]) -> Iterator[tuple[Stored, Body]]:
+    """Each clip that is still there. No transaction stays open, so no writer is held up."""
+    for clip in clips:
+        with store.read() as txn:
+            if not still(txn, clip.row, clip.digest):
+                continue
+            motion = catalog.motion(txn, clip.row)
+        yield clip, motion.body
+
+
+def parts_of(joints: tuple[int, ...]) -> int:
+    return part_bits(Selection(joints).parts)
+
+
+class Meter:
+    """Progress through work of several kinds, counted in clips or their worth."""
+
+    def __init__(self, progress: Progress | None, total: int) -> None:
+        self._progress, self._done, self._total = progress, 0, total
+
+    def add(self, count: int = 1) -> None:
+        self._done = min(self._done + count, self._total)
+        if self._progress:
+            self._progress(self._done, self._total)
+
+    def finish(self) -> None:
+        self.add(self._total)
+
+
+@dataclass(frozen=True)
+class Examples:
+    joints: tuple[int, ...]
+    clips: list[Stored]
+    lacking: list[Stored]
+    """Labelled clips without one of those joints."""
+
+    @classmethod
+    def among(
+        cls,
+        clips: Sequence[Stored],
+        options: Options,
+        *,
+        within: int = EVERY_PART,
+        most: int = MOST_EXAMPLES,
+    ) -> "Examples":
+        """Up to `most` labelled clips, and the joints to learn, all in the parts `within`."""
+        labelled = [each for each in clips if each.label]
+        if not labelled:
+            raise UnfitError(
+                "no clip has a label; give some with `motiondb update`, "
+                "or add clips with --label, --sheet or --folder-labels"
+            )
+        parts = within if options.joints else _shared_parts(labelled, within)
+        wanted = options.joints or range(len(JOINTS))
+        joints = tuple(joint for joint in wanted if parts >> joint // LEVELS & 1)
+        if not len(bones_of(joints)):
+            learnt = " or ".join(Selection(tuple(wanted)).parts)
+            raise UnfitError(f"the query has no {learnt}; train on a part that it has")
+        needed = parts_of(joints)
+        usable = [each for each in labelled if each.has(needed)]
+        _require_two(usable, "" if len(usable) == len(labelled) else _having(joints))
+        names, classes = folds.numbered([each.label for each in usable])
+        return cls(
+            joints,
+            [usable[i] for i in folds.balanced(classes, max(most, len(names)))],
+            [each for each in labelled if not each.has(needed)],
+        )
+
+    def read(self, store: Store, method: str, meter: Meter) -> tuple[list[Stored], Evidence]:
+        kept, found = read(store, self.clips, self.joints, method, meter)
+        _require_two(kept, "")
+        return kept, found
+
+
+def read(
+    store: Store, clips: Sequence[Stored], joints: tuple[int, ...], method: str, meter: Meter
+) -> tuple[list[Stored], Evidence]:
+    """The clips that are still there, and their evidence."""
+    kept: list[Stored] = []
+
+    def noted() -> Iterator[Body]:
+        for clip, body in bodies(store, clips):
+            kept.append(clip)
+            meter.add()
+            yield body
+
+    return kept, gather(noted(), joints, method)
+
+
+def _shared_parts(labelled: Sequence[Stored], within: int) -> int:
+    """Many parts that most of every class has: a few partial bodies do not cost all a limb."""
+    sizes = Counter(each.label for each in labelled)
+    shares = np.zeros(EVERY_PART + 1)
+    for (label, parts), count in Counter((each.label, each.parts) for each in labelled).items():
+        shares[parts] += count / sizes[label]
+
+    def worth(parts: int) -> float:
+        return parts.bit_count() * shares[np.arange(len(shares)) & parts == parts].sum() ** 4
+
+    return max((parts for parts in range(1, len(shares)) if parts & within == parts), key=worth)
+
+
+def _having(joints: tuple[int, ...]) -> str:
+    return f" with a {' and a '.join(Selection(joints).parts)}"
+
+
+def _require_two(clips: Sequence[Stored], having: str) -> None:
+    labels = {each.label for each in clips}
+    if not labels:
+        raise UnfitError(f"there is no labelled clip{having}; add some, or choose other parts")
+    if len(labels) == 1:
+        raise UnfitError(
+            f"every labelled clip{having} is {labels.pop()!r}; add clips of a second class"
+        )

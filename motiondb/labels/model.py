@@ -1,0 +1,165 @@
+"""A fitted model: from a clip's evidence to a class, a confidence, or "unknown"."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from motiondb.body.selection import Selection
+from motiondb.features.distance import distances
+from motiondb.labels import folds, kernels
+from motiondb.labels.calibration import calibrate, confidences
+from motiondb.labels.dynemes import Codebook
+from motiondb.labels.evidence import Evidence, rows_of
+from motiondb.labels.lesson import Classifier, HeldOut, Lesson
+from motiondb.labels.options import Options
+from motiondb.labels.ridge import Ridge
+from motiondb.labels.sparse import Sparse
+from motiondb.labels.svm import Svm
+
+LANDMARKS = 2048
+"""The most examples that a model keeps, unless there are more classes than that."""
+
+_CLASSIFIERS: dict[str, Any] = {"auto": Ridge, "svm": Svm, "src": Sparse}
+_FOLDS = 8
+_SHORTLIST = 32
+_BATCH = 512
+_LEAST_LIMIT, _LEAST_BLIND_LIMIT = 1.35, 1.7
+"""Strangeness that new performers reach in any data. Folds without subjects cannot show it."""
+_USUAL_SHARE, _MARGIN = 0.98, 1.15
+
+
+class Verdicts(NamedTuple):
+    confidences: np.ndarray
+    """(clips, classes)."""
+    unknown: np.ndarray
+    """(clips,) bool."""
+
+
+@dataclass(frozen=True)
+class Model:
+    method: str
+    joints: tuple[int, ...]
+    labels: list[str]
+    codebook: Codebook
+    classifier: Classifier
+    landmarks: np.ndarray
+    """Their places among the examples that the model was fitted on."""
+    classes: np.ndarray
+    histograms: np.ndarray
+    descriptors: np.ndarray
+    """These three are the landmarks'."""
+    grouped: bool
+    """Whether cross-validation held out whole subjects."""
+    sharpness: float = 1.0
+    limit: float = np.inf
+    """A clip stranger than this is unknown."""
+    accuracy: float | None = None
+    """In the cross-validation that also chose the settings, so a little flattering."""
+
+    @classmethod
+    def fit(
+        cls,
+        options: Options,
+        joints: tuple[int, ...],
+        evidence: Evidence,
+        labels: Sequence[str],
+        subjects: Sequence[str],
+        *,
+        codebook: Codebook | None = None,
+        tick: Callable[[], object] = lambda: None,
+    ) -> tuple["Model", np.ndarray]:
+        """The model, and every example's histogram."""
+        names, classes = folds.numbered(labels)
+        kept = folds.balanced(classes, max(LANDMARKS, len(names)))
+        rest = np.setdiff1d(np.arange(len(classes)), kept)
+        codebook = codebook or Codebook.fit(evidence["postures"][kept], options.dynemes)
+        evidence = _counted(evidence, codebook)
+        dealt, grouped = folds.deal(classes[kept], folds.numbered(subjects)[1][kept], _FOLDS)
+        lesson = Lesson(
+            joints=joints,
+            count=len(names),
+            evidence=(own := rows_of(evidence, kept)),
+            classes=classes[kept],
+            folds=dealt,
+            tested=np.flatnonzero(folds.testable(classes[kept], dealt)),
+            rest=rows_of(evidence, rest),
+            rest_classes=classes[rest],
+            tick=tick,
+        )
+        classifier, held = _CLASSIFIERS[options.method].fit(lesson)
+        landmarks = kept, lesson.classes, own["histograms"], own["descriptors"]
+        model = cls(options.method, joints, names, codebook, classifier, *landmarks, grouped)
+        return model._calibrated(held, dealt), evidence["histograms"]
+
+    def to_plain(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Model":
+        parts = {
+            "joints": tuple(plain["joints"]),
+            "codebook": Codebook(**plain["codebook"]),
+            "classifier": _CLASSIFIERS[plain["method"]](**plain["classifier"]),
+        }
+        return cls(**plain | parts)
+
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection(self.joints)
+
+    def counted(self, evidence: Evidence) -> Evidence:
+        """`evidence` with its postures turned into histograms, as the next two methods need it."""
+        return _counted(evidence, self.codebook)
+
+    def judge(self, evidence: Evidence) -> Verdicts:
+        scores = self.classifier.scores(evidence)
+        strangeness = self._strangeness(evidence, scores, np.ones((len(scores), 1), bool))
+        return Verdicts(confidences(scores, self.sharpness), strangeness > self.limit)
+
+    def nearest(
+        self, evidence: Evidence, clip: int, among: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Some of the landmarks `among` that are near a clip, and their ranking distances."""
+        if len(among) > _SHORTLIST:
+            vectors, norms = self._searched
+            gaps = norms - 2 * (vectors @ evidence["histograms"][clip].astype(np.float32))
+            among = among[gaps[among].argpartition(_SHORTLIST)[:_SHORTLIST]]
+        descriptor = evidence["descriptors"][clip]
+        return among, distances(descriptor, self.descriptors[among], self.selection)
+
+    @cached_property
+    def _searched(self) -> tuple[np.ndarray, np.ndarray]:
+        vectors = self.histograms.astype(np.float32)
+        return vectors, kernels.squares(vectors)
+
+    def _strangeness(self, evidence: Evidence, scores: np.ndarray, usable: np.ndarray) -> Any:
+        """The ranking distance to the best class's nearest example, over the root of its score."""
+        nearest = np.full(len(scores), np.inf)
+        for clip, best in enumerate(scores.argmax(axis=1)):
+            if len(among := np.flatnonzero((self.classes == best) & usable[clip])):
+                nearest[clip] = self.nearest(evidence, clip, among)[1].min()
+        return nearest / np.sqrt(scores.max(axis=1).clip(0.05, 1))
+
+    def _calibrated(self, held: HeldOut, dealt: np.ndarray) -> "Model":
+        classes = self.classes[held.landmarks]
+        right = held.scores.argmax(axis=1) == classes
+        limit = _LEAST_LIMIT if self.grouped else _LEAST_BLIND_LIMIT
+        if right.any():
+            rows = held.landmarks[right]
+            own = {"histograms": self.histograms[rows], "descriptors": self.descriptors[rows]}
+            usual = self._strangeness(own, held.scores[right], dealt[rows, None] != dealt)
+            limit = max(limit, _MARGIN * float(np.quantile(usual, _USUAL_SHARE)))
+        sharpness = calibrate(held.scores, classes)[0]
+        accuracy = float(right.mean()) if len(right) else None
+        return replace(self, sharpness=sharpness, limit=limit, accuracy=accuracy)
+
+
+def _counted(evidence: Evidence, codebook: Codebook) -> Evidence:
+    evidence = evidence.copy()
+    postures = evidence.pop("postures")
+    batches = (postures[start : start + _BATCH] for start in range(0, len(postures), _BATCH))
+    evidence["histograms"] = np.concatenate([codebook.histograms(each) for each in batches])
+    return evidence

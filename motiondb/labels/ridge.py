@@ -1,0 +1,171 @@
+"""The default classifier: kernel ridge regression on a mix of kernels."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from motiondb.body.selection import Selection
+from motiondb.features.distance import distances
+from motiondb.labels import kernels
+from motiondb.labels.calibration import calibrate
+from motiondb.labels.evidence import Evidence, mirrors, rows_of
+from motiondb.labels.folds import balanced
+from motiondb.labels.lesson import HeldOut, Lesson
+
+Mix = dict[str, float]
+"""Each kernel's weight, the weight of mirror images, and the ridge."""
+
+_START: Mix = {
+    "moments": 1.0,
+    "ranges": 0.3,
+    "histograms": 0.1,
+    "warping": 0.0,
+    "mirror": 0.0,
+    "ridge": 0.03,
+}
+_TRIALS: tuple[Mix, ...] = (
+    {"warping": 0.5},
+    {"mirror": 0.7},
+    {"ranges": 1.0, "histograms": 0.5},
+    {"ridge": 0.3},
+)
+"""Tried in turn. Each stays if the held-out loss falls by a share of `_GAIN`."""
+_GAIN = 0.02
+_ANCHORS = 256
+_WIDTH = 2.0
+"""Of each kernel, in mean squared distances between landmarks."""
+_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class Ridge:
+    joints: list[int]
+    chosen: Mix
+    vectors: dict[str, np.ndarray]
+    """The landmarks', for each kernel in the mix."""
+    widths: dict[str, float]
+    anchors: np.ndarray
+    """Descriptors. Ranking distances to them, whitened, are a clip's vector for "warping"."""
+    reach: float
+    whitening: np.ndarray
+    weights: np.ndarray
+    """(landmarks, classes)."""
+
+    @classmethod
+    def fit(cls, lesson: Lesson) -> tuple["Ridge", HeldOut]:
+        ridge = cls._unweighted(lesson)
+        own = {name: ridge._kernels(name, each, True) for name, each in ridge._float32[0].items()}
+        targets = np.eye(lesson.count)[lesson.classes]
+
+        def attempt(mix: Mix) -> tuple[float, Mix, np.ndarray, np.ndarray]:
+            lesson.tick()
+            kernel = _mixed(own, mix)
+            kernel[np.diag_indices(len(kernel))] += mix["ridge"]
+            weights, scores = _held_out(kernel, targets, lesson.folds)
+            scores = scores[lesson.tested]
+            return calibrate(scores, lesson.classes[lesson.tested])[1], mix, weights, scores
+
+        best = attempt(_START)
+        for trial in _TRIALS:
+            if "mirror" not in trial or mirrors(lesson.joints):
+                other = attempt(best[1] | trial)
+                best = other if other[0] < (1 - _GAIN) * best[0] else best
+        _, mix, weights, scores = best
+
+        used = {name: each for name, each in ridge.vectors.items() if mix[name]}
+        ridge = replace(ridge, chosen=mix, vectors=used, weights=weights.astype(np.float32))
+        if len(lesson.rest_classes):
+            ridge = replace(ridge, weights=ridge._on_all(lesson, _mixed(own, mix), targets))
+        return ridge, HeldOut(lesson.tested, scores)
+
+    def scores(self, evidence: Evidence) -> np.ndarray:
+        return self._kernel(evidence) @ self.weights
+
+    @classmethod
+    def _unweighted(cls, lesson: Lesson) -> "Ridge":
+        # Dynamic time warping gives no valid kernel: ridge regression on it can blow up. Keeping
+        # the anchors' positive eigenvalues mends that, and caps the distances that a clip needs.
+        places = balanced(lesson.classes, _ANCHORS)
+        anchors = lesson.evidence["descriptors"][places]
+        apart = _distances(lesson.evidence["descriptors"], anchors, lesson.joints)
+        reach = float(apart.mean()) + 1e-6
+        near = kernels.gaussian(apart, reach)
+        values, axes = np.linalg.eigh(near[places])
+        whitening = axes[:, values > 0.05] / np.sqrt(values[values > 0.05])
+
+        vectors = {name: lesson.evidence[name] for name in ("moments", "ranges", "histograms")}
+        vectors["warping"] = near @ whitening
+        widths = {k: _WIDTH * kernels.spread(v.astype(np.float32)) for k, v in vectors.items()}
+        joints = list(lesson.joints)
+        return cls(joints, _START, vectors, widths, anchors, reach, whitening, np.empty(0))
+
+    @cached_property
+    def _float32(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        vectors = {name: each.astype(np.float32) for name, each in self.vectors.items()}
+        return vectors, {name: kernels.squares(each) for name, each in vectors.items()}
+
+    def _kernels(self, name: str, rows: np.ndarray, mirrored: bool) -> list[np.ndarray]:
+        """Of `rows` with the landmarks; then, if asked and defined, of their mirror images."""
+        ways = [rows]
+        if mirrored and name in (maps := mirrors(tuple(self.joints))):
+            ways.append(rows[:, maps[name][0]] * maps[name][1])
+        vectors, norms = (each[name] for each in self._float32)
+        return [kernels.gaussian(kernels.gaps(x, vectors, norms), self.widths[name]) for x in ways]
+
+    def _kernel(self, evidence: Evidence) -> np.ndarray:
+        each = {}
+        for name in self.vectors:
+            if name == "warping":
+                apart = _distances(evidence["descriptors"], self.anchors, tuple(self.joints))
+                rows = kernels.gaussian(apart, self.reach) @ self.whitening
+            else:
+                rows = evidence[name].astype(np.float32)
+            each[name] = self._kernels(name, rows, self.chosen["mirror"] > 0)
+        return _mixed(each, self.chosen)
+
+    def _on_all(self, lesson: Lesson, own: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The landmarks' weights that fit the other examples too."""
+        regression = kernels.Regression(own, self.chosen["ridge"])
+        regression.add(own, targets)
+        for start in range(0, len(lesson.rest_classes), _BATCH):
+            lesson.tick()
+            batch = slice(start, start + _BATCH)
+            wanted = lesson.rest_classes[batch, None] == np.arange(lesson.count)
+            regression.add(self._kernel(rows_of(lesson.rest, batch)), wanted)
+        return regression.solve()
+
+
+def _distances(rows: np.ndarray, anchors: np.ndarray, joints: tuple[int, ...]) -> np.ndarray:
+    selection = Selection(joints)
+    return np.array([distances(row, anchors, selection) for row in rows])
+
+
+def _mixed(each: dict[str, list[np.ndarray]], mix: Mix) -> np.ndarray:
+    """A mirror image that counts less than the clip itself leaves left and right apart."""
+    terms = [
+        (mix[name] * share, kernel)
+        for name, ways in each.items()
+        for share, kernel in zip((1, mix["mirror"]), ways, strict=False)
+        if mix[name] * share
+    ]
+    total = np.zeros_like(terms[0][1])
+    for weight, kernel in terms:
+        total += weight * kernel
+    return total
+
+
+def _held_out(
+    kernel: np.ndarray, targets: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights α = G × targets with G = kernel⁻¹, and each row's scores without its fold.
+
+    Those are targets − G[fold, fold]⁻¹ α[fold], so one inverse serves all the folds.
+    """
+    inverse = kernels.inverse(kernel)
+    weights = inverse @ targets
+    scores = targets.copy()
+    for fold in np.unique(folds):
+        rows = np.flatnonzero(folds == fold)
+        scores[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], weights[rows])
+    return weights, scores

@@ -1,0 +1,85 @@
+"""The paper's first classifier: PCA of the histograms, then an SVM with an RBF kernel."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from motiondb.labels import kernels
+from motiondb.labels.calibration import calibrate
+from motiondb.labels.evidence import Evidence
+from motiondb.labels.lesson import HeldOut, Lesson
+
+_ENERGY = 0.9
+_GRID = tuple(product((10.0, 100.0), (0.25, 1.0, 3.0)))
+"""C, and γ in units of one over the mean squared distance between the projected histograms."""
+
+
+@dataclass(frozen=True)
+class Svm:
+    """One machine for each pair of classes, in libsvm's layout."""
+
+    chosen: dict[str, float]
+    axes: np.ndarray
+    width: float
+    support: np.ndarray
+    """The support vectors, class by class."""
+    bounds: np.ndarray
+    """Where each class's begin, and the end."""
+    duals: np.ndarray
+    """(classes − 1, support vectors): each vector's weight against each other class."""
+    intercepts: np.ndarray
+
+    @classmethod
+    def fit(cls, lesson: Lesson) -> tuple["Svm", HeldOut]:
+        histograms, classes, tested = lesson.evidence["histograms"], lesson.classes, lesson.tested
+        trials = []
+        for cost, gamma in _GRID:
+            lesson.tick()
+            scores = np.zeros((len(classes), lesson.count), np.float32)
+            for fold in np.unique(lesson.folds[tested]):
+                out = lesson.folds == fold
+                seen = np.unique(classes[~out])
+                if len(seen) > 1:
+                    svm = cls._trained(histograms[~out], classes[~out], cost, gamma)
+                    scores[np.ix_(out, seen)] = svm.scores({"histograms": histograms[out]})
+            trials.append((calibrate(scores[tested], classes[tested])[1], cost, gamma, scores))
+        _, cost, gamma, scores = min(trials, key=lambda trial: trial[0])
+        return cls._trained(histograms, classes, cost, gamma), HeldOut(tested, scores[tested])
+
+    def scores(self, evidence: Evidence) -> np.ndarray:
+        """Each class's worst margin against another, with margins of ±1 mapped to 1 and 0."""
+        projected = evidence["histograms"] @ self.axes
+        kernel = kernels.gaussian(kernels.gaps(projected, self.support), self.width)
+        count = len(self.bounds) - 1
+        worst = np.full((len(kernel), count), np.inf, np.float32)
+        first, second = np.triu_indices(count, 1)
+        for row, out in zip(kernel, worst, strict=True):
+            votes = np.add.reduceat(self.duals * row, self.bounds[:-1], axis=1)
+            margins = votes[second - 1, first] + votes[first, second] + self.intercepts
+            np.minimum.at(out, first, margins)
+            np.minimum.at(out, second, -margins)
+        return (1 + worst) / 2
+
+    @classmethod
+    def _trained(
+        cls, histograms: np.ndarray, classes: np.ndarray, cost: float, gamma: float
+    ) -> "Svm":
+        from sklearn.svm import SVC
+
+        energies, axes = np.linalg.eigh(np.cov(histograms.T, bias=True))
+        kept = 1 + np.searchsorted(energies[::-1].cumsum(), _ENERGY * energies.sum())
+        axes = np.ascontiguousarray(axes[:, ::-1][:, :kept], np.float32)
+        projected = histograms @ axes
+        width = kernels.spread(projected) / gamma
+        machine = SVC(C=cost, gamma=1 / width, class_weight="balanced").fit(projected, classes)
+        sign = -1 if len(machine.classes_) == 2 else 1  # scikit-learn flips the signs for two
+        return cls(
+            {"C": cost, "gamma": gamma},
+            axes,
+            width,
+            projected[machine.support_],
+            np.r_[0, machine.n_support_.cumsum()],
+            (sign * machine.dual_coef_).astype(np.float32),
+            (sign * machine.intercept_).astype(np.float32),
+        )
