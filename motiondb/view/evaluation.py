@@ -17,6 +17,7 @@ from motiondb.view.markup import (
 from motiondb.view.page import page
 
 _MOST_LABELS, _MOST_MISTAKES, _SHADES = 60, 10, 5
+_ROOMY = 16  # more labels than this get small cells
 
 
 def evaluation_page(evaluation: Evaluation) -> str:
@@ -79,7 +80,8 @@ def _matrix(evaluation: Evaluation, counts: np.ndarray, shown: list[int]) -> Mar
 
     head = tag("tr", tag("th"), *(heading(predicted[j], "col") for j in columns))
     rows = (tag("tr", heading(labels[i], "row"), *(cell(i, j) for j in columns)) for i in shown)
-    grid = tag("table", tag("thead", head), tag("tbody", *rows), class_="matrix")
+    style = "matrix dense" if len(shown) > _ROOMY else "matrix"
+    grid = tag("table", tag("thead", head), tag("tbody", *rows), class_=style)
     text = "Each row is a true label, and each column what its clips were taken for."
     if len(shown) < len(labels):
         text += f" These are the {len(shown)} labels with the most mistakes."
