@@ -203,7 +203,7 @@ def annotate(_: argparse.Namespace) -> None:
 
 
 def speed(given: argparse.Namespace) -> None:
-    """From motions in the store, or for MultiRocket in memory; a query's body is part of its time."""
+    """motiondb reads its clips from the store. A query's time includes finding its body."""
     sources, others = variations.sources()
     motions = list(islice(variations.variations(sources), 1000))
     queries = variations.variations(others, seed=1)

@@ -1,0 +1,187 @@
+import cvxpy
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.svm import SVC
+
+from motiondb import MotionDB
+from motiondb.demo import perform
+from motiondb.errors import ModelError, QueryError
+from motiondb.labels import model, ridge
+from motiondb.labels.calibration import calibrate, confidences
+from motiondb.labels.svm import Svm
+from tests.clips import legs_only, without
+from tests.labels.conftest import CLASSES, clips
+from tools import datasets
+
+ORDERLESS = ("walk", "squat", "kick_left", "kick_right")
+LEGS = [f"{side}_{j}" for side in ("left", "right") for j in ("knee", "ankle", "foot")]
+
+
+def new(action):
+    return perform(action, performer=7)
+
+
+def test_the_default_tells_order_and_side_apart(trained):
+    for action in CLASSES:
+        found = trained.classify(new(action))
+        assert (found.label, found.unknown) == (action, False)
+        chances = [found.confidence, *(each.confidence for each in found.runners_up)]
+        assert chances == sorted(chances, reverse=True)
+        assert 0.5 < found.confidence < sum(chances) <= 1.0001
+
+
+def test_the_examples_are_the_nearest_by_the_ranking_distance(trained):
+    examples = trained.classify(new("squat")).examples
+    hits = sorted(trained.search(new("squat"), k=len(trained)), key=lambda hit: hit.distance)[:5]
+    assert [(x.name, x.label) for x in examples] == [(x.name, x.label) for x in hits]
+    assert [x.distance for x in examples] == pytest.approx([x.distance for x in hits])
+
+
+@pytest.mark.parametrize("method", ["svm", "src"])
+def test_the_papers_methods_work_after_reopening(db, method):
+    db.insert_many(clips(ORDERLESS))
+    assert db.train(method, part="legs", dynemes=30).parts == ["left_leg", "right_leg"]
+    before = [db.classify(new(action)) for action in ORDERLESS]
+    assert tuple(each.label for each in before) == ORDERLESS
+    db.close()
+    with MotionDB.open(db.path, readonly=True) as again:
+        assert [again.classify(new(action)) for action in ORDERLESS] == before
+
+
+def test_a_motion_unlike_every_class_is_told_from_a_class_called_unknown(db):
+    db.insert_many(clips(["walk", "squat"]))
+    db.insert_many(each.replace(label="unknown") for each in clips(["sit_down"]))
+    db.train()
+    strange, named = db.classify(new("wave_left")), db.classify(new("sit_down"))
+    assert (strange.label, strange.unknown, strange.confidence) == ("unknown", True, 0)
+    assert len(strange.runners_up) == 3
+    assert (named.label, named.unknown) == ("unknown", False)
+
+
+def test_no_model_no_labels_and_one_class_are_clear_errors(db):
+    db.insert_many(each.replace(label=None) for each in clips(["walk"]))
+    with pytest.raises(ModelError, match="run `motiondb train`"):
+        db.classify(new("walk"))
+    for call in db.train, db.evaluate:
+        with pytest.raises(ModelError, match="no clip has a label"):
+            call()
+    db.insert_many(clips(["squat"]))
+    with pytest.raises(ModelError, match="every labelled clip is 'squat'"):
+        db.train()
+
+
+@pytest.mark.parametrize("method", ["auto", "svm", "src"])
+@pytest.mark.parametrize("walks", [1, 12])
+def test_a_class_with_one_clip_is_learnt(db, method, walks):
+    db.insert_many([*clips(["walk"], range(8, 8 + walks)), perform("squat")])
+    assert db.train(method, dynemes=20).labels == {"squat": 1, "walk": walks}
+    assert [db.classify(new(action)).label for action in ("squat", "walk")] == ["squat", "walk"]
+
+
+@pytest.mark.parametrize("method", ["auto", "svm", "src"])
+def test_one_motion_under_two_labels_is_a_toss_up(db, method):
+    db.insert_many(perform("walk").replace(name=f"{x}{i}", label=x) for x in "ab" for i in (0, 1))
+    db.train(method, dynemes=8)
+    assert db.classify(perform("walk")).confidence < 0.75
+
+
+@pytest.mark.parametrize("raises", [True, False])
+def test_a_solver_failure_is_a_clear_error_and_keeps_the_old_model(trained, monkeypatch, raises):
+    def fail(*_, **__):
+        if raises:
+            raise cvxpy.SolverError("numerical trouble")
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", fail)
+    with pytest.raises(ModelError, match=r"solver found no sparse representation.*--method"):
+        trained.train("src")
+    assert trained.classify(new("stand_up")).label == "stand_up"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "knn"}, "unknown method 'knn'"),
+        ({"dynemes": 1}, "from 2 to 256"),
+        ({"dynemes": 9.5}, "from 2 to 256"),
+        ({"part": "tail"}, "unknown part"),
+        ({"part": "pelvis"}, "pelvis alone"),
+        ({"by": "actor"}, "no clip has the key 'actor'"),
+    ],
+)
+def test_bad_options_are_refused(trained, options, message):
+    with pytest.raises(QueryError, match=message):
+        trained.train(**options)
+
+
+def test_a_query_that_lacks_a_part_is_judged_on_those_it_has(trained):
+    found = trained.classify(legs_only(new("kick_right")))
+    assert (found.label, found.parts) == ("kick_right", ["left_leg", "right_leg"])
+    trained.train(part="arms")
+    with pytest.raises(ModelError, match="the query has no left_arm or right_arm"):
+        trained.classify(legs_only(new("walk")))
+
+
+def test_a_few_partial_bodies_are_left_out_but_many_set_the_parts(trained):
+    trained.insert(legs_only(perform("jump")))
+    done = trained.train()
+    assert (len(done.parts), done.lacking, done.left_out) == (5, 1, ["jump"])
+    assert trained.classify(legs_only(new("jump"))).label == "jump"
+    trained.insert_many(legs_only(each) for each in clips(CLASSES, range(10, 14)))
+    done = trained.train()
+    assert (done.parts, done.lacking) == (["left_leg", "right_leg"], 0)
+    with pytest.raises(ModelError, match="no labelled clip|second class"):
+        trained.delete(*(each.name for each in trained.clips() if len(each.parts) == 5))
+        trained.classify(without(new("walk"), *LEGS))
+
+
+def test_examples_beyond_the_landmarks_are_learnt_too(db, monkeypatch):
+    monkeypatch.setattr(model, "LANDMARKS", 12)
+    db.insert_many(clips())
+    assert db.train().clips == 24
+    assert tuple(db.classify(new(action)).label for action in CLASSES) == CLASSES
+
+
+def test_closed_form_cross_validation_equals_refitting():
+    random = np.random.default_rng(0)
+    points, targets, folds = random.normal(size=(30, 8)), random.random((30, 3)), np.arange(30) % 4
+    kernel = points @ points.T + 0.1 * np.eye(30)
+    out = folds == 2
+    refitted = kernel[out][:, ~out] @ np.linalg.solve(kernel[~out][:, ~out], targets[~out])
+    assert ridge._held_out(kernel, targets, folds)[1][out] == pytest.approx(refitted)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_the_stored_svm_decides_as_scikit_learn_does(count):
+    random, classes = np.random.default_rng(0), np.arange(100) % count
+    histograms = random.integers(0, 90, (count, 12))[classes] + random.integers(0, 150, (100, 12))
+    histograms = histograms.astype(np.uint8)
+    svm = Svm._trained(histograms[:60], classes[:60], 10, 1)
+    projected = histograms @ svm.axes
+    own = SVC(C=10, gamma=1 / svm.width).fit(projected[:60], classes[:60]).predict(projected)
+    scores = svm.scores({"histograms": histograms})
+    clear = scores.max(axis=1) > 0.5
+    assert clear.mean() > 0.9
+    assert np.array_equal(scores.argmax(axis=1)[clear], own[clear])
+
+
+def test_confidences_match_how_often_they_are_right():
+    random = np.random.default_rng(0)
+    classes = random.integers(4, size=4000)
+    scores = np.eye(4)[classes] + random.normal(0, 0.6, (4000, 4))
+    sure = confidences(scores, calibrate(scores, classes)[0]).max(axis=1)
+    assert sure.mean() == pytest.approx(np.mean(scores.argmax(axis=1) == classes), abs=0.04)
+
+
+def test_results_go_into_a_data_frame(trained):
+    frame = pd.DataFrame([trained.classify(new(action)) for action in CLASSES])
+    assert tuple(frame.label) == CLASSES
+
+
+def test_real_performers_are_recognised_and_seldom_unknown(db, data):
+    known, queries = datasets.halves(datasets.load("utkinect"))
+    db.insert_many(known)
+    db.train()
+    found = [db.classify(query) for query in queries]
+    assert np.mean([x.label == query.label for x, query in zip(found, queries, strict=True)]) > 0.9
+    assert sum(each.unknown for each in found) <= 2

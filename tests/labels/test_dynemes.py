@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from motiondb.body.canonical import JOINTS
+from motiondb.body.selection import select
+from motiondb.demo import perform
+from motiondb.features.angles import POSTURES, bones_of, postures, thinned
+from motiondb.labels import evidence, folds
+from motiondb.labels.dynemes import Codebook, angular_kmeans, arcs, circular_means
+from motiondb.labels.tracks import resampled
+from tests.clips import from_joints, legs_only
+
+angle = st.floats(-np.pi, np.pi)
+
+
+def radians(*degrees):
+    return np.angle(np.exp(1j * np.radians(degrees)))[:, None]
+
+
+def test_the_mean_of_5_and_355_degrees_is_0():
+    mean = circular_means(radians(5, 355), np.zeros(2, int), 1)
+    assert mean[0, 0] == pytest.approx(0, abs=1e-6)
+
+
+def test_the_mean_of_175_and_185_degrees_is_180():
+    assert abs(circular_means(radians(175, 185), np.zeros(2, int), 1)) == pytest.approx(np.pi)
+
+
+@given(angle, angle)
+def test_an_arc_is_the_shorter_way_round(a, b):
+    expected = abs(np.angle(np.exp(1j * (a - b))))
+    assert arcs(np.array([[a]]), np.array([[b]]))[0, 0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_cluster_across_the_wrap_stays_whole():
+    noise = np.random.default_rng(0).normal(0, 8, 200)
+    points = radians(*(180 + noise), *(60 + noise))
+    centres = angular_kmeans(points, 2)
+    assert arcs(radians(180, 60), centres).min(axis=1).max() < np.radians(2)
+    assert np.array_equal(centres, angular_kmeans(points, 2))
+
+
+def test_more_dynemes_than_postures_is_no_error():
+    same = np.ones((1, 3, 4), np.float32)
+    assert Codebook.fit(same, 16).histograms(same).tolist() == [[64] * 16]
+
+
+def test_a_histogram_holds_the_roots_of_the_shares_in_any_order():
+    codebook = Codebook(radians(0, 120, 240), softness=0.01)
+    frames = radians(1, 359, 3, 125)
+    counts = codebook.histograms(np.stack([frames, frames[::-1]]))
+    assert counts.tolist() == [[221, 128, 0]] * 2
+
+
+def test_a_limbs_angles_depend_on_neither_heading_size_nor_other_limbs():
+    kick, bones = perform("kick_left"), bones_of(select("left_leg").joints)
+    turned = from_joints(1.2 * kick.body.joints[..., ::-1] * (1, 1, -1), units="m", up="y")
+    own = postures(kick.body, bones)
+    for other in turned, legs_only(kick):
+        assert arcs(own, postures(other.body, bones)).diagonal().max() < 0.02
+
+
+@pytest.mark.parametrize("frames", [2, 31, 60])
+def test_thinning_spans_the_clip(frames):
+    body = perform("walk")[:frames].body
+    few = thinned(body).joints
+    assert len(few) == POSTURES
+    assert np.array_equal(few[0], body.joints[0])
+    assert np.array_equal(few[-1], body.joints[-1])
+
+
+@pytest.mark.parametrize("part", ["body", "legs", "arms", "upper", "torso"])
+def test_mirrored_evidence_is_that_of_the_mirrored_motion(part):
+    joints, motion = select(part).joints, perform("walk_and_wave")
+    found = evidence.gather([motion.body, motion.mirrored().body], joints, "auto")
+    for name in "moments", "ranges":
+        order, signs = evidence.mirrors(joints)[name]
+        own, image = found[name].astype(float)
+        assert np.abs(own - image).max() > 0.005
+        assert own[order] * signs == pytest.approx(image, abs=0.004)
+
+
+def test_one_side_has_no_mirror_image():
+    assert not evidence.mirrors((JOINTS.index("left_knee"),))
+
+
+@given(st.integers(2, 90), st.integers(2, 90))
+def test_resampling_keeps_a_ramp_centred_and_rising(frames, steps):
+    out = resampled(np.arange(frames)[:, None], steps)[:, 0]
+    assert out.mean() == pytest.approx((frames - 1) / 2, abs=1e-3)
+    assert (np.diff(out) > 0).all()
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=60), st.integers(6, 40))
+def test_a_balanced_sample_keeps_the_rare_classes_whole(classes, most):
+    classes = np.array(classes)
+    kept = np.bincount(classes[folds.balanced(classes, most)], minlength=6)
+    assert kept.sum() == min(most, len(classes))
+    assert (kept >= np.minimum(np.bincount(classes, minlength=6), kept.max() - 1)).all()
+
+
+def test_folds_keep_subjects_whole_unless_that_leaves_nothing_to_learn():
+    classes, subjects = np.arange(24) % 3, np.arange(24) // 4
+    dealt, grouped = folds.deal(classes, subjects, 4)
+    assert grouped
+    assert all(len(set(dealt[subjects == each])) == 1 for each in range(6))
+    for useless in np.zeros(24, int), classes:
+        dealt, grouped = folds.deal(classes, useless, None)
+        assert not grouped
+        assert folds.testable(classes, dealt).all()
