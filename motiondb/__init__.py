@@ -7,13 +7,19 @@ from motiondb.errors import MotionDBError
 
 if TYPE_CHECKING:
     from motiondb.database import MotionDB
+    from motiondb.database.comparing import compare
     from motiondb.formats import read
     from motiondb.motion import Motion
 
-__all__ = ["Motion", "MotionDB", "MotionDBError", "read"]
+__all__ = ["Motion", "MotionDB", "MotionDBError", "compare", "read"]
 
 # Loaded on first use, so that `motiondb --help` does not wait for numpy.
-_HOMES = {"Motion": "motion", "MotionDB": "database", "read": "formats"}
+_HOMES = {
+    "Motion": "motion",
+    "MotionDB": "database",
+    "compare": "database.comparing",
+    "read": "formats",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,12 +5,11 @@ from motiondb.database.deduplicating import Deduplicating
 from motiondb.database.editing import Editing
 from motiondb.database.finding import Finding
 from motiondb.database.labelling import Labelling
-from motiondb.database.listing import Listing
 from motiondb.database.searching import Searching
 from motiondb.database.upkeep import Upkeep
 
 __all__ = ["MotionDB"]
 
 
-class MotionDB(Listing, Editing, Searching, Finding, Comparing, Deduplicating, Labelling, Upkeep):
+class MotionDB(Editing, Searching, Finding, Comparing, Deduplicating, Labelling, Upkeep):
     """A store of motions. Threads may share one, and it pickles as its path."""

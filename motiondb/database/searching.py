@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from motiondb.body.selection import PartSpec
-from motiondb.database.handle import Handle
 from motiondb.database.importing import Source
+from motiondb.database.listing import Listing
 from motiondb.errors import QueryError
 from motiondb.formats import read
 from motiondb.motion import Motion
@@ -17,7 +17,7 @@ from motiondb.query.results import Explanation, Hits
 from motiondb.query.search import search
 
 
-class Searching(Handle):
+class Searching(Listing):
     def search(
         self,
         query: Source,
@@ -42,7 +42,9 @@ class Searching(Handle):
         """Run `search` with these options, and tell what each stage kept and cost."""
         request, motion = Request(**options), as_motion(query)
         with self._snapshots.latest() as snapshot:
-            return search(snapshot, motion, request)
+            run = search(snapshot, motion, request)
+        run.hits.get = self.get
+        return run
 
     def search_many(self, queries: Iterable[Source], **options: Any) -> list[Hits]:
         """`search` for each of `queries`, on all cores."""

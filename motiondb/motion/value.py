@@ -216,6 +216,11 @@ class Motion:
         size = f"{len(self)} frames of {len(self.points)} points at {self.fps:g} Hz"
         return f"<Motion{name}: {size}{label}>"
 
+    def _repr_html_(self) -> str:
+        from motiondb import view
+
+        return view.framed(view.motion_page(self))
+
     def _fit(self) -> Fit:
         if not self._fits:
             self._fits.append(fit(self._source))
