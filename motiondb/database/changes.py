@@ -9,6 +9,7 @@ import numpy as np
 
 from motiondb import catalog, layout
 from motiondb.catalog import Clip, Record
+from motiondb.database.describing import describe_anew
 from motiondb.database.prepared import Prepared
 from motiondb.errors import ConflictError
 from motiondb.index import state
@@ -150,9 +151,5 @@ def derive_anew(txn: Writer) -> None:
     rows = iter([row for row, _ in catalog.records(txn)])
     with Changes(txn) as changes:
         while batch := list(islice(rows, _DERIVED_AT_ONCE)):
-            clips = {}
-            for row in batch:
-                body = catalog.motion(txn, row).body
-                clips[row] = catalog.record(txn, row).clip, Entry.of(body)
-            changes.derive(clips)
+            changes.derive({row: describe_anew(txn, row) for row in batch})
         changes.index.rebuild()

@@ -28,4 +28,5 @@ def calibrate(scores: np.ndarray, classes: np.ndarray) -> tuple[float, float]:
         ]
     )
     best = np.argmin(losses.sum(axis=1) + 2 * np.log(_SHARPNESSES / _USUAL) ** 2)
-    return float(_SHARPNESSES[best]), float(losses[best] @ (1 / np.bincount(classes)[classes]))
+    weights = 1 / np.bincount(classes)[classes]
+    return float(_SHARPNESSES[best]), float(losses[best] @ weights / max(weights.sum(), 1))

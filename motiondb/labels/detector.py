@@ -24,7 +24,7 @@ _RATE = 15.0
 _SHORTEST, _LONGEST = 4, 150
 """Of a window, in steps. A longer example is learnt by its middle, and found in pieces."""
 _LENGTHS, _SPANS = 10, 6
-_SPLICED, _WINDOWS, _LANDMARKS = 12_000, 8_000, 640
+_SPLICED, _WINDOWS, _LANDMARKS = 12_000, 8_000, 512
 _WIDTH, _RIDGE = 0.7, 0.1
 _THRESHOLD = 0.4
 _BATCH = 2048
@@ -53,7 +53,7 @@ class Detector:
         pairs = [(_middle(_steps(body, joints)), own) for body, own in examples]
         tracks, classes = [each for each, _ in pairs], np.array([own for _, own in pairs])
         random = np.random.default_rng(0)
-        take, actions = splice(tracks, _SPLICED, random)
+        take, actions = splice(tracks, joints, _SPLICED, random)
         short, long = np.percentile([len(each) for each in tracks], (2, 98)).clip(_SHORTEST)
         lengths = np.unique(np.geomspace(0.9 * short, 1.1 * long, _LENGTHS).round().astype(int))
 
@@ -72,22 +72,27 @@ class Detector:
         return cls(lengths, features[chosen], width, regression.solve())
 
     def detect(self, body: Body, joints: tuple[int, ...]) -> list[Window]:
-        """The windows without overlap whose Σ length × (best score − threshold) is greatest."""
+        """The windows without overlap whose Σ √length × (score − threshold) is greatest."""
         steps = _steps(body, joints)
         sums, windows = _sums(steps), _slid(len(steps), self.lengths)
         batches = np.split(windows, range(_BATCH, len(windows), _BATCH))
-        best = np.concatenate([self._scores(sums, each).max(axis=1) for each in batches])
-        gains = (best - _THRESHOLD) * (windows[:, 1] - windows[:, 0])
+        best = np.concatenate([any_action(self._scores(sums, each)) for each in batches])
+        gains = (best - _THRESHOLD) * np.sqrt(windows[:, 1] - windows[:, 0])
         order = np.flatnonzero(gains > 0)
         order = order[np.argsort(windows[order, 1], kind="stable")]
         chosen = windows[order][_schedule(windows[order], gains[order])]
         frames = np.rint(chosen * len(body.joints) / len(steps)).astype(int).tolist()
-        scores = self._scores(sums, chosen) if len(chosen) else ()
-        return [Window(a, b, each) for (a, b), each in zip(frames, scores, strict=True) if a < b]
+        pairs = zip(frames, self._scores(sums, chosen), strict=True)
+        return [Window(start, stop, each) for (start, stop), each in pairs if stop - start > 1]
 
     def _scores(self, sums: np.ndarray, windows: np.ndarray) -> np.ndarray:
         gaps = kernels.gaps(_features(sums, windows), self.landmarks)
         return kernels.gaussian(gaps, self.width) @ self.weights
+
+
+def any_action(scores: np.ndarray) -> np.ndarray:
+    """(n,) from (n, classes). An action that several classes resemble splits its score."""
+    return 0.7 * scores.max(axis=1) + 0.3 * scores.sum(axis=1)
 
 
 def _steps(body: Body, joints: tuple[int, ...]) -> np.ndarray:
@@ -189,11 +194,9 @@ def _describe(sums: np.ndarray, windows: np.ndarray, poses: int, out: np.ndarray
             for c in range(poses):
                 row[c] -= mean[c]
             for c in range(poses, poses + PATH):
-                row[c] *= np.float32(4)
+                row[c] *= np.float32(8)
             for c in range(poses + PATH):  # Roots give small movements a say.
                 row[c] *= each / math.sqrt(abs(row[c]) + np.float32(0.03))
             for c in range(poses + PATH, width):
                 row[c] = 2 * each * math.sqrt(abs(row[c]))
-        for c in range(poses):
-            mean[c] *= 1.5
-        mean[poses] = 0.5 * math.log(stop - start)
+        mean[poses] = 0.8 * math.log(stop - start)

@@ -6,12 +6,20 @@ from functools import cache
 
 import numpy as np
 
-from motiondb.body.canonical import MIRROR, Body
+from motiondb.body.canonical import Body
 from motiondb.features.angles import bone_starts, bones_of, postures, thinned
 from motiondb.features.descriptor import describe
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
-from motiondb.labels.tracks import PATH, followed, resampled, track
+from motiondb.labels.tracks import (
+    PATH,
+    PATH_SIGNS,
+    followed,
+    mirror_channels,
+    resampled,
+    symmetric,
+    track,
+)
 
 Evidence = dict[str, np.ndarray]
 """Arrays with one row a clip.
@@ -52,12 +60,12 @@ def rows_of(evidence: Evidence, rows: np.ndarray | slice) -> Evidence:
 @cache
 def mirrors(joints: tuple[int, ...]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """`values[:, order] * signs` is the mirror image's; none where `joints` differ by side."""
-    if {MIRROR[joint] for joint in joints} != set(joints):
+    if not symmetric(joints):
         return {}
-    order, signs = _mirrored(followed(joints))
+    order, signs = mirror_channels(followed(joints))
     width = len(order)
     order = np.r_[order, width + order, 2 * width + np.arange(PATH + 1 + _CLOCKS)]
-    signs = np.r_[signs, signs, -1, 1, 1, -1, [1] * (1 + _CLOCKS)]
+    signs = np.r_[signs, signs, PATH_SIGNS, [1] * (1 + _CLOCKS)]
     upper = _upper(len(order))
     places = np.zeros(len(order) ** 2, np.int64)
     places[upper] = np.arange(len(upper))
@@ -65,17 +73,12 @@ def mirrors(joints: tuple[int, ...]) -> dict[str, tuple[np.ndarray, np.ndarray]]
     square = np.maximum(square, square.T)
     moments = square[np.ix_(order, order)].take(upper), np.outer(signs, signs).take(upper)
 
-    order, signs = _mirrored(bones_of(joints))
+    order, signs = mirror_channels(bones_of(joints))
     levels = np.arange(len(_QUANTILES))[:, None]
     levels = np.where(signs < 0, levels[::-1], levels)  # the least to the left is the most right
     ranges = (levels * len(order) + order).ravel(), np.tile(signs, len(_QUANTILES))
     both = {"moments": moments, "ranges": ranges}
     return {name: (order, signs.astype(np.float32)) for name, (order, signs) in both.items()}
-
-
-def _mirrored(joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    places = joints.searchsorted(np.take(MIRROR, joints))
-    return (3 * places[:, None] + np.arange(3)).ravel(), np.tile([-1, 1, 1], len(joints))
 
 
 @cache

@@ -26,14 +26,15 @@ _CLASSIFIERS: dict[str, Any] = {"auto": Ridge, "svm": Svm, "src": Sparse}
 _FOLDS = 8
 _SHORTLIST = 32
 _BATCH = 512
-_LEAST_LIMIT, _LEAST_BLIND_LIMIT = 1.35, 1.7
+_LEAST_LIMIT, _LEAST_BLIND_LIMIT = 1.45, 1.8
 """Strangeness that new performers reach in any data. Folds without subjects cannot show it."""
 _USUAL_SHARE, _MARGIN = 0.98, 1.15
 
 
 class Verdicts(NamedTuple):
+    scores: np.ndarray
     confidences: np.ndarray
-    """(clips, classes)."""
+    """Both (clips, classes)."""
     unknown: np.ndarray
     """(clips,) bool."""
 
@@ -117,7 +118,7 @@ class Model:
     def judge(self, evidence: Evidence) -> Verdicts:
         scores = self.classifier.scores(evidence)
         strangeness = self._strangeness(evidence, scores, np.ones((len(scores), 1), bool))
-        return Verdicts(confidences(scores, self.sharpness), strangeness > self.limit)
+        return Verdicts(scores, confidences(scores, self.sharpness), strangeness > self.limit)
 
     def nearest(
         self, evidence: Evidence, clip: int, among: np.ndarray

@@ -19,19 +19,20 @@ Mix = dict[str, float]
 _START: Mix = {
     "moments": 1.0,
     "ranges": 0.3,
-    "histograms": 0.1,
-    "warping": 0.0,
-    "mirror": 0.0,
-    "ridge": 0.03,
+    "histograms": 0.05,
+    "warping": 0.2,
+    "mirror": 0.5,
+    "ridge": 0.02,
 }
 _TRIALS: tuple[Mix, ...] = (
-    {"warping": 0.5},
-    {"mirror": 0.7},
+    {"warping": 0.8},
+    {"mirror": 0.0},
     {"ranges": 1.0, "histograms": 0.5},
     {"ridge": 0.3},
 )
-"""Tried in turn. Each stays if the held-out loss falls by a share of `_GAIN`."""
-_GAIN = 0.02
+"""Tried in turn. Each stays only if it is clearly better, since a few subjects mislead easily."""
+_GAIN, _LEAST_GAIN = 0.1, 0.02
+"""In the held-out loss: as a share of it, and in nats."""
 _ANCHORS = 256
 _WIDTH = 2.0
 """Of each kernel, in mean squared distances between landmarks."""
@@ -70,11 +71,10 @@ class Ridge:
         for trial in _TRIALS:
             if "mirror" not in trial or mirrors(lesson.joints):
                 other = attempt(best[1] | trial)
-                best = other if other[0] < (1 - _GAIN) * best[0] else best
+                best = other if other[0] < (1 - _GAIN) * best[0] - _LEAST_GAIN else best
         _, mix, weights, scores = best
 
-        used = {name: each for name, each in ridge.vectors.items() if mix[name]}
-        ridge = replace(ridge, chosen=mix, vectors=used, weights=weights.astype(np.float32))
+        ridge = replace(ridge, chosen=mix, weights=weights.astype(np.float32))
         if len(lesson.rest_classes):
             ridge = replace(ridge, weights=ridge._on_all(lesson, _mixed(own, mix), targets))
         return ridge, HeldOut(lesson.tested, scores)
@@ -147,7 +147,6 @@ def _mixed(each: dict[str, list[np.ndarray]], mix: Mix) -> np.ndarray:
         (mix[name] * share, kernel)
         for name, ways in each.items()
         for share, kernel in zip((1, mix["mirror"]), ways, strict=False)
-        if mix[name] * share
     ]
     total = np.zeros_like(terms[0][1])
     for weight, kernel in terms:

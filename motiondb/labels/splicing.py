@@ -7,18 +7,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from motiondb.labels.tracks import PATH, resampled
+from motiondb.labels.tracks import PATH, PATH_SIGNS, followed, mirror_channels, resampled, symmetric
 
-_PACE, _RANGE = 0.2, 0.15
+_PACE, _RANGE = 0.25, 0.2
 """The standard deviations of the logarithms of the factors by which an example is varied."""
-_PAUSE, _BLEND = 12.0, 8.0
+_WARP, _TURN, _OFFSET, _NOISE = 0.1, 0.25, 0.02, 0.008
+"""Standard deviations: in lengths of the example, in radians, and the last two in leg lengths."""
+_PAUSE, _BLEND = 12.0, 11.0
 """Mean lengths, in steps."""
-_BACK_TO_BACK = 0.15
-_NOISE = 0.015
+_BACK_TO_BACK, _MIRRORED = 0.15, 0.3
+"""Shares of the actions."""
 
 
 def splice(
-    examples: Sequence[np.ndarray], steps: int, random: np.random.Generator
+    examples: Sequence[np.ndarray], joints: tuple[int, ...], steps: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """A track of every example and at least `steps` steps, and (n, 3): start, stop, example.
 
@@ -28,7 +30,7 @@ def splice(
     ranges, length = [], 0
     while length < steps:
         for i in random.permutation(len(examples)).tolist():
-            action = _varied(examples[i], random)
+            action = _varied(examples[i], joints, random)
             if pieces:
                 rest = examples[random.integers(len(examples))][-random.integers(2)]
                 pieces.append(_between(pieces[-1][-1], rest, action[0], random))
@@ -40,13 +42,24 @@ def splice(
     return take, np.array(ranges)
 
 
-def _varied(example: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _varied(
+    example: np.ndarray, joints: tuple[int, ...], random: np.random.Generator
+) -> np.ndarray:
+    """As another performer might do it, seen by a sensor that misjudges the heading."""
     pace, size = np.exp(random.normal(0, (_PACE, _RANGE)))
-    out = resampled(example, max(2, round(len(example) * pace)))
-    out[:, -PATH:] *= len(example) / len(out)
-    mean = out[:, :-PATH].mean(axis=0)
-    out[:, :-PATH] = mean + size * (out[:, :-PATH] - mean)
-    return out
+    even = resampled(example, max(2, round(len(example) * pace)))
+    time = np.linspace(0, 1, len(even))
+    time = (time + random.normal(0, _WARP) * np.sin(np.pi * time)).clip(0, 1)
+    out = _at(even, time * (len(even) - 1))
+    poses, path = out[:, :-PATH], out[:, -PATH:] * len(example) / len(out)
+    if symmetric(joints) and random.random() < _MIRRORED:
+        order, signs = mirror_channels(followed(joints))
+        poses, path = poses[:, order] * signs, path * PATH_SIGNS
+    mean, turn = poses.mean(axis=0), random.normal(0, _TURN)
+    poses = mean + size * (poses - mean) + random.normal(0, _OFFSET, len(mean))
+    cos, sin = np.cos(turn), np.sin(turn)
+    poses = poses.reshape(-1, 3) @ np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+    return np.concatenate([poses.reshape(len(out), -1), path], axis=1)
 
 
 def _between(
@@ -62,7 +75,10 @@ def _between(
         blends = _BLEND * random.uniform(0.5, 1.5, 2)
         spans = np.array([2, holds[0], blends[0], holds[1], blends[1], holds[2], 2])
     times = np.append(0, spans.cumsum())
-    places = np.interp(np.arange(1, times[-1]), times, np.arange(len(keys)))
-    before = places.astype(int)
+    return _at(keys, np.interp(np.arange(1, times[-1]), times, np.arange(len(keys))))
+
+
+def _at(keys: np.ndarray, places: np.ndarray) -> np.ndarray:
+    before = np.minimum(places.astype(int), len(keys) - 2)
     share = (places - before)[:, None]
     return keys[before] * (1 - share) + keys[before + 1] * share

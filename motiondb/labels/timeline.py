@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from motiondb.labels.calibration import confidences
+from motiondb.labels.detector import any_action
 from motiondb.labels.evidence import gather
 from motiondb.labels.examples import Meter, Progress
 from motiondb.labels.results import Range, Timeline
@@ -11,6 +13,9 @@ from motiondb.labels.trained import Trained
 from motiondb.motion import Motion
 
 _BATCH = 256
+_NAMING = 0.65
+"""The classifier's share in a range's score; the rest is the detector's."""
+_LEAST_WORTH = 0.48
 _JOINED_SECONDS = 0.2
 """Ranges of one label that lie this close are one."""
 
@@ -25,12 +30,13 @@ def annotate(trained: Trained, motion: Motion, progress: Progress | None) -> Tim
         cuts = (replace(body, joints=body.joints[start:stop]) for start, stop, _ in batch)
         verdicts = model.judge(model.counted(gather(cuts, model.joints, model.method)))
         meter.add(len(batch))
-        for (start, stop, scores), chances, unknown in zip(batch, *verdicts, strict=True):
-            if unknown:
-                continue
-            chances = chances * np.maximum(scores, 0.02)
-            label, confidence = model.labels[chances.argmax()], chances.max() / chances.sum()
-            ranges.append(Range(label, body.start + start, body.start + stop, float(confidence)))
+        found = np.array([window.scores for window in batch])
+        worth = _NAMING * verdicts.scores.max(axis=1) + (1 - _NAMING) * any_action(found)
+        chances = confidences(_NAMING * verdicts.scores + (1 - _NAMING) * found, model.sharpness)
+        for i in np.flatnonzero((worth > _LEAST_WORTH) & ~verdicts.unknown):
+            start, stop = body.start + batch[i].start, body.start + batch[i].stop
+            label = model.labels[chances[i].argmax()]
+            ranges.append(Range(label, start, stop, float(chances[i].max())))
     return Timeline(motion, _joined(ranges, _JOINED_SECONDS * body.fps))
 
 

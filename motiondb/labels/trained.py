@@ -1,6 +1,6 @@
 """A model together with the stored clips that it learnt from."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Trained:
     """These two are the landmarks'."""
 
     def __bytes__(self) -> bytes:
-        return pack([self.model.to_plain(), asdict(self.detector), self.rows, self.digests])
+        return pack([self.model.to_plain(), vars(self.detector), self.rows, self.digests])
 
     @classmethod
     def load(cls, txn: Reader) -> "Trained":
