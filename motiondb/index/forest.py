@@ -17,8 +17,8 @@ from motiondb.store import Reader, Writer, pack, unpack
 MOST_COPIES = 8
 """No tree holds more copies of a clip than this, on average."""
 
-# A leaf's members are stored in spans of rows, as offsets, so that a change rewrites little.
-_SPAN = 1 << 16
+# A leaf's members are stored as a bit for each row, in spans that fill one page each.
+_SPAN = 32_000
 _LEAF = struct.Struct(">BI")
 _NO_REACH = np.zeros(PART_WIDTH, np.int32)
 
@@ -31,13 +31,24 @@ def load(txn: Reader, part: int) -> Tree:
 
 
 def spans(txn: Reader, part: int, leaf: int) -> Iterator[tuple[int, np.ndarray]]:
-    """A leaf's members, as a first row and uint16 offsets from it."""
+    """A leaf's members, as a first row and offsets from it."""
+    for first, bits in _bitmaps(txn, part, leaf):
+        yield first, np.flatnonzero(np.unpackbits(bits, bitorder="little").view(bool))
+
+
+def mark(txn: Reader, part: int, leaf: int, marks: np.ndarray) -> None:
+    """Set the bits of a leaf's members in `marks`, which has one for each row, the lowest first."""
+    for first, bits in _bitmaps(txn, part, leaf):
+        marks[first // 8 : first // 8 + len(bits)] |= bits
+
+
+def _bitmaps(txn: Reader, part: int, leaf: int) -> Iterator[tuple[int, np.ndarray]]:
     for key, data in txn.items(layout.MEMBERS, _LEAF.pack(part, leaf)):
-        yield int.from_bytes(key[-2:]) * _SPAN, np.frombuffer(data, "<u2")
+        yield int.from_bytes(key[_LEAF.size :]) * _SPAN, np.frombuffer(data, np.uint8)
 
 
 def members(txn: Reader, part: int, leaf: int) -> np.ndarray:
-    rows = [offsets.astype(np.int64) + first for first, offsets in spans(txn, part, leaf)]
+    rows = [first + offsets for first, offsets in spans(txn, part, leaf)]
     return np.concatenate(rows) if rows else np.empty(0, np.int64)
 
 
@@ -64,33 +75,26 @@ class StoredTree:
     def remove(self, rows: np.ndarray, points: np.ndarray) -> None:
         self._tree.count -= len(rows)
         leaves, which = self._tree.route(points, self._tree.reach)
-        for leaf, key, offsets in self._by_span(leaves, rows[which]):
-            old = np.frombuffer(self._txn.get(layout.MEMBERS, key) or b"", "<u2")
-            kept = old[~np.isin(old, offsets, kind="table")]
-            self._tree.cells[leaf, SIZE] -= len(old) - len(kept)
-            if len(kept):
-                self._txn.put(layout.MEMBERS, key, kept.tobytes())
-            else:
-                self._txn.delete(layout.MEMBERS, key)
+        self._toggle(leaves, rows[which], -1)
         self._save()
 
     def _place(self, rows: np.ndarray, points: np.ndarray, root: int = 0) -> None:
         leaves, which = self._tree.route(points, self._tree.reach, root)
-        self._enrol(leaves, rows[which])
+        self._toggle(leaves, rows[which])
 
-    def _enrol(self, leaves: np.ndarray, rows: np.ndarray) -> None:
-        for leaf, key, offsets in self._by_span(leaves, rows):
-            old = self._txn.get(layout.MEMBERS, key) or b""
-            self._txn.put(layout.MEMBERS, key, old + offsets.tobytes())
-            self._tree.cells[leaf, SIZE] += len(offsets)
-
-    def _by_span(
-        self, leaves: np.ndarray, rows: np.ndarray
-    ) -> Iterator[tuple[int, bytes, np.ndarray]]:
-        offsets = (rows % _SPAN).astype("<u2")
-        for both, at in runs(leaves.astype(np.int64) * _SPAN + rows // _SPAN):
-            leaf, span = divmod(both, _SPAN)
-            yield leaf, _LEAF.pack(self._part, leaf) + span.to_bytes(2), offsets[at]
+    def _toggle(self, leaves: np.ndarray, rows: np.ndarray, sign: int = 1) -> None:
+        """Enter each row into its leaf, which lacks it; or with sign -1, take it out."""
+        self._tree.cells[:, SIZE] += sign * np.bincount(leaves, minlength=len(self._tree.cells))
+        places, offsets = leaves.astype(np.int64) << 32 | rows // _SPAN, rows % _SPAN
+        at_byte, bit = offsets // 8, (1 << offsets % 8).astype(np.uint8)
+        for place, at in runs(places):
+            key = _LEAF.pack(self._part, place >> 32) + (place & 0xFFFFFFFF).to_bytes(4)
+            bits = bytearray((self._txn.get(layout.MEMBERS, key) or b"").ljust(_SPAN // 8, b"\0"))
+            np.bitwise_xor.at(np.frombuffer(bits, np.uint8), at_byte[at], bit[at])
+            if used := bytes(bits.rstrip(b"\0")):
+                self._txn.put(layout.MEMBERS, key, used)
+            else:
+                self._txn.delete(layout.MEMBERS, key)
 
     def _dissolve(self, leaf: int) -> None:
         for key in list(self._txn.keys(layout.MEMBERS, _LEAF.pack(self._part, leaf))):
@@ -131,7 +135,7 @@ class StoredTree:
             self._dissolve(low)
             self._dissolve(high)
             tree.join(cell)
-            self._enrol(np.full(len(rows), cell), rows)
+            self._toggle(np.full(len(rows), cell), rows)
             tree.cells[cell, EXAMINED] = len(rows)
 
     def _save(self) -> None:

@@ -1,6 +1,8 @@
 """The index as one query sees it: a read transaction, and the columns in memory to match."""
 
+import os
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -8,10 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from motiondb import layout
 from motiondb.body.selection import part_bits
-from motiondb.features.descriptor import WIDTH
-from motiondb.index import forest, state
+from motiondb.index import descriptors, forest, state
 from motiondb.index.columns import Column, with_room
 from motiondb.index.entry import PRESENT
 from motiondb.index.fields import Field
@@ -31,7 +31,9 @@ class _Loaded:
     columns: dict[Column, np.ndarray] = field(default_factory=dict)
     fields: dict[str, Field] = field(default_factory=dict)
     stamped: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
-    users: int = 0
+    users: set[object] = field(default_factory=set)
+    gathered: int = 0
+    """Descriptors read by key."""
 
     def advance(self, txn: Reader, new: State) -> "_Loaded":
         """The same for a later commit, reading only the blocks that have changed.
@@ -41,8 +43,10 @@ class _Loaded:
         touched = state.touched_between(txn, self.state, new)
         if touched is None:
             return _Loaded(new)
-        later = _Loaded(new, stamped=self.stamped.copy())
+        later = _Loaded(new, stamped=self.stamped.copy(), gathered=self.gathered)
         for column, values in self.columns.copy().items():
+            if self.users and column is descriptors.HELD:
+                continue  # too large to copy at every commit
             values = values.copy() if self.users else values
             later.columns[column] = column.refresh(txn, values, touched[column.name])
         for key, each in self.fields.copy().items():
@@ -98,7 +102,14 @@ class Snapshot:
         return self.cached("projection", self.state.epoch, lambda: load_projection(self.txn))
 
     def descriptors(self, rows: np.ndarray) -> np.ndarray:
-        return self.txn.gather(layout.DESCRIPTORS, rows, WIDTH)
+        """(len(rows), WIDTH) uint8."""
+        loaded = self._loaded
+        if descriptors.HELD not in loaded.columns:
+            before, loaded.gathered = loaded.gathered, loaded.gathered + len(rows)
+            if not descriptors.worth_holding(self.state.rows, before):
+                return descriptors.gather(self.txn, rows)
+            loaded.gathered = 0  # other threads go on by key meanwhile
+        return self.column(descriptors.HELD).take(rows, axis=0)
 
 
 class Snapshots:
@@ -107,22 +118,21 @@ class Snapshots:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._loaded: _Loaded | None = None
-        self._lock = threading.Lock()
+        # By process: a forked child must not wait for a thread that only its parent has.
+        self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
     @contextmanager
     def latest(self) -> Iterator[Snapshot]:
         with ExitStack() as stack:
-            # Begun under the lock, so that what is loaded only ever moves forward.
-            with self._lock:
+            # Begun under the lock, so that what is loaded only ever moves forward. Ending takes no
+            # lock: its holder may be queued behind a writer that waits for this very read.
+            with self._locks[os.getpid()]:
                 txn = stack.enter_context(self._store.read())
                 now, loaded = state.load(txn), self._loaded
                 if loaded is None or loaded.state != now:
                     self._loaded = None  # should the update be interrupted, half of it is not kept
                     loaded = _Loaded(now) if loaded is None else loaded.advance(txn, now)
                     self._loaded = loaded
-                loaded.users += 1
-            try:
-                yield Snapshot(txn, loaded)
-            finally:
-                with self._lock:
-                    loaded.users -= 1
+                stack.callback(loaded.users.discard, stack)
+                loaded.users.add(stack)
+            yield Snapshot(txn, loaded)

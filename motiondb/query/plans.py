@@ -7,7 +7,7 @@ import numpy as np
 
 from motiondb.query import scan
 from motiondb.query.probe import Probe
-from motiondb.query.rescore import RESCORED, SHORTLIST
+from motiondb.query.rescore import RESCORED, shortlist
 from motiondb.query.results import Trace
 
 TREE_PLACES = 8
@@ -33,40 +33,31 @@ def pools(plan: str, probes: list[Probe], own: int | None, trace: Trace) -> Iter
     if plan == "exact":
         yield Pool(np.flatnonzero(allowed), None)
         return
-    survivors = np.flatnonzero(_either([_walk(probe, trace) for probe in probes]))
+    survivors = _either([probe.survivors(trace) for probe in probes])
     if plan == "tree":
-        yield Pool(survivors, None)
+        yield Pool(np.flatnonzero(survivors), None)
         return
 
-    candidates = np.count_nonzero(allowed)
-    if candidates <= SHORTLIST:
+    candidates, first = np.count_nonzero(allowed), shortlist(probes[0].selection)
+    if candidates <= first:
         yield Pool(np.flatnonzero(allowed), None)
         return
     gaps = _gaps(probes)
-    if len(survivors) > TREE_PLACES:
-        survivors = survivors[gaps[survivors].argpartition(TREE_PLACES)[:TREE_PLACES]]
-    shortlist = {*survivors.tolist(), *scan.nearest(gaps, allowed, SHORTLIST).tolist()}
+    chosen = [scan.nearest(gaps, survivors, TREE_PLACES), scan.nearest(gaps, allowed, first)]
     if own is not None and allowed[own]:
-        shortlist.add(own)
-    rows = np.array(sorted(shortlist))
+        chosen.append(np.array([own]))
+    rows = np.sort(np.concatenate(chosen))
+    rows = rows[np.append(True, rows[1:] != rows[:-1])]
     trace.note("sketch scan", len(rows))
+    yield Pool(rows, RESCORED)
 
-    size, left = SHORTLIST, allowed.copy()
+    size, left = first, allowed.copy()
     while size < candidates:
-        yield Pool(rows, RESCORED if size == SHORTLIST else size // _GROWTH)
         left[rows] = False
         rows = np.sort(scan.nearest(gaps, left, size * (_GROWTH - 1)))
         size *= _GROWTH
         trace.note("wider scan", len(rows))
-    yield Pool(np.flatnonzero(left), None)
-
-
-def _walk(probe: Probe, trace: Trace) -> np.ndarray:
-    alive = probe.allowed
-    for part in probe.selection.parts:
-        alive = alive & probe.survivors(part)
-        trace.note(f"{part} tree", np.count_nonzero(alive))
-    return alive
+        yield Pool(rows, size // _GROWTH if size < candidates else None)
 
 
 def _gaps(probes: list[Probe]) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A query set against one snapshot: which clips it may match, and how near they are."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from motiondb.features.sketch import sketch
 from motiondb.index.entry import SKETCHES
 from motiondb.index.snapshot import Snapshot
 from motiondb.query import scan, walk
+from motiondb.query.results import Trace
 
 _CHUNK = 2048
 """Descriptors in memory at once."""
@@ -35,26 +35,18 @@ class Probe:
         self.descriptor = describe(self.body)
         self.views = scan.views_of(self.selection)
 
-    @cached_property
-    def points(self) -> np.ndarray:
-        return feature_points(self.body)
-
-    @cached_property
-    def sketches(self) -> list[np.ndarray]:
-        """The query's, one for each view."""
-        return [each[0] for each in self._sketch(self.descriptor[None])]
-
-    def survivors(self, part: str) -> np.ndarray:
-        """(rows,) bool."""
-        return walk.survivors(self.snapshot, self.points, self.selection, part)
+    def survivors(self, trace: Trace) -> np.ndarray:
+        """(rows,) bool: the clips that the trees keep."""
+        points = feature_points(self.body)
+        return walk.survivors(self.snapshot, points, self.selection, self.allowed, trace)
 
     def gaps(self) -> np.ndarray:
         """(rows,) int32: every clip's distance by sketch."""
-        return scan.gaps(self._tables(), self.sketches)
+        return scan.gaps(self._tables(), [own[0] for own in self._sketch(self.descriptor[None])])
 
     def sketches_of(self, rows: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
         """The clips' sketches, the views side by side; of their mirror images where `mirrored`."""
-        sketches = np.concatenate([table[rows] for table in self._tables()], axis=1)
+        sketches = np.concatenate([table.take(rows, axis=0) for table in self._tables()], axis=1)
         if mirrored.any():
             images = mirror(self.snapshot.descriptors(rows[mirrored]))
             sketches[mirrored] = np.concatenate(self._sketch(images), axis=1)

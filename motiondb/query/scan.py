@@ -9,7 +9,7 @@ from motiondb.jit import kernel
 
 FAR = np.int32(2**31 - 1)
 """A gap that no clip has."""
-_EMPTY = np.int64(FAR) << 32
+_RUN = 64
 
 
 def views_of(selection: Selection) -> tuple[str, ...]:
@@ -21,16 +21,23 @@ def gaps(tables: list[np.ndarray], sketches: list[np.ndarray]) -> np.ndarray:
     """(rows,) int32: squared distances from each sketch to its table's rows, added up."""
     total = np.zeros(len(tables[0]), np.int32)
     for table, sketch in zip(tables, sketches, strict=True):
-        _add_gaps(table, sketch, total)
+        _add_gaps(table, sketch.astype(np.int16), total)
     return total
 
 
 def nearest(gaps: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
-    """The `count` allowed rows with the smallest gaps, or all there are, in no order."""
-    heap = np.full(min(count, len(gaps)), _EMPTY)
-    if len(heap):
-        _keep_smallest(gaps, allowed, heap)
-    return heap[heap < _EMPTY] & 0xFFFFFFFF
+    """The `count` allowed rows with the smallest gaps, or all there are, in no order.
+
+    The count-th smallest of the runs' minima bounds those gaps, and few runs come within it.
+    """
+    minima = np.empty(len(gaps) // _RUN + 1, np.int32)
+    _minima(gaps, allowed, minima)
+    bound = np.partition(minima, count)[count] if count < len(minima) else FAR
+    keys = np.empty(min(len(gaps), _RUN * int(np.count_nonzero(minima <= bound))) + 1, np.int64)
+    keys = keys[: _collect(gaps, allowed, minima, bound, keys)]
+    if len(keys) > count:
+        keys.partition(count)
+    return keys[:count] & 0xFFFFFFFF
 
 
 @kernel
@@ -38,26 +45,35 @@ def _add_gaps(table: np.ndarray, sketch: np.ndarray, total: np.ndarray) -> None:
     for row in range(len(total)):
         gap = np.int32(0)
         for i in range(SIZE):
-            # Casts back to 32 bits, or numba would widen to 64 and halve the lanes.
-            difference = np.int32(table[row, i] - sketch[i])
+            # Without these casts numba would widen to 64 bits, and quarter the lanes.
+            difference = np.int32(np.int16(table[row, i] - sketch[i]))
             gap = np.int32(gap + np.int32(difference * difference))
         total[row] += gap
 
 
 @kernel
-def _keep_smallest(gaps: np.ndarray, allowed: np.ndarray, heap: np.ndarray) -> None:
-    """`heap` has its largest first, and holds gap × 2³² + row."""
-    limit = heap[0] >> 32
-    for row in range(len(gaps)):
-        if (gaps[row] < limit) & allowed[row]:
-            key = np.int64(gaps[row]) << 32 | row
-            at, child = 0, 1
-            while child < len(heap):
-                if child + 1 < len(heap):
-                    child += heap[child + 1] > heap[child]
-                if heap[child] <= key:
-                    break
-                heap[at] = heap[child]
-                at, child = child, 2 * child + 1
-            heap[at] = key
-            limit = heap[0] >> 32
+def _minima(gaps: np.ndarray, allowed: np.ndarray, minima: np.ndarray) -> None:
+    """The smallest allowed gap in each run. The last run is short, and is always looked at."""
+    for run in range(len(minima) - 1):
+        least = FAR
+        for i in range(_RUN):
+            row = np.uint64(run * _RUN + i)
+            gap = gaps[row]
+            gap = gap if allowed[row] else FAR
+            least = gap if gap < least else least
+        minima[run] = least
+    minima[-1] = -FAR
+
+
+@kernel
+def _collect(
+    gaps: np.ndarray, allowed: np.ndarray, minima: np.ndarray, bound: np.int32, keys: np.ndarray
+) -> int:
+    """Write gap × 2³² + row for the allowed rows within `bound`, and return how many they are."""
+    found = 0
+    for run in range(len(minima)):
+        if minima[run] <= bound and minima[run] < FAR:
+            for row in range(run * _RUN, run * _RUN + _RUN if run + 1 < len(minima) else len(gaps)):
+                keys[found] = np.int64(gaps[row]) << 32 | row
+                found += (gaps[row] <= bound) & allowed[row]
+    return found

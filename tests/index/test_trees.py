@@ -15,6 +15,7 @@ from motiondb.index import forest, grouping, tolerance
 from motiondb.index.entry import POINTS
 from motiondb.index.tree import AXIS, CUT, HIGH, LOW
 from motiondb.query import walk
+from motiondb.query.results import Trace
 from tests.clips import legs_only
 
 DELTA = np.full(PART_WIDTH, 60, np.int32)
@@ -142,5 +143,7 @@ def test_a_store_keeps_the_promise_through_inserts_deletes_and_reopenings(tmp_pa
                     delta = snapshot.tree(PARTS.index(part)).tolerance
                     query = feature_points(motion.body) + delta * rng.choice([-1, 1], (5, 24))
                     query.reshape(20, -1)[~selection.mask] = rng.integers(-9000, 9000)
-                    alive = walk.survivors(snapshot, query.astype(np.int16), selection, part)
+                    alive = walk.survivors(
+                        snapshot, query.astype(np.int16), selection, snapshot.having(()), Trace()
+                    )
                     assert alive[row_of(snapshot.txn, name)]

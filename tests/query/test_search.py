@@ -158,11 +158,11 @@ def test_a_bad_argument_is_named(stocked, options, cause):
         stocked.search(legs_only(stranger("walk")), **options)
 
 
-@given(st.integers(0, 2**32), st.integers(1, 300), st.integers(0, 40))
+@given(st.integers(0, 2**32), st.integers(1, 3000), st.integers(0, 40))
 def test_the_scan_equals_a_sort(seed, rows, count):
     rng = np.random.default_rng(seed)
     table = rng.integers(-127, 128, (rows + 1, scan.SIZE)).astype(np.int8)
-    allowed = rng.random(rows) < 0.7
+    allowed = rng.random(rows) < rng.random() ** 3
     expected = ((table[1:].astype(int) - table[0]) ** 2).sum(axis=1)
     gaps = scan.gaps([table[1:]], [table[0]])
     assert gaps.tolist() == expected.tolist()
