@@ -50,6 +50,7 @@ def demo(folder: Path) -> None:
     say("Next, try:")
     for words in (
         ("search", store, kick, "--part", "left_leg", "--mirror"),
+        ("train", store),
         ("classify", store, squat),
         ("shell", store),
         ("add", "my.mdb", "YOUR_FOLDER", "--folder-labels"),

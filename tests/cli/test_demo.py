@@ -12,7 +12,7 @@ def test_the_demo_runs_twice_and_keeps_what_was_changed(tmp_path, monkeypatch):
     assert limb.splitlines()[3].split()[3] == "kick_left"
     assert body.splitlines()[3].split()[3] == "squat"
     assert "squat_p1_t1" in (tmp_path / "motiondb-demo" / "hits.html").read_text("utf-8")
-    for line in re.findall(r"^  motiondb ((?:search|classify) .*)", first, re.MULTILINE):
+    for line in re.findall(r"^  motiondb ((?:search|train|classify) .*)", first, re.MULTILINE):
         assert run(*split(line)).stdout
 
     query = tmp_path / "motiondb-demo" / "kick.bvh"
