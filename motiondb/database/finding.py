@@ -1,8 +1,8 @@
 """`MotionDB`'s methods that search inside long takes."""
 
 from motiondb.body.selection import PartSpec
-from motiondb.database.handle import Handle
 from motiondb.database.importing import Source
+from motiondb.database.listing import Listing
 from motiondb.database.searching import as_motion
 from motiondb.query.filters import Where
 from motiondb.query.find import find
@@ -10,7 +10,7 @@ from motiondb.query.request import Request
 from motiondb.query.results import Hits
 
 
-class Finding(Handle):
+class Finding(Listing):
     def find(
         self,
         query: Source,
@@ -28,4 +28,6 @@ class Finding(Handle):
         """
         request, motion = Request(part=part, k=k, where=where, mirror=mirror), as_motion(query)
         with self._snapshots.latest() as snapshot:
-            return find(snapshot, motion, request)
+            hits = find(snapshot, motion, request)
+        hits.get = self.get
+        return hits

@@ -6,11 +6,14 @@ still: the few channels that say most about each part, at half the rate.
 """
 
 import math
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
+from motiondb.body.canonical import JOINTS, Body
+from motiondb.body.selection import Selection
 from motiondb.features import descriptor
 from motiondb.features.descriptor import CHANNELS, TURN
 from motiondb.features.frame import body_frame
@@ -23,35 +26,31 @@ CODE = 85
 SPAN = 2
 """Samples that one row of the outline averages."""
 
-_PLACE, _STEP, _SPEED = range(3)
-_STEP_GAIN, _SPEED_GAIN, _SLOWEST = 3.0, 30.0, 0.15
+_STEP_GAIN, _SPEED_GAIN, _SLOWEST = 3, 30.0, 0.15
 _VECTOR = 64
 
 
-def _channels(joint: str, axes: str, kind: int = _PLACE) -> list[tuple[int, int]]:
-    return [(3 * JOINTS.index(joint) + "xyz".index(axis), kind) for axis in axes]
+def _channels(joints: Iterable[str], axes: str) -> list[int]:
+    return [3 * JOINTS.index(joint) + "xyz".index(axis) for joint in joints for axis in axes]
 
 
-def _limb(middle: str, axes: str, end: str) -> list[tuple[int, int]]:
-    return [*_channels(middle, axes), *_channels(end, "xyz"), *_channels(end, "x", _SPEED)]
-
-
-_OUTLINE = np.array(
+_ENDS = "left_wrist", "right_wrist", "left_ankle", "right_ankle"
+_SOURCES = np.array(
     [
-        *_channels("pelvis", "xyz", _STEP),
-        (TURN, _STEP),
-        *_channels("head", "xz"),
-        *_limb("left_elbow", "xyz", "left_wrist"),
-        *_limb("right_elbow", "xyz", "right_wrist"),
-        *_limb("left_knee", "xz", "left_ankle"),
-        *_limb("right_knee", "xz", "right_ankle"),
+        *_channels(("left_elbow", "right_elbow", *_ENDS), "xyz"),
+        *_channels(("head", "left_knee", "right_knee"), "xz"),
+        *_channels(["pelvis"], "xyz"),
+        TURN,
+        *_channels(_ENDS, "x"),
     ]
 )
-"""For each of the outline's channels, the track's that it is made from, and how."""
-OUTLINE_WIDTH = len(_OUTLINE)
-OUTLINE_PARTS = _OUTLINE[:, 0] // (3 * LEVELS) % len(PARTS)
-OUTLINE_PLACES = _OUTLINE[:, 1] == _PLACE
-"""The channels that a single pose has."""
+"""The track's channel behind each of the outline's: places, the pelvis's steps, then speeds."""
+OUTLINE_WIDTH = len(_SOURCES)
+SPEEDS = OUTLINE_WIDTH - len(_ENDS)
+PLACES = SPEEDS - 4
+"""The outline's speeds start at SPEEDS. A single pose has only the first PLACES channels."""
+_STANDS_FOR = np.array([0, 3, 3, 3, 5, 5, 6, 6, 9, 9, 10, 10, 13, 13, 14, 14, 17, 17, 18, 18])
+"""The joint that the outline has in place of each joint."""
 
 
 class Track(NamedTuple):
@@ -77,8 +76,16 @@ class Track(NamedTuple):
 def outline(samples: np.ndarray, span: int) -> np.ndarray:
     """(⌈n / span⌉, OUTLINE_WIDTH) int8, each row the average of `span` of the n samples."""
     rows = np.empty((-(-len(samples) // span), OUTLINE_WIDTH), np.int8)
-    _outline(samples, _OUTLINE, span, rows)
+    _outline(samples, span, np.empty(OUTLINE_WIDTH, np.float32), rows)
     return rows
+
+
+@lru_cache(maxsize=64)
+def outline_weights(selection: Selection, *, moving: bool) -> np.ndarray:
+    """(OUTLINE_WIDTH,) float32 that turn codes into leg lengths a part, or 0. Not to be changed."""
+    chosen = np.isin(_SOURCES // 3 % len(JOINTS), _STANDS_FOR[selection.mask])
+    chosen[PLACES:] &= moving
+    return (chosen / (CODE * math.sqrt(len(selection.parts)))).astype(np.float32)
 
 
 def decode(samples: np.ndarray) -> np.ndarray:
@@ -119,7 +126,7 @@ def _sample(poses: np.ndarray, path: np.ndarray, means: np.ndarray, samples: np.
         reached = 0.0
         for sample in range(len(samples)):
             middle = (sample + 0.5) * width - 0.5
-            before = int(middle)  # At under RATE frames a second, `middle` starts below 0.
+            before = int(middle)
             after = before + (before + 1 < frames)
             now = CODE * (path[before, k] + (middle - before) * (path[after, k] - path[before, k]))
             step = np.rint(now - reached)
@@ -129,26 +136,31 @@ def _sample(poses: np.ndarray, path: np.ndarray, means: np.ndarray, samples: np.
 
 
 @kernel
-def _outline(samples: np.ndarray, channels: np.ndarray, span: int, rows: np.ndarray) -> None:
+def _outline(samples: np.ndarray, span: int, total: np.ndarray, rows: np.ndarray) -> None:
     last = len(samples) - 1
     for row in range(len(rows)):
-        for i in range(len(channels)):
-            c, kind, total = channels[i, 0], channels[i, 1], 0.0
-            for each in range(row * span, (row + 1) * span):
-                now = each if each < last else last
-                moved = now + (now < 1 <= last)  # The first sample has no step of its own.
-                if kind == _PLACE:
-                    total += samples[now, c]
-                elif kind == _STEP:
-                    total += _STEP_GAIN * samples[moved, c]
-                else:
-                    square = 0.0
-                    for axis in range(c, c + 3):
-                        change = samples[moved, axis] - samples[moved - (moved > 0), axis]
-                        square += change * change
-                    total += _SPEED_GAIN * math.sqrt(math.sqrt(square) * RATE / CODE + _SLOWEST)
-            mean = total / span
-            rows[row, i] = np.rint(-127.0 if mean < -127 else mean if mean < 127 else 127.0)
+        for i in range(OUTLINE_WIDTH):
+            total[i] = 0
+        for each in range(row * span, (row + 1) * span):
+            now = np.uint64(each if each < last else last)
+            moved = np.uint64(1 if now < 1 <= last else now)  # The first sample has no step.
+            before = np.uint64(moved - np.uint64(moved > 0))
+            for i in range(PLACES):
+                total[i] += samples[now, np.uint64(_SOURCES[i])]
+            for i in range(PLACES, SPEEDS):
+                total[i] += np.float32(_STEP_GAIN) * samples[moved, np.uint64(_SOURCES[i])]
+            for i in range(SPEEDS, OUTLINE_WIDTH):
+                square = np.float32(0)
+                for axis in range(3):
+                    c = np.uint64(_SOURCES[i] + axis)
+                    square += np.float32(samples[moved, c] - samples[before, c]) ** 2
+                speed = math.sqrt(square) * np.float32(RATE / CODE) + np.float32(_SLOWEST)
+                total[i] += np.float32(_SPEED_GAIN) * math.sqrt(speed)
+        for i in range(OUTLINE_WIDTH):
+            mean, most = total[i] * np.float32(1 / span), np.float32(127)
+            rows[row, i] = np.int32(
+                np.rint(-most if mean < -most else mean if mean < most else most)
+            )
 
 
 @kernel

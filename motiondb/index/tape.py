@@ -66,7 +66,7 @@ class Lanes(Column):
     def of(cls, span: int) -> "Lanes":
         return cls(TAPE.name, TAPE.dtype, TAPE.width, span)
 
-    def load(self, txn: Reader, rows: int) -> np.ndarray:  # noqa: ARG002
+    def load(self, txn: Reader, rows: int) -> np.ndarray:
         used = -(-int(Gaps(txn).starts[-1]) // self.span)
         lanes = self._with_room(np.zeros((self.width, 0), self.dtype), used)
         step = max(1, _AT_ONCE // self.span)
@@ -93,6 +93,6 @@ class Lanes(Column):
     def _with_room(self, lanes: np.ndarray, used: int) -> np.ndarray:
         if lanes.shape[1] >= used:
             return lanes
-        longer = np.zeros((self.width, used + used // 4 + BLOCK), self.dtype)
+        longer: np.ndarray = np.zeros((self.width, used + used // 4 + BLOCK), self.dtype)
         longer[:, : lanes.shape[1]] = lanes
         return longer

@@ -78,7 +78,7 @@ def disagreements(txn: Reader) -> Iterator[str]:
     clips = {row: record.clip for row, record in catalog.records(txn)}
     extents = as_extents(EXTENTS.load(txn, max(clips, default=-1) + 1))
     tape = TAPE.load(txn, 0)
-    expected = set()
+    expected: set[bytes] = set()
     for row, clip in clips.items():
         place, samples, start, frames, fps = extents[row].tolist()
         if not (samples > 0 and 0 <= start < start + frames <= clip.frames and fps == clip.fps):

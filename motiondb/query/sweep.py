@@ -9,40 +9,27 @@ import math
 
 import numpy as np
 
-from motiondb.body.canonical import PARTS
-from motiondb.body.selection import Selection
-from motiondb.features.alignment import at_frames
-from motiondb.features.track import (
-    CODE,
-    OUTLINE_PARTS,
-    OUTLINE_PLACES,
-    OUTLINE_WIDTH,
-    SPAN,
-    Track,
-    outline,
-)
+from motiondb.features.track import OUTLINE_WIDTH, SPAN
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tape import Lanes
 from motiondb.index.tracks import tape_lengths
 from motiondb.jit import kernel
 from motiondb.query import scan
+from motiondb.query.templates import AXES, MOST_TAPS, STILL, Templates
 
-_STRETCHES = (0.58, 0.76, 1.32, 1.74)
-"""Lengths tried besides the query's own, over that length."""
-_MOST_TAPS = 14
-"""The tape is read coarsely enough for the query to span no more places than this."""
-_POSE, _STILL, _STRETCH = 2.0, 0.1, 0.1
-"""The mean pose's weight; the size below which movement fades out; the cost of another speed."""
-_SPARE = 6
-"""Places fetched for each one wanted, as most lie beside a better one."""
+_POSE = 3.0
+"""The weight of the mean pose beside the shape."""
+_SPARE = 4
+"""Places fetched for each one wanted, as some lie close to a better one."""
 
-_AXES = 4
 _TILE, _MARGIN = 512, 32
 _ROW = _TILE + _MARGIN
-# Rows of the work array: each place's features, their sums over a window, and two results.
-_FAR_OFF, _ALONG = _AXES * _ROW, (_AXES + 1) * _ROW
-_SUMS = (_AXES + 2) * _ROW
-_DOT, _BEST, _WHICH, _WORK = (2 * _SUMS + row * _ROW for row in range(4))
+# Rows of the work array: each place's offset along the axes, its square in all and along them;
+# the running totals of those; a template's products; the room left; the best cost and template.
+_FAR_OFF, _ALONG = AXES * _ROW, (AXES + 1) * _ROW
+_SUMS = (AXES + 2) * _ROW
+_DOT, _LEFT, _BEST, _WHICH, _WORK = (2 * _SUMS + row * _ROW for row in range(5))
+_WORST, _COST_CODE = 500, 1 << 18
 _TEMPLATE_BITS = 3
 
 
@@ -53,25 +40,25 @@ class Sweep:
         self,
         snapshot: Snapshot,
         extents: np.ndarray,
-        query: Track,
-        selection: Selection,
+        outline: np.ndarray,
+        weights: np.ndarray,
         allowed: np.ndarray,
     ) -> None:
-        samples = len(query.samples)
-        self._span = 1 << max(0, math.ceil(math.log2(samples / SPAN / _MOST_TAPS)))
+        """`outline` is the query's, with a row for each sample."""
+        self._span = 1 << max(0, math.ceil(math.log2(len(outline) / SPAN / MOST_TAPS)))
         tape = snapshot.column(Lanes.of(self._span), OUTLINE_WIDTH)
         self._extents = extents
         self._rows, self._starts, stops = snapshot.cached(
             "tape order", snapshot.state.generation, lambda: _in_order(extents)
         )
-        self._room = np.zeros(min(tape.shape[1], -(-stops[-1] // self._span)), np.uint8)
+        self._room = np.zeros(min(tape.shape[1], -(-int(stops[-1]) // self._span)), np.uint8)
         _mark_room(self._starts, stops, allowed[self._rows], self._span, self._room)
 
-        channels, axes, path = _directions(query, selection)
-        self._leads, self._lengths, self._taps, templates = _templates(path, SPAN * self._span)
-        self._costs = np.empty(len(self._room), np.int32)
-        work = np.zeros(_WORK, np.float32)
-        _sweep(tape, channels, axes, self._taps, templates, self._room, work, self._costs)
+        self._templates = asked = Templates.of(outline, weights, SPAN * self._span)
+        self._costs = np.zeros(len(self._room), np.int32)
+        work = np.zeros(_WORK + 16, np.float32)
+        work = work[-work.ctypes.data // 4 % 16 :]  # On a cache line.
+        _sweep(tape, asked.axes, asked.taps, asked.values, self._room, work, self._costs)
 
     def windows(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
         """Up to `count` promising windows, as rows, starts and stops in samples.
@@ -80,20 +67,20 @@ class Sweep:
         """
         places = scan.nearest(self._costs, self._room.view(bool), _SPARE * count)
         more = len(places) == _SPARE * count
-        places = places[np.lexsort((places, self._costs[places]))]
+        places = np.sort(self._costs[places].astype(np.int64) << 32 | places) & 0xFFFFFFFF
         templates = self._costs[places] & (1 << _TEMPLATE_BITS) - 1
         kept = np.zeros(len(places), bool)
-        _thin_out(places, self._taps[templates], np.zeros(len(self._room), bool), kept)
-        more |= np.count_nonzero(kept) > count
+        _thin_out(places, self._templates.taps[templates], np.zeros(len(self._room), bool), kept)
+        more |= int(np.count_nonzero(kept)) > count
         places, templates = places[kept][:count] * self._span, templates[kept][:count]
 
         clips = self._starts.searchsorted(places + self._span // 2, side="right") - 1
         rows = self._rows[clips]
         samples = self._extents["samples"][rows]
-        lengths = np.minimum(self._lengths[templates], samples)
-        starts = SPAN * (places - self._starts[clips]) - self._leads[templates]
+        lengths = np.minimum(self._templates.lengths[templates], samples)
+        starts = SPAN * (places - self._starts[clips]) - self._templates.leads[templates]
         starts = np.minimum(np.maximum(starts, 0), samples - lengths)
-        return rows, starts, starts + lengths, bool(more)
+        return rows, starts, starts + lengths, more
 
 
 def _in_order(extents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -104,62 +91,11 @@ def _in_order(extents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rows, starts, starts + tape_lengths(extents)[rows]
 
 
-def _directions(query: Track, selection: Selection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The C channels to read, how to read them, and the query's (samples, _AXES) path.
-
-    Each channel has a scale, its share in each direction, and the query's scaled mean.
-    """
-    chosen = np.array([part in selection.parts for part in PARTS])[OUTLINE_PARTS]
-    channels = np.flatnonzero(chosen & OUTLINE_PLACES if len(query.samples) == 1 else chosen)
-    scale = 1 / (CODE * math.sqrt(len(selection.parts)))
-    values = outline(query.samples, 1)[:, channels] * scale
-    mean = values.mean(axis=0)
-    values -= mean
-    main = np.linalg.svd(values, full_matrices=False)[2][:_AXES]
-    axes = np.zeros((len(channels), _AXES + 2), np.float32)
-    axes[:, : len(main)], axes[:, _AXES], axes[:, _AXES + 1] = main.T, scale, mean
-    return channels, axes, values @ axes[:, :_AXES]
-
-
-def _templates(path: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
-    """The query as the tape would hold it at each speed, where a place is `width` samples.
-
-    For each template, shortest first: the samples that its window starts before its first tap,
-    its window's samples, and its taps. Then the templates, (n, 2 + taps, _AXES): the mean; the
-    shape's scale, its square norm and the template's extra cost; and the centred taps.
-    """
-    samples = len(path)
-    stretched = {round(samples * stretch / width) for stretch in _STRETCHES} - {0}
-    plans = [(taps, 0.0, samples / taps, taps * width) for taps in stretched]
-    # At its own speed the query is tried in two phases, so that a copy never slips between.
-    for lead in 0, width // 2:
-        if taps := (samples - lead) // width:
-            plans.append((taps, lead, width, samples))
-    plans = sorted(plans) if samples > 1 else [(1, 0, 1, 1)]
-
-    taps, leads, widths, lengths = np.array(plans).T
-    edges = leads[:, None] + widths[:, None] * np.minimum(np.arange(taps[-1] + 1), taps[:, None])
-    sums = np.concatenate([np.zeros((1, _AXES)), path.cumsum(axis=0)])
-    sums = at_frames(sums, edges.ravel()).reshape(*edges.shape, _AXES)
-    values = (sums[:, 1:] - sums[:, :-1]) / widths[:, None, None]
-    means = values.sum(axis=1) / taps[:, None]
-    values -= means[:, None] * (np.arange(taps[-1]) < taps[:, None])[..., None]
-    sizes = np.sqrt(np.square(values).sum(axis=(1, 2)) / taps)
-
-    templates = np.zeros((len(plans), 2 + int(taps[-1]), _AXES), np.float32)
-    templates[:, 0] = means
-    templates[:, 1, 0] = (
-        sizes**2 / (sizes**2 + _STILL**2) + _STRETCH * np.log(lengths / samples) ** 2
-    )
-    templates[:, 2:] = values * (2 / taps / np.hypot(sizes, _STILL))[:, None, None]
-    return leads.astype(np.int64), lengths.astype(np.int64), taps.astype(np.int64), templates
-
-
 @kernel
 def _mark_room(
     starts: np.ndarray, stops: np.ndarray, allowed: np.ndarray, span: int, room: np.ndarray
 ) -> None:
-    """How many places are left, up to 255, from each place of an allowed clip to that clip's end."""
+    """How many places are left, up to 255, from each place of an allowed clip to its end."""
     for clip in range(len(starts)):
         if allowed[clip]:
             start, stop = (
@@ -173,7 +109,6 @@ def _mark_room(
 @kernel
 def _sweep(
     tape: np.ndarray,
-    channels: np.ndarray,
     axes: np.ndarray,
     taps: np.ndarray,
     templates: np.ndarray,
@@ -183,7 +118,7 @@ def _sweep(
 ) -> None:
     """Each place's least cost, with the template that has it in the lowest bits.
 
-    `room` is left 1 where some template fits, else 0. Indices are unsigned so that loops vectorise.
+    `room` is left 1 where a template fits, else 0. Unsigned indices let the loops vectorise.
     """
     at = np.uint64
     for first in range(0, len(room), _TILE):
@@ -192,80 +127,89 @@ def _sweep(
         for t in range(count):
             wanted |= room[at(first + t)]
         if not wanted:
-            for t in range(count):
-                costs[at(first + t)] = scan.FAR
             continue
 
-        for t in range(2 * _SUMS):
-            work[t] = 0
-        read = _ROW if first + _ROW < len(room) else len(room) - first
-        for i in range(len(channels)):
-            c, scale, mean = at(channels[i]), axes[i, _AXES], axes[i, _AXES + 1]
-            a0, a1, a2, a3 = axes[i, 0], axes[i, 1], axes[i, 2], axes[i, 3]
-            for t in range(read):
-                x = np.float32(tape[c, at(first + t)]) * scale - mean
-                work[at(t)] += a0 * x
-                work[at(_ROW + t)] += a1 * x
-                work[at(2 * _ROW + t)] += a2 * x
-                work[at(3 * _ROW + t)] += a3 * x
-                work[at(_FAR_OFF + t)] += x * x
-        for t in range(_ROW):
-            p0, p1, p2, p3 = work[t], work[_ROW + t], work[2 * _ROW + t], work[3 * _ROW + t]
-            work[_ALONG + t] = p0 * p0 + p1 * p1 + p2 * p2 + p3 * p3
-            work[_BEST + t] = 8000
-
-        summed = 0
-        for which in range(len(taps)):
-            for tap in range(summed, taps[which]):
-                for t in range(_SUMS - _MARGIN):
-                    work[at(_SUMS + t)] += work[at(t + (tap & _MARGIN - 1))]
-            summed = taps[which]
-            _try(templates[which], summed, np.float32(which), room, first, count, work)
-
+        _project(tape, axes, first, _ROW if first + _ROW < len(room) else len(room) - first, work)
         for t in range(count):
-            cost = np.int32(work[at(_BEST + t)] * np.float32(1 << 14))
+            work[at(_LEFT + t)] = room[at(first + t)]
+        for which in range(len(taps)):
+            _try(templates, which, taps[which], work)
+        for t in range(count):
+            cost = np.int32(work[at(_BEST + t)] * np.float32(_COST_CODE))
             costs[at(first + t)] = cost << _TEMPLATE_BITS | np.int32(work[at(_WHICH + t)])
-            room[at(first + t)] = room[at(first + t)] >= taps[0]
+        fewest = np.uint8(taps[0])
+        for t in range(count):
+            room[at(first + t)] = room[at(first + t)] >= fewest
 
 
 @kernel
-def _try(
-    template: np.ndarray,
-    taps: int,
-    which: float,
-    room: np.ndarray,
-    first: int,
-    count: int,
-    work: np.ndarray,
-) -> None:
-    """Where a template fits and beats the best so far, put its cost and number in their rows."""
+def _project(tape: np.ndarray, axes: np.ndarray, first: int, count: int, work: np.ndarray) -> None:
+    """Each place's offset from the query's mean: along each axis, and squared. Then their sums."""
     at = np.uint64
+    for t in range(_ALONG):
+        work[t] = 0
+    for c in range(0, OUTLINE_WIDTH, 2):
+        a0, a1, a2, a3 = axes[0, c], axes[1, c], axes[2, c], axes[3, c]
+        b0, b1, b2, b3 = axes[0, c + 1], axes[1, c + 1], axes[2, c + 1], axes[3, c + 1]
+        a_scale, a_mean = axes[AXES, c], axes[AXES + 1, c]
+        b_scale, b_mean = axes[AXES, c + 1], axes[AXES + 1, c + 1]
+        for t in range(count if a_scale + b_scale else 0):
+            a = np.float32(tape[at(c), at(first + t)]) * a_scale - a_mean
+            b = np.float32(tape[at(c + 1), at(first + t)]) * b_scale - b_mean
+            work[at(t)] += a0 * a + b0 * b
+            work[at(_ROW + t)] += a1 * a + b1 * b
+            work[at(2 * _ROW + t)] += a2 * a + b2 * b
+            work[at(3 * _ROW + t)] += a3 * a + b3 * b
+            work[at(_FAR_OFF + t)] += a * a + b * b
+    for t in range(_ROW):
+        p0, p1, p2, p3 = work[t], work[_ROW + t], work[2 * _ROW + t], work[3 * _ROW + t]
+        work[_ALONG + t] = p0 * p0 + p1 * p1 + p2 * p2 + p3 * p3
+        work[_BEST + t] = _WORST
+
+    # Running totals from the tile's start, so that a window's sum is one difference.
+    s0 = s1 = s2 = s3 = far_off = along = np.float32(0)
+    for t in range(_ROW):
+        work[_SUMS + t], s0 = s0, s0 + work[t]
+        work[_SUMS + _ROW + t], s1 = s1, s1 + work[_ROW + t]
+        work[_SUMS + 2 * _ROW + t], s2 = s2, s2 + work[2 * _ROW + t]
+        work[_SUMS + 3 * _ROW + t], s3 = s3, s3 + work[3 * _ROW + t]
+        work[_SUMS + _FAR_OFF + t], far_off = far_off, far_off + work[_FAR_OFF + t]
+        work[_SUMS + _ALONG + t], along = along, along + work[_ALONG + t]
+
+
+@kernel
+def _try(templates: np.ndarray, which: int, taps: int, work: np.ndarray) -> None:
+    """Where a template fits and beats the best so far, put its cost and number in their rows."""
+    values = templates[which]
     for t in range(_TILE):
         work[_DOT + t] = 0
     for tap in range(taps):
-        w0, w1 = template[2 + tap, 0], template[2 + tap, 1]
-        w2, w3 = template[2 + tap, 2], template[2 + tap, 3]
+        w0, w1 = values[2 + tap, 0], values[2 + tap, 1]
+        w2, w3 = values[2 + tap, 2], values[2 + tap, 3]
         for t in range(_TILE):
             now = t + (tap & _MARGIN - 1)
             near = w0 * work[now] + w1 * work[_ROW + now]
             work[_DOT + t] += near + w2 * work[2 * _ROW + now] + w3 * work[3 * _ROW + now]
 
-    share, constant, fewest = np.float32(1 / taps), template[1, 0], np.uint8(taps)
-    q0, q1, q2, q3 = template[0, 0], template[0, 1], template[0, 2], template[0, 3]
-    for t in range(count):
-        m0, m1 = share * work[at(_SUMS + t)], share * work[at(_SUMS + _ROW + t)]
-        m2, m3 = share * work[at(_SUMS + 2 * _ROW + t)], share * work[at(_SUMS + 3 * _ROW + t)]
-        along = share * work[at(_SUMS + _ALONG + t)]
-        pose = share * work[at(_SUMS + _FAR_OFF + t)] - along
+    share, constant, number = np.float32(1 / taps), values[1, 0], np.float32(which)
+    q0, q1, q2, q3 = values[0, 0], values[0, 1], values[0, 2], values[0, 3]
+    for t in range(_TILE):
+        low, high = _SUMS + t, _SUMS + t + (taps & _MARGIN - 1)
+        m0 = share * (work[high] - work[low])
+        m1 = share * (work[high + _ROW] - work[low + _ROW])
+        m2 = share * (work[high + 2 * _ROW] - work[low + 2 * _ROW])
+        m3 = share * (work[high + 3 * _ROW] - work[low + 3 * _ROW])
+        along = share * (work[high + _ALONG] - work[low + _ALONG])
+        pose = share * (work[high + _FAR_OFF] - work[low + _FAR_OFF]) - along
         pose += (m0 - q0) * (m0 - q0) + (m1 - q1) * (m1 - q1)
         pose += (m2 - q2) * (m2 - q2) + (m3 - q3) * (m3 - q3)
         variance = abs(along - m0 * m0 - m1 * m1 - m2 * m2 - m3 * m3)
-        scale = np.float32(1) / math.sqrt(variance + np.float32(_STILL**2))
-        shape = constant + (variance * scale - work[at(_DOT + t)]) * scale
+        scale = np.float32(1) / math.sqrt(variance + np.float32(STILL**2))
+        shape = constant + (variance * scale - work[_DOT + t]) * scale
         cost = abs(shape + np.float32(_POSE) * pose)
-        better = (cost < work[at(_BEST + t)]) & (room[at(first + t)] >= fewest)
-        work[at(_WHICH + t)] = which if better else work[at(_WHICH + t)]
-        work[at(_BEST + t)] = cost if better else work[at(_BEST + t)]
+        better = (cost < work[_BEST + t]) & (work[_LEFT + t] >= np.float32(taps))
+        work[_WHICH + t] = number if better else work[_WHICH + t]
+        work[_BEST + t] = cost if better else work[_BEST + t]
 
 
 @kernel
