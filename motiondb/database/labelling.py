@@ -107,8 +107,8 @@ class Labelling(Handle):
     ) -> Evaluation:
         """How well `train` with these options does on performers that it has not seen.
 
-        Each subject is left out in turn, or the subjects are dealt into `folds`. Without subjects,
-        each class is dealt into five folds. The stored model is neither used nor changed.
+        Each subject is left out in turn; more than `folds` (50) are dealt into that many. Without
+        subjects, each class is dealt into five folds. The stored model is neither used nor changed.
         """
         from motiondb.labels.evaluation import evaluate
 

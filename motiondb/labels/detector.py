@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb.body.canonical import Body
+from motiondb.errors import ModelError
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
 from motiondb.labels import kernels
@@ -21,12 +22,14 @@ MOST_EXAMPLES = 400
 
 _RATE = 15.0
 """Steps a second."""
+_MOST_STEPS = 2_000_000
 _SHORTEST, _LONGEST = 4, 150
 """Of a window, in steps. A longer example is learnt by its middle, and found in pieces."""
 _LENGTHS, _SPANS = 10, 6
-_SPLICED, _WINDOWS, _LANDMARKS = 12_000, 8_000, 512
+_WINDOWS_AN_EXAMPLE, _FEWEST_WINDOWS, _MOST_WINDOWS = 200, 2_000, 20_000
+_LANDMARKS = 512
 _WIDTH, _RIDGE = 0.7, 0.1
-_THRESHOLD = 0.4
+_THRESHOLD = 0.44
 _BATCH = 2048
 
 
@@ -51,13 +54,16 @@ class Detector:
     ) -> "Detector":
         """From bodies, each with its class among `count`."""
         pairs = [(_middle(_steps(body, joints)), own) for body, own in examples]
+        if not pairs:
+            raise ModelError("the labelled clips were deleted during training; train again")
         tracks, classes = [each for each, _ in pairs], np.array([own for _, own in pairs])
         random = np.random.default_rng(0)
-        take, actions = splice(tracks, joints, _SPLICED, random)
+        wanted = min(max(_WINDOWS_AN_EXAMPLE * len(tracks), _FEWEST_WINDOWS), _MOST_WINDOWS)
+        take, actions = splice(tracks, joints, 2 * wanted, random)
         short, long = np.percentile([len(each) for each in tracks], (2, 98)).clip(_SHORTEST)
         lengths = np.unique(np.geomspace(0.9 * short, 1.1 * long, _LENGTHS).round().astype(int))
 
-        windows = _sampled(actions, lengths, len(take), random)
+        windows = _sampled(actions, lengths, len(take), wanted // 2, random)
         nearest, overlaps = _overlaps(windows, actions)
         targets = np.zeros((len(windows), count), np.float32)
         worth = ((overlaps - 0.4) / 0.5).clip(0, 1)
@@ -97,7 +103,7 @@ def any_action(scores: np.ndarray) -> np.ndarray:
 
 def _steps(body: Body, joints: tuple[int, ...]) -> np.ndarray:
     """The track at `_RATE`, with the path as a velocity."""
-    count = max(2, round(len(body.joints) * _RATE / body.fps))
+    count = min(max(2, round(len(body.joints) * _RATE / body.fps)), _MOST_STEPS)
     steps = resampled(track(*body_frame(body), joints), count)
     steps[:, -PATH:] = np.gradient(steps[:, -PATH:], axis=0)
     return steps
@@ -109,19 +115,18 @@ def _middle(steps: np.ndarray) -> np.ndarray:
 
 
 def _slid(steps: int, lengths: np.ndarray) -> np.ndarray:
-    """(n, 2): windows of each length, an eighth of it apart, the last of them at the very end."""
+    """(n, 2): windows of each length, a seventh of it apart, the last of them at the very end."""
     windows = []
     for length in np.unique(np.minimum(lengths, steps)):
-        starts = np.append(np.arange(0, steps - length, max(1, length // 8)), steps - length)
+        starts = np.append(np.arange(0, steps - length, max(1, round(length / 7))), steps - length)
         windows.append(np.stack([starts, starts + length], axis=1))
     return np.concatenate(windows)
 
 
 def _sampled(
-    actions: np.ndarray, lengths: np.ndarray, steps: int, random: np.random.Generator
+    actions: np.ndarray, lengths: np.ndarray, steps: int, half: int, random: np.random.Generator
 ) -> np.ndarray:
-    """(n, 2): half of them about an action, more or less exactly, and half anywhere."""
-    half = _WINDOWS // 2
+    """(2 × half, 2): half of them about an action, more or less exactly, and half anywhere."""
     near = actions[random.integers(len(actions), size=half), :2]
     slack = np.diff(near) * random.choice((0.05, 0.3), (half, 1))
     starts = random.uniform(0, steps, half)

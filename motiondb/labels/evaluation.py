@@ -92,4 +92,4 @@ def cross_validate(
 
 def _dealt(clips: Sequence[Stored], most: int | None) -> tuple[np.ndarray, bool]:
     classes = folds.numbered([each.label for each in clips])[1]
-    return folds.deal(classes, folds.numbered([each.subject for each in clips])[1], most)
+    return folds.deal(classes, [each.subject for each in clips], most)

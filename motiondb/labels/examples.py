@@ -15,6 +15,7 @@ from motiondb.errors import ModelError
 from motiondb.features.angles import bones_of
 from motiondb.labels import folds
 from motiondb.labels.evidence import Evidence, gather
+from motiondb.labels.model import LANDMARKS
 from motiondb.labels.options import Options
 from motiondb.store import Reader, Store, pack
 
@@ -133,9 +134,14 @@ class Examples:
         usable = [each for each in labelled if each.has(needed)]
         _require_two(usable, "" if len(usable) == len(labelled) else _having(joints))
         names, classes = folds.numbered([each.label for each in usable])
+        if len(names) > LANDMARKS:
+            raise ModelError(
+                f"there are {len(names):,} labels, and a model learns at most {LANDMARKS:,}; "
+                "label clips by their class, not one by one"
+            )
         return cls(
             joints,
-            [usable[i] for i in folds.balanced(classes, max(most, len(names)))],
+            [usable[i] for i in folds.balanced(classes, most)],
             [each for each in labelled if not each.has(needed)],
         )
 

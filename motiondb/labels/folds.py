@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+_MOST_BY_SUBJECT, _BY_CLASS = 50, 5
+
 
 def numbered(values: Sequence[str]) -> tuple[list[str], np.ndarray]:
     """The distinct values in order, and each value's place among them."""
@@ -17,18 +19,18 @@ def balanced(classes: np.ndarray, most: int) -> np.ndarray:
     return np.sort(np.argsort(_turns(classes), kind="stable")[:most])
 
 
-def deal(classes: np.ndarray, subjects: np.ndarray, most: int | None) -> tuple[np.ndarray, bool]:
+def deal(classes: np.ndarray, subjects: Sequence[str], most: int | None) -> tuple[np.ndarray, bool]:
     """A fold for each example, and whether each subject's examples share theirs.
 
-    There is a fold for each subject, or `most` folds. Subjects are no use where there is only one,
-    or where most classes are one subject's alone; each class is then dealt over all the folds.
+    There is a fold for each subject, up to `most`; examples with none ("") count as one subject.
+    Subjects are no use where most examples have none, or where most classes are one subject's
+    alone. Each class is then dealt over all the folds.
     """
-    subjects = np.unique(subjects, return_inverse=True)[1]
-    folds = subjects % (most or len(subjects))
-    if testable(classes, folds).mean() >= 0.5:
+    folds = numbered(subjects)[1] % (most or _MOST_BY_SUBJECT)
+    if subjects.count("") <= len(subjects) / 2 <= testable(classes, folds).sum():
         return folds, True
     order = np.lexsort((_turns(classes), classes))
-    folds[order] = np.arange(len(classes)) % (most or 5)
+    folds[order] = np.arange(len(classes)) % (most or _BY_CLASS)
     return folds, False
 
 

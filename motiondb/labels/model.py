@@ -20,7 +20,7 @@ from motiondb.labels.sparse import Sparse
 from motiondb.labels.svm import Svm
 
 LANDMARKS = 2048
-"""The most examples that a model keeps, unless there are more classes than that."""
+"""The most examples that a model keeps, and so the most classes."""
 
 _CLASSIFIERS: dict[str, Any] = {"auto": Ridge, "svm": Svm, "src": Sparse}
 _FOLDS = 8
@@ -29,6 +29,7 @@ _BATCH = 512
 _LEAST_LIMIT, _LEAST_BLIND_LIMIT = 1.45, 1.8
 """Strangeness that new performers reach in any data. Folds without subjects cannot show it."""
 _USUAL_SHARE, _MARGIN = 0.98, 1.15
+_DOUBT = 12
 
 
 class Verdicts(NamedTuple):
@@ -74,11 +75,11 @@ class Model:
     ) -> tuple["Model", np.ndarray]:
         """The model, and every example's histogram."""
         names, classes = folds.numbered(labels)
-        kept = folds.balanced(classes, max(LANDMARKS, len(names)))
+        kept = folds.balanced(classes, LANDMARKS)
         rest = np.setdiff1d(np.arange(len(classes)), kept)
         codebook = codebook or Codebook.fit(evidence["postures"][kept], options.dynemes)
         evidence = _counted(evidence, codebook)
-        dealt, grouped = folds.deal(classes[kept], folds.numbered(subjects)[1][kept], _FOLDS)
+        dealt, grouped = folds.deal(classes[kept], [subjects[i] for i in kept], _FOLDS)
         lesson = Lesson(
             joints=joints,
             count=len(names),
@@ -118,7 +119,10 @@ class Model:
     def judge(self, evidence: Evidence) -> Verdicts:
         scores = self.classifier.scores(evidence)
         strangeness = self._strangeness(evidence, scores, np.ones((len(scores), 1), bool))
-        return Verdicts(scores, confidences(scores, self.sharpness), strangeness > self.limit)
+        unknown = strangeness > self.limit
+        # Folds never show a motion of no class, so they cannot teach this: doubt grows near it.
+        familiar = 1 / (1 + np.where(unknown, 0, strangeness / self.limit) ** _DOUBT)
+        return Verdicts(scores, confidences(scores, self.sharpness) * familiar[:, None], unknown)
 
     def nearest(
         self, evidence: Evidence, clip: int, among: np.ndarray

@@ -53,7 +53,7 @@ class Classification:
     label: str
     """Reads "unknown" for a motion unlike every class."""
     confidence: float
-    """The chance that `label` is right, if the motion is of any class at all; 0 if unknown."""
+    """The chance that `label` is right; 0 if unknown."""
     unknown: bool
     """Tells that case from a class that is called "unknown"."""
     runners_up: list[Guess]

@@ -57,7 +57,8 @@ class Ridge:
     def fit(cls, lesson: Lesson) -> tuple["Ridge", HeldOut]:
         ridge = cls._unweighted(lesson)
         own = {name: ridge._kernels(name, each, True) for name, each in ridge._float32[0].items()}
-        targets = np.eye(lesson.count)[lesson.classes]
+        wanted = np.diag(_boosts(lesson.classes))
+        targets = wanted[lesson.classes]
 
         def attempt(mix: Mix) -> tuple[float, Mix, np.ndarray, np.ndarray]:
             lesson.tick()
@@ -76,7 +77,7 @@ class Ridge:
 
         ridge = replace(ridge, chosen=mix, weights=weights.astype(np.float32))
         if len(lesson.rest_classes):
-            ridge = replace(ridge, weights=ridge._on_all(lesson, _mixed(own, mix), targets))
+            ridge = replace(ridge, weights=ridge._on_all(lesson, _mixed(own, mix), wanted))
         return ridge, HeldOut(lesson.tested, scores)
 
     def scores(self, evidence: Evidence) -> np.ndarray:
@@ -124,16 +125,23 @@ class Ridge:
             each[name] = self._kernels(name, rows, self.chosen["mirror"] > 0)
         return _mixed(each, self.chosen)
 
-    def _on_all(self, lesson: Lesson, own: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def _on_all(self, lesson: Lesson, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The landmarks' weights that fit the other examples too."""
         regression = kernels.Regression(own, self.chosen["ridge"])
-        regression.add(own, targets)
+        regression.add(own, wanted[lesson.classes])
         for start in range(0, len(lesson.rest_classes), _BATCH):
             lesson.tick()
             batch = slice(start, start + _BATCH)
-            wanted = lesson.rest_classes[batch, None] == np.arange(lesson.count)
-            regression.add(self._kernel(rows_of(lesson.rest, batch)), wanted)
+            regression.add(
+                self._kernel(rows_of(lesson.rest, batch)), wanted[lesson.rest_classes[batch]]
+            )
         return regression.solve()
+
+
+def _boosts(classes: np.ndarray) -> np.ndarray:
+    """Each class's target. A class with few examples scores low on new clips, so its is higher."""
+    support = 1 / (1 / np.bincount(classes) + 1 / 50)
+    return (support.max() / support) ** 0.25
 
 
 def _distances(rows: np.ndarray, anchors: np.ndarray, joints: tuple[int, ...]) -> np.ndarray:

@@ -32,7 +32,7 @@ def splice(
         for i in random.permutation(len(examples)).tolist():
             action = _varied(examples[i], joints, random)
             if pieces:
-                rest = examples[random.integers(len(examples))][-random.integers(2)]
+                rest = examples[int(random.integers(len(examples)))][-random.integers(2)]
                 pieces.append(_between(pieces[-1][-1], rest, action[0], random))
                 length += len(pieces[-1])
             pieces.append(action)

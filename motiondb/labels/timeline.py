@@ -15,7 +15,7 @@ from motiondb.motion import Motion
 _BATCH = 256
 _NAMING = 0.65
 """The classifier's share in a range's score; the rest is the detector's."""
-_LEAST_WORTH = 0.48
+_LEAST_WORTH = 0.5
 _JOINED_SECONDS = 0.2
 """Ranges of one label that lie this close are one."""
 

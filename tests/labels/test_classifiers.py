@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 from motiondb import MotionDB
 from motiondb.demo import perform
 from motiondb.errors import ModelError, QueryError
-from motiondb.labels import model, ridge
+from motiondb.labels import examples, model, ridge
 from motiondb.labels.calibration import calibrate, confidences
 from motiondb.labels.svm import Svm
 from tests.clips import legs_only, without
@@ -32,10 +32,10 @@ def test_the_default_tells_order_and_side_apart(trained):
 
 
 def test_the_examples_are_the_nearest_by_the_ranking_distance(trained):
-    examples = trained.classify(new("squat")).examples
+    near = trained.classify(new("squat")).examples
     hits = sorted(trained.search(new("squat"), k=len(trained)), key=lambda hit: hit.distance)[:5]
-    assert [(x.name, x.label) for x in examples] == [(x.name, x.label) for x in hits]
-    assert [x.distance for x in examples] == pytest.approx([x.distance for x in hits])
+    assert [(x.name, x.label) for x in near] == [(x.name, x.label) for x in hits]
+    assert [x.distance for x in near] == pytest.approx([x.distance for x in hits])
 
 
 @pytest.mark.parametrize("method", ["svm", "src"])
@@ -130,7 +130,7 @@ def test_a_few_partial_bodies_are_left_out_but_many_set_the_parts(trained):
     trained.insert_many(legs_only(each) for each in clips(CLASSES, range(10, 14)))
     done = trained.train()
     assert (done.parts, done.lacking) == (["left_leg", "right_leg"], 0)
-    with pytest.raises(ModelError, match="no labelled clip|second class"):
+    with pytest.raises(ModelError, match=r"no labelled clip|second class"):
         trained.delete(*(each.name for each in trained.clips() if len(each.parts) == 5))
         trained.classify(without(new("walk"), *LEGS))
 
@@ -140,6 +140,12 @@ def test_examples_beyond_the_landmarks_are_learnt_too(db, monkeypatch):
     db.insert_many(clips())
     assert db.train().clips == 24
     assert tuple(db.classify(new(action)).label for action in CLASSES) == CLASSES
+
+
+def test_too_many_labels_are_refused(trained, monkeypatch):
+    monkeypatch.setattr(examples, "LANDMARKS", 5)
+    with pytest.raises(ModelError, match="6 labels, and a model learns at most 5"):
+        trained.train()
 
 
 def test_closed_form_cross_validation_equals_refitting():

@@ -102,11 +102,11 @@ def test_a_balanced_sample_keeps_the_rare_classes_whole(classes, most):
 
 
 def test_folds_keep_subjects_whole_unless_that_leaves_nothing_to_learn():
-    classes, subjects = np.arange(24) % 3, np.arange(24) // 4
-    dealt, grouped = folds.deal(classes, subjects, 4)
+    classes, subjects = np.arange(24) % 3, (np.arange(24) // 4).astype(str)
+    dealt, grouped = folds.deal(classes, [*subjects], 4)
     assert grouped
-    assert all(len(set(dealt[subjects == each])) == 1 for each in range(6))
-    for useless in np.zeros(24, int), classes:
+    assert all(len(set(dealt[subjects == each])) == 1 for each in subjects)
+    for useless in ["a"] * 24, [*map(str, classes)], [*"aaabbb", *[""] * 18]:
         dealt, grouped = folds.deal(classes, useless, None)
         assert not grouped
         assert folds.testable(classes, dealt).all()
