@@ -19,8 +19,8 @@ _TOLERANCE = (0.45 / CODE) ** 2
 """Of the mean square difference. Rounding alone gives 0.29 codes, squared."""
 _SLACK = 3
 """Samples' worth of tolerance that the first sample may use."""
-_PATIENCE = 400
-"""Samples of excerpts without a copy, after which the less promising ones are passed over."""
+_PATIENCE = 8
+"""Samples without a copy, for each candidate, after which the less promising are passed over."""
 _TRAVEL_SLACK, _TRAVEL_SHARE = 0.1, 0.3
 
 
@@ -64,7 +64,7 @@ def _locate(
             sums[frame + 1, c] = sums[frame, c] + poses[frame, c]
     missed = 0
     for tried in range(len(order)):
-        if missed > _PATIENCE and tried > 2:
+        if missed > _PATIENCE * len(order) and tried > 2:
             break
         n = order[tried]
         origin, low, high = int(clips[n, 0]), int(clips[n, 1]), int(clips[n, 2])

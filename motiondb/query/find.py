@@ -1,10 +1,13 @@
 """One query, from a motion to the ranges inside stored takes that move like it."""
 
+import math
+
 import numpy as np
 
 from motiondb import catalog
 from motiondb.body.canonical import JOINTS, Body
 from motiondb.body.selection import Selection, select
+from motiondb.features.track import RATE
 from motiondb.index.entry import PRESENT
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tracks import EXTENTS, as_extents
@@ -18,8 +21,10 @@ from motiondb.query.request import Request
 from motiondb.query.results import Hit, Hits
 from motiondb.query.sweep import Sweep
 
-CANDIDATES = 48
-"""Windows in the first pool. Each further pool has four times as many."""
+_CANDIDATES = 48
+"""Windows in the first pool, for up to an hour of takes. Each next pool has four times more."""
+_MOST_SAMPLES = 6000
+"""The first pool grows with the root of the hours, until its windows hold this many samples."""
 _SETTLED = 4
 """A pool settles one rank for this many of its windows."""
 
@@ -46,7 +51,7 @@ def find(snapshot: Snapshot, query: Motion, request: Request) -> Hits:
         Seeker(snapshot, extents, *way, mask) for way, mask in zip(ways, allowed, strict=True)
     ]
     settled: list[Range] = []
-    count, more = CANDIDATES, True
+    count, more = _first_pool(snapshot, extents, len(seekers[0].way.outline)), True
     while more and len(settled) < request.k:
         excerpts, more = _pool(snapshot, extents, seekers, own, count)
         wanted = (min(count // _SETTLED, request.k) if more else request.k) - len(settled)
@@ -100,6 +105,12 @@ class Seeker:
             found.append(np.column_stack([rows, 0 * rows, self._samples[rows]]))
             more |= len(rows) == count
         return np.concatenate(found), more
+
+
+def _first_pool(snapshot: Snapshot, extents: np.ndarray, length: int) -> int:
+    samples = snapshot.cached("samples", snapshot.state.generation, extents["samples"].sum)
+    grown = int(_CANDIDATES * math.sqrt(samples / (3600 * RATE)))
+    return max(_CANDIDATES, min(grown, _MOST_SAMPLES // max(length, RATE)))
 
 
 def _own_range(

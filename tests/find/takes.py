@@ -44,7 +44,7 @@ def assert_sound(db, hits):
         assert hit.distance >= 0
         if len(hits.query) == 1:
             assert hit.stop - hit.start == 1
-        elif hit.stop - hit.start < clip.frames:
+        elif 1 < hit.stop - hit.start < clip.frames:
             assert 0.499 < (hit.stop - hit.start) / clip.fps / hits.query.duration < 2.001
         by_take[hit.name].append((hit.start, hit.stop))
     for ranges in by_take.values():

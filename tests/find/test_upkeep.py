@@ -53,12 +53,13 @@ def test_a_change_does_not_make_readers_load_the_tape_again(db, long_take, monke
 
 
 def test_space_is_reused_and_nothing_of_a_deleted_clip_stays(db, long_take):
-    random = np.random.default_rng(0)
+    db.insert_many(long_take[n : n + 6].replace(name=f"short{n}") for n in range(100))
+    random, fixed = np.random.default_rng(0), tape_end(db)
     for number, frames in zip(
         random.integers(6, size=40), random.integers(30, 600, 40), strict=True
     ):
         db.insert(long_take[:frames], name=str(number), replace=True)
-    assert tape_end(db) < 1.5 * 6 * 600 / 30 * 5
+    assert tape_end(db) - fixed < 1.5 * 6 * 600 / 30 * 5
     db.delete(*db)
     with db._store.read() as txn:
         assert (txn.count(layout.TRACKS), txn.count(layout.COLUMNS)) == (0, 0)
