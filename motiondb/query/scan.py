@@ -30,6 +30,7 @@ def nearest(gaps: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
 
     The count-th smallest of the runs' minima bounds those gaps, and few runs come within it.
     """
+    allowed = allowed.view(np.uint8)
     minima = np.empty(len(gaps) // _RUN + 1, np.int32)
     _minima(gaps, allowed, minima)
     bound = np.partition(minima, count)[count] if count < len(minima) else FAR
@@ -58,9 +59,8 @@ def _minima(gaps: np.ndarray, allowed: np.ndarray, minima: np.ndarray) -> None:
         least = FAR
         for i in range(_RUN):
             row = np.uint64(run * _RUN + i)
-            gap = gaps[row]
-            gap = gap if allowed[row] else FAR
-            least = gap if gap < least else least
+            gap = np.int32(gaps[row] | (allowed[row] - 1) & FAR)  # FAR unless allowed
+            least = min(least, gap)
         minima[run] = least
     minima[-1] = -FAR
 
