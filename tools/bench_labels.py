@@ -69,11 +69,11 @@ def series(motions: Sequence[Motion]) -> np.ndarray:
     return np.ascontiguousarray(np.transpose(out, (0, 2, 1)))
 
 
-def rocket(motions: Sequence[Motion]) -> Any:
+def rocket(motions: Sequence[Motion], jobs: int = 1) -> Any:
     from aeon.classification.convolution_based import MultiRocketClassifier
 
     labels = np.array([motion.label for motion in motions])
-    return MultiRocketClassifier(random_state=0, n_jobs=-1).fit(series(motions), labels)
+    return MultiRocketClassifier(random_state=0, n_jobs=jobs).fit(series(motions), labels)
 
 
 def accuracy(given: argparse.Namespace) -> None:
@@ -215,9 +215,12 @@ def speed(given: argparse.Namespace) -> None:
 
     with stored(motions) as db:
         report("motiondb", min(timed(db.train) for _ in range(2)), db.classify)
-    if given.peer:
-        model = rocket(motions)
-        report("MultiRocket", timed(rocket, motions), lambda query: model.predict(series([query])))
+    for jobs in (1, -1) if given.peer else ():
+        rocket(motions[:20], jobs)
+        start = time.perf_counter()
+        model = rocket(motions, jobs)
+        seconds = time.perf_counter() - start
+        report(f"MultiRocket, n_jobs={jobs}", seconds, lambda x, m=model: m.predict(series([x])))
 
 
 def scale(given: argparse.Namespace) -> None:

@@ -93,7 +93,7 @@ class Detector:
 
     def _scores(self, sums: np.ndarray, windows: np.ndarray) -> np.ndarray:
         gaps = kernels.gaps(_features(sums, windows), self.landmarks)
-        return kernels.gaussian(gaps, self.width) @ self.weights
+        return kernels.gaussian(gaps, self.width) @ self.weights.T
 
 
 def any_action(scores: np.ndarray) -> np.ndarray:
@@ -105,7 +105,7 @@ def _steps(body: Body, joints: tuple[int, ...]) -> np.ndarray:
     """The track at `_RATE`, with the path as a velocity."""
     count = min(max(2, round(len(body.joints) * _RATE / body.fps)), _MOST_STEPS)
     steps = resampled(track(*body_frame(body), joints), count)
-    steps[:, -PATH:] = np.gradient(steps[:, -PATH:], axis=0)
+    steps[:, -PATH:] = np.gradient(steps[:, -PATH:], axis=0).clip(-1, 1)  # beyond that, a glitch
     return steps
 
 

@@ -35,6 +35,9 @@ _RATE, _FEWEST_STEPS, _MOST_STEPS = 16, 32, 512
 _QUANTILES = np.linspace(0, 1, 5)
 _FLOOR = 3e-3
 """Variance below this, in squared leg lengths, is noise."""
+_POLES, _POLE_STEP = 4, 2.2
+_WILD = 5.0
+"""Only a glitch in the path goes beyond this, and it must not swamp float32."""
 _CLOCKS = 3
 
 
@@ -87,7 +90,7 @@ def _upper(size: int) -> np.ndarray:
 
 
 def _moments(steps: np.ndarray) -> np.ndarray:
-    """The upper half of log(ZᵀZ / n + floor), where Z has a row of channels for each step.
+    """The upper half of log(I + M / floor), where M = ZᵀZ / n and Z has a row for each step.
 
     Products of poses and velocities tell which way a limb circles, and those with the clock what
     comes first, while the number of repeats and their phase count little. The matrix logarithm
@@ -96,9 +99,51 @@ def _moments(steps: np.ndarray) -> np.ndarray:
     width = steps.shape[1] - PATH
     channels = np.empty((len(steps) - 1, 2 * width + PATH + 1 + _CLOCKS), np.float32)
     _channels(steps, steps.mean(axis=0), channels)
-    values, vectors = np.linalg.eigh(channels.T @ channels / len(channels))
-    logarithm = (vectors * np.log1p(np.abs(values) / np.float32(_FLOOR))) @ vectors.T
-    return logarithm.take(_upper(len(values))).astype(np.float16)
+    channels.clip(-_WILD, _WILD, out=channels)
+    size = channels.shape[1]
+    products, work, logarithm = np.zeros((3, size, -(-size // 16) * 16), np.float32)
+    _logarithm(channels, products, work, logarithm)
+    return logarithm[:, :size].take(_upper(size)).astype(np.float16)
+
+
+@kernel
+def _logarithm(
+    channels: np.ndarray, products: np.ndarray, work: np.ndarray, out: np.ndarray
+) -> None:
+    """log(I + M / floor) ≈ h Σ (I − s (M + s I)⁻¹), over poles s = floor × e^(h/2, 3h/2, ...).
+
+    This is the midpoint rule on the logarithm's integral. It is quicker than eigenvectors, for
+    which LAPACK wakes threads: on a busy machine that takes fifty times as long.
+    """
+    size, padded = out.shape
+    for t in range(len(channels)):
+        for i in range(size):
+            own = channels[t, i] / np.float32(len(channels))
+            for j in range(size):
+                products[i, j] += own * channels[t, j]
+    pivot = np.empty(padded, np.float32)
+    for number in range(_POLES):
+        pole = np.float32(_FLOOR * math.exp((number + 0.5) * _POLE_STEP))
+        for i in range(size):
+            for j in range(padded):
+                work[i, j] = products[i, j] / pole
+            work[i, i] += 1
+        for k in range(size):  # Gauss-Jordan elimination, in place.
+            scale, work[k, k] = np.float32(1) / work[k, k], 1
+            for j in range(padded):
+                pivot[j] = work[k, j] * scale
+            scale, pivot[k] = pivot[k], pivot[k] + 1  # so that the sweep sets column k too
+            for i in range(size):
+                share = work[i, k]
+                for j in range(padded):
+                    work[i, j] -= share * pivot[j]
+            for j in range(padded):
+                work[k, j] = pivot[j]
+            work[k, k] = scale
+        for i in range(size):
+            for j in range(padded):
+                out[i, j] -= np.float32(_POLE_STEP) * work[i, j]
+            out[i, i] += _POLE_STEP
 
 
 @kernel

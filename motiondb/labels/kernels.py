@@ -2,10 +2,31 @@
 
 import numpy as np
 
+from motiondb.jit import kernel
+
+
+def dots(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """rows @ others.T, of float32. For one query, waking BLAS's threads costs more than the sum."""
+    if len(rows) > 2:
+        return rows @ others.T
+    out = np.empty((len(rows), len(others)), np.float32)
+    _dots(np.ascontiguousarray(rows), np.ascontiguousarray(others), out)
+    return out
+
+
+@kernel
+def _dots(rows: np.ndarray, others: np.ndarray, out: np.ndarray) -> None:
+    for j in range(len(others)):
+        for i in range(len(rows)):
+            total = np.float32(0)
+            for k in range(rows.shape[1]):
+                total += rows[i, k] * others[j, k]
+            out[i, j] = total
+
 
 def gaps(rows: np.ndarray, others: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
     """(n, m) squared Euclidean distances. `norms` are the `others`' squared lengths, if known."""
-    out = rows @ others.T
+    out = dots(rows, others)
     out *= -2
     out += squares(rows)[:, None]
     out += squares(others) if norms is None else norms
@@ -46,11 +67,11 @@ class Regression:
         self._left = ridge * (among_landmarks + 1e-3 * np.eye(len(among_landmarks)))
         self._right: np.ndarray | float = 0.0
 
-    def add(self, kernel: np.ndarray, targets: np.ndarray) -> None:
-        kernel = kernel.astype(float)
-        self._left += kernel.T @ kernel
-        self._right = self._right + kernel.T @ targets
+    def add(self, near: np.ndarray, targets: np.ndarray) -> None:
+        near = near.astype(float)
+        self._left += near.T @ near
+        self._right = self._right + near.T @ targets
 
     def solve(self) -> np.ndarray:
-        """(landmarks, targets) float32."""
-        return np.linalg.solve(self._left, self._right).astype(np.float32)
+        """(targets, landmarks) float32."""
+        return np.linalg.solve(self._left, self._right).T.astype(np.float32, order="C")

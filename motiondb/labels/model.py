@@ -130,7 +130,9 @@ class Model:
         """Some of the landmarks `among` that are near a clip, and their ranking distances."""
         if len(among) > _SHORTLIST:
             vectors, norms = self._searched
-            gaps = norms - 2 * (vectors @ evidence["histograms"][clip].astype(np.float32))
+            gaps = kernels.gaps(evidence["histograms"][[clip]].astype(np.float32), vectors, norms)[
+                0
+            ]
             among = among[gaps[among].argpartition(_SHORTLIST)[:_SHORTLIST]]
         descriptor = evidence["descriptors"][clip]
         return among, distances(descriptor, self.descriptors[among], self.selection)

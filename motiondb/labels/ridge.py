@@ -51,7 +51,7 @@ class Ridge:
     reach: float
     whitening: np.ndarray
     weights: np.ndarray
-    """(landmarks, classes)."""
+    """(classes, landmarks)."""
 
     @classmethod
     def fit(cls, lesson: Lesson) -> tuple["Ridge", HeldOut]:
@@ -75,13 +75,13 @@ class Ridge:
                 best = other if other[0] < (1 - _GAIN) * best[0] - _LEAST_GAIN else best
         _, mix, weights, scores = best
 
-        ridge = replace(ridge, chosen=mix, weights=weights.astype(np.float32))
+        ridge = replace(ridge, chosen=mix, weights=weights.T.astype(np.float32, order="C"))
         if len(lesson.rest_classes):
             ridge = replace(ridge, weights=ridge._on_all(lesson, _mixed(own, mix), wanted))
         return ridge, HeldOut(lesson.tested, scores)
 
     def scores(self, evidence: Evidence) -> np.ndarray:
-        return self._kernel(evidence) @ self.weights
+        return kernels.dots(self._kernel(evidence), self.weights)
 
     @classmethod
     def _unweighted(cls, lesson: Lesson) -> "Ridge":
@@ -93,10 +93,10 @@ class Ridge:
         reach = float(apart.mean()) + 1e-6
         near = kernels.gaussian(apart, reach)
         values, axes = np.linalg.eigh(near[places])
-        whitening = axes[:, values > 0.05] / np.sqrt(values[values > 0.05])
+        whitening = (axes[:, values > 0.05] / np.sqrt(values[values > 0.05])).T.copy()
 
         vectors = {name: lesson.evidence[name] for name in ("moments", "ranges", "histograms")}
-        vectors["warping"] = near @ whitening
+        vectors["warping"] = kernels.dots(near, whitening)
         widths = {k: _WIDTH * kernels.spread(v.astype(np.float32)) for k, v in vectors.items()}
         joints = list(lesson.joints)
         return cls(joints, _START, vectors, widths, anchors, reach, whitening, np.empty(0))
@@ -112,14 +112,17 @@ class Ridge:
         if mirrored and name in (maps := mirrors(tuple(self.joints))):
             ways.append(rows[:, maps[name][0]] * maps[name][1])
         vectors, norms = (each[name] for each in self._float32)
-        return [kernels.gaussian(kernels.gaps(x, vectors, norms), self.widths[name]) for x in ways]
+        near = kernels.gaussian(
+            kernels.gaps(np.concatenate(ways), vectors, norms), self.widths[name]
+        )
+        return list(near.reshape(len(ways), len(rows), -1))
 
     def _kernel(self, evidence: Evidence) -> np.ndarray:
         each = {}
         for name in self.vectors:
             if name == "warping":
                 apart = _distances(evidence["descriptors"], self.anchors, tuple(self.joints))
-                rows = kernels.gaussian(apart, self.reach) @ self.whitening
+                rows = kernels.dots(kernels.gaussian(apart, self.reach), self.whitening)
             else:
                 rows = evidence[name].astype(np.float32)
             each[name] = self._kernels(name, rows, self.chosen["mirror"] > 0)

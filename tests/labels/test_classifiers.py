@@ -10,7 +10,7 @@ from motiondb.errors import ModelError, QueryError
 from motiondb.labels import examples, model, ridge
 from motiondb.labels.calibration import calibrate, confidences
 from motiondb.labels.svm import Svm
-from tests.clips import legs_only, without
+from tests.clips import from_joints, legs_only, without
 from tests.labels.conftest import CLASSES, clips
 from tools import datasets
 
@@ -140,6 +140,14 @@ def test_examples_beyond_the_landmarks_are_learnt_too(db, monkeypatch):
     db.insert_many(clips())
     assert db.train().clips == 24
     assert tuple(db.classify(new(action)).label for action in CLASSES) == CLASSES
+
+
+def test_one_clip_with_a_wild_glitch_does_not_spoil_the_model(trained):
+    joints = perform("walk").body.joints.copy()
+    joints[30:] += 1e4
+    trained.insert(from_joints(joints, name="glitch", label="walk", units="m", up="y"))
+    assert tuple(trained.classify(new(action)).label for action in CLASSES) == CLASSES
+    assert [each.label for each in trained.annotate(new("squat"))] == ["squat"]
 
 
 def test_too_many_labels_are_refused(trained, monkeypatch):

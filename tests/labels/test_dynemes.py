@@ -82,6 +82,15 @@ def test_mirrored_evidence_is_that_of_the_mirrored_motion(part):
         assert own[order] * signs == pytest.approx(image, abs=0.004)
 
 
+def test_the_logarithm_is_close_to_that_of_the_eigenvalues():
+    channels = np.random.default_rng(0).normal(size=(31, 20)) * np.geomspace(0.01, 0.5, 20)
+    values, vectors = np.linalg.eigh(channels.T @ channels / 31)
+    exact = vectors * np.log1p(values / evidence._FLOOR) @ vectors.T
+    products, work, out = np.zeros((3, 20, 32), np.float32)
+    evidence._logarithm(channels.astype(np.float32), products, work, out)
+    assert out[:, :20] == pytest.approx(exact, abs=0.15)
+
+
 def test_one_side_has_no_mirror_image():
     assert not evidence.mirrors((JOINTS.index("left_knee"),))
 
