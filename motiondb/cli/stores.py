@@ -42,16 +42,14 @@ def exists(path: Path) -> bool:
 
 def _renew(path: Path) -> None:
     """Make the index anew if it is another release's, and the store can be written."""
-    from motiondb import MotionDB, layout
+    from motiondb import MotionDB
+    from motiondb.database import handle
     from motiondb.index import state
-    from motiondb.store import Store
     from motiondb.store.folder import DATA, can_write
 
-    version = layout.FORMAT_VERSION
-    with Store.open(path, tables=layout.TABLES, version=version, readonly=True) as store:
-        with store.read() as txn:
-            outdated = state.outdated(txn)
-        if outdated and can_write(store.path, DATA):
-            note("The index is from another release of motiondb; renewing it, once.")
-            with progress("Renewing"):
-                MotionDB.open(path, create=False).close()
+    with handle.open_store(path, readonly=True) as store, store.read() as txn:
+        outdated = state.outdated(txn)
+    if outdated and can_write(store.path, DATA):
+        note("The index is from another release of motiondb; renewing it, once.")
+        with progress("Renewing"):
+            MotionDB.open(path, create=False).close()
