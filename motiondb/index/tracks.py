@@ -10,7 +10,7 @@ from motiondb.features.descriptor import CHANNELS
 from motiondb.features.track import SPAN, Track, outline
 from motiondb.index.columns import Column
 from motiondb.index.tape import ENDLESS, GAPS_KEY, TAPE, Gaps, places
-from motiondb.store import Reader, Writer, row_key
+from motiondb.store import Reader, Writer
 
 EXTENT = np.dtype(
     [("place", "<i8"), ("samples", "<i4"), ("start", "<i4"), ("frames", "<i4"), ("fps", "<f8")]
@@ -64,9 +64,11 @@ def read(txn: Reader, rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -
     """(Σ stop − start, CHANNELS) int8: these ranges of the clips' samples, one after another."""
     pieces = []
     for row, start, stop in zip(rows.tolist(), starts.tolist(), stops.tolist(), strict=True):
-        for first in range(start - start % CHUNK, stop, CHUNK):
-            data = txn.get(layout.TRACKS, _key(row, first // CHUNK)) or b""
-            pieces.append(data[max(start - first, 0) * CHANNELS : (stop - first) * CHANNELS])
+        chunk, skipped = divmod(start, CHUNK)
+        while chunk * CHUNK < stop:
+            data = txn.get(layout.TRACKS, _key(row, chunk)) or b""
+            pieces.append(data[skipped * CHANNELS : (stop - chunk * CHUNK) * CHANNELS])
+            chunk, skipped = chunk + 1, 0
     joined = bytearray().join(pieces)
     if len(joined) != (stops - starts).sum() * CHANNELS:
         raise DamagedError("part of a clip's track is missing; run `motiondb check --repair`")
@@ -111,4 +113,4 @@ def _tape_faults(gaps: Gaps, extents: np.ndarray, tape: np.ndarray) -> Iterator[
 
 
 def _key(row: int, chunk: int) -> bytes:
-    return row_key(row) + row_key(chunk)
+    return (row << 32 | chunk).to_bytes(8)

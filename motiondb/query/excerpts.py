@@ -9,6 +9,7 @@ from motiondb.body.selection import Selection
 from motiondb.features.alignment import at_frames
 from motiondb.features.distance import distances
 from motiondb.features.track import (
+    PLACES,
     SPAN,
     Track,
     decode,
@@ -20,7 +21,7 @@ from motiondb.index import tracks
 from motiondb.query.fitting import REACH, fit_ends
 from motiondb.store import Reader
 
-_POLISHED = 0.2
+_POLISHED = 0.15
 """The share of the candidates whose ends the ranking distance itself moves once more."""
 _STEP = 0.1
 """How far it tries to move them, over the query's length."""
@@ -66,6 +67,8 @@ class Excerpts:
         self.decoded, self.outlines = decode(samples), outline(samples, 1)
         self.origins = (high - low).cumsum() - high
         """Where each clip's sample 0 would be in `decoded` and `outlines`."""
+        firsts = self.origins + low  # What precedes these is another excerpt.
+        self.outlines[firsts, PLACES:] = self.outlines[firsts + (high - low > 1), PLACES:]
 
         # A clip that is no longer than the query is its own window.
         movable = np.flatnonzero(extents["samples"] > self.length)
@@ -94,9 +97,8 @@ class Excerpts:
         starts = np.minimum(low[:, None] + np.arange((high - low).max()), high[:, None] - 2)
         poses = self.decoded[:, channels] - way.decoded[0, channels]
         offsets, lines = poses[starts], poses[starts + 1] - poses[starts]
-        along = np.clip(
-            -(offsets * lines).sum(axis=2) / (np.square(lines).sum(axis=2) + 1e-9), 0, 1
-        )
+        squares = np.square(lines).sum(axis=2) + 1e-9
+        along = np.clip(-(offsets * lines).sum(axis=2) / squares, 0, 1)
         best = np.square(offsets + along[..., None] * lines).sum(axis=2).argmin(axis=1)
         return (starts + along)[np.arange(len(which)), best, None] + [0, 1]
 

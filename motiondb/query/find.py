@@ -21,12 +21,10 @@ from motiondb.query.request import Request
 from motiondb.query.results import Hit, Hits
 from motiondb.query.sweep import Sweep
 
-_CANDIDATES = 48
-"""Windows in the first pool, for up to an hour of takes. Each next pool has four times more."""
-_MOST_SAMPLES = 6000
-"""The first pool grows with the root of the hours, until its windows hold this many samples."""
+_CANDIDATES, _MOST_SAMPLES = 48, 6000
+"""The fewest windows in the first pool, and the samples in all past which it grows no further."""
 _SETTLED = 4
-"""A pool settles one rank for this many of its windows."""
+"""A pool settles one rank for this many of its windows. The next pool is four times as large."""
 
 
 def find(snapshot: Snapshot, query: Motion, request: Request) -> Hits:
@@ -108,6 +106,7 @@ class Seeker:
 
 
 def _first_pool(snapshot: Snapshot, extents: np.ndarray, length: int) -> int:
+    """Past an hour of takes, it grows with the root of the hours."""
     samples = snapshot.cached("samples", snapshot.state.generation, extents["samples"].sum)
     grown = int(_CANDIDATES * math.sqrt(samples / (3600 * RATE)))
     return max(_CANDIDATES, min(grown, _MOST_SAMPLES // max(length, RATE)))

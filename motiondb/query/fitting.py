@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from motiondb.features.track import OUTLINE_WIDTH, PLACES
+from motiondb.features.track import OUTLINE_WIDTH, PLACES, aligned
 from motiondb.jit import kernel
 
 _MOST_STEPS = 32
@@ -20,7 +20,7 @@ _DIRECTION = 0.7
 _EMPHASIS = np.where(np.arange(OUTLINE_WIDTH) < PLACES, np.float32(1), np.float32(0.4))
 _WAIT, _SKIP = 0.5, 0.25
 """What it costs for a step of the query to take none of the excerpt's, or two."""
-REACH = 0.3
+REACH = 0.2
 """How far either end of a window may move, over the query's length."""
 _FAR = 1e9
 
@@ -35,7 +35,7 @@ def fit_ends(
     """
     span = -(-len(query) // _MOST_STEPS)
     steps = int((bounds[:, 1] - bounds[:, 0]).max(initial=0)) // span + 2
-    features = np.empty((len(query) // span + steps, 2 * OUTLINE_WIDTH), np.float32)
+    features = aligned(len(query) // span + steps, 2 * OUTLINE_WIDTH)
     windows = np.empty((len(bounds), 2), np.int64)
     work = np.empty((4, steps + 2 + OUTLINE_WIDTH), np.float32)
     _fit_ends(query, weights * _EMPHASIS, outlines, bounds, span, features, work, windows)
@@ -118,7 +118,8 @@ def _fit_ends(
             for j in range(max(middle - reach, 0), min(middle + reach + 1, count)):
                 cost = np.float32(0)
                 for c in range(2 * OUTLINE_WIDTH):
-                    cost += (asked[i, c] - found[j, c]) * (asked[i, c] - found[j, c])
+                    gap = asked[i, c] - found[np.uint64(j), c]
+                    cost += gap * gap
                 best, began = np.float32(0), np.float32(j)
                 if i:
                     slow, even = work[then, j + 2] + np.float32(_WAIT), work[then, j + 1]

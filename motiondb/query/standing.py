@@ -14,7 +14,7 @@ from motiondb.query.excerpts import LONGER, Excerpts
 from motiondb.query.rescore import plain_scores
 
 _MARKED, _LIVELY = 0.25, 0.12
-_AGAIN = 0.1
+_AGAIN = 0.12
 """Ranges of one take share a performer and a sensor, so all but its best count for less."""
 _SLOWEST = 0.02
 """Leg lengths a sample, added to every speed."""

@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from motiondb.features.track import OUTLINE_WIDTH, SPAN
+from motiondb.errors import DamagedError
+from motiondb.features.track import OUTLINE_WIDTH, SPAN, aligned
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tape import Lanes
 from motiondb.index.tracks import tape_lengths
@@ -51,13 +52,14 @@ class Sweep:
         self._rows, self._starts, stops = snapshot.cached(
             "tape order", snapshot.state.generation, lambda: _in_order(extents)
         )
-        self._room = np.zeros(min(tape.shape[1], -(-int(stops[-1]) // self._span)), np.uint8)
+        self._room = np.zeros(-(-int(stops.max()) // self._span), np.uint8)
+        if len(self._room) > tape.shape[1]:
+            raise DamagedError("the index of takes is cut short; run `motiondb check --repair`")
         _mark_room(self._starts, stops, allowed[self._rows], self._span, self._room)
 
         self._templates = asked = Templates.of(outline, weights, SPAN * self._span)
         self._costs = np.zeros(len(self._room), np.int32)
-        work = np.zeros(_WORK + 16, np.float32)
-        work = work[-work.ctypes.data // 4 % 16 :]  # On a cache line.
+        work = aligned(1, _WORK)[0]
         _sweep(tape, asked.axes, asked.taps, asked.values, self._room, work, self._costs)
 
     def windows(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
@@ -98,10 +100,8 @@ def _mark_room(
     """How many places are left, up to 255, from each place of an allowed clip to its end."""
     for clip in range(len(starts)):
         if allowed[clip]:
-            start, stop = (
-                (starts[clip] + (span - 1) // 2) // span,
-                (stops[clip] + (span - 1) // 2) // span,
-            )
+            start = (starts[clip] + (span - 1) // 2) // span
+            stop = (stops[clip] + (span - 1) // 2) // span
             for left in range(1, stop - start + 1):
                 room[np.uint64(stop - left)] = left if left < 255 else 255
 
@@ -164,7 +164,7 @@ def _project(tape: np.ndarray, axes: np.ndarray, first: int, count: int, work: n
     for t in range(_ROW):
         p0, p1, p2, p3 = work[t], work[_ROW + t], work[2 * _ROW + t], work[3 * _ROW + t]
         work[_ALONG + t] = p0 * p0 + p1 * p1 + p2 * p2 + p3 * p3
-        work[_BEST + t] = _WORST
+        work[_BEST + t], work[_WHICH + t], work[_LEFT + t] = _WORST, 0, 0
 
     # Running totals from the tile's start, so that a window's sum is one difference.
     s0 = s1 = s2 = s3 = far_off = along = np.float32(0)

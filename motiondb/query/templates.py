@@ -18,8 +18,10 @@ STILL = 0.12
 _STRETCHES = (0.58, 0.76, 1.32, 1.74)
 """Lengths tried besides the query's own, over that length."""
 _STRETCH_COST = 0.1
-_EMPHASIS = np.where(np.arange(OUTLINE_WIDTH) < SPEEDS, np.float32(1), np.float32(1.7))
+_EMPHASIS = np.where(np.arange(OUTLINE_WIDTH) < SPEEDS, np.float32(1), np.float32(2))
 """Speeds stand in for the quick movement that the tape averages away."""
+_LIVELIER = 1.08
+"""The sweep aims at speeds a little over the query's, as the scores favour those."""
 
 
 class Templates(NamedTuple):
@@ -52,6 +54,7 @@ class Templates(NamedTuple):
         values = np.zeros((len(table), 2 + int(table[-1, 0]), AXES), np.float32)
         axes[AXES] = weights * _EMPHASIS
         _directions(outline * axes[AXES], axes, np.empty(OUTLINE_WIDTH, np.float32), path)
+        axes[AXES + 1, SPEEDS:] *= _LIVELIER
         _resample(path, table, values)
         taps_of, leads, lengths = table[:, :3].T.astype(np.int64, order="C")
         return cls(taps_of, leads, lengths, axes, values)

@@ -103,8 +103,9 @@ def test_each_kind_of_disagreement_is_listed(db, long_take, fault):
     assert any(fault in line for line in disagreements(db))
 
 
-def test_a_missing_piece_of_track_is_an_error_not_a_wrong_hit(db, long_take):
+@pytest.mark.parametrize("fault", ["track of 'take' is missing", "used twice"])
+def test_a_missing_piece_is_an_error_not_a_wrong_hit(db, long_take, fault):
     db.insert(long_take)
-    db._store.write(_FAULTS["track of 'take' is missing"])
+    db._store.write(_FAULTS[fault])
     with pytest.raises(DamagedError, match="check --repair"):
         db.find(long_take[210:270])
