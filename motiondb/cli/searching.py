@@ -8,7 +8,6 @@ import click
 from motiondb.cli import options
 from motiondb.cli.output import counted, emit, emit_hits, say, write_page
 from motiondb.cli.stores import open_store
-from motiondb.errors import QueryError
 
 if TYPE_CHECKING:
     from motiondb import Motion, MotionDB
@@ -94,10 +93,8 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
 
 
 def _moving(query: options.Query, db: "MotionDB") -> "Motion":
+    from motiondb.query.request import require_movement
+
     motion = query.load(db)
-    if len(motion.body.joints) < 2:
-        raise QueryError(
-            f"{query.file or query.name}: it has only one frame with a body in it; "
-            "a search needs two, and `motiondb find` looks for a pose"
-        )
+    require_movement(motion, query.file or query.name)
     return motion

@@ -10,6 +10,7 @@ from motiondb.database.importing import Source
 from motiondb.database.listing import Listing
 from motiondb.errors import QueryError
 from motiondb.formats import read
+from motiondb.formats.files import naming
 from motiondb.motion import Motion
 from motiondb.query.filters import Where
 from motiondb.query.request import Request
@@ -57,4 +58,7 @@ def as_motion(query: Source) -> Motion:
         return query
     if not isinstance(query, str | os.PathLike):
         raise QueryError(f"a query is a Motion or a path, not a {type(query).__name__}")
-    return read(query)
+    motion = read(query)
+    with naming(query):
+        motion.body  # noqa: B018 (so that an error names the file)
+    return motion

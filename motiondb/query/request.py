@@ -5,6 +5,7 @@ from numbers import Integral
 
 from motiondb.body.selection import PartSpec
 from motiondb.errors import QueryError
+from motiondb.motion import Motion
 from motiondb.query.filters import Where
 
 PLANS = ("auto", "tree", "exact")
@@ -26,3 +27,11 @@ class Request:
         for name, value, choices in ("plan", self.plan, PLANS), ("rank", self.rank, RANKS):
             if value not in choices:
                 raise QueryError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+
+
+def require_movement(query: Motion, called: object) -> None:
+    if len(query.body.joints) < 2:
+        raise QueryError(
+            f"{called}: it has only one frame with a body in it; "
+            "a search needs two, and `find` looks for a pose"
+        )

@@ -10,12 +10,13 @@ from motiondb.motion import Motion
 from motiondb.query import plans, ranking
 from motiondb.query.filters import matching
 from motiondb.query.probe import Probe
-from motiondb.query.request import Request
+from motiondb.query.request import Request, require_movement
 from motiondb.query.results import Explanation, Hit, Hits, Trace
 
 
 def search(snapshot: Snapshot, query: Motion, request: Request) -> Explanation:
     trace = Trace()
+    require_movement(query, query.name or "the query")
     body, clips = query.body, catalog.count(snapshot.txn)
     selection = select(request.part, body.parts)
     trace.note("body", clips)

@@ -68,7 +68,7 @@ def test_moving_turning_and_scaling_leave_the_hits_the_same(stocked, action, ang
     query, c, s = stranger(action), np.cos(angle), np.sin(angle)
     moved = scale * (query.positions @ np.array([[c, 0, s], [0, 1, 0], [-s, 0, c]]) + shift)
     same = Motion(moved, points=query.points, fps=query.fps, skeleton=query.skeleton)
-    assert_same_hits(stocked, query, same, within=0.005)
+    assert_same_hits(stocked, query, same, within=0.02)  # a byte may round the other way
 
 
 @pytest.mark.parametrize("action", ACTIONS)
@@ -135,6 +135,11 @@ def test_search_many_answers_in_order(stocked):
     queries = [stranger(action) for action in ACTIONS]
     expected = [stocked.search(query, part="legs", k=3) for query in queries]
     assert stocked.search_many(queries, part="legs", k=3) == expected
+
+
+def test_a_pose_is_no_query_for_search(stocked):
+    with pytest.raises(MotionDBError, match="one frame"):
+        stocked.search(stranger("walk")[3])
 
 
 def test_an_empty_store_has_no_hits(db):

@@ -80,7 +80,6 @@ def test_a_motion_without_a_body_says_why():
 def hits(db):
     db.insert_many([perform("walk", performer=1), perform("run")])
     hits = db.search(perform("walk"))
-    hits.get = db.get
     return hits
 
 
