@@ -225,6 +225,8 @@ def speed(given: argparse.Namespace) -> None:
 
 def scale(given: argparse.Namespace) -> None:
     sources, others = variations.sources()
+    learnt = {each.label for each in sources}
+    others = [each for each in others if each.label in learnt]
     queries = list(islice(variations.variations(others, seed=1), 1000))
     with (
         stored(islice(variations.variations(sources), given.clips)) as db,

@@ -8,6 +8,7 @@ import click
 from motiondb.cli import options
 from motiondb.cli.output import counted, emit, emit_facts, note, progress, say, some, write_page
 from motiondb.cli.stores import open_store
+from motiondb.labels import DYNEMES
 
 if TYPE_CHECKING:
     from motiondb.labels.results import Evaluation, Prediction
@@ -20,9 +21,15 @@ def _model_options(command: options.Callback) -> options.Callback:
     for option in (
         click.option("--by", metavar="KEY", help="The metadata that names performers (subject)."),
         click.option(
-            "--dynemes", type=int, default=91, metavar="N", help="How many key postures (91)."
+            "--dynemes", type=int, default=DYNEMES, metavar="N", help=f"Key postures ({DYNEMES})."
         ),
-        options.part_option,
+        click.option(
+            "--part",
+            multiple=True,
+            callback=lambda _ctx, _param, parts: ",".join(parts) or None,
+            metavar="PART",
+            help="Learn only these, named as for search. By default, all that most clips have.",
+        ),
         click.option(
             "--method",
             default="auto",

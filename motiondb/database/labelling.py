@@ -12,7 +12,8 @@ from motiondb.database.importing import Progress, Source
 from motiondb.database.searching import as_motion
 from motiondb.errors import QueryError, StoreError
 from motiondb.index import fields
-from motiondb.labels.options import DYNEMES, Options
+from motiondb.labels import DYNEMES
+from motiondb.labels.options import Options
 from motiondb.labels.results import Classification, Evaluation, Review, Timeline, Training
 from motiondb.motion import Motion
 from motiondb.query.filters import Where, matching

@@ -6,10 +6,10 @@ from numbers import Integral
 from motiondb import layout
 from motiondb.body.selection import PartSpec, select
 from motiondb.errors import QueryError
+from motiondb.labels import DYNEMES
 from motiondb.store import Reader, Writer, pack, unpack
 
 METHODS = ("auto", "svm", "src")
-DYNEMES = 91
 MOST_DYNEMES = 256
 
 

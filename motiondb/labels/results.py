@@ -1,6 +1,6 @@
 """What training, classifying, labelling, annotating and evaluating return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -127,11 +127,11 @@ class Evaluation:
     labels: list[str]
     predicted: list[str]
     """The columns of `confusion`: the labels, then "unknown"."""
-    confusion: np.ndarray
+    confusion: np.ndarray = field(repr=False)
     """Clips by given label (rows) and predicted one."""
     lacking: int
     """Labelled clips that were left out for lack of a part."""
-    clips: list[Prediction]
+    clips: list[Prediction] = field(repr=False)
 
     def _repr_html_(self) -> str:
         from motiondb import view

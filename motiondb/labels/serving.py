@@ -14,7 +14,7 @@ from motiondb.labels.stored import Counter, Status
 from motiondb.labels.trained import Trained
 from motiondb.store import Store, Writer
 
-QUICK_CLIPS, _QUICK_FRAMES = LANDMARKS, 2_000_000
+QUICK_CLIPS, _QUICK_FRAMES, _QUICK_SVM_LABELS = LANDMARKS, 2_000_000, 80
 """Up to these, a fit takes a few seconds."""
 
 
@@ -52,8 +52,9 @@ class Models:
 
     def _fresh(self) -> _Held:
         with self._store.read() as txn:
+            generation = state.load(txn).generation  # also refuses another release's model
             status = Status.load(txn)
-            stamp = status.token if status else ("no model", state.load(txn).generation)
+            stamp = status.token if status else ("no model", generation)
             if self._held is not None and self._held.stamp == stamp:
                 return self._held
             if (options := Options.load(txn)) is None:
@@ -70,7 +71,8 @@ class Models:
         """The model, and its status if it could be saved."""
         store, meter = self._store, Meter(None, 0)
         examples = Examples.among(clips, options)
-        if not _quick(examples.clips):
+        pairwise = options.method == "svm" and len({x.label for x in clips}) > _QUICK_SVM_LABELS
+        if pairwise or not _quick(examples.clips):
             raise ModelError(
                 f"the model is stale, and refitting it to {len(examples.clips):,} clips takes "
                 "more than a few seconds; run `motiondb train` (db.train())"

@@ -16,8 +16,8 @@ _BATCH = 256
 _NAMING = 0.65
 """The classifier's share in a range's score; the rest is the detector's."""
 _LEAST_WORTH = 0.5
-_JOINED_SECONDS = 0.2
-"""Ranges of one label that lie this close are one."""
+_JOINED_SECONDS, _JOINED_SHARE = 0.2, 0.35
+"""Ranges of one label are one if they lie this close: in time, or as a share of the shorter."""
 
 
 def annotate(trained: Trained, motion: Motion, progress: Progress | None) -> Timeline:
@@ -43,7 +43,10 @@ def annotate(trained: Trained, motion: Motion, progress: Progress | None) -> Tim
 def _joined(ranges: list[Range], reach: float) -> list[Range]:
     joined: list[Range] = []
     for each in ranges:
-        if joined and (last := joined[-1]).label == each.label and each.start - last.stop <= reach:
+        last = joined[-1] if joined else each
+        shorter = min(last.stop - last.start, each.stop - each.start)
+        close = each.start - last.stop <= max(reach, _JOINED_SHARE * shorter)
+        if joined and close and last.label == each.label:
             share = (each.stop - each.start) / (each.stop - last.start)
             confidence = last.confidence + share * (each.confidence - last.confidence)
             joined[-1] = replace(last, stop=each.stop, confidence=confidence)
