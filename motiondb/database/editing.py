@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from typing import Any
 
 from motiondb import catalog
@@ -64,8 +64,7 @@ class Editing(Handle):
         """
         rows = None if sheet is None else read_sheet(sheet)
         run = Import(self._store, options, replace, folder_labels, cycles)
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
-            run.run(_several(sources), executor or threads, progress)
+        run.run(_several(sources), executor, progress)
         report = run.report
         if rows is not None:
             names = [*report.added, *(each.name for each in report.skipped)]

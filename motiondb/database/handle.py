@@ -1,5 +1,6 @@
 """An open store: what every group of `MotionDB`'s methods builds on."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,12 +8,16 @@ from typing import Any, Self, TypeVar
 
 from motiondb import layout
 from motiondb.database.changes import Changes, derive_anew
+from motiondb.errors import StoreError
 from motiondb.formats.files import PathLike
 from motiondb.index import state
 from motiondb.index.snapshot import Snapshots
 from motiondb.store import Store, Writer
 
 T = TypeVar("T")
+
+_SPARSE = (layout.COLUMNS, layout.FIELDS, layout.MEMBERS)
+"""A block that damage hid in one of these would pass for an empty one, and change the hits."""
 
 
 class Handle:
@@ -23,26 +28,30 @@ class Handle:
 
     @classmethod
     def open(
-        cls, path: PathLike, *, readonly: bool = False, create: bool = True, timeout: float = 30.0
+        cls,
+        path: PathLike,
+        *,
+        readonly: bool = False,
+        create: bool = True,
+        timeout: float = 30.0,
+        allow_damaged: bool = False,
     ) -> Self:
         """Open the store in the folder `path`, or create it.
 
-        `timeout` is how many seconds a change waits for another writer.
+        `timeout` is how many seconds a change waits for another writer. With `allow_damaged`, an
+        existing store opens as it is, however damaged, for `check`.
         """
-        store = Store.open(
+        store = open_store(
             path,
-            tables=layout.TABLES,
-            version=layout.FORMAT_VERSION,
             readonly=readonly,
-            create=create,
+            create=create and not allow_damaged,
             timeout=timeout,
+            allow_damaged=allow_damaged,
         )
         with ExitStack() as on_error:
             on_error.callback(store.close)
-            with store.read() as txn:
-                outdated = state.outdated(txn)
-            if outdated and not readonly:
-                store.write(derive_anew)
+            if not allow_damaged:
+                _renew(store)
             on_error.pop_all()
         return cls(store)
 
@@ -72,6 +81,24 @@ class Handle:
                 return change(changes)
 
         return self._store.write(apply)
+
+
+def open_store(path: PathLike, **options: Any) -> Store:
+    """The bytes under a `MotionDB`. `options` are those of `Store.open`."""
+    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+        raise StoreError(f"{path!r:.60} is no path; give the path of a store's folder")
+    version = layout.FORMAT_VERSION
+    return Store.open(path, tables=layout.TABLES, sparse=_SPARSE, version=version, **options)
+
+
+def _renew(store: Store) -> None:
+    """Make another release's derived data anew, and refuse a store whose repair is unfinished."""
+    with store.read() as txn:
+        if not state.outdated(txn):
+            state.load(txn)
+            return
+    if not store.readonly:
+        store.write(lambda txn: derive_anew(txn) if state.outdated(txn) else None)
 
 
 def _reopen(kind: type[Handle], path: Path, readonly: bool, timeout: float) -> Handle:

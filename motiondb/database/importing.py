@@ -1,10 +1,12 @@
 """`insert_many`: read and describe on all cores, write in batches, hold little in memory."""
 
 import os
+import textwrap
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -14,7 +16,7 @@ from motiondb import catalog
 from motiondb.database.changes import Changes, Outcome
 from motiondb.database.prepared import Prepared
 from motiondb.database.report import Problem, Report
-from motiondb.database.sources import File, walk
+from motiondb.database.sources import Copy, File, walk
 from motiondb.errors import FormatError, MotionDBError, NotMotionError
 from motiondb.formats import SUFFIXES
 from motiondb.formats.files import PathLike, naming
@@ -27,10 +29,16 @@ Progress = Callable[[int, int | None], object]
 
 _TASK_BYTES, _TASK_ITEMS = 1 << 20, 64
 _AHEAD_BYTES, _AHEAD_TASKS = 24 << 20, 256
+_AHEAD_ELSEWHERE = 16  # times as much for the caller's executor, which may be a whole cluster
 _BATCH_BYTES, _BATCH_CLIPS, _BATCH_SECONDS = 24 << 20, 2000, 2.0
 
+_Item = Motion | File | Copy
 _Result = list[Prepared] | Problem | Path
 """An item's clips; or why it has none; or the path of a file that turned out to be no motion."""
+
+
+class _WorkersGoneError(MotionDBError):
+    """The executor is broken or shut down."""
 
 
 @dataclass
@@ -46,26 +54,44 @@ class Import:
     report: Report = field(default_factory=Report)
     _added: set[str] = field(default_factory=set)
 
-    def run(self, sources: Iterable[Source], executor: Executor, progress: Progress | None) -> None:
-        items: Iterable[Motion | File] = chain.from_iterable(map(self._items, sources))
-        total = None
-        if isinstance(sources, Sized):
-            total = len(items := list(items))
+    def run(
+        self, sources: Iterable[Source], executor: Executor | None, progress: Progress | None
+    ) -> None:
+        items = chain.from_iterable(map(self._items, sources))
+        self.take(list(items) if isinstance(sources, Sized) else items, executor, progress)
+
+    def take(
+        self, items: Iterable[_Item], executor: Executor | None, progress: Progress | None
+    ) -> None:
+        if self.store.readonly:
+            self.store.writing()  # raises, before any work is done
+        total = len(items) if isinstance(items, Sized) else None
+        most = _AHEAD_BYTES * (_AHEAD_ELSEWHERE if executor else 1)
+        with (
+            ThreadPoolExecutor(os.cpu_count()) as threads,
+            closing(self._results(items, executor or threads, most)) as results,
+        ):
+            self._gather(results, lambda done: progress and progress(done, total))
+
+    def _gather(self, results: Iterable[_Result], advance: Callable[[int], object]) -> None:
         batch: list[Prepared] = []
         size, due = 0, time.monotonic() + _BATCH_SECONDS
-        for done, result in enumerate(self._results(items, executor), 1):
-            if isinstance(result, Problem):
-                self.report.failed.append(result)
-            elif isinstance(result, Path):
-                self.report.ignored.append(str(result))
-            else:
-                batch += result
-                size += sum(len(clip.encoded) for clip in result)
-            if size >= _BATCH_BYTES or len(batch) >= _BATCH_CLIPS or time.monotonic() > due:
-                self._write(batch)
-                batch, size, due = [], 0, time.monotonic() + _BATCH_SECONDS
-            if progress:
-                progress(done, total)
+        try:
+            for done, result in enumerate(results, 1):
+                if isinstance(result, Problem):
+                    self.report.failed.append(result)
+                elif isinstance(result, Path):
+                    self.report.ignored.append(str(result))
+                else:
+                    batch += result
+                    size += sum(len(clip.encoded) for clip in result)
+                if size >= _BATCH_BYTES or len(batch) >= _BATCH_CLIPS or time.monotonic() > due:
+                    self._write(batch)
+                    batch, size, due = [], 0, time.monotonic() + _BATCH_SECONDS
+                advance(done)
+        except _WorkersGoneError:
+            self._write(batch)
+            raise
         self._write(batch)
 
     def _items(self, source: Source) -> Iterator[Motion | File]:
@@ -115,25 +141,55 @@ class Import:
             )
         return True
 
-    def _results(self, items: Iterable[Motion | File], executor: Executor) -> Iterator[_Result]:
-        """In order, with a bounded amount of work under way."""
-        pending: deque[tuple[Future[list[_Result]], int]] = deque()
+    def _results(
+        self, items: Iterable[_Item], executor: Executor, most: int
+    ) -> Generator[_Result, None, None]:
+        """In order, with about `most` bytes under way."""
+        pending: deque[tuple[Future[list[_Result]], list[_Item], int]] = deque()
         ahead, workers = 0, os.cpu_count() or 1
         try:
             for task, size in _tasks(items):
-                pending.append((executor.submit(_prepare, task, self.cycles), size))
+                pending.append((self._submit(executor, task), task, size))
                 ahead += size
                 while len(pending) > workers and (
-                    ahead > _AHEAD_BYTES or len(pending) > _AHEAD_TASKS or pending[0][0].done()
+                    ahead > most or len(pending) > _AHEAD_TASKS or pending[0][0].done()
                 ):
-                    future, size = pending.popleft()
+                    future, task, size = pending.popleft()
                     ahead -= size
-                    yield from future.result()
+                    yield from self._outcome(executor, future, task)
             while pending:
-                yield from pending.popleft()[0].result()
+                yield from self._outcome(executor, *pending.popleft()[:2])
         finally:
-            for future, _ in pending:
+            for future, *_ in pending:
                 future.cancel()
+
+    def _submit(self, executor: Executor, task: list[_Item]) -> "Future[list[_Result]]":
+        try:
+            return executor.submit(_prepare, task, self.cycles)
+        except Exception as error:
+            raise _WorkersGoneError(
+                f"the executor takes no more work ({_cause(error)}); "
+                "run the import again with a new one, and it goes on where it stopped"
+            ) from error
+
+    def _outcome(
+        self, executor: Executor, future: "Future[list[_Result]]", task: list[_Item]
+    ) -> Iterator[_Result]:
+        """If a task fails, as when its worker dies, each item is tried alone to find the cause."""
+        try:
+            results = future.result()
+        except Exception:
+            for item in task:
+                alone = self._submit(executor, [item])
+                try:
+                    (result,) = alone.result()
+                except Exception as error:
+                    name = _called(item)
+                    reason = f"its worker failed ({_cause(error)}); try it by itself"
+                    result = Problem(name, f"{name}: {reason}")
+                yield result
+        else:
+            yield from results
 
     def _write(self, batch: list[Prepared]) -> None:
         def insert(txn: Writer) -> list[Outcome]:
@@ -156,9 +212,9 @@ def relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:
     return motion.replace(**given) if given else motion
 
 
-def _tasks(items: Iterable[Motion | File]) -> Iterator[tuple[list[Motion | File], int]]:
+def _tasks(items: Iterable[_Item]) -> Iterator[tuple[list[_Item], int]]:
     """Small items go together, as a task has its cost."""
-    task: list[Motion | File] = []
+    task: list[_Item] = []
     size = 0
     for item in items:
         task.append(item)
@@ -170,19 +226,32 @@ def _tasks(items: Iterable[Motion | File]) -> Iterator[tuple[list[Motion | File]
         yield task, size
 
 
-def _prepare(items: list[Motion | File], cycles: bool) -> list[_Result]:
+def _prepare(items: list[_Item], cycles: bool) -> list[_Result]:
     results: list[_Result] = []
     for item in items:
         try:
             if isinstance(item, Motion):
                 results.append(Prepared.all_of(item, cycles=cycles))
+            elif isinstance(item, Copy):
+                results.append([item.prepare()])
             else:
                 results.append(item.prepare(cycles=cycles))
         except MotionDBError as error:
-            if isinstance(item, Motion):
-                results.append(Problem(item.name or repr(item), str(error)))
-            elif item.found and isinstance(error, NotMotionError):
+            name = _called(item)
+            if isinstance(item, File) and item.found and isinstance(error, NotMotionError):
                 results.append(item.path)
             else:
-                results.append(Problem(str(item.path), str(error)))
+                results.append(
+                    Problem(name, f"{name}: {error}" if isinstance(item, Copy) else str(error))
+                )
     return results
+
+
+def _called(item: _Item) -> str:
+    if isinstance(item, Motion):
+        return item.name or repr(item)
+    return item.record.clip.name if isinstance(item, Copy) else str(item.path)
+
+
+def _cause(error: Exception) -> str:
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 120)

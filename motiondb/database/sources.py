@@ -1,17 +1,21 @@
-"""Files and folders as things to import: which files, under what names, and whether seen before."""
+"""Things to import: which files, under what names, and whether seen before; and stored clips."""
 
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from motiondb.catalog import Record
 from motiondb.database.prepared import Prepared, digest
+from motiondb.errors import DamagedError
 from motiondb.formats import SUFFIXES, read
 from motiondb.formats.files import naming
+from motiondb.motion import codec
 
 _NOT_CONTENT = ("label", "meta")
+_PATHS = ("skeleton", "mapping")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class File:
     """For `read`."""
     found: bool = False
     """Whether it turned up in a folder, where a file that is no motion is no error."""
+    home: Path = field(default_factory=Path.cwd)
+    """What relative paths start from. A worker in another process may be in another folder."""
 
     @property
     def size(self) -> int:
@@ -35,7 +41,7 @@ class File:
     def stamp(self) -> bytes:
         """A hash that stays the same while the file is untouched, and costs no reading."""
         with naming(self.path):
-            status = self.path.stat()
+            status = self._reach(self.path).stat()
             options = sorted((k, str(v)) for k, v in self.options.items() if k not in _NOT_CONTENT)
             facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns, options
             return digest(self._place() + ascii(facts).encode())
@@ -44,7 +50,12 @@ class File:
         """Each clip's first source stands for this content in this file, however it is reached."""
         # A trial's cycles are many clips, so that a stamp could not tell whether all are there.
         stamps = [] if cycles else [self.stamp()]
-        motion = read(self.path, name=self.name, **self.options)
+        paths = {
+            key: self._reach(Path(value))
+            for key, value in self.options.items()
+            if key in _PATHS and isinstance(value, str | os.PathLike)
+        }
+        motion = read(self._reach(self.path), name=self.name, **{**self.options, **paths})
         with naming(self.path):
             clips = Prepared.all_of(motion, cycles=cycles)
             for clip in clips:
@@ -52,7 +63,32 @@ class File:
         return clips
 
     def _place(self) -> bytes:
-        return os.fsencode(os.path.normcase(self.path.resolve()))
+        return os.fsencode(os.path.normcase(self._reach(self.path).resolve()))
+
+    def _reach(self, path: Path) -> Path:
+        """As the user gave it where that works, since messages repeat it."""
+        return path if Path.cwd() == self.home else self.home / path
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A clip of another store, with its record as it is to be in this one."""
+
+    record: Record
+    encoded: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.encoded)
+
+    def prepare(self) -> Prepared:
+        clip = self.record.clip
+        if digest(self.encoded) != self.record.digest:
+            raise DamagedError("its motion is damaged; run `motiondb check --repair` on its store")
+        motion = codec.decode(self.encoded, name=clip.name, label=clip.label, meta=clip.meta)
+        anew = Prepared.of(motion)
+        record = replace(self.record, clip=replace(clip, parts=anew.record.clip.parts))
+        return replace(anew, record=record, encoded=self.encoded)
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, str | OSError | None]]:

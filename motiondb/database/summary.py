@@ -42,7 +42,8 @@ class Summary:
 
 def summarise(store: Store, snapshot: Snapshot) -> Summary:
     txn, clips = snapshot.txn, catalog.count(snapshot.txn)
-    trees = {part: snapshot.tree(number) for number, part in enumerate(PARTS) if clips}
+    planted = snapshot.having(()).any()
+    trees = {part: snapshot.tree(number) for number, part in enumerate(PARTS) if planted}
     return Summary(
         path=str(store.path),
         format=layout.FORMAT_VERSION,

@@ -4,7 +4,7 @@ import copy
 import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,13 @@ def write(txn: Writer, changes: Mapping[int, Mapping[str, Any]]) -> None:
 def keys(txn: Reader) -> list[str]:
     """Every key that some clip has."""
     return sorted({key[1:-4].decode() for key in txn.keys(layout.FIELDS)})
+
+
+def items(txn: Reader, key: str) -> Iterator[tuple[int, Any]]:
+    """Each row that has a value for `key`, with that value."""
+    for block_key, data in txn.items(layout.FIELDS, _prefix(key)):
+        numbered = enumerate(unpack(data), int.from_bytes(block_key[-4:]) * BLOCK)
+        yield from ((row, value) for row, value in numbered if value is not None)
 
 
 def exists(txn: Reader, key: str) -> bool:

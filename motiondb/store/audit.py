@@ -1,6 +1,6 @@
 """Finding damage: quickly whenever a store opens, and in full on request."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -126,11 +126,11 @@ def _fault_in_pages(file: DataFile, catalog: Catalog) -> str | None:
     return None
 
 
-def survey(folder: Path, version: int) -> dict[str, str]:
-    """The quick check, at a bounded cost. Returns the tables that must not be read, and why.
+def survey(folder: Path, version: int, sparse: Container[str]) -> dict[str, str]:
+    """The quick check. Returns the tables that must not be read, and why.
 
-    It covers the file's root, its length, and the structure of the smaller tables. Beside a
-    writer, call it (and `verify`) during a read, which keeps the pages from being reused.
+    It covers the file's root, its length, and the structure of the smaller and the `sparse` tables.
+    Beside a writer, call it (and `verify`) during a read, which keeps the pages from being reused.
     """
     unsound = {}
     with DataFile(folder / DATA) as file:
@@ -143,7 +143,7 @@ def survey(folder: Path, version: int) -> dict[str, str]:
             budget -= tree.entries + 3 * tree.leaves
             if expected is None or expected.values != tree.entries:
                 unsound[table] = "its count of values is wrong"
-            elif budget >= 0:
+            elif budget >= 0 or table in sparse:
                 faults: list[str] = []
                 tally = Tally()
                 for record in file.records(tree, faults.append):
@@ -180,6 +180,18 @@ def _damage_in(file: DataFile, catalog: Catalog, table: str) -> list[Damage]:
     for _ in sound_values(file, catalog, table, found):
         pass
     return found
+
+
+def readable(
+    folder: Path, version: int, tables: Sequence[str]
+) -> Iterator[tuple[str, bytes, bytes]]:
+    """The table, key and payload of each value that can be reached and passes its checksum."""
+    with DataFile(folder / DATA) as file:
+        catalog = next((each for each in catalogs(folder, file, version) if each.whole), None)
+        for table in tables:
+            if catalog and table in catalog.trees:
+                for key, value in sound_values(file, catalog, table, []):
+                    yield table, key, value[:-CRC_BYTES]
 
 
 def verify(folder: Path, version: int) -> list[Damage]:

@@ -15,12 +15,20 @@ from motiondb.store.folder import READERS, can_write, is_frozen
 from motiondb.store.framing import MAGIC, Seal, Tally, seed_of
 
 MAX_READERS = 1024
-# Room to grow costs only address space, except on Windows, where the file is as long as its map.
-MIN_ROOM = (16 if sys.platform == "win32" else 256) << 20
+
+
+def least_room() -> int:
+    """The bytes to map beyond the file. Mapping more later has to wait for this process's reads."""
+    if sys.platform == "win32":  # where the file is as long as its map
+        return 16 << 20
+    import resource
+
+    rationed = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+    return 256 << 20 if rationed else 64 << 30
 
 
 def open_engine(folder: Path, size: int, *, writable: bool) -> Any:
-    """Map `size` bytes and as many again to grow into, or fewer if address space is short."""
+    """Map `size` bytes and at least as many again, or fewer if address space is short."""
     locked = can_write(folder, READERS)
     if not locked and not is_frozen(folder):
         raise StoreError(
@@ -30,7 +38,7 @@ def open_engine(folder: Path, size: int, *, writable: bool) -> Any:
     readers = folder / READERS
     if locked and not (readers.exists() and readers.stat().st_size) and is_full(folder):
         raise disk_full(folder)  # LMDB would map the new file, and die of SIGBUS
-    room = max(size, MIN_ROOM)
+    room = max(size, least_room())
     while True:
         try:
             return lmdb.open(

@@ -6,6 +6,7 @@ the engine and opens it again, while no transaction of this process is under way
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -26,6 +27,7 @@ from motiondb.store.transaction import MapFull, Reader, Tables, Writer
 
 T = TypeVar("T")
 _GRACE_SECONDS = 1.0  # for another process's short visit to end before a compaction
+_FIRST_WAIT_SECONDS = 0.1
 
 
 class Environment:
@@ -33,6 +35,7 @@ class Environment:
         self.folder, self.version = folder, version
         self._handles = 0
         self._wanted: frozenset[str] = frozenset()
+        self._sparse: frozenset[str] = frozenset()
         self._reset()
 
     def _reset(self) -> None:
@@ -47,7 +50,9 @@ class Environment:
         self._changing: int | None = None  # the thread that is inside a write transaction
 
     @classmethod
-    def attach(cls, folder: Path, tables: Sequence[str], version: int) -> "Environment":
+    def attach(
+        cls, folder: Path, tables: Sequence[str], sparse: Sequence[str], version: int
+    ) -> "Environment":
         """The folder's environment, by whatever path. Each call needs one `detach`."""
         with _registry_lock:
             self = _registry.setdefault(identity(folder), cls(folder, version))
@@ -56,6 +61,7 @@ class Environment:
                 self.folder, self._writers = folder, WriterLock(folder)
             self.version = max(self.version, version)
             self._wanted |= frozenset(tables)
+            self._sparse |= frozenset(sparse)
             self._note_tables()
             return self
 
@@ -82,10 +88,10 @@ class Environment:
             with DataFile(self.folder / DATA) as file:
                 audit.current(self.folder, file, version)
             with self.read(timeout):
-                self._unsound = audit.survey(self.folder, version)
+                self._unsound = audit.survey(self.folder, version, self._sparse)
                 self._note_tables()
             return
-        with self._remapping(timeout):
+        with self._remapping():
             self._unsound = None
             self._open(timeout)
             if writable:
@@ -130,7 +136,7 @@ class Environment:
                         continue
                     raise explain(self.folder, error) from error
             self._mapping.leave(me)
-            with self._remapping(timeout):
+            with self._remapping():
                 if self._engine is engine or self._engine is None:
                     self._open(timeout)
 
@@ -181,7 +187,7 @@ class Environment:
                         return self._commit(change)
                     except MapFull:
                         at_least = engine.info()["map_size"]
-            with self._remapping(timeout):
+            with self._remapping():
                 self._open(timeout, writable=True, add=self._wanted, at_least=at_least)
 
     def _commit(self, change: Callable[[Writer], T]) -> T:
@@ -214,13 +220,13 @@ class Environment:
         draft, data = self.folder / DRAFT, self.folder / DATA
         with explained(self.folder):
             if self._presence is None:
-                with self._remapping(timeout):
+                with self._remapping():
                     self._presence = self._presence or Presence(self.folder, timeout)
             with self._presence.alone(min(timeout, _GRACE_SECONDS)):
                 try:
                     yield
                     copy_access(data, draft)
-                    with self._remapping(timeout):
+                    with self._remapping():
                         self._close_engine()
                         self._unsound = None
                         try:
@@ -234,16 +240,20 @@ class Environment:
                     draft.unlink(missing_ok=True)
 
     @contextmanager
-    def _remapping(self, timeout: float) -> Iterator[None]:
-        with explained(self.folder):
-            try:
-                with self._mapping.exclusive(timeout=timeout):
-                    yield
-            except TimeoutError:
-                raise BusyError(
-                    f"{self.folder}: another thread has kept a read open for over {timeout:g} s, "
-                    "and the file cannot be mapped anew until it ends; keep reads short"
-                ) from None
+    def _remapping(self) -> Iterator[None]:
+        """Wait for other threads' reads, which all end by themselves, however long they take.
+
+        New reads queue behind the wait, so beside a long one it stands back now and then.
+        """
+        patience = _FIRST_WAIT_SECONDS
+        with explained(self.folder), ExitStack() as stack:
+            while True:
+                with suppress(TimeoutError):
+                    stack.enter_context(self._mapping.exclusive(timeout=patience))
+                    break
+                time.sleep(min(patience, 1.0))
+                patience *= 1.5
+            yield
 
     def _open(
         self,
@@ -266,7 +276,7 @@ class Environment:
         try:
             if self._unsound is None:
                 with engine.begin():
-                    self._unsound = audit.survey(self.folder, self.version)
+                    self._unsound = audit.survey(self.folder, self.version, self._sparse)
             handles = open_tables(engine, frozenset() if self._unsound else add)
         except BaseException as error:
             engine.close()

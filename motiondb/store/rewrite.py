@@ -162,7 +162,9 @@ def back_up(source: Path, target: Path, version: int) -> None:
         raise
 
 
-def rescue(folder: Path, tables: Sequence[str], version: int) -> list[Damage]:
+def rescue(
+    folder: Path, tables: Sequence[str], version: int, emptied: Sequence[str]
+) -> list[Damage]:
     """Draft a copy of every value that can still be read. Returns what is lost or in doubt."""
     lost: list[Damage] = []
     with DataFile(folder / DATA) as file:
@@ -170,28 +172,34 @@ def rescue(folder: Path, tables: Sequence[str], version: int) -> list[Damage]:
         stored = next((commit.seal.version for commit in commits if commit.seal), version)
         catalog = next((commit for commit in commits if commit.whole and commit.trees), None)
         with drafting(folder, stored) as draft:
+            for table in emptied:
+                draft.add(table, ())
             if catalog is None:
-                _rescue_leaves(file, draft, tables, frozenset())
+                _rescue_leaves(file, draft, [t for t in tables if t not in emptied], frozenset())
                 if not any(tally.values for tally in draft.seal.tallies.values()):
                     raise DamagedError(f"{folder}: nothing in {DATA} can be read; restore a backup")
                 reason = "the list of tables is lost, so old or deleted values may have come back"
                 return [Damage(None, None, reason)]
             if catalog is not commits[0] or len(commits) == 1:
                 lost.append(Damage(None, None, "the last commit may be lost"))
-            lost += _rescue_tables(file, draft, catalog)
+            lost += _rescue_tables(
+                file, draft, catalog, [t for t in catalog.trees if t not in emptied]
+            )
     return lost
 
 
-def _rescue_tables(file: DataFile, draft: Draft, catalog: Catalog) -> list[Damage]:
+def _rescue_tables(
+    file: DataFile, draft: Draft, catalog: Catalog, tables: Sequence[str]
+) -> list[Damage]:
     pages = file.free_pages(catalog.meta)
     free = frozenset(() if pages is None else pages.tolist())
     found: list[Damage] = []
-    for table in catalog.trees:
+    for table in tables:
         draft.add(table, audit.sound_values(file, catalog, table, found, free))
     broken = {damage.table for damage in found if damage.table and damage.key is None}
     if pages is not None:  # without the list, a lost leaf cannot be told from a deleted one
         _rescue_leaves(file, draft, sorted(broken), free)
-    incomplete = {t for t in catalog.trees if draft.seal.tallies[t] != catalog.tally(t)}
+    incomplete = {t for t in tables if draft.seal.tallies[t] != catalog.tally(t)}
     return [damage for damage in found if damage.table in incomplete]
 
 

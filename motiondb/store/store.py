@@ -26,7 +26,7 @@ class Rewritten(NamedTuple):
     before: int  # bytes
     after: int
     lost: tuple[Damage, ...] = ()
-    original: Path | None = None  # the folder that keeps the damaged file, if anything was lost
+    original: Path | None = None  # the folder that keeps the damaged file
 
 
 class Store:
@@ -36,11 +36,17 @@ class Store:
     """
 
     def __init__(
-        self, path: Path, tables: Sequence[str], version: int, readonly: bool, timeout: float
+        self,
+        path: Path,
+        tables: Sequence[str],
+        sparse: Sequence[str],
+        version: int,
+        readonly: bool,
+        timeout: float,
     ) -> None:
         self.path, self.readonly, self.timeout = path, readonly, timeout
         self._tables, self._version = tuple(tables), version
-        self._attached: Environment | None = Environment.attach(path, tables, version)
+        self._attached: Environment | None = Environment.attach(path, tables, sparse, version)
         self._detach = weakref.finalize(self, self._attached.detach)
         self._detach.atexit = False  # daemon threads may still be reading
 
@@ -51,6 +57,7 @@ class Store:
         *,
         tables: Sequence[str],
         version: int,
+        sparse: Sequence[str] = (),
         readonly: bool = False,
         create: bool = True,
         timeout: float = 30.0,
@@ -59,7 +66,8 @@ class Store:
         """Open the store of format `version` or older at `path`, or create it.
 
         One that cannot be written opens read-only. With `allow_damaged`, one that is too damaged
-        to read opens all the same, for `verify` and `salvage`.
+        to read opens all the same, for `verify` and `salvage`. In the `sparse` tables an absent
+        key is no error to the caller, so opening makes sure of them, whatever their size.
         """
         folder = Path(os.path.realpath(Path(path).expanduser()))
         with explained(folder):
@@ -68,7 +76,7 @@ class Store:
                     raise StoreError(f"{path}: no such store; check the path")
                 rewrite.create(folder, tables, version, timeout)
             writable = all(can_write(folder, name) for name in (DATA, READERS, WRITE_LOCK))
-            store = cls(folder, tables, version, readonly or not writable, timeout)
+            store = cls(folder, tables, sparse, version, readonly or not writable, timeout)
             try:
                 with suppress(*[DamagedError] * allow_damaged):
                     store._environment.check(
@@ -126,32 +134,49 @@ class Store:
             rewrite.back_up(self.path, folder, self._version)
             return (folder / DATA).stat().st_size
 
-    def compact(self) -> Rewritten:
+    def compact(self, first: Callable[[Writer], object] | None = None) -> Rewritten:
         """Rewrite the file densely, with no trace of deleted keys and values.
 
-        It needs room for the copy, and that no other process has the store open.
+        It needs room for the copy, and that no other process has the store open. Only once that
+        is so is the change `first` committed.
         """
         with self._replacing():
             before = self.size
+            if first:
+                self.write(first)
             rewrite.copy(self.path, self.path, self._version)
         return Rewritten(before, self.size)
 
     def verify(self) -> list[Damage]:
         """Check every checksum and the file's structure, without letting LMDB follow a page."""
+        with self._pinned():
+            return audit.verify(self.path, self._version)
+
+    def readable(self, *tables: str) -> Iterator[tuple[str, bytes, bytes]]:
+        """The table, key and value of whatever a damaged file still gives, as safely."""
+        with self._pinned():
+            yield from audit.readable(self.path, self._version, tables)
+
+    def salvage(self, *, emptied: Sequence[str] = ()) -> Rewritten:
+        """Like `compact`, but drop what cannot be read, and keep the damaged file as well.
+
+        The tables `emptied` are not copied.
+        """
+        with self._replacing():
+            before = self.size
+            lost = rewrite.rescue(self.path, self._tables, self._version, emptied)
+            original = rewrite.keep_original(self.path)
+        return Rewritten(before, self.size, tuple(lost), original)
+
+    @contextmanager
+    def _pinned(self) -> Iterator[None]:
+        """Keep writers from reusing the pages of the last commit."""
         with explained(self.path), ExitStack() as stack:
             with suppress(DamagedError):  # a store that cannot be opened has no writer to fear
                 with DataFile(self._environment.folder / DATA) as file:
                     audit.current(self.path, file, self._version)
                 stack.enter_context(self.read())
-            return audit.verify(self.path, self._version)
-
-    def salvage(self) -> Rewritten:
-        """Like `compact`, but drop what cannot be read, and then keep the damaged file as well."""
-        with self._replacing():
-            before = self.size
-            lost = rewrite.rescue(self.path, self._tables, self._version)
-            original = rewrite.keep_original(self.path) if lost else None
-        return Rewritten(before, self.size, tuple(lost), original)
+            yield
 
     @contextmanager
     def _replacing(self) -> Iterator[None]:

@@ -46,7 +46,7 @@ def test_it_grows_while_a_thread_and_a_process_read_whole_commits(small_map, sto
     rounds = 50
     follow = f"""
 import motiondb.store.engine
-motiondb.store.engine.MIN_ROOM = 1 << 16
+motiondb.store.engine.least_room = lambda: 1 << 16
 count = 0
 store = open_store(readonly=True)
 say("reading")
@@ -88,11 +88,23 @@ def test_a_snapshot_stays_as_it_was_beside_a_writer(store):
         assert txn.get("a", b"count") == b"1"
 
 
-def test_growth_gives_up_on_a_read_that_never_ends(small_map, store):
-    store.timeout = 0.05
-    with held_by_thread(store.read), pytest.raises(BusyError, match="kept a read open"):
-        put(store, {b"big": bytes(1 << 20)})
-    put(store, {b"big": bytes(1 << 20)})
+def test_growth_waits_out_a_long_read_and_lets_others_read(small_map, store):
+    store.timeout = 0.01
+    with ThreadPoolExecutor(1) as pool:
+        with held_by_thread(store.read):
+            growth = pool.submit(put, store, {b"big": bytes(1 << 20)})
+            time.sleep(0.2)
+            assert contents(store) == {}
+            assert not growth.done()
+        growth.result(30)
+    assert contents(store) == {b"big": bytes(1 << 20)}
+
+
+@posix
+def test_a_write_of_any_usual_size_passes_a_read_that_stays_open(store):
+    with held_by_thread(store.read):
+        store.write(lambda txn: [txn.put("a", row_key(n), bytes(1 << 20)) for n in range(8)])
+    assert store._environment._engine.info()["map_size"] > 1 << 35
 
 
 def test_writing_threads_lose_no_update(store):

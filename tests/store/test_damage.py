@@ -9,6 +9,7 @@ from motiondb.errors import DamagedError
 from motiondb.store import Damage, audit, row_key
 from motiondb.store.pages import DataFile
 from tests.store.support import contents, exit_code, forked, open_store, overwrite, posix, put
+from tools.torture_damage import spoil
 
 ROWS = {row_key(row): b"value %04d " % row * 20 for row in range(300)}
 NAMES = {b"name %04d" % n: b"%04d" % n * (3000 if n % 40 == 0 else 10) for n in range(0, 400, 2)}
@@ -76,7 +77,8 @@ def test_salvage_drops_the_damaged_value_and_keeps_the_original(file, path):
         assert (result.original / "data.mdb").read_bytes() == before
         assert contents(store) == {key: value for key, value in ROWS.items() if key != row_key(7)}
         assert store.verify() == []
-        assert store.salvage()[2:] == ((), None)
+        assert store.salvage(emptied=["a"]).lost == ()
+        assert (contents(store), contents(store, "b")) == ({}, NAMES)
 
 
 @pytest.mark.parametrize("becomes", [b"name 0103", b"aaaa 0102", b"zzzz 0102"])
@@ -123,6 +125,8 @@ def test_a_leaf_that_hides_a_record_is_caught(file, path, request):
     with open_store(path) as store, store.read() as txn, pytest.raises(DamagedError):
         txn.get("a", row_key(0))
     request.getfixturevalue("unsurveyed")
+    with open_store(path, sparse=["a"]) as store, store.read() as txn, pytest.raises(DamagedError):
+        txn.get("a", row_key(0))
     with open_store(path) as store:
         with pytest.raises(DamagedError):
             contents(store)
@@ -183,22 +187,6 @@ def test_salvage_leaves_a_file_of_which_nothing_can_be_read(file, path):
     ):
         store.salvage()
     assert file.read_bytes() == b"noise" * 9000
-
-
-def spoil(data, page_size, chance):
-    """A cut, a flipped bit (most often in a page's header), or a run of zeros or noise."""
-    data = bytearray(data)
-    page = chance.randrange(len(data) // page_size) * page_size
-    kind = chance.randrange(6)
-    if kind == 0:
-        return data[: chance.randrange(len(data))]
-    if kind < 4:
-        data[page + chance.randrange((24, 160, page_size)[kind - 1])] ^= 1 << chance.randrange(8)
-    else:
-        size = chance.choice([16, 512, page_size])
-        start = page + chance.randrange(page_size // size) * size
-        data[start : start + size] = bytes(size) if kind == 4 else chance.randbytes(size)
-    return data
 
 
 def misreads(path):

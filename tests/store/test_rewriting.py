@@ -11,7 +11,6 @@ from tests.store.support import (
     contents,
     files,
     hear,
-    held_by_thread,
     open_store,
     posix,
     put,
@@ -107,10 +106,10 @@ open_store().compact()
     assert not (path / "draft.mdb").exists()
 
 
-def test_a_compaction_that_cannot_finish_changes_nothing(store, path):
+def test_a_compaction_that_cannot_finish_changes_nothing(store, path, monkeypatch):
     put(store, {b"k": b"v"})
-    store.timeout = 0.05
-    with held_by_thread(store.read), pytest.raises(BusyError):
+    monkeypatch.setattr("motiondb.store.environment.install", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
         store.compact()
     assert not (path / "draft.mdb").exists()
     assert contents(store) == {b"k": b"v"}

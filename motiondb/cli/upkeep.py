@@ -1,0 +1,178 @@
+"""`check`, `backup`, `compact` and `merge`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from motiondb.cli import options
+from motiondb.cli.output import counted, emit, note, plain, progress, say, some
+from motiondb.cli.stores import open_store
+
+if TYPE_CHECKING:
+    from motiondb.database.report import Checkup
+
+_UNSOUND, _REPAIRED_WITH_LOSS = 1, 3
+_SHOWN = 20
+_REFIT = "`classify` refits it where that is quick, and `train` always."
+
+
+@click.command()
+@options.store_argument
+@click.option("--repair", is_flag=True, help="Rebuild the index, and remove what is damaged.")
+@options.json_option
+def check(store: Path, repair: bool, as_json: bool) -> None:
+    """Verify every checksum, and that the motions, features, trees and model agree.
+
+    Without --repair nothing changes. A repair keeps the damaged file beside the store. The exit
+    status is 0 for a sound store, 1 for one that is not, and 3 after a repair that lost something.
+
+    \b
+    Examples:
+      motiondb check lab.mdb
+      motiondb check lab.mdb --repair
+    """
+    from motiondb import MotionDB
+
+    with (
+        MotionDB.open(store, readonly=not repair, create=False, allow_damaged=True) as db,
+        progress("Checking") as advance,
+    ):
+        found = db.check(repair=repair, progress=advance)
+    if as_json:
+        emit([{"ok": found.ok, **plain(found)}], "json")
+    else:
+        _tell(found, store, repair)
+    if not found.ok:
+        raise click.exceptions.Exit(_UNSOUND)
+    if found.damaged or found.recovered or found.doubts:
+        raise click.exceptions.Exit(_REPAIRED_WITH_LOSS)
+
+
+def _tell(found: "Checkup", store: Path, repair: bool) -> None:
+    _list("Mended", found.mended, _SHOWN)
+    _list("Problem", found.problems, _SHOWN)
+    _list("Lost" if repair else "Damaged motion", found.damaged)
+    _list("Recovered; look over its name, label and metadata", found.recovered)
+    _list("In doubt", found.doubts)
+    _list("Kept, but with no body that a query could find", found.bodiless)
+    if not found.ok:
+        remedy = "Restore a backup" + ("." if repair else ", or run it again with --repair.")
+        say(f"{store} has {counted(len(found.problems), 'problem')}. {remedy}")
+    else:
+        state = "repaired, and is now sound" if found.mended else "sound"
+        say(f"{store} is {state}: {counted(found.clips or 0, 'clip')}.")
+    if found.damaged and repair:
+        say("To bring lost clips back, `add` their files again or `merge` a backup.")
+    if found.original:
+        say(f"The damaged store is kept as {found.original}; delete it when you are satisfied.")
+    if found.model_dropped:
+        say(f"The model went with the old index; {_REFIT}")
+
+
+def _list(heading: str, lines: list[str], most: int = sys.maxsize) -> None:
+    for line in lines[:most]:
+        say(f"{heading}: {line}")
+    if len(lines) > most:
+        say(f"... and {len(lines) - most:,} more; --json lists all.")
+
+
+@click.command()
+@options.store_argument
+@click.argument("target", type=options.PATH)
+@options.json_option
+def backup(store: Path, target: Path, as_json: bool) -> None:
+    """Copy the store to the new folder TARGET, checking every value. It may be in use meanwhile.
+
+    The copy is a store like any other; to restore it, use it in place of the original.
+
+    \b
+    Examples:
+      motiondb backup lab.mdb /backups/lab-monday.mdb
+    """
+    from motiondb import MotionDB
+
+    # Not by `open_store`, which would renew an older release's index before there is a copy.
+    with MotionDB.open(store, readonly=True) as db, progress("Copying"):
+        size = db.backup(target)
+    if as_json:
+        emit([{"path": target, "bytes": size}], "json")
+    else:
+        say(f"Copied {store} to {target}: {_megabytes(size)}.")
+
+
+@click.command()
+@options.store_argument
+@options.json_option
+def compact(store: Path, as_json: bool) -> None:
+    """Rewrite the store without what was deleted, or fitted on it, and give the space back.
+
+    It needs room for a second copy, and that no other program has the store open.
+
+    \b
+    Examples:
+      motiondb delete lab.mdb --where subject=007
+      motiondb compact lab.mdb
+    """
+    with open_store(store, writable=True) as db, progress("Compacting"):
+        done = db.compact()
+        kept = [
+            p.name
+            for p in db.path.parent.iterdir()
+            if p.name.startswith(f"{db.path.name}.damaged-")
+        ]
+    if as_json:
+        emit([done], "json")
+    else:
+        say(f"Compacted {store} from {_megabytes(done.before)} to {_megabytes(done.after)}.")
+    if done.model_dropped:
+        note(f"The model was stale and is gone; {_REFIT}")
+    if kept:
+        note(f"Deleted clips may remain in what a repair kept beside it: {some(sorted(kept))}.")
+
+
+@click.command()
+@options.store_argument
+@click.argument("source", type=options.PATH)
+@click.option("--replace", is_flag=True, help="Replace stored clips of the same names.")
+@click.option("--prefix", default="", metavar="TEXT", help="Put this before each added name.")
+@options.json_option
+def merge(store: Path, source: Path, replace: bool, prefix: str, as_json: bool) -> None:
+    """Add the clips of the store SOURCE, with their labels and metadata. SOURCE is only read.
+
+    A clip of the same name and content is skipped, so run it again to finish an interrupted merge.
+    Other content under a stored name is reported, the rest go in, and the exit status is 1.
+
+    \b
+    Examples:
+      motiondb merge lab.mdb laptop.mdb
+      motiondb merge lab.mdb partner.mdb --prefix partner/
+    """
+    from motiondb import MotionDB
+    from motiondb.database.merging import DIFFERS
+
+    with (
+        MotionDB.open(source, readonly=True) as other,
+        open_store(store, writable=True) as db,
+        progress("Merging") as advance,
+    ):
+        report = db.merge(other, replace=replace, prefix=prefix, progress=advance)
+    for problem in report.failed:
+        note(f"Error: {problem.reason}")
+    if as_json:
+        emit([report], "json")
+    else:
+        say(f"Added {counted(len(report.added), 'clip')} from {source}.")
+        if report.skipped:
+            say(f"Skipped {len(report.skipped):,} that {store} has already.")
+        if report.failed:
+            say(f"{len(report.failed):,} failed.")
+    if differing := [each.name for each in report.skipped if each.reason == DIFFERS]:
+        note(f"Labels or metadata differ for {some(differing)}; --replace takes those of {source}.")
+    if report.failed:
+        raise click.exceptions.Exit(1)
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
