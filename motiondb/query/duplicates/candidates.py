@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motiondb.features.track import RATE
+from motiondb.jit import kernel
 from motiondb.query.duplicates.cells import SIZE, Cells, Map
 from motiondb.query.duplicates.judging import mirrored_bits
 from motiondb.query.duplicates.reel import Reel
 
-KEPT = 8
-"""Candidates for each clip."""
 CANDIDATE = np.dtype(
     [
         ("one", "i4"),
@@ -25,11 +25,17 @@ CANDIDATE = np.dtype(
 )
 """The first five make a Pair."""
 
-_WINDOWS = ((0.6, 1.2, math.inf), (0.3, 0.3, 1.2), (0.15, 0, 0.3))
+_WINDOWS = ((0.5, 1.2, math.inf), (0.3, 0.6, 1.2), (0.15, 0, 0.6))
 """Each window's seconds, and the least and most seconds of the clips that ask by it."""
+_APART, _PHASES = 2, 2
+"""The windows that ask start this many of their lengths apart."""
+_MATCHES = 100
+"""The most that ask after one stored window, on average."""
 _SAMPLE = 2048
 _CODE = 200
-_BATCH, _QUERIES = 2048, 16_384
+_REACH = 0.6
+"""Shapes that are further apart than this are no candidates."""
+_BATCH, _QUERIES = 2048, 32_768
 _UNMIRRORED = 1e-3
 """Settles a symmetric movement."""
 
@@ -75,23 +81,21 @@ def searches(
 
 
 def run(
-    search: Search, groups: np.ndarray, each: Map, advance: Callable[[float], None]
-) -> np.ndarray:
-    """(n,) CANDIDATE, none within one of `groups`. `advance` is told each share of the work."""
+    search: Search,
+    groups: np.ndarray,
+    table: np.ndarray,
+    each: Map,
+    advance: Callable[[float], None],
+) -> None:
+    """Add to a `blank` table, but no pair within one of `groups`. `advance` is told each share done."""
     reel, clips = search.reel, search.reel.clips
     # A clip shorter than the window would be stretched to fill it.
     fitting = clips["frames"][search.targets] >= search.seconds * clips["fps"][search.targets] / 2
     targets = search.targets if math.isinf(search.seconds) else search.targets[fitting]
     if not len(targets):
         advance(1)
-        return np.empty(0, CANDIDATE)
-    stored = reel.windows(targets, search.seconds, dense=True)
-    sides = [search.askers[search.askers[:, 1] == side, 0] for side in (0, 1)]
-    plain, images = (reel.windows(rows, search.seconds, dense=False) for rows in sides)
-    images["mirrored"] = True
-    queries = np.concatenate([plain, images])
-    queries = queries[queries["row"].argsort(kind="stable")]
-
+        return
+    stored, queries = reel.windows(targets, search.seconds, 1 / RATE), _queries(search)
     keying = _Keying.fit(reel, stored, search.parts)
     keys = np.concatenate(list(each(keying, _batches(stored, _BATCH))))
     cells = Cells.build(keys, groups[stored["row"]], len(queries), each)
@@ -100,31 +104,42 @@ def run(
 
     def ask(windows: np.ndarray) -> np.ndarray:
         keys = np.concatenate([keying(some) for some in _batches(windows, _BATCH)])
-        found = cells.nearest(keys, groups[windows["row"]])
-        asked, _ = np.nonzero(found >= 0)
-        return best(_matched(search, windows[asked], stored[found[found >= 0]]))
+        asked, found, gaps = cells.nearest(keys, groups[windows["row"]], _REACH * _CODE)
+        # Where a great many ask among a few, nearly all come away with neighbours of no use.
+        most = math.ceil(_MATCHES * len(stored) * len(windows) / len(queries))
+        chosen = np.sort(gaps.argpartition(most)[:most]) if most < len(gaps) else slice(None)
+        return _matched(search, windows.take(asked[chosen]), stored.take(found[chosen]))
 
-    batches, found = _batches(queries, min(_QUERIES, 1 + len(queries) // 4)), []
-    for some in each(ask, batches):
-        found.append(some)
+    batches = _batches(queries, min(_QUERIES, max(_BATCH, 1 + len(queries) // 4)))
+    for found in each(ask, batches):
+        _keep_best(found, table)
         advance(0.75 / len(batches))
-    return best(np.concatenate(found))
 
 
-def best(candidates: np.ndarray) -> np.ndarray:
-    """Each clip's KEPT likeliest, in order; one for each other clip, side and rough scale."""
-    ordered = candidates[np.lexsort((candidates["unlike"], candidates["one"]))]
-    scale = np.rint(8 * np.log(ordered["scale"])).astype(np.int64) & 127
-    kinds = ordered["one"].astype(np.int64) << 36 | ordered["other"].astype(np.int64) << 8
-    _, firsts = np.unique(kinds | scale << 1 | ordered["mirrored"], return_index=True)
-    ordered = ordered[np.sort(firsts)]
-    return ordered[places(ordered) < KEPT]
+def blank(rows: int, kept: int) -> np.ndarray:
+    """(rows, kept) CANDIDATE: each clip's likeliest, in order. Unused ones are infinitely unlike."""
+    table = np.zeros((rows, kept), CANDIDATE)
+    table["unlike"] = np.inf
+    return table
 
 
-def places(candidates: np.ndarray) -> np.ndarray:
-    """Each candidate's place among its clip's, from 0."""
-    rows = np.ascontiguousarray(candidates["one"])
-    return np.arange(len(rows)) - np.searchsorted(rows, rows)
+def _queries(search: Search) -> np.ndarray:
+    """Windows along each asker. An overlap reaches an end, so each end asks at several phases."""
+    clips, queries = search.reel.clips, []
+    for side in (False, True):
+        rows = search.askers[search.askers[:, 1] == side, 0]
+        windows = search.reel.windows(rows, search.seconds, _APART * min(search.seconds, 1))
+        windows["mirrored"] = side
+        queries.append(windows)
+        room = clips["frames"][windows["row"]] - windows["span"]
+        for end, way in ((0, 1), (room, -1)):
+            for phase in range(1, _PHASES):
+                step = phase / _PHASES / RATE * clips["fps"][windows["row"]]
+                chosen = (abs(windows["start"] - end) < 0.5) & (step < room)
+                queries.append(windows[chosen])
+                queries[-1]["start"] += way * step[chosen]
+    joined = np.concatenate(queries)
+    return joined[joined["row"].argsort(kind="stable")]
 
 
 @dataclass(frozen=True)
@@ -169,3 +184,22 @@ def _matched(search: Search, ones: np.ndarray, others: np.ndarray) -> np.ndarray
 
 def _batches(windows: np.ndarray, size: int) -> list[np.ndarray]:
     return [windows[start : start + size] for start in range(0, len(windows), size)]
+
+
+@kernel
+def _keep_best(found: np.ndarray, table: np.ndarray) -> None:
+    """A clip keeps one candidate for each other clip, side and rough scale."""
+    for n in range(len(found)):
+        new = found[n]
+        row, at = new["one"], 0
+        while at < table.shape[1] - 1:
+            old = table[row, at]
+            alike = old["other"] == new["other"] and old["mirrored"] == new["mirrored"]
+            if alike and abs(old["scale"] / new["scale"] - 1) < 0.03:
+                break
+            at += 1
+        if new["unlike"] < table[row, at]["unlike"]:
+            while at and table[row, at - 1]["unlike"] > new["unlike"]:
+                table[row, at] = table[row, at - 1]
+                at -= 1
+            table[row, at] = new

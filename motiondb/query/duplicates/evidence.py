@@ -5,12 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS
 from motiondb.jit import kernel
-from motiondb.query.duplicates.timemap import LANES
-
-BONES = len(JOINTS)
-"""A frame holds every bone's x, then every y, then every z."""
+from motiondb.query.duplicates.timemap import BONES, LANES
 
 _SAME_RIG, _OTHER_RIG = 0.002, 0.01
 """The share of a bone's variance by which a copy may differ, besides noise."""

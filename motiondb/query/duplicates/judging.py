@@ -13,22 +13,24 @@ from motiondb.body.selection import part_bits
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
 from motiondb.query.duplicates import timemap
-from motiondb.query.duplicates.evidence import BONES, Evidence, weigh
-from motiondb.query.duplicates.timemap import LANES, TimeMap
+from motiondb.query.duplicates.evidence import Evidence, weigh
+from motiondb.query.duplicates.timemap import BONES, LANES, TimeMap
 
 RATE = 30
 """Clips are compared at about this rate, or at the lower of their own."""
 SHARED_SECONDS, SHARED_PART = 1.0, 1 / 3
 """Copies share this long, or this much of the shorter clip."""
 
-DRIFT, SIZE = 0.2, 5.0
-"""Limits on the Evidence: a copy keeps time, and moves enough for that to show."""
-OFFSET = 2.0
-"""Bones that are further apart than this may be another rig's."""
-POSE, DETAIL = 1.5, 0.25
-"""A copy on the same rig is under one of these limits..."""
-OTHER_MOVEMENT, OTHER_DETAIL = 1.2, 0.5
-"""...and a copy on another rig under one of these."""
+# Limits on the Evidence.
+DETAIL = 0.25
+"""Detail that agrees this well settles it. All else holds only for clips that keep time."""
+DRIFT, SIZE = 0.1, 5.0
+POSE = 1.5
+"""For a copy on the same rig, whose detail may be drowned or smoothed away."""
+EXACT, OTHER_RIG = 0.02, 2.5
+"""Offsets. Below the one, bones differ by rounding alone; above the other, perhaps by their rig."""
+MOVEMENT = 1.2
+"""For a noisy copy on another rig."""
 
 _MIRROR = np.array(MIRROR)
 _IDENTITY = np.arange(BONES)
@@ -48,10 +50,11 @@ class Pair(NamedTuple):
 
 class Verdict(NamedTuple):
     pair: Pair
+    """Unless the verdict is certain, the noisier clip is its `one`."""
     doubt: float
     """Below 1 for a copy: the evidence over its limit."""
     certain: bool
-    """False where noise hides the detail and another rig the pose, so that only movement tells."""
+    """False where noise hides the detail, and the pose or the movement alone has to tell."""
 
 
 class Judge:
@@ -98,14 +101,16 @@ class Judge:
             shared = timing.shared(len(a), len(b))
             if len(shared) < least:
                 continue
-            other = timemap.resample(b, timing, shared)
+            one, other = a[shared.start : shared.stop], timemap.resample(b, timing, shared)
             if a_parts != b_parts:
                 other *= _lanes_of(a_parts & b_parts)
             whole = len(shared) + 1 >= max(len(coarse.joints) / stride, len(b) / timing.scale)
-            evidence = weigh(a[shared.start : shared.stop], other, bones)
+            evidence = weigh(one, other, bones)
             verdict = _verdict(pair._replace(timing=grid.inverse().then(timing)), evidence, whole)
             if verdict and (best is None or rank(verdict) < rank(best)):
                 best = verdict
+                if not best.certain and _roughness(other) > _roughness(one):
+                    best = best._replace(pair=best.pair.reversed())
         return best
 
     def _load(self, row: int, fps: float, mirrored: bool) -> tuple[np.ndarray, int]:
@@ -130,18 +135,25 @@ def mirrored_bits(parts: int) -> int:
 
 
 def _verdict(pair: Pair, evidence: Evidence, whole: bool) -> Verdict | None:
-    """Held poses prove nothing, unless they are all that both clips consist of."""
-    if evidence.drift > DRIFT:
-        return None
-    moves, other_rig = evidence.size >= SIZE, evidence.offset > OFFSET
-    doubt = evidence.detail / (OTHER_DETAIL if other_rig else DETAIL)
-    if moves or whole:
-        doubt = min(doubt, evidence.pose / POSE)
-    if doubt < 1:
-        return Verdict(pair, doubt, certain=True)
-    if moves and other_rig and evidence.movement < OTHER_MOVEMENT:
-        return Verdict(pair, evidence.movement / OTHER_MOVEMENT, certain=False)
-    return None
+    """Held poses prove nothing, unless they are the `whole` of both clips."""
+    sure, unsure = [evidence.detail / DETAIL], [math.inf]
+    if evidence.drift < DRIFT:
+        moves = evidence.size >= SIZE
+        if moves or (whole and evidence.offset < EXACT):
+            sure.append(evidence.pose / POSE)
+        elif whole:
+            unsure.append(evidence.pose / POSE)
+        if evidence.offset > OTHER_RIG:
+            # The further apart two rigs are, the more of the detail they change, up to twice.
+            sure.append(sure[0] / min(evidence.offset / OTHER_RIG, 2))
+            unsure.append(evidence.movement / MOVEMENT if moves else math.inf)
+    if min(sure) < 1:
+        return Verdict(pair, min(sure), certain=True)
+    return Verdict(pair, min(unsure), certain=False) if min(unsure) < 1 else None
+
+
+def _roughness(bones: np.ndarray) -> float:
+    return float(np.square(np.diff(bones, 2, axis=0)).sum())
 
 
 @cache

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motiondb.body.canonical import LEVELS, Body
-from motiondb.features.descriptor import MIRROR_CHANNELS, MIRROR_SIGNS, TURN
-from motiondb.features.track import CODE, RATE, Track
+from motiondb.body.canonical import LEVELS, MIRROR, Body
+from motiondb.features.track import CODE, Track
 from motiondb.index import tracks
 from motiondb.index.snapshot import Snapshot
 from motiondb.jit import kernel
-from motiondb.query.duplicates.timemap import LANES
+from motiondb.query.duplicates.timemap import BONES, LANES
 
 TERMS = 4
 """Cosine terms over time that stand for a window. The first is its mean pose."""
@@ -28,14 +27,17 @@ _STILL = 0.1
 _PROBES = 24
 _FLOOR = 2.0
 """A channel's variance, in codes, below which it is mostly rounding and noise."""
+_APART = 20.0
+"""Mean poses count as equally unlike past this, in squared codes, or other rigs would come last."""
 _BATCH = 4096
 
-_LIMBS = slice(3, TURN)
+_JOINTS, _AXES = np.arange(LANES) % BONES, np.arange(LANES) // BONES % 3
+_CHANNELS = 3 * _JOINTS + _AXES
+"""The track's channel for each lane."""
+_USED = (_JOINTS > 0) & (np.arange(LANES) < 3 * BONES)
 """The pelvis's path is left out: a copy may run on the spot."""
-_SOURCES = np.array([np.arange(LANES)] * 2)
-_SOURCES[1, _LIMBS] = MIRROR_CHANNELS[_LIMBS]
-_SIGNS = np.zeros((2, LANES), np.float32)
-_SIGNS[0, _LIMBS], _SIGNS[1, _LIMBS] = 1, MIRROR_SIGNS[_LIMBS]
+_MIRROR = BONES * _AXES + np.array(MIRROR)[_JOINTS]
+_SIGNS = np.array([_USED, _USED * np.where(_AXES, 1, -1)], np.float32)
 
 CLIP = np.dtype([("first", "i8"), ("samples", "i8"), ("frames", "i8"), ("fps", "f8")])
 WINDOW = np.dtype([("row", "i4"), ("start", "f4"), ("span", "f4"), ("mirrored", "?")])
@@ -45,7 +47,7 @@ WINDOW = np.dtype([("row", "i4"), ("start", "f4"), ("span", "f4"), ("mirrored", 
 @dataclass(frozen=True)
 class Reel:
     samples: np.ndarray
-    """(n, LANES) int8."""
+    """(n, LANES) int8: every joint's x, then every y, then every z."""
     clips: np.ndarray
     """(rows,) CLIP. Only the rows that were asked for are filled."""
 
@@ -60,7 +62,7 @@ class Reel:
         for some in np.array_split(rows, -(-len(rows) // _BATCH)):
             read = tracks.read(snapshot.txn, some, np.zeros_like(some), clips["samples"][some])
             first = clips["first"][some[0]]
-            samples[first : first + len(read), _LIMBS] = read[:, _LIMBS]
+            samples[first : first + len(read)] = read.take(_CHANNELS, axis=1)
         return cls(samples, clips)
 
     def at_rate(self, fps: float, rows: np.ndarray, body_of: Callable[[int], Body]) -> "Reel":
@@ -68,21 +70,19 @@ class Reel:
         clips, pieces, first = self.clips.copy(), [self.samples], len(self.samples)
         for row in rows.tolist():
             track = Track.of(dataclasses.replace(body_of(row), fps=fps))
-            pieces.append(np.zeros((len(track.samples), LANES), np.int8))
-            pieces[-1][:, _LIMBS] = track.samples[:, _LIMBS]
+            pieces.append(track.samples.take(_CHANNELS, axis=1))
             clips[row] = first, len(track.samples), track.frames, fps
             first += len(track.samples)
         return Reel(np.concatenate(pieces), clips)
 
-    def windows(self, rows: np.ndarray, seconds: float, *, dense: bool) -> np.ndarray:
-        """(n,) WINDOW, clip by clip and from end to end: one for each sample, or edge to edge.
+    def windows(self, rows: np.ndarray, seconds: float, apart: float) -> np.ndarray:
+        """(n,) WINDOW, clip by clip and from end to end, that start `apart` seconds apart at most.
 
         A clip that is shorter than `seconds` is its own window.
         """
         frames, fps = self.clips["frames"][rows], self.clips["fps"][rows]
         spans = np.minimum(seconds * fps, frames)
-        strides = fps / RATE if dense else spans
-        counts = 1 + np.ceil((frames - spans) / strides - 1e-6).astype(int)
+        counts = 1 + np.ceil((frames - spans) / (apart * fps) - 1e-6).astype(int)
         windows = np.zeros(counts.sum(), WINDOW)
         windows["row"], windows["span"] = rows.repeat(counts), spans.repeat(counts)
         numbers = np.arange(len(windows)) - (counts.cumsum() - counts).repeat(counts)
@@ -92,7 +92,7 @@ class Reel:
     def shapes(self, windows: np.ndarray, parts: int) -> np.ndarray:
         """(n, TERMS × LANES) float32: each window's pose and movement, on these parts' bits."""
         out = np.empty((len(windows), TERMS * LANES), np.float32)
-        _shapes(self.samples, self.clips, windows, _SOURCES, _gains(parts), out)
+        _shapes(self.samples, self.clips, windows, _gains(parts), out)
         return out
 
     def match(self, ones: np.ndarray, others: np.ndarray, parts: int) -> np.ndarray:
@@ -102,12 +102,12 @@ class Reel:
         copy; then the frames by which the other window had better be moved.
         """
         out = np.empty((len(ones), 2), np.float32)
-        _match(self.samples, self.clips, ones, others, _SOURCES, _gains(parts), out)
+        _match(self.samples, self.clips, ones, others, _gains(parts), out)
         return out
 
 
 def _gains(parts: int) -> np.ndarray:
-    return _SIGNS * (parts >> np.arange(LANES) // (3 * LEVELS) & 1).astype(np.float32)
+    return _SIGNS * (parts >> _JOINTS // LEVELS & 1).astype(np.float32)
 
 
 @kernel
@@ -126,7 +126,6 @@ def _shapes(
     samples: np.ndarray,
     clips: np.ndarray,
     windows: np.ndarray,
-    sources: np.ndarray,
     gains: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -145,7 +144,7 @@ def _shapes(
         side = int(window["mirrored"])
         for term in range(TERMS):
             for c in range(LANES):
-                value = terms[term, sources[1, c]] if side else terms[term, c]
+                value = terms[term, _MIRROR[c]] if side else terms[term, c]
                 out[n, term * LANES + c] = gains[side, c] * value
         square = np.float32(0)
         for c in range(LANES, TERMS * LANES):
@@ -156,12 +155,24 @@ def _shapes(
 
 
 @kernel
+def _turn(a: np.ndarray, b: np.ndarray, row: int) -> None:
+    """Turn a row of `b` to face as that of `a` does. Headings differ where only one clip ends."""
+    along, length = np.float32(0), np.float32(1)
+    for x in range(BONES):
+        along += a[row, x] * b[row, 2 * BONES + x] - a[row, 2 * BONES + x] * b[row, x]
+        length += a[row, x] * a[row, x] + a[row, 2 * BONES + x] * a[row, 2 * BONES + x]
+    angle = min(max(along / length, np.float32(-0.3)), np.float32(0.3))
+    for x in range(BONES):
+        b[row, x] += angle * a[row, 2 * BONES + x]
+        b[row, 2 * BONES + x] -= angle * a[row, x]
+
+
+@kernel
 def _match(
     samples: np.ndarray,
     clips: np.ndarray,
     ones: np.ndarray,
     others: np.ndarray,
-    sources: np.ndarray,
     gains: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -187,15 +198,21 @@ def _match(
             _pose(samples, other, offset + scale * (at + 0.5) * width, b, point)
             at += one["first"]
             for c in range(LANES):
-                a[point, c] = samples[at, sources[1, c]] if side else samples[at, c]
-        unlike, apart, shift = _unlike(a, b, count, gains[side], work)
-        out[n, 0] = math.log(unlike) + 0.25 * math.log(apart) - 0.5 * math.log(count)
+                a[point, c] = samples[at, c]
+            for c in range(LANES if side else 0):
+                a[point, c] = samples[at, _MIRROR[c]]
+            for c in range(LANES):
+                a[point, c] *= gains[side, c]
+                b[point, c] *= gains[0, c]
+            _turn(a, b, point)
+        unlike, apart, shift = _unlike(a, b, count, work)
+        out[n, 0] = math.log(unlike) + 0.25 * math.log(min(apart, _APART)) - 0.5 * math.log(count)
         out[n, 1] = shift * width * scale
 
 
 @kernel
 def _unlike(
-    a: np.ndarray, b: np.ndarray, count: int, gains: np.ndarray, work: np.ndarray
+    a: np.ndarray, b: np.ndarray, count: int, work: np.ndarray
 ) -> tuple[float, float, float]:
     """The share of the movement that differs, the squared gap of the mean poses, and the lag."""
     for c in range(LANES):
@@ -204,9 +221,9 @@ def _unlike(
     for point in range(count):
         early = min(point - point % 2, count - 2)
         for c in range(LANES):
-            place = gains[c] * (a[point, c] - a[0, c])
-            speed = gains[c] * (a[early + 1, c] - a[early, c])
-            gap = gains[c] * (a[point, c] - gains[c] * b[point, c])
+            place = a[point, c] - a[0, c]
+            speed = a[early + 1, c] - a[early, c]
+            gap = a[point, c] - b[point, c]
             work[0, c] += place
             work[1, c] += place * place
             work[2, c] += gap

@@ -12,14 +12,18 @@ from motiondb.body.canonical import Body
 from motiondb.index.entry import PRESENT
 from motiondb.index.snapshot import Snapshot
 from motiondb.query.duplicates import candidates
+from motiondb.query.duplicates.candidates import Search
 from motiondb.query.duplicates.cells import NEIGHBOURS, Map
 from motiondb.query.duplicates.judging import Judge, Pair, Verdict, mirrored_bits, rank
 from motiondb.query.duplicates.linking import SAME, Links, extent
 from motiondb.query.duplicates.reel import Reel
 from motiondb.query.duplicates.timemap import TimeMap
 
-_MISSES = 3
-"""A clip's further candidates are dropped once this many have proved to be no copies."""
+_KEPT, _KEPT_AT_SCALE, _SCALE = 12, 6, 20_000
+"""Candidates for each clip, and fewer in a store of more clips than that."""
+_RETRIES, _RETRIES_PER_CLIP = 20_000, 0.2
+"""Candidates that are judged for clips which have had one turned down."""
+_ROUNDS = 4
 _CROWDED = NEIGHBOURS // 2
 """In a larger group, a clip's own copies may have kept others out of its candidates."""
 _BATCH = 256
@@ -46,7 +50,7 @@ class Sweep:
             relabelled = reel.at_rate(usual, targets[unusual[targets]], self._body)
 
         share, doubtful = 0.9, []
-        while len(askers):
+        for _ in range(_ROUNDS):
             before = links.groups.copy()
             odd, even = askers[unusual[askers]], askers[~unusual[askers]]
             planned = [
@@ -54,8 +58,9 @@ class Sweep:
                 *candidates.searches(relabelled, parts, odd, targets),
                 *candidates.searches(relabelled, parts, even, targets[unusual[targets]]),
             ]
-            found = self._propose(planned, links, 0.5 * share)
-            doubtful += self._judge(found, links, 0.5 * share)
+            kept = _KEPT if len(rows) <= _SCALE else _KEPT_AT_SCALE
+            table = self._propose(planned, links, kept, 0.5 * share)
+            doubtful += self._judge(table, links, len(askers), 0.5 * share)
 
             grown = set(links.groups[links.groups != before].tolist())
             layouts = list(links.layouts(frames, parts))
@@ -64,10 +69,12 @@ class Sweep:
             crowded = [group for group in grown if links.size(group) > _CROWDED]
             askers = targets[np.isin(links.groups[targets], crowded)]
             share *= 0.09
+            if not len(askers):
+                break
 
         # A blurred copy may pass for a repeat's as well, so it joins only its best match.
         for verdict in sorted(doubtful, key=rank):
-            if min(links.size(verdict.pair.one), links.size(verdict.pair.other)) == 1:
+            if links.size(verdict.pair.one) == 1:
                 links.add(verdict.pair)
         return list(links.layouts(frames, parts))
 
@@ -85,33 +92,36 @@ class Sweep:
                 links.add(Pair(row, first, False, SAME))
         return np.array(list(firsts.values()))
 
-    def _propose(self, planned: list[candidates.Search], links: Links, share: float) -> np.ndarray:
-        found, total = np.empty(0, candidates.CANDIDATE), sum(search.cost for search in planned)
+    def _propose(self, planned: list[Search], links: Links, kept: int, share: float) -> np.ndarray:
+        table = candidates.blank(len(links.groups), kept)
+        total = sum(search.cost for search in planned)
         for search in planned:
-            more = candidates.run(
-                search, links.groups, self.each, self._part(share * search.cost / total)
-            )
-            found = candidates.best(np.concatenate([found, more]))
-        return found
+            advance = self._part(share * search.cost / total)
+            candidates.run(search, links.groups, table, self.each, advance)
+        return table
 
     def _part(self, share: float) -> Callable[[float], None]:
         return lambda done: self.advance(share * done)
 
-    def _judge(self, found: np.ndarray, links: Links, share: float) -> list[Verdict]:
+    def _judge(self, table: np.ndarray, links: Links, clips: int, share: float) -> list[Verdict]:
         """Link the certain copies, and return the rest.
 
         Every clip's best candidate is judged, then every second best, so that the threads' pace
-        has no say in the result.
+        has no say in the result. After a miss, only the likeliest of all are.
         """
-        places, misses = candidates.places(found), np.zeros(len(links.groups), int)
+        missed = np.zeros(len(table), bool)
+        retries = _RETRIES + int(_RETRIES_PER_CLIP * clips)
         tried: set[tuple] = set()
         doubtful = []
-        for place in range(candidates.KEPT):
-            wave = found[places == place]
-            wave = wave[misses[wave["one"]] < _MISSES]
+        for column in table.T:
+            wave = column[np.isfinite(column["unlike"])]
             wave = wave[links.groups[wave["one"]] != links.groups[wave["other"]]]
+            again = wave[missed[wave["one"]]]
+            again = again[again["unlike"].argsort(kind="stable")[: retries // 2]]
+            retries -= len(again)
+            wave = np.concatenate([wave[~missed[wave["one"]]], again])
+
             pairs = list(_untried(wave[wave["other"].argsort(kind="stable")], tried))
-            misses[wave["one"]] += 1
             batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
             for verdicts in self.each(self._verdicts, batches):
                 for verdict in verdicts:
@@ -119,8 +129,9 @@ class Sweep:
                         links.add(verdict.pair)
                     else:
                         doubtful.append(verdict)
-                self.advance(share / _MISSES / len(batches) * (place < _MISSES))
-            misses[wave["one"]] -= links.groups[wave["one"]] == links.groups[wave["other"]]
+                self.advance(0.6 * share / len(batches))
+            share *= 0.4
+            missed[wave["one"]] |= links.groups[wave["one"]] != links.groups[wave["other"]]
         return doubtful
 
     def _verdicts(self, pairs: list[Pair]) -> list[Verdict]:

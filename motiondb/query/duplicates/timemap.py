@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motiondb.body.canonical import JOINTS
 from motiondb.jit import kernel
 
 LANES = 64
 """The values of a frame, rounded up to whole vectors."""
+BONES = len(JOINTS)
+"""A frame holds every bone's x, then every y, then every z."""
 
 REACH = 100
 """Steps to either side of a guess that are tried. A still clip's guess is not worth much."""
@@ -125,12 +128,32 @@ def _slide(a: np.ndarray, b: np.ndarray, guess: int, least: int, weights: np.nda
 
 
 @kernel
+def _speeds(a: np.ndarray, t: int, weights: np.ndarray, out: np.ndarray) -> None:
+    """The change per frame about frame t, less what a turn about the vertical explains."""
+    early, late = max(t - 1, 0), min(t + 1, len(a) - 1)
+    rate = np.float32(1 / (late - early))
+    for c in range(LANES):
+        out[c] = rate * (a[late, c] - a[early, c])
+    along, length = np.float32(0), np.float32(1e-9)
+    for x in range(BONES):
+        z = 2 * BONES + x
+        along += weights[x] * out[x] * a[t, z] - weights[z] * out[z] * a[t, x]
+        length += weights[x] * a[t, z] * a[t, z] + weights[z] * a[t, x] * a[t, x]
+    for x in range(BONES):
+        out[x] -= along / length * a[t, 2 * BONES + x]
+        out[2 * BONES + x] += along / length * a[t, x]
+
+
+@kernel
 def _refine(
     a: np.ndarray, b: np.ndarray, weights: np.ndarray, offset: float, nominal: float
 ) -> tuple[float, float]:
-    """Gauss-Newton on the weighted differences of pose, less their mean."""
+    """Gauss-Newton on the weighted differences of pose, less their mean.
+
+    Turning is left out of it: the heading is smoothed, so it differs where only one clip ends.
+    """
     scale = nominal
-    rows = np.empty((4, LANES), np.float32)
+    rows, speeds = np.empty((3, LANES), np.float32), np.empty(LANES, np.float32)
     for _ in range(_ROUNDS):
         start = max(0, math.ceil(-offset / scale))
         stop = min(len(a), math.floor((len(b) - 1 - offset) / scale) + 1)
@@ -145,12 +168,11 @@ def _refine(
             at = offset + scale * t
             frame = min(int(at), len(b) - 2)
             share, u = np.float32(at - frame), np.float32(t - middle)
-            early, late = max(t - 1, 0), min(t + 1, len(a) - 1)
-            rate = np.float32(1 / (late - early))
+            _speeds(a, t, weights, speeds)
             h = g = np.float32(0)
             for c in range(LANES):
                 gap = b[frame, c] + share * (b[frame + 1, c] - b[frame, c]) - a[t, c]
-                speed = rate * (a[late, c] - a[early, c])
+                speed = speeds[c]
                 h += weights[c] * speed * speed
                 g += weights[c] * speed * gap
                 rows[0, c] += gap
