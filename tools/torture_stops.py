@@ -175,14 +175,13 @@ def run(folder: Path, way: str, rounds: int, seed: int, *, fill: bool = False) -
     tally: Counter[str] = Counter()
     stops: Counter[str] = Counter()
     while stops.total() < rounds and not any(each.startswith("FAILED") for each in tally):
-        aim = min(KINDS, key=lambda kind: stops[kind])
+        full = way == "full-disk"
+        aim = KINDS[tally.total() % len(KINDS)] if full else min(KINDS, key=stops.__getitem__)
         steps, states = [], [held]
-        for kind in chance.choice(KINDS[:2] if way != "full-disk" else [aim]), aim, "insert":
+        for kind in [aim] * 3 if full else [chance.choice(KINDS[:2]), aim]:
             steps.append(_step(kind, states[-1], chance))
             states.append(_after(states[-1], *steps[-1]))
-        moment = (
-            chance.random() ** 3 if way == "full-disk" else chance.uniform(0, 1.5 * seconds[aim])
-        )
+        moment = chance.random() ** 4 if full else chance.uniform(0, seconds[aim])
         said, status = _stop(path, steps, way, moment, fill)
 
         done, within = said["done"], said["begun"] > said["done"]
@@ -200,7 +199,8 @@ def run(folder: Path, way: str, rounds: int, seed: int, *, fill: bool = False) -
         if not found.ok:
             tally[f"FAILED: {found.problems[0]}"] += 1
         held.pop("afterwards", None)
+        seconds[aim] *= 1.1 if within else 0.7  # so that the stops span the step, to its very end
         if within:
             stops[steps[done][0]] += 1
-        tally[f"stopped in {steps[done][0]}" if within else "stopped between steps"] += 1
+        tally[f"stopped in {steps[done][0]}" if within else "finished before the stop"] += 1
     return tally
