@@ -163,7 +163,7 @@ def plot(curves: dict[str, list[float]], path: Path) -> None:
     axes.set(xlabel="dynemes", ylabel="accuracy", title="11 classes of HDM05, one person left out")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="center right", frameon=False, fontsize="small")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
     figure.savefig(path, dpi=100)
 
 

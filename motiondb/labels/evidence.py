@@ -29,6 +29,7 @@ histograms   those counts, once there is a codebook
 descriptors  for the ranking distance
 moments      how poses, velocities and time go together
 ranges       quantiles of each bone's direction
+tempo        the duration, and how fast the joints and the pelvis move
 """
 
 _RATE, _FEWEST_STEPS, _MOST_STEPS = 16, 32, 512
@@ -42,7 +43,7 @@ _CLOCKS = 3
 
 
 def gather(bodies: Iterable[Body], joints: tuple[int, ...], method: str) -> Evidence:
-    """The evidence of `bodies` on `joints`. Only the default method needs moments and ranges."""
+    """The evidence of `bodies` on `joints`. Only the default method needs the last three."""
     bones = bones_of(joints)
     rows = []
     for body in bodies:
@@ -50,7 +51,8 @@ def gather(bodies: Iterable[Body], joints: tuple[int, ...], method: str) -> Evid
         if method == "auto":
             poses, path = body_frame(body)
             steps = int(min(max(_RATE * len(poses) / body.fps, _FEWEST_STEPS), _MOST_STEPS))
-            row["moments"] = _moments(resampled(track(poses, path, joints), steps))
+            even = resampled(track(poses, path, joints), steps)
+            row["moments"], row["tempo"] = _moments(even), _tempo(even, len(poses) / body.fps)
             row["ranges"] = _ranges(poses, bones)
         rows.append(row)
     return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
@@ -176,6 +178,12 @@ def _channels(steps: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
         out[t, last + 1] = 0.3
         out[t, last + 2] = time
         out[t, last + 3] = 0.4 * math.cos(2 * math.pi * time)
+
+
+def _tempo(steps: np.ndarray, seconds: float) -> np.ndarray:
+    moves = np.square(steps[1:] - steps[:-1])
+    joints, pelvis = np.sqrt(np.add.reduceat(moves, (0, steps.shape[1] - PATH), axis=1)).sum(axis=0)
+    return np.log([seconds, 0.1 + joints / seconds, 0.2 + pelvis / seconds], dtype=np.float32)
 
 
 def _ranges(poses: np.ndarray, bones: np.ndarray) -> np.ndarray:

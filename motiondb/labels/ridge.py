@@ -21,10 +21,12 @@ _START: Mix = {
     "ranges": 0.3,
     "histograms": 0.05,
     "warping": 0.2,
+    "tempo": 0.0,
     "mirror": 0.5,
     "ridge": 0.02,
 }
 _TRIALS: tuple[Mix, ...] = (
+    {"tempo": 0.5},
     {"warping": 0.8},
     {"mirror": 0.0},
     {"ranges": 1.0, "histograms": 0.5},
@@ -33,6 +35,7 @@ _TRIALS: tuple[Mix, ...] = (
 """Tried in turn. Each stays only if it is clearly better, since a few subjects mislead easily."""
 _GAIN, _LEAST_GAIN = 0.1, 0.02
 """In the held-out loss: as a share of it, and in nats."""
+_GIVEN = "moments", "ranges", "tempo", "histograms"
 _ANCHORS = 256
 _WIDTH = 2.0
 """Of each kernel, in mean squared distances between landmarks."""
@@ -95,7 +98,7 @@ class Ridge:
         values, axes = np.linalg.eigh(near[places])
         whitening = (axes[:, values > 0.05] / np.sqrt(values[values > 0.05])).T.copy()
 
-        vectors = {name: lesson.evidence[name] for name in ("moments", "ranges", "histograms")}
+        vectors = {name: lesson.evidence[name] for name in _GIVEN}
         vectors["warping"] = kernels.dots(near, whitening)
         widths = {k: _WIDTH * kernels.spread(v.astype(np.float32)) for k, v in vectors.items()}
         joints = list(lesson.joints)

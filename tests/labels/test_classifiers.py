@@ -150,6 +150,17 @@ def test_one_clip_with_a_wild_glitch_does_not_spoil_the_model(trained):
     assert [each.label for each in trained.annotate(new("squat"))] == ["squat"]
 
 
+def test_classes_that_differ_only_in_speed_are_learnt(db):
+    def paced(performer, label):
+        joints = perform("squat", performer=performer).body.joints
+        given = {"label": label, "name": f"{label}{performer}", "meta": {"subject": performer}}
+        return from_joints(joints, fps={"slow": 38, "fast": 76}[label], **given)
+
+    db.insert_many(paced(i, ("slow", "fast")[i % 2]) for i in range(12))
+    assert db.train().chosen["tempo"] > 0
+    assert [db.classify(paced(20, label)).label for label in ("slow", "fast")] == ["slow", "fast"]
+
+
 def test_too_many_labels_are_refused(trained, monkeypatch):
     monkeypatch.setattr(examples, "LANDMARKS", 5)
     with pytest.raises(ModelError, match="6 labels, and a model learns at most 5"):
