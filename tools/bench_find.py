@@ -28,7 +28,7 @@ Found = list[tuple[str, int, int]]
 
 QUERIES = 100
 _TAKES_AN_HOUR = 30
-_LENGTHS = {"a pose": 1, "1/3 s": 10, "1 s": 30, "2 s": 60, "3 s": 84, "10 s": 300, "60 s": 1800}
+_LENGTHS = {"a pose": 1, "1/3 s": 10, "1 s": 30, "2 s": 60, "2.8 s": 84, "10 s": 300, "60 s": 1800}
 
 
 def found_by(db: MotionDB, query: Motion, k: int) -> Found:
@@ -94,7 +94,7 @@ def quality() -> None:
             with scratch_store() as db:
                 db.insert_many(stored)
                 for query in asking[:: -(-len(asking) // QUERIES)]:
-                    same_rate = query if name == "utkinect" else takes.at_one_rate(query)
+                    same_rate = query if name == "utkinect" else takes.at_rate(query)
                     both = found_by(db, query, 5), subsequence_dtw(same_rate, series, 5)
                     scores.append([precision(found, query.label, moves) for found in both])
         ours, theirs = np.mean(scores, axis=0)
@@ -102,10 +102,11 @@ def quality() -> None:
         print(f"{title:<20}{ours:>10.3f}{theirs:>14.3f}{len(scores):>9}")
 
 
-def one_hour(db: MotionDB, hour: list[Motion], asking: list[Motion]) -> None:
+def side_by_side(db: MotionDB, hour: list[Motion], asking: list[Motion]) -> None:
+    """dtaidistance gets the hour as one series, which is its fastest, and every tenth query."""
     db.insert_many(hour)
     db.find(asking[-1])
-    print(f"\n1 hour at {takes.FPS} Hz, queries of 2 s, k=10")
+    print(f"\n1 hour at {hour[0].fps:g} Hz, queries of 2 s, k=10")
     series = {"all": np.concatenate([frames_of(take) for take in hour])}
     ours: list[float] = []
     theirs: list[float] = []
@@ -116,13 +117,14 @@ def one_hour(db: MotionDB, hour: list[Motion], asking: list[Motion]) -> None:
     print(f"  {'dtaidistance':<22}{spread(np.array(theirs))}")
     print(f"  {np.median(theirs) / np.median(ours):.0f} times as fast")
 
-    met = np.array(
-        [
-            [any(n == name and overlap(a, b) >= 0.5 for n, *b in found) for name, *a in best]
-            for query, best in zip(asking, exhaustive(asking[:40], hour, 10), strict=False)
-            for found in [found_by(db, query, 10)]
-        ]
-    )
+
+def recall(db: MotionDB, hour: list[Motion], asking: list[Motion]) -> None:
+    """A range counts as found if one of the ten hits overlaps it by a half or more."""
+    rows = []
+    for query, best in zip(asking, exhaustive(asking, hour, 10), strict=True):
+        found = found_by(db, query, 10)
+        rows.append([any(n == m and overlap(a, b) >= 0.5 for n, *b in found) for m, *a in best])
+    met = np.array(rows)
     print(f"  an exhaustive search's best among the ten hits: {met[:, 0].mean():.3f};", end=" ")
     print(f"its best five: {met[:, :5].mean():.3f}; its best ten: {met.mean():.3f}")
 
@@ -166,8 +168,12 @@ def speed(hours: int) -> None:
     sources, others = variations.sources()
     more = takes.endless(sources)
     asking = list(islice(variations.variations(others, seed=1), QUERIES))
+    hour = list(islice(more, _TAKES_AN_HOUR))
     with scratch_store() as db:
-        one_hour(db, list(islice(more, _TAKES_AN_HOUR)), asking)
+        side_by_side(db, *([takes.at_rate(m, 120) for m in each] for each in (hour, asking[:30])))
+    with scratch_store() as db:
+        side_by_side(db, hour, asking)
+        recall(db, hour, asking[:40])
         if hours > 1:
             many_hours(db, more, hours, others)
 

@@ -47,7 +47,7 @@ def spliced(clips: Sequence[Motion]) -> tuple[list[Motion], Moves]:
     for subject, own in by_subject.items():
         for first in range(0, len(own), _CLIPS):
             some, name = own[first : first + _CLIPS], f"{subject}-{first}"
-            positions, ranges = joined([at_one_rate(clip).positions for clip in some])
+            positions, ranges = joined([at_rate(clip).positions for clip in some])
             takes.append(_take(positions, name, subject))
             moves[name] = [(str(c.label), *r) for c, r in zip(some, ranges, strict=True)]
     return takes, moves
@@ -62,14 +62,16 @@ def endless(sources: Sequence[Motion]) -> Iterator[Motion]:
         yield _take(positions, f"take {some[0].name}", str(some[0].meta["subject"]))
 
 
-def at_one_rate(clip: Motion) -> Motion:
-    frames = np.arange(0, len(clip.body.joints) - 0.5, clip.fps / FPS)
-    return _take(at_frames(clip.body.joints, frames), str(clip.name), str(clip.meta["subject"]))
+def at_rate(clip: Motion, fps: float = FPS) -> Motion:
+    positions = at_frames(
+        clip.body.joints, np.arange(0, len(clip.body.joints) - 0.5, clip.fps / fps)
+    )
+    return _take(positions, str(clip.name), str(clip.meta["subject"]), fps)
 
 
-def _take(positions: np.ndarray, name: str, subject: str) -> Motion:
+def _take(positions: np.ndarray, name: str, subject: str, fps: float = FPS) -> Motion:
     meta = {"subject": subject}
-    return Motion(positions, points=JOINTS, fps=FPS, units="m", up="y", name=name, meta=meta)
+    return Motion(positions, points=JOINTS, fps=fps, units="m", up="y", name=name, meta=meta)
 
 
 def joined(
