@@ -51,7 +51,7 @@ def check(store: Path, repair: bool, as_json: bool) -> None:
 
 
 def _tell(found: "Checkup", store: Path, repair: bool) -> None:
-    _list("Mended", found.mended, _SHOWN)
+    _list("Found", found.mended, _SHOWN)
     _list("Problem", found.problems, _SHOWN)
     _list("Lost" if repair else "Damaged motion", found.damaged)
     _list("Recovered; look over its name, label and metadata", found.recovered)

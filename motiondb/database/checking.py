@@ -29,7 +29,8 @@ def repair(store: Store, progress: Progress | None) -> Checkup:
     if found.ok:
         return found
     with store.writing():
-        original, gone = None, ()
+        original = None
+        gone: tuple[Damage, ...] = ()
         if deep:
             # Without its header the index is refused, until it has been made again.
             _, _, gone, original = store.salvage(emptied=[layout.STATE])

@@ -74,14 +74,15 @@ def test_a_broken_pool_ends_the_import_in_one_line(db, monkeypatch):
 def test_a_c3d_that_crashes_the_reader_fails_alone(db, tmp_path, monkeypatch):
     for name, clip in zip(["a", "fatal", "z"], CLIPS, strict=False):
         write(clip, tmp_path / f"{name}.c3d")
+    # Each reading process crashes at its second file.
     (tmp_path / "sitecustomize.py").write_text(
-        "import os, ezc3d\n"
-        "sound = ezc3d.c3d\n"
+        "import itertools, os, ezc3d\n"
+        "sound, files = ezc3d.c3d, itertools.count()\n"
         "class Fragile(sound):\n"
         "    def __new__(cls, path, **options):\n"
         "        ezc3d.c3d = sound\n"
         "        try:\n"
-        "            return os.abort() if 'fatal.' in path else sound(path, **options)\n"
+        "            return os.abort() if next(files) else sound(path, **options)\n"
         "        finally:\n"
         "            ezc3d.c3d = cls\n"
         "ezc3d.c3d = Fragile\n"
