@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option(
     "--across",
     metavar="KEY",
-    help="Only the groups in which clips with different values of KEY, such as split, share frames.",
+    help="Only groups in which clips with different values of KEY, such as split, share frames.",
 )
 @options.where_option
 @options.output_options

@@ -87,7 +87,7 @@ def run(
     each: Map,
     advance: Callable[[float], None],
 ) -> None:
-    """Add to a `blank` table, but no pair within one of `groups`. `advance` is told each share done."""
+    """Add to a `blank` table, but no pair within one group. `advance` is told each share done."""
     reel, clips = search.reel, search.reel.clips
     # A clip shorter than the window would be stretched to fill it.
     fitting = clips["frames"][search.targets] >= search.seconds * clips["fps"][search.targets] / 2
@@ -117,7 +117,7 @@ def run(
 
 
 def blank(rows: int, kept: int) -> np.ndarray:
-    """(rows, kept) CANDIDATE: each clip's likeliest, in order. Unused ones are infinitely unlike."""
+    """(rows, kept) CANDIDATE: each clip's likeliest, in order. The unused are infinitely unlike."""
     table = np.zeros((rows, kept), CANDIDATE)
     table["unlike"] = np.inf
     return table

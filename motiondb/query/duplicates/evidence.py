@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motiondb.body.canonical import JOINTS, LEVELS, PARTS
 from motiondb.jit import kernel
 from motiondb.query.duplicates.timemap import BONES, LANES
 
@@ -12,8 +13,11 @@ _SAME_RIG, _OTHER_RIG = 0.002, 0.01
 """The share of a bone's variance by which a copy may differ, besides noise."""
 _ROUNDING = 1e-8
 _BLOCK = 6
-_BEST_BONES = 6
-_NO_DETAIL = 1e-10
+_BEST = 3
+_SEGMENT_COUNT = len(PARTS) + 1
+_SEGMENTS = np.array([len(PARTS) if "hip" in j else n // LEVELS for n, j in enumerate(JOINTS)])
+"""Each bone's part. The hips stand alone."""
+_NO_DETAIL = 1e-9
 
 
 class Evidence(NamedTuple):
@@ -38,35 +42,39 @@ def weigh(a: np.ndarray, b: np.ndarray, bones: np.ndarray) -> Evidence:
 
 @kernel
 def _gaps(a: np.ndarray, b: np.ndarray, bones: np.ndarray, gaps: np.ndarray) -> None:
-    """a − b, less what a turn about the vertical explains of each frame's change in it.
+    """a − b, less what turning about the vertical explains: first all frames alike, then each.
 
     The heading is smoothed, so it differs where only one of the clips ends.
     """
-    for t in range(len(a)):
+    frames = len(a)
+    weights, mean = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    for t in range(frames):
         for c in range(LANES):
             gaps[t, c] = a[t, c] - b[t, c]
-    mean = np.zeros(LANES, np.float32)
-    weights = np.zeros(BONES, np.float32)
-    for t in range(len(a)):
-        for c in range(LANES):
-            mean[c] += gaps[t, c] / np.float32(len(a))
-        for j in range(BONES if t else 0):
-            weights[j] += (gaps[t, j] - gaps[t - 1, j]) ** 2
-            weights[j] += (gaps[t, 2 * BONES + j] - gaps[t - 1, 2 * BONES + j]) ** 2
-    for j in range(BONES):
-        weights[j] = 1 / (weights[j] / len(a) + 1e-4)
-    for t in range(len(a)):
-        along, length = 0.0, 1e-9
-        for x in bones:
-            z = 2 * BONES + x
-            along += weights[x] * (
-                a[t, z] * (gaps[t, x] - mean[x]) - a[t, x] * (gaps[t, z] - mean[z])
-            )
-            length += weights[x] * (a[t, z] ** 2 + a[t, x] ** 2)
-        turn = np.float32(along / length)
-        for x in range(BONES):
-            gaps[t, x] -= turn * a[t, 2 * BONES + x]
-            gaps[t, 2 * BONES + x] += turn * a[t, x]
+        for c in range(LANES if t else 0):
+            weights[c] += (gaps[t, c] - gaps[t - 1, c]) ** 2
+    for x in range(BONES):
+        weights[x] = 1 / ((weights[x] + weights[2 * BONES + x]) / frames + 1e-4)
+
+    for span in (frames, 1):
+        for first in range(0, frames, span):
+            along, length = 0.0, 1e-9
+            for t in range(first, first + span):
+                for x in bones:
+                    z = 2 * BONES + x
+                    side, ahead = a[t, x] + b[t, x], a[t, z] + b[t, z]
+                    turned = ahead * (gaps[t, x] - mean[x]) - side * (gaps[t, z] - mean[z])
+                    along += weights[x] * turned
+                    length += weights[x] * (side * side + ahead * ahead)
+            turn = np.float32(along / length)
+            for t in range(first, first + span):
+                for x in range(BONES):
+                    z = 2 * BONES + x
+                    gaps[t, x] -= turn * (a[t, z] + b[t, z])
+                    gaps[t, z] += turn * (a[t, x] + b[t, x])
+        for t in range(frames if span > 1 else 0):
+            for c in range(LANES):
+                mean[c] += gaps[t, c] / np.float32(frames)
 
 
 @kernel
@@ -99,14 +107,6 @@ def _residual(
             gap[c] -= gaps[t - block + 1, c] - offset[c]
             place[c] -= a[t - block + 1, c] - a[0, c] - centre[c]
 
-    # Turning the whole body does not change a pose.
-    along, length = 0.0, 1e-9
-    for x in bones:
-        z = 2 * BONES + x
-        weight = 1 / ((noise[x] + noise[z]) / frames + 1e-3)
-        along += weight * ((a[0, z] + centre[z]) * offset[x] - (a[0, x] + centre[x]) * offset[z])
-        length += weight * ((a[0, z] + centre[z]) ** 2 + (a[0, x] + centre[x]) ** 2)
-
     pose = movement = angle = size = 0.0
     weights = np.zeros(LANES, np.float32)
     for x in bones:
@@ -115,12 +115,12 @@ def _residual(
         white += _ROUNDING
         apart = (slow[x] + slow[y] + slow[z]) / (spans * block * block)
         variance = (moved[x] + moved[y] + moved[z]) / (spans * block * block)
-        fixed = offset[y] ** 2 + (offset[x] - along / length * (a[0, z] + centre[z])) ** 2
-        fixed += (offset[z] + along / length * (a[0, x] + centre[x])) ** 2
+        fixed = offset[x] ** 2 + offset[y] ** 2 + offset[z] ** 2
         pose += math.log1p((apart + fixed) / (white + _SAME_RIG * variance)) / len(bones)
         movement += math.log1p(apart / (white + _OTHER_RIG * variance)) / len(bones)
         angle += math.degrees(math.sqrt(fixed)) / len(bones)
-        size += variance / (apart + white) / len(bones)
+        # Only rising and falling count: a held pose turns with the smoothed heading.
+        size += 3 * moved[y] / (spans * block * block) / (apart + white) / len(bones)
         weights[x] = weights[y] = weights[z] = 2 / (block * (apart + white))
     drift = _drift(a, b, gaps, offset, weights)
     return math.expm1(pose), math.expm1(movement), angle, size, drift
@@ -143,17 +143,18 @@ def _drift(
                 speed = np.float32(0.25) * (a[t + 1, c] - a[t - 1, c] + b[t + 1, c] - b[t - 1, c])
                 h += weights[c] * speed * speed
                 g += weights[c] * speed * (gaps[t, c] - offset[c])
-        explained, total = explained + g * g / h, total + h
+        explained, total = explained + float(g * g / h), total + float(h)
     return math.sqrt(max(explained, 0.0) / total)
 
 
 @kernel
-def _fourth(frames: np.ndarray, t: int, out: np.ndarray) -> None:
-    """The fourth difference about frame t, less what uneven timing would explain."""
+def _sixth(frames: np.ndarray, t: int, out: np.ndarray) -> None:
+    """The sixth difference about frame t, less what uneven timing would explain."""
     along, length = np.float32(0), np.float32(1e-12)
     for c in range(LANES):
         near, far = frames[t - 1, c] + frames[t + 1, c], frames[t - 2, c] + frames[t + 2, c]
-        out[c] = far - np.float32(4) * near + np.float32(6) * frames[t, c]
+        out[c] = np.float32(15) * near - np.float32(6) * far - np.float32(20) * frames[t, c]
+        out[c] += frames[t - 3, c] + frames[t + 3, c]
         speed = frames[t + 2, c] - frames[t - 2, c]
         along, length = along + out[c] * speed, length + speed * speed
     for c in range(LANES):
@@ -167,7 +168,7 @@ def _fourth(frames: np.ndarray, t: int, out: np.ndarray) -> None:
 
 @kernel
 def _detail(a: np.ndarray, b: np.ndarray, bones: np.ndarray) -> float:
-    """1 − the mean cosine of the fourth differences, over the bones that agree best.
+    """1 − the mean cosine of the sixth differences, for the best bone of the best parts.
 
     Another rig places some joints otherwise, but seldom all. Detail that changes little from frame
     to frame is no accident of the recording, and a repeat has it too, so it counts against them.
@@ -175,29 +176,30 @@ def _detail(a: np.ndarray, b: np.ndarray, bones: np.ndarray) -> float:
     one, other = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
     before = np.zeros(LANES, np.float32)
     seen, alike, steady = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
-    for t in range(2, len(a) - 2):
-        _fourth(a, t, one)
-        _fourth(b, t, other)
+    for t in range(3, len(a) - 3):
+        _sixth(a, t, one)
+        _sixth(b, t, other)
         for c in range(LANES):
             seen[c] += 0.5 * (one[c] * one[c] + other[c] * other[c])
             alike[c] += one[c] * other[c]
-            steady[c] += (one[c] - before[c]) ** 2 if t > 2 else 0.0
+            steady[c] += (one[c] - before[c]) ** 2 if t > 3 else 0.0
             before[c] = one[c]
 
-    scores = np.empty(len(bones))
-    for n, x in enumerate(bones):
+    scores = np.full(_SEGMENT_COUNT, np.inf)
+    for x in bones:
         y, z = BONES + x, 2 * BONES + x
         count = seen[x] + seen[y] + seen[z]
         unlike = count - alike[x] - alike[y] - alike[z]
         rough = min(count, 0.5 * (steady[x] + steady[y] + steady[z]))
-        # As if a few more frames had been unrelated, so that a short stretch proves less.
-        score = (unlike + 0.5 * (count - rough) + 4) / (rough + 4)
-        at = n
-        while at and scores[at - 1] > score:
-            scores[at] = scores[at - 1]
-            at -= 1
-        scores[at] = score
-    total, best = 0.0, min(len(bones), _BEST_BONES)
-    for n in range(best):
-        total += scores[n]
-    return total / best
+        # As if two more frames had been unrelated, so that a short stretch proves less.
+        score = (unlike + 0.5 * (count - rough) + 2) / (rough + 2)
+        scores[_SEGMENTS[x]] = min(scores[_SEGMENTS[x]], score)
+    total, used = 0.0, 0
+    for _ in range(_BEST):
+        best = 0
+        for segment in range(_SEGMENT_COUNT):
+            best = segment if scores[segment] < scores[best] else best
+        if scores[best] < np.inf:
+            total, used = total + math.log(scores[best]), used + 1
+        scores[best] = np.inf
+    return math.exp(total / used)

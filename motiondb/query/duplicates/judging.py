@@ -22,7 +22,7 @@ SHARED_SECONDS, SHARED_PART = 1.0, 1 / 3
 """Copies share this long, or this much of the shorter clip."""
 
 # Limits on the Evidence.
-DETAIL = 0.25
+DETAIL = 0.15
 """Detail that agrees this well settles it. All else holds only for clips that keep time."""
 DRIFT, SIZE = 0.1, 5.0
 POSE = 1.5
@@ -106,7 +106,8 @@ class Judge:
                 other *= _lanes_of(a_parts & b_parts)
             whole = len(shared) + 1 >= max(len(coarse.joints) / stride, len(b) / timing.scale)
             evidence = weigh(one, other, bones)
-            verdict = _verdict(pair._replace(timing=grid.inverse().then(timing)), evidence, whole)
+            fitted = pair._replace(timing=grid.inverse().then(timing))
+            verdict = _verdict(fitted, evidence, rate / stride, whole)
             if verdict and (best is None or rank(verdict) < rank(best)):
                 best = verdict
                 if not best.certain and _roughness(other) > _roughness(one):
@@ -134,22 +135,25 @@ def mirrored_bits(parts: int) -> int:
     return sum({1 << MIRROR[j] // LEVELS for j in range(BONES) if parts >> j // LEVELS & 1})
 
 
-def _verdict(pair: Pair, evidence: Evidence, whole: bool) -> Verdict | None:
+def _verdict(pair: Pair, evidence: Evidence, rate: float, whole: bool) -> Verdict | None:
     """Held poses prove nothing, unless they are the `whole` of both clips."""
-    sure, unsure = [evidence.detail / DETAIL], [math.inf]
-    if evidence.drift < DRIFT:
-        moves = evidence.size >= SIZE
+    # At a low rate, what passes for detail is partly the movement, which a repeat has too.
+    detail = evidence.detail / DETAIL / min(rate / RATE, 1)
+    in_time, moves = evidence.drift < DRIFT, evidence.size >= SIZE
+    if evidence.offset > OTHER_RIG:
+        # Rigs that are far apart change much of the detail.
+        sure = detail / 2 if in_time and evidence.offset > 2 * OTHER_RIG else detail
+        unsure = evidence.movement / MOVEMENT if in_time and moves else math.inf
+    else:
+        # On one rig, nothing excuses a difference in the movement.
+        sure = detail * max(1, evidence.movement)
+        pose = evidence.pose / POSE if in_time else math.inf
         if moves or (whole and evidence.offset < EXACT):
-            sure.append(evidence.pose / POSE)
-        elif whole:
-            unsure.append(evidence.pose / POSE)
-        if evidence.offset > OTHER_RIG:
-            # The further apart two rigs are, the more of the detail they change, up to twice.
-            sure.append(sure[0] / min(evidence.offset / OTHER_RIG, 2))
-            unsure.append(evidence.movement / MOVEMENT if moves else math.inf)
-    if min(sure) < 1:
-        return Verdict(pair, min(sure), certain=True)
-    return Verdict(pair, min(unsure), certain=False) if min(unsure) < 1 else None
+            sure = min(sure, pose)
+        unsure = pose if whole else math.inf
+    if sure < 1:
+        return Verdict(pair, sure, certain=True)
+    return Verdict(pair, unsure, certain=False) if unsure < 1 else None
 
 
 def _roughness(bones: np.ndarray) -> float:

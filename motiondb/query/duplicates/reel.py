@@ -57,12 +57,14 @@ class Reel:
         clips = np.zeros(len(extents), CLIP)
         for name in ("samples", "frames", "fps"):
             clips[name][rows] = extents[name][rows]
+        clips["samples"][rows] = clips["samples"][rows].clip(2)
         clips["first"] = clips["samples"].cumsum() - clips["samples"]
         samples = np.zeros((clips["samples"].sum(), LANES), np.int8)
         for some in np.array_split(rows, -(-len(rows) // _BATCH)):
-            read = tracks.read(snapshot.txn, some, np.zeros_like(some), clips["samples"][some])
+            counts = extents["samples"][some].astype(int)
+            read = _lanes(tracks.read(snapshot.txn, some, np.zeros_like(some), counts), counts)
             first = clips["first"][some[0]]
-            samples[first : first + len(read)] = read.take(_CHANNELS, axis=1)
+            samples[first : first + len(read)] = read
         return cls(samples, clips)
 
     def at_rate(self, fps: float, rows: np.ndarray, body_of: Callable[[int], Body]) -> "Reel":
@@ -70,9 +72,9 @@ class Reel:
         clips, pieces, first = self.clips.copy(), [self.samples], len(self.samples)
         for row in rows.tolist():
             track = Track.of(dataclasses.replace(body_of(row), fps=fps))
-            pieces.append(track.samples.take(_CHANNELS, axis=1))
-            clips[row] = first, len(track.samples), track.frames, fps
-            first += len(track.samples)
+            pieces.append(_lanes(track.samples, np.array([len(track.samples)])))
+            clips[row] = first, len(pieces[-1]), track.frames, fps
+            first += len(pieces[-1])
         return Reel(np.concatenate(pieces), clips)
 
     def windows(self, rows: np.ndarray, seconds: float, apart: float) -> np.ndarray:
@@ -104,6 +106,11 @@ class Reel:
         out = np.empty((len(ones), 2), np.float32)
         _match(self.samples, self.clips, ones, others, _gains(parts), out)
         return out
+
+
+def _lanes(samples: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Tracks with these `counts` as a reel holds them. A lone sample is doubled, to give a line."""
+    return samples.take(_CHANNELS, axis=1).repeat(np.where(counts > 1, 1, 2).repeat(counts), axis=0)
 
 
 def _gains(parts: int) -> np.ndarray:
@@ -241,6 +248,6 @@ def _unlike(
         apart += share * share * work[2, c] * work[2, c]
         h += weight * share * (work[5, c] - share * work[4, c] * work[4, c])
         g += weight * share * (work[6, c] - share * work[4, c] * work[2, c])
-    lag = min(max(g / (h + 1e-3), -0.7), 0.7)
-    differs = max(differs - 2 * lag * g + lag * lag * h, 0.0)
-    return 0.005 + (differs + 0.02) / (moved + 0.2), 1.0 + apart, lag
+    lag = min(max(float(g) / (float(h) + 1e-3), -0.7), 0.7)
+    left = max(float(differs - 2 * lag * g + lag * lag * h), 0.0)
+    return 0.005 + (left + 0.02) / float(moved + 0.2), 1.0 + float(apart), lag

@@ -60,7 +60,9 @@ def _member(group: int, pair: Pair, clips: dict[int, Clip], extents: np.ndarray)
     clip, first = clips[pair.one], clips[pair.other]
     own = _shared(pair, extents)
     theirs = _shared(pair.reversed(), extents)
-    ranges = (*own, *theirs) if own and theirs else (None, None, None, None)
+    ranges: tuple[Any, Any, Any, Any] = (
+        (*own, *theirs) if own and theirs else (None, None, None, None)
+    )
     speed = round(pair.timing.scale * clip.fps / first.fps, 2)
     return Member(
         group, clip.name, first.name, pair.mirrored, *ranges, speed, clip.label, clip.meta

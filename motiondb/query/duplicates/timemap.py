@@ -178,7 +178,8 @@ def _refine(
                 rows[0, c] += gap
                 rows[1, c] += speed
                 rows[2, c] += speed * u
-            h0, h1, h2, g0, g1 = h0 + h, h1 + h * u, h2 + h * u * u, g0 + g, g1 + g * u
+            h0, h1, h2 = h0 + float(h), h1 + float(h * u), h2 + float(h * u * u)
+            g0, g1 = g0 + float(g), g1 + float(g * u)
             count += 1
         for c in range(LANES):
             mean = weights[c] / count
