@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motiondb.cli import options
-from motiondb.cli.output import counted, emit, note, write_page
+from motiondb.cli.output import emit, note_shortfall, write_page
 from motiondb.cli.stores import open_store
 
 if TYPE_CHECKING:
@@ -81,11 +81,7 @@ def find(store: Path, query: options.Query, html: Path | None, form: str, **requ
         found = [_Found.of(hit, db.clip(hit.name)) for hit in hits]
         rows = [each.for_table() for each in found] if form == "table" else found
         emit(rows, form, (*_COLUMNS, "meta"), kind=_Found)
-        if hits.lacking:
-            lacking = counted(hits.lacking, "clip")
-            note(f"Left out {lacking} for lack of a part; --part asks for fewer.")
-        elif not hits:
-            note("No clip matches.")
+        note_shortfall(hits)
         if html:
             from motiondb import view
 

@@ -80,18 +80,23 @@ def emit_facts(facts: Mapping[str, object]) -> None:
             _write("\n".join([name.ljust(indent) + head, *(" " * indent + each for each in rest)]))
 
 
-def emit_hits(hits: "Hits", form: str, *, ranges: bool = False) -> None:
-    """Print hits, with their frames if `ranges`, and say how many clips lacked a part."""
+def emit_hits(hits: "Hits", form: str) -> None:
     from motiondb.query.results import Hit
 
-    frames = ["start", "stop"] if ranges else []
     mirrored = ["mirrored"] if any(hit.mirrored for hit in hits) else []
-    columns = ["name", *frames, "score:.3f", "distance:.3f", *mirrored, "label", "meta"]
-    emit(hits, form, columns, kind=Hit)
-    if hits.lacking:
-        note(f"Left out {counted(hits.lacking, 'clip')} for lack of a part; --part asks for fewer.")
-    elif not hits:
+    emit(hits, form, ["name", "score:.3f", "distance:.3f", *mirrored, "label", "meta"], kind=Hit)
+    note_shortfall(hits)
+
+
+def note_shortfall(hits: "Hits") -> None:
+    note_lacking(hits.lacking)
+    if not hits and not hits.lacking:
         note("No clip matches.")
+
+
+def note_lacking(count: int) -> None:
+    if count:
+        note(f"Left out {counted(count, 'clip')} for lack of a part; --part asks for fewer.")
 
 
 def plain(value: Any) -> Any:

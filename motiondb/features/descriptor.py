@@ -50,12 +50,23 @@ def describe_ranges(body: Body, ranges: np.ndarray) -> np.ndarray:
     tracks = np.zeros((len(poses), _PADDED), np.float32)
     tracks[:, :TURN] = poses.reshape(-1, TURN)
     tracks[:, :3], tracks[:, TURN] = path[:, :3], path[:, 3]
+    return describe_tracks(tracks, body.fps, ranges)
 
+
+def describe_tracks(tracks: np.ndarray, fps: float, ranges: np.ndarray) -> np.ndarray:
+    """The same from the channels themselves: (frames, 64) float32, the last three 0."""
     out = np.empty((len(ranges), WIDTH), np.uint8)
     ranges = np.array(ranges, np.int64, order="C")
-    work = np.empty((_BEFORE + 1, _PADDED), np.float32)
-    _describe(tracks, float(body.fps), ranges, work, out, out.view(np.float32))
+    work = aligned(_BEFORE + 1, _PADDED)
+    _describe(tracks, float(fps), ranges, work, out, out.view(np.float32))
     return out
+
+
+def aligned(rows: int, width: int) -> np.ndarray:
+    """Unset float32 that start on a cache line, which no vector then straddles."""
+    memory = np.empty(rows * width + 16, np.float32)
+    skip = -memory.__array_interface__["data"][0] // 4 % 16
+    return memory[skip : skip - 16].reshape(rows, width)
 
 
 def mirror(descriptors: np.ndarray) -> np.ndarray:

@@ -14,8 +14,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, Body
 from motiondb.body.selection import Selection
-from motiondb.features import descriptor
-from motiondb.features.descriptor import CHANNELS, TURN
+from motiondb.features.descriptor import CHANNELS, TURN, aligned, describe_tracks
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
 
@@ -88,13 +87,6 @@ def outline_weights(selection: Selection, *, moving: bool) -> np.ndarray:
     return (chosen / (CODE * math.sqrt(len(selection.parts)))).astype(np.float32)
 
 
-def aligned(rows: int, width: int) -> np.ndarray:
-    """Unset float32 that start on a cache line, which no vector then straddles."""
-    memory = np.empty(rows * width + 16, np.float32)
-    skip = -memory.__array_interface__["data"][0] // 4 % 16
-    return memory[skip : skip - 16].reshape(rows, width)
-
-
 def decode(samples: np.ndarray) -> np.ndarray:
     """(n, 64) float32: the channels in leg lengths and radians, the pelvis's as its path."""
     decoded = aligned(len(samples), _VECTOR)
@@ -104,10 +96,7 @@ def decode(samples: np.ndarray) -> np.ndarray:
 
 def describe_windows(decoded: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     """(n, WIDTH) uint8 descriptors of (n, 2) int64 ranges [start, stop) of decoded samples."""
-    out = np.empty((len(ranges), descriptor.WIDTH), np.uint8)
-    work = aligned(descriptor._BEFORE + 1, _VECTOR)
-    descriptor._describe(decoded, float(RATE), ranges, work, out, out.view(np.float32))
-    return out
+    return describe_tracks(decoded, RATE, ranges)
 
 
 @kernel

@@ -20,6 +20,7 @@ from motiondb.features.descriptor import (
     STEP_CODE,
     STEPS,
     WIDTH,
+    aligned,
 )
 from motiondb.features.lanes import LANES, filled, least, load, load_bits, log, sqrt, store
 from motiondb.jit import kernel
@@ -59,9 +60,7 @@ def workspace(channels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Room for packed records, for features and for a table of costs, each on a cache line."""
     width = 2 * channels + SCALARS
     a, b, c = channels * _WORDS, (STEPS + 1) * width, (STEPS + 1) ** 2
-    memory = np.empty((a + b + c + 1) * LANES, np.float32)
-    skip = -memory.ctypes.data // 4 % LANES
-    vectors = memory[skip : skip - LANES].reshape(-1, LANES)
+    vectors = aligned(a + b + c, LANES)
     return (
         vectors[:a].view(np.int32).reshape(channels, _WORDS, LANES),
         vectors[a : a + b].reshape(STEPS + 1, width, LANES),

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.canonical import JOINTS, Body
-from motiondb.body.selection import Selection, select
+from motiondb.body.canonical import Body
+from motiondb.body.selection import Selection
 from motiondb.features.track import RATE
 from motiondb.index.entry import PRESENT
 from motiondb.index.snapshot import Snapshot
@@ -14,11 +14,11 @@ from motiondb.index.tracks import EXTENTS, as_extents
 from motiondb.motion import Motion
 from motiondb.query import scan
 from motiondb.query.excerpts import Excerpts, Way
-from motiondb.query.filters import matching
 from motiondb.query.probe import Probe
 from motiondb.query.ranges import Range, best_ranges, in_samples
 from motiondb.query.request import Request
 from motiondb.query.results import Hit, Hits
+from motiondb.query.scope import Scope
 from motiondb.query.sweep import Sweep
 
 _CANDIDATES, _MOST_SAMPLES = 48, 6000
@@ -28,26 +28,13 @@ _SETTLED = 4
 
 
 def find(snapshot: Snapshot, query: Motion, request: Request) -> Hits:
-    selection = select(request.part, query.body.parts)
-    matched = matching(snapshot, request.where)
-    ways = [(query.body, selection)]
-    if request.mirror:
-        ways.append((query.mirrored().body, selection.mirrored()))
-    allowed = [matched & snapshot.having(joints.parts) for _, joints in ways]
-    candidates = int(np.count_nonzero(allowed[0] | allowed[-1]))
-    hits = Hits(
-        query=query,
-        joints=tuple(JOINTS[joint] for joint in selection.joints),
-        lacking=int(np.count_nonzero(matched)) - candidates,
-    )
+    sides, candidates, hits = Scope.of(snapshot, query, request)
     if not candidates or not request.k:
         return hits
 
     extents = as_extents(snapshot.column(EXTENTS))
-    own = _own_range(snapshot, extents, query, allowed[0])
-    seekers = [
-        Seeker(snapshot, extents, *way, mask) for way, mask in zip(ways, allowed, strict=True)
-    ]
+    own = _own_range(snapshot, extents, query, sides[0].allowed)
+    seekers = [Seeker(snapshot, extents, *side) for side in sides]
     settled: list[Range] = []
     count, more = _first_pool(snapshot, extents, len(seekers[0].way.outline)), True
     while more and len(settled) < request.k:
