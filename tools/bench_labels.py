@@ -151,7 +151,7 @@ def paper(given: argparse.Namespace) -> None:
 
 def plot(curves: dict[str, list[float]], path: Path) -> None:
     from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter
+    from matplotlib.ticker import MultipleLocator, PercentFormatter
 
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.subplots()
@@ -161,9 +161,10 @@ def plot(curves: dict[str, list[float]], path: Path) -> None:
             label = f"{method} in the paper, 14 classes"
             axes.axhline(_PAPER[method], color=line.get_color(), linestyle=":", label=label)
     axes.set(xlabel="dynemes", ylabel="accuracy", title="11 classes of HDM05, one person left out")
+    axes.yaxis.set_major_locator(MultipleLocator(0.02))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
     figure.savefig(path, dpi=100)
 
 
