@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from motiondb.features.track import OUTLINE_WIDTH, PLACES, aligned
+from motiondb.features.descriptor import aligned
+from motiondb.features.track import OUTLINE_WIDTH, PLACES
 from motiondb.jit import kernel
 
 _MOST_STEPS = 32

@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from motiondb.errors import DamagedError
-from motiondb.features.track import OUTLINE_WIDTH, SPAN, aligned
+from motiondb.features.descriptor import aligned
+from motiondb.features.track import OUTLINE_WIDTH, SPAN
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tape import Lanes
 from motiondb.index.tracks import tape_lengths
