@@ -102,15 +102,26 @@ def quality(sets: Sequence[str], seeds: int) -> None:
 
 def twins() -> None:
     """Equal stems are one take. The other takes are mostly walks, several by each person."""
-    takes = defaultdict(list)
+    stems = defaultdict(list)
     with scratch_store() as db:
         for path in sorted((datasets.data_folder() / "twins").glob("*/*")):
             if path.suffix != ".asf":
-                takes[path.stem].append(
+                stems[path.stem].append(
                     db.insert(read(path, name=f"{path.parent.name}/{path.stem}"))
                 )
-        found, true = found_in(db), pairs_in(takes.values())
+        found, true = found_in(db), pairs_in(stems.values())
     print(f"twins: {len(found & true)} of {len(true)} pairs found, {len(found - true)} wrong")
+
+
+def takes() -> None:
+    """UTKinect's uncut recordings, beside the actions that were cut from them."""
+    cuts = datasets.load("utkinect")
+    with scratch_store() as db:
+        db.insert_many([*datasets.load_packed("utkinect-takes"), *cuts])
+        groups = db.duplicates()
+    placed = [member for member in groups.members if member.name != member.first]
+    right = sum(member.name.startswith(f"{member.first}_") for member in placed)
+    print(f"takes: {right} of {len(cuts)} cuts put in their take, {len(placed) - right} wrong")
 
 
 def scale(count: int, each: int) -> None:
@@ -133,7 +144,7 @@ def scale(count: int, each: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["quality", "twins", "scale"])
+    parser.add_argument("what", choices=["quality", "twins", "takes", "scale"])
     parser.add_argument("--sets", nargs="+", choices=datasets.SETS, default=datasets.SETS)
     parser.add_argument("--seeds", type=int, default=3, help="plantings of each set")
     parser.add_argument("--clips", type=int, default=100_000, help="in the store, for scale")
@@ -143,6 +154,8 @@ def main() -> None:
         quality(given.sets, given.seeds)
     elif given.what == "twins":
         twins()
+    elif given.what == "takes":
+        takes()
     else:
         scale(given.clips, given.each)
 

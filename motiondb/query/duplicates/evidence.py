@@ -12,6 +12,7 @@ from motiondb.query.duplicates.timemap import BONES, LANES
 _SAME_RIG, _OTHER_RIG = 0.002, 0.01
 """The share of a bone's variance by which a copy may differ, besides noise."""
 _ROUNDING = 1e-8
+_SMALL = math.radians(3)
 _BLOCK = 6
 _BEST = 3
 _SEGMENT_COUNT = len(PARTS) + 1
@@ -75,6 +76,12 @@ def _gaps(a: np.ndarray, b: np.ndarray, bones: np.ndarray, gaps: np.ndarray) -> 
         for t in range(frames if span > 1 else 0):
             for c in range(LANES):
                 mean[c] += gaps[t, c] / np.float32(frames)
+        # Another rig's offsets must not pass for a turn. Small ones come of the turning itself.
+        square = 0.0
+        for c in range(LANES):
+            square += mean[c] * mean[c]
+        for c in range(LANES if square < len(bones) * _SMALL**2 else 0):
+            mean[c] = 0
 
 
 @kernel
