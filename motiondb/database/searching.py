@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+
+import numpy as np
 
 from motiondb.body.selection import PartSpec
 from motiondb.database.importing import Source
@@ -12,6 +13,7 @@ from motiondb.errors import QueryError
 from motiondb.formats import read
 from motiondb.formats.files import naming
 from motiondb.motion import Motion
+from motiondb.query.batch import search_all
 from motiondb.query.filters import Where
 from motiondb.query.request import Request
 from motiondb.query.results import Explanation, Hits
@@ -49,8 +51,13 @@ class Searching(Listing):
 
     def search_many(self, queries: Iterable[Source], **options: Any) -> list[Hits]:
         """`search` for each of `queries`, on all cores."""
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return list(pool.map(lambda query: self.search(query, **options), queries))
+        request = Request(**options)
+        if isinstance(queries, str | os.PathLike | Motion) or not np.iterable(queries):
+            raise QueryError("search_many takes a list of queries; use search for one")
+        answers = search_all(self._snapshots, [as_motion(query) for query in queries], request)
+        for hits in answers:
+            hits.get = self.get
+        return answers
 
 
 def as_motion(query: Source) -> Motion:

@@ -23,11 +23,11 @@ _DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)")
 
 def matching(snapshot: Snapshot, where: Where) -> np.ndarray:
     """(rows,) bool: the clips that pass every test. A clip without a key fails its tests."""
-    passed = snapshot.having(())
-    if where is None:
-        return passed
+    if where is None or (isinstance(where, Mapping) and not where):
+        return snapshot.having(())
     if not isinstance(where, Mapping):
         raise QueryError(f"where is {where!r}; give a dict such as {{'subject': {{'ne': 's1'}}}}")
+    passed = np.ones(snapshot.state.rows, bool)
     for key, condition in where.items():
         fields.require(snapshot.txn, key)
         field = snapshot.field(key)
@@ -35,7 +35,7 @@ def matching(snapshot: Snapshot, where: Where) -> np.ndarray:
         by_code[0] = False
         for test, operand in _tests(condition):
             by_code &= _passing(field, test, operand)
-        passed = passed & by_code.take(field.codes_of(len(passed)), mode="clip")
+        passed &= by_code.take(field.codes_of(len(passed)), mode="clip")
     return passed
 
 

@@ -1,6 +1,6 @@
 """The plans: which clips are worth the ranking distance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ class Pool(NamedTuple):
     """How many ranks are settled once they are measured. None is all: no pool follows."""
 
 
-def pools(plan: str, probes: list[Probe], own: int | None, trace: Trace) -> Iterator[Pool]:
+def pools(plan: str, probes: list[Probe], own: int | None, trace: Trace) -> Iterable[Pool]:
     """The candidates for the first ranks, then for later ones, for as long as more are asked for.
 
     The pool from which a rank is settled does not depend on k, so one ranking serves every k.
@@ -31,13 +31,16 @@ def pools(plan: str, probes: list[Probe], own: int | None, trace: Trace) -> Iter
     """
     allowed = _either([probe.allowed for probe in probes])
     if plan == "exact":
-        yield Pool(np.flatnonzero(allowed), None)
-        return
+        return [Pool(np.flatnonzero(allowed), None)]
     survivors = _either([probe.survivors(trace) for probe in probes])
     if plan == "tree":
-        yield Pool(np.flatnonzero(survivors), None)
-        return
+        return [Pool(np.flatnonzero(survivors), None)]
+    return _topped_up(survivors, allowed, probes, own, trace)
 
+
+def _topped_up(
+    survivors: np.ndarray, allowed: np.ndarray, probes: list[Probe], own: int | None, trace: Trace
+) -> Iterator[Pool]:
     candidates, first = np.count_nonzero(allowed), shortlist(probes[0].selection)
     if candidates <= first:
         yield Pool(np.flatnonzero(allowed), None)
