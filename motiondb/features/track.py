@@ -110,12 +110,13 @@ def _sample(poses: np.ndarray, path: np.ndarray, means: np.ndarray, samples: np.
         frame = int(low)
         while frame < high and frame < frames:
             inside = (high if high < frame + 1 else frame + 1) - (low if low > frame else frame)
-            weight = np.float32(CODE * inside / width)
+            weight = np.float32(inside / width)
             for c in range(3, TURN):
                 means[c] += weight * poses[frame, c]
             frame += 1
         for c in range(3, TURN):
-            samples[sample, c] = np.rint(means[c])
+            # Scaled here, as LLVM rounds straight from memory with a load that crashes without AVX.
+            samples[sample, c] = np.rint(means[c] * np.float32(CODE))
 
     # Each step makes up for the rounding of those before it.
     for k in range(4):
