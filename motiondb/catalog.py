@@ -79,6 +79,12 @@ def record_if_any(txn: Reader, row: int) -> Record | None:
     return None if data is None else Record.from_bytes(data)
 
 
+def heading(txn: Reader, row: int) -> tuple[str, str | None, dict[str, Any], int]:
+    """A clip's name, label, metadata and frames, in half the time that `record` takes."""
+    clip = unpack(_required(txn, layout.RECORDS, row))[0]
+    return clip["name"], clip["label"], clip["meta"], clip["frames"]
+
+
 def records(txn: Reader) -> Iterator[tuple[int, Record]]:
     for key, data in txn.items(layout.RECORDS):
         yield int.from_bytes(key), Record.from_bytes(data)
@@ -100,11 +106,10 @@ def count(txn: Reader) -> int:
 
 def add(txn: Writer, new: Record, encoded: bytes) -> int:
     """Store a clip in the lowest vacant row, which is returned."""
-    key = next(txn.keys(layout.VACANT), None)
-    if key is None:
-        key = row_key(count(txn))
+    if txn.count(layout.VACANT):
+        txn.delete(layout.VACANT, key := next(txn.keys(layout.VACANT)))
     else:
-        txn.delete(layout.VACANT, key)
+        key = row_key(count(txn))
     txn.put(layout.MOTIONS, key, encoded)
     txn.put(layout.RECORDS, key, bytes(new))
     _link(txn, key, new)

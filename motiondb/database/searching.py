@@ -17,7 +17,7 @@ from motiondb.query.batch import search_all
 from motiondb.query.filters import Where
 from motiondb.query.request import Request
 from motiondb.query.results import Explanation, Hits
-from motiondb.query.search import search
+from motiondb.query.search import Search
 
 
 class Searching(Listing):
@@ -38,16 +38,12 @@ class Searching(Listing):
         has. `plan` is "auto", "tree" or "exact", and `rank` "dtw" or "kwas". With `mirror`, a
         clip also matches by its mirror image.
         """
-        options = dict(part=part, k=k, where=where, plan=plan, rank=rank, mirror=mirror)  # noqa: C408
-        return self.explain(query, **options).hits
+        request = Request(part=part, k=k, where=where, plan=plan, rank=rank, mirror=mirror)
+        return self._search(query, request)[1]
 
     def explain(self, query: Source, **options: Any) -> Explanation:
         """Run `search` with these options, and tell what each stage kept and cost."""
-        request, motion = Request(**options), as_motion(query)
-        with self._snapshots.latest() as snapshot:
-            run = search(snapshot, motion, request)
-        run.hits.get = self.get
-        return run
+        return self._search(query, Request(**options))[0].explanation()
 
     def search_many(self, queries: Iterable[Source], **options: Any) -> list[Hits]:
         """`search` for each of `queries`, on all cores."""
@@ -58,6 +54,15 @@ class Searching(Listing):
         for hits in answers:
             hits.get = self.get
         return answers
+
+    def _search(self, query: Source, request: Request) -> tuple[Search, Hits]:
+        motion = as_motion(query)
+        with self._snapshots.latest() as snapshot:
+            run = Search(snapshot, motion, request)
+            run.measure()
+            hits = run.finish()
+        hits.get = self.get
+        return run, hits
 
 
 def as_motion(query: Source) -> Motion:

@@ -36,10 +36,12 @@ def spans(txn: Reader, part: int, leaf: int) -> Iterator[tuple[int, np.ndarray]]
         yield first, np.flatnonzero(np.unpackbits(bits, bitorder="little").view(bool))
 
 
-def mark(txn: Reader, part: int, leaf: int, marks: np.ndarray) -> None:
-    """Set the bits of a leaf's members in `marks`, which has one for each row, the lowest first."""
+def bitmap(txn: Reader, rows: int, part: int, leaf: int) -> np.ndarray:
+    """A leaf's members as uint64 words, with a bit for each of `rows` rows, the lowest first."""
+    marks = np.zeros(rows // 64 * 8 + 8, np.uint8)
     for first, bits in _bitmaps(txn, part, leaf):
-        marks[first // 8 : first // 8 + len(bits)] |= bits
+        marks[first // 8 : first // 8 + len(bits)] = bits
+    return marks.view(np.uint64)
 
 
 def _bitmaps(txn: Reader, part: int, leaf: int) -> Iterator[tuple[int, np.ndarray]]:

@@ -22,6 +22,8 @@ from motiondb.store import Reader, Store
 
 T = TypeVar("T")
 
+_MEMBER_BYTES = 32 << 20
+
 
 @dataclass
 class _Loaded:
@@ -31,6 +33,7 @@ class _Loaded:
     columns: dict[Column, np.ndarray] = field(default_factory=dict)
     fields: dict[str, Field] = field(default_factory=dict)
     stamped: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
+    members: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
     users: set[object] = field(default_factory=set)
     gathered: int = 0
     """Descriptors read by key."""
@@ -96,6 +99,15 @@ class Snapshot:
         return self.cached(
             ("tree", part), self.state.generation, lambda: forest.load(self.txn, part)
         )
+
+    def members(self, part: int, leaf: int) -> np.ndarray:
+        """`forest.bitmap`. The first _MEMBER_BYTES of a commit's are kept. Not to be changed."""
+        held = self._loaded.members
+        if (words := held.get((part, leaf))) is None:
+            words = forest.bitmap(self.txn, self.state.rows, part, leaf)
+            if len(held) * words.nbytes < _MEMBER_BYTES:
+                held[part, leaf] = words
+        return words
 
     @property
     def projection(self) -> Any:

@@ -29,7 +29,7 @@ def search_all(snapshots: Snapshots, queries: Sequence[Motion], request: Request
             for run in runs:
                 run.measure()
             with turn:
-                return [run.finish().hits for run in runs]
+                return [run.finish() for run in runs]
 
     threads = os.cpu_count() or 1
     size = min(_AT_ONCE, len(queries) // (4 * threads) + 1)

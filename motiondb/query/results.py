@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, SupportsInt
 
 from motiondb.motion import Motion
@@ -54,16 +55,21 @@ class Stage:
     ms: float
 
 
-@dataclass
 class Trace:
     """The stages of one query, as they end."""
 
-    stages: list[Stage] = field(default_factory=list)
-    _since: float = field(default_factory=time.perf_counter)
+    def __init__(self) -> None:
+        self._notes: list[tuple[str, SupportsInt, float]] = [("", 0, time.perf_counter())]
 
     def note(self, name: str, kept: SupportsInt) -> None:
-        since, self._since = self._since, time.perf_counter()
-        self.stages.append(Stage(name, int(kept), 1000 * (self._since - since)))
+        self._notes.append((name, kept, time.perf_counter()))
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [
+            Stage(name, int(kept), 1000 * (end - start))
+            for (_, _, start), (name, kept, end) in pairwise(self._notes)
+        ]
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,13 @@ def views_of(selection: Selection) -> tuple[str, ...]:
 
 def gaps(tables: list[np.ndarray], sketches: list[np.ndarray]) -> np.ndarray:
     """(rows,) int32: squared distances from each sketch to its table's rows, added up."""
-    total = np.zeros(len(tables[0]), np.int32)
-    for table, sketch in zip(tables, sketches, strict=True):
-        _add_gaps(table, sketch.astype(np.int16), total)
-    return total
+    from motiondb.query.squares import ROWS, squared_distances
+
+    rows = len(tables[0])
+    each = np.empty((len(tables), max(rows, ROWS)), np.int32)
+    for table, sketch, out in zip(tables, sketches, each, strict=True):
+        squared_distances(table if rows >= ROWS else np.resize(table, (ROWS, SIZE)), sketch, out)
+    return (each[0] if len(each) == 1 else each.sum(axis=0, dtype=np.int32))[:rows]
 
 
 def nearest(gaps: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
@@ -39,17 +42,6 @@ def nearest(gaps: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     if len(keys) > count:
         keys.partition(count)
     return keys[:count] & 0xFFFFFFFF
-
-
-@kernel
-def _add_gaps(table: np.ndarray, sketch: np.ndarray, total: np.ndarray) -> None:
-    for row in range(len(total)):
-        gap = np.int32(0)
-        for i in range(SIZE):
-            # Without these casts numba would widen to 64 bits, and quarter the lanes.
-            difference = np.int32(np.int16(table[row, i] - sketch[i]))
-            gap = np.int32(gap + np.int32(difference * difference))
-        total[row] += gap
 
 
 @kernel

@@ -8,14 +8,8 @@ from motiondb.motion import Motion
 from motiondb.query import plans, ranking
 from motiondb.query.probe import Probe
 from motiondb.query.request import Request, require_movement
-from motiondb.query.results import Explanation, Hit, Trace
+from motiondb.query.results import Explanation, Hit, Hits, Trace
 from motiondb.query.scope import Scope
-
-
-def search(snapshot: Snapshot, query: Motion, request: Request) -> Explanation:
-    run = Search(snapshot, query, request)
-    run.measure()
-    return run.finish()
 
 
 class Search:
@@ -40,17 +34,21 @@ class Search:
         """Scan for the shortlist, and take its distances."""
         self._first = next(self._pools, None)
 
-    def finish(self) -> Explanation:
+    def finish(self) -> Hits:
         """Rescore, widen the shortlist if k asks for that, and look up the hits."""
-        request, (sides, _, hits), trace = self._request, self._scope, self._trace
+        request, hits, trace = self._request, self._scope.hits, self._trace
         if self._first is not None:
             pools = chain([self._first], self._pools)
             best = ranking.best(pools, self._probes[0], request, own=self._own, trace=trace)
             hits.extend(self._hit(*each) for each in best.tolist())
         trace.note("hits", len(hits))
+        return hits
+
+    def explanation(self) -> Explanation:
+        request, (sides, _, hits), stages = self._request, self._scope, self._trace.stages
         parts = sides[0].selection.parts
-        return Explanation(request.plan, request.rank, parts, self._clips, trace.stages, hits)
+        return Explanation(request.plan, request.rank, parts, self._clips, stages, hits)
 
     def _hit(self, row: int, score: float, distance: float, mirrored: bool) -> Hit:
-        clip = catalog.record(self._snapshot.txn, row).clip
-        return Hit(clip.name, score, distance, clip.label, clip.meta, 0, clip.frames, mirrored)
+        name, label, meta, frames = catalog.heading(self._snapshot.txn, row)
+        return Hit(name, score, distance, label, meta, 0, frames, mirrored)

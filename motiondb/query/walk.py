@@ -1,13 +1,14 @@
 """Walking the trees."""
 
-from functools import lru_cache
+import operator
+from functools import lru_cache, reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import Selection
 from motiondb.features.points import COMPONENTS
-from motiondb.index import forest
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tree import EVERYWHERE
 from motiondb.query.results import Trace
@@ -21,15 +22,23 @@ def survivors(
     That is a single path in each part's tree. Only a joint that is not selected leads into all
     of its groups.
     """
-    alive = np.zeros(len(allowed) // 64 * 8 + 8, np.uint8)  # whole words, which count faster
-    alive[: (len(allowed) + 7) // 8] = np.packbits(allowed, bitorder="little")
+    bits = np.zeros(len(allowed) // 64 * 8 + 8, np.uint8)
+    bits[: (len(allowed) + 7) // 8] = np.packbits(allowed, bitorder="little")
+    alive = bits.view(np.uint64)
     for part, radius in _radii(selection):
-        marks = np.zeros(len(alive), np.uint8)
-        for leaf in snapshot.tree(part).route(points[part : part + 1], radius)[0].tolist():
-            forest.mark(snapshot.txn, part, leaf, marks)
-        alive &= marks
-        trace.note(f"{PARTS[part]} tree", np.bitwise_count(alive.view(np.uint64)).sum())
-    return np.unpackbits(alive, count=len(allowed), bitorder="little").view(bool)
+        leaves = snapshot.tree(part).route(points[part : part + 1], radius)[0].tolist()
+        alive = alive & reduce(operator.or_, (snapshot.members(part, leaf) for leaf in leaves))
+        trace.note(f"{PARTS[part]} tree", _Tally(alive))
+    return np.unpackbits(alive.view(np.uint8), count=len(allowed), bitorder="little").view(bool)
+
+
+class _Tally(NamedTuple):
+    """The bits that are set, counted only if `explain` asks."""
+
+    words: np.ndarray
+
+    def __int__(self) -> int:
+        return int(np.bitwise_count(self.words).sum())
 
 
 @lru_cache(maxsize=64)
