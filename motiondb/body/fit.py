@@ -150,6 +150,11 @@ def _why_no_part(source: Source, assignment: Assignment, seen: gaps.Survey) -> s
             "lack data in most frames; fill their gaps, or choose the frames that have them"
         )
     found = [name for name, _ in assignment.points]
+    if len(found) == len(source.points) and len({LANDMARKS[name].side for name in found}) == 1:
+        return (
+            f"its points ({_some(found)}) lie on one side, so nothing tells which way the body "
+            "faces; export both hips or both shoulders with the limb"
+        )
     return (
         f"no body among the points: the known landmarks ({_some(found)}) "
         f"make no whole limb with both hips or both shoulders; {_REMEDY}"

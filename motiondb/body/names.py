@@ -18,6 +18,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_a-zA-Z]+")
 _SIDE_WORDS = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _OTHER_WORD = {"left": "right", "right": "left", "l": "r", "r": "l"}
 _NOT_A_PLACE = re.compile(r"angle|force|moment|power|veloc|accel|torque|rotation", re.IGNORECASE)
+_VERTEBRA = re.compile(r"[cts]\d+")
 _PELVIS_MARKERS = ("asis", "psis", "waist_front", "waist_back")
 _MOST_PREFIX_WORDS, _MOST_SUFFIX_WORDS = 12, 2
 
@@ -53,6 +54,8 @@ def parse(name: str) -> Name | None:
         for behind in range(min(dropped, _MOST_SUFFIX_WORDS) + 1):
             first, last = dropped - behind, len(parts) - behind
             if term := vocabulary.get("".join(parts[first:last])):
+                if behind and _VERTEBRA.fullmatch(term[1]) and parse(name[spans[first][1] :]):
+                    continue  # in S1_LASI, S1 is a subject
                 prefix, suffix = name[: spans[first][0]], name[spans[last - 1][1] :]
                 return Name(trim(prefix), term, trim(suffix))
     return None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb.body.anatomy import Figure
+from motiondb.body.canonical import JOINTS
 from motiondb.body.formula import Vector, between, cross, dot, length, mean, unit
 from motiondb.body.landmarks import SIDES
 from motiondb.body.room import AXES, UNITS
@@ -19,6 +20,12 @@ _LEG, _ARM, _TRUNK = 0.485, 0.32, 0.29  # shares of a person's height
 BACKWARDS = -0.3
 """`Bearing.facing` below this is clear evidence of a mirror world, past any sensor's noise."""
 
+_CUSTOMARY = np.array([axis in ("+y", "+z") for axis in AXES])
+_ANKLES, _FEET, _ARMS = (
+    [JOINTS.index(f"{side}_{kind}") for side in SIDES for kind in kinds]
+    for kinds in (["ankle"], ["foot"], ["elbow", "wrist"])
+)
+_PLANTED = -0.4  # the sine of a foot's slope, from the ankle, below which it hangs slack
 _REST_POSE = 0.5
 _JUMP, _JUMP_SECONDS, _JUMP_SPEED = 0.2, 0.08, 10.0  # metres, seconds, metres a second
 
@@ -121,24 +128,26 @@ def find_up(
     """The axis along which `joints`, (frames, 20, 3), are likeliest to stand, sit or lie.
 
     An axis scores for the body being upright along it, for the body's weight resting over its
-    lowest joints, for those being on a floor at 0 if the source `has_floor`, and for being the
-    customary +y or +z. A close choice goes to the axis that is up in a skeleton's rest pose.
+    lowest joints, and for being the customary +y or +z. Where the source `has_floor`, lowest joints
+    at 0 count too. But any coordinate may come near 0 by chance, so they overrule a body that looks
+    upright only if its pose, wherever it is, is also that of someone lying. A close choice goes to
+    the axis that is up in a skeleton's rest pose.
     """
     metre = bearing.stature / _ADULT
     support = np.zeros((6, 2))
     _support(joints, min(len(joints), 8 + int(2 * len(joints) / fps), 512), metre, support)
-    scores = []
-    for axis, (balance, ground) in enumerate(support.tolist()):
-        upright = bearing.upright[axis] if axis < 3 else -bearing.upright[axis - 3]
-        customary = axis in (1, 2)
-        on_floor = has_floor and -0.08 < ground < 0.16
-        if on_floor and upright < 0.25:
-            # Any coordinate may come near 0 by chance, so more is asked of a lying body.
-            on_floor = customary and _rests_on_floor(joints[:, 0, axis] / metre)
-        scores.append(1.2 * upright + balance * (2.2 if on_floor else 0.8) + 0.3 * customary)
-    if sorted(scores)[-2] > max(scores) - _REST_POSE and (rest := rest_up()):
+    balance, ground = support.T
+    upright = np.array([*bearing.upright, *(-share for share in bearing.upright)])
+    scores = 1.2 * upright + 0.8 * balance + 0.3 * _CUSTOMARY
+    seeming = int(scores.argmax())
+    stands = upright[seeming] > 0.65 and balance[seeming] > 0.85
+    for axis in np.flatnonzero(has_floor & (ground > -0.08) & (ground < 0.16)):
+        plausible = upright[axis] >= 0.25 and (axis == seeming or not stands)
+        if plausible or (_CUSTOMARY[axis] and _lies(joints / metre, int(axis), seeming, upright)):
+            scores[axis] += 1.4 * balance[axis]
+    if np.sort(scores)[-2] > scores.max() - _REST_POSE and (rest := rest_up()):
         scores[AXES.index(rest)] += _REST_POSE
-    return AXES[scores.index(max(scores))]
+    return AXES[scores.argmax()]
 
 
 def rest_frames(joints: np.ndarray, fps: float, bearing: Bearing) -> int:
@@ -148,10 +157,26 @@ def rest_frames(joints: np.ndarray, fps: float, bearing: Bearing) -> int:
     return _rest_frames(joints, most, _JUMP * metre, _JUMP_SPEED * metre / fps)
 
 
-def _rests_on_floor(pelvis: np.ndarray) -> bool:
-    """Whether a pelvis at these heights lies on the floor, too still to be swaying on its feet."""
-    low, middle = np.percentile(pelvis, [5, 70])
-    return bool(0.04 < low < 0.22 and middle - low < 0.015)
+def _lies(joints: np.ndarray, up: int, along: int, upright: np.ndarray) -> bool:
+    """Whether a body, in metres, lies with axis `up` up, and does not stand on axis `along`.
+
+    The pelvis and a heel rest on the ground, too still for swaying, and no foot is planted square
+    to `along`. If the body is straight, an arm lies lower still: a hanging one is ahead of them.
+    """
+    heights = joints[:, :, up] - np.nanmin(joints[:, :, up])
+    low, middle = np.percentile(heights[:, 0], [5, 70])
+    ankle, arm = (np.median(np.fmin.reduce(heights[:, own], axis=1)) for own in (_ANKLES, _ARMS))
+    feet = joints[:, _FEET] - joints[:, _ANKLES]
+    rise = feet[..., along % 3] * (1 if along < 3 else -1) / (np.linalg.norm(feet, axis=-1) + 1e-9)
+    straight = upright[along] > 0.95
+    return bool(
+        np.median(joints[:, 0, up]) < 0.22
+        and low < 0.2
+        and ankle < 0.14
+        and middle - low < (0.015 if straight else 0.045)
+        and np.fmax.reduce(rise, axis=1).mean() < _PLANTED
+        and not (straight and arm > ankle - 0.01)
+    )
 
 
 def _mean(vectors: list[Vector]) -> Vector | None:

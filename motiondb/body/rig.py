@@ -42,13 +42,20 @@ class Rig:
     """Why there is no body, with the remedy."""
 
     def draft(self) -> str:
-        """A mapping file that gives this rig, with a blank line to fill for each lacking joint."""
+        """A mapping file with a blank to fill for each lacking joint.
+
+        What was found stands in comments: as entries, it would bar every trial that lacks a marker.
+        """
         lines = [
             '# Which points make which joint or landmark, as in left_knee = "LKNE".',
             "# Several points stand for their mean. Left and right are the performer's own.",
-            "",
-            *(f"{mark} = {_toml(points)}" for mark, points in self.landmarks.items()),
         ]
+        if self.landmarks:
+            lines += [
+                "",
+                "# Found already. To change one, remove its # and correct it.",
+                *(f"# {mark} = {_toml(points)}" for mark, points in self.landmarks.items()),
+            ]
         derived = (*self.joints, *self.landmarks, "pelvis", "neck")
         if lacking := [joint for joint in JOINTS if joint not in derived]:
             lines += [

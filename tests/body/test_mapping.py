@@ -39,6 +39,18 @@ def test_an_unedited_draft_changes_nothing(tmp_path, build, table):
     np.testing.assert_allclose(drafted.body.joints, build(table).body.joints, atol=1e-6)
 
 
+def test_a_draft_from_a_static_trial_serves_walks_without_its_medial_markers(tmp_path):
+    static = WALKER.motion(PLUG_IN_GAIT + ",{L}KNM=knee -5.5 0 0")
+    assert '"LKNM"' in static.rig.draft()
+    (tmp_path / "map.toml").write_text(static.rig.draft())
+    assert len(WALKER.motion(PLUG_IN_GAIT, mapping=tmp_path / "map.toml").parts) == 5
+
+
+def test_one_limb_alone_is_not_sent_for_a_mapping():
+    rig = WALKER.motion("RSHO=shoulder, RELB=elbow, RWRA=wrist").rig
+    assert "export both hips or both shoulders" in rig.problem
+
+
 def test_a_mapping_adds_to_what_the_names_give():
     table = PLUG_IN_GAIT.replace("{L}KNE", "{L}X1") + ",{L}X2=knee -5.5 0 0"
     motion = WALKER.motion(

@@ -210,3 +210,10 @@ def test_the_summary_is_plain_data():
     assert rig["joints"]["left_wrist"] == ["LWRA", "LWRB"]
     assert rig["joints"]["left_knee"] == ["LKNE"]
     assert (rig["gaps"], rig["frames"], rig["problem"]) == ({"LKNE": 5}, [0, 120], None)
+
+
+@pytest.mark.parametrize("subject", ["S1", "S2", "T1", "T10", "C7"])
+def test_a_subject_may_be_called_like_a_vertebra(subject):
+    names, positions = WALKER.points(PLUG_IN_GAIT)
+    motion = Motion(positions, points=[f"{subject}_{name}" for name in names], fps=FPS)
+    np.testing.assert_array_equal(motion.body.joints, WALKER.motion(PLUG_IN_GAIT).body.joints)

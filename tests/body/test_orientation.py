@@ -65,9 +65,25 @@ def test_stated_units_and_up_axis_are_obeyed():
 @pytest.mark.parametrize("heading", np.arange(8) * np.pi / 4)
 @pytest.mark.parametrize("up", ["+y", "+z"])
 def test_a_body_lying_on_the_floor(table, heading, up):
-    names, standing = Walker(vigour=0).points(table)
+    slack = table.replace("foot=foot", "foot=ankle 0 -10 10").replace(
+        "TOE=foot", "TOE=ankle 0 -10 10"
+    )
+    names, standing = Walker(vigour=0).points(slack)
+    standing[:, [name.endswith(("elbow", "ELB")) for name in names], 2] -= 0.05  # on the floor
     supine = standing @ turn(0, -np.pi / 2).T @ turn(1, heading).T + [2, 0.13, 3]
     assert Motion(supine @ TO_UP[up].T, points=names, fps=FPS).up == up
+
+
+@SOURCES
+@pytest.mark.parametrize("up", ["+y", "+z"])
+def test_a_still_body_stands_wherever_it_is_moved(table, up):
+    """Even to where its back is at 0, as that of someone on the floor would be."""
+    names, standing = Walker(60, vigour=0).points(table)
+    for heading in np.arange(4) * np.pi / 2:
+        turned = standing @ turn(1, heading).T @ TO_UP[up].T
+        for shift in np.linspace(-0.3, 0.4, 15):
+            moved = turned + np.where(TO_UP[up][:, 1].round(), 1.5, shift)
+            assert Motion(moved, points=names, fps=FPS).up == up
 
 
 @pytest.mark.parametrize("up", TO_UP)
