@@ -28,6 +28,7 @@ WORD_MAX = 0xFFFF
 
 _OPENING = 1024 * BLOCK  # more than the header and the parameters can fill
 _OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
+_POSE = "_4X4"
 _AGAIN = "copy it again, or export it anew as C3D or TRC"
 
 
@@ -86,20 +87,15 @@ def parse(path: Path) -> Recording:
             raise FormatError(f"the file ends within its parameters, so it is cut off; {_AGAIN}")
         answer = _ask(opening, header)
         parameters = _Parameters(answer["parameters"])
-        first, frames, points = _extent(header, parameters, held)
-        file.seek(header.start)
-        positions = _samples(file, header, frames, points)
+        posed = any(name.endswith(_POSE) for name in parameters.words("MATRICES:LABELS"))
+        first, positions, names = (_segments if posed else _markers)(file, header, parameters, held)
 
-    names = _names(parameters, points)
-    outputs = {name for kind in _OUTPUTS for name in parameters.words(f"POINT:{kind}")}
-    labels = parameters.words("POINT:LABELS", points)
-    kept = [point for point in range(points) if not labels[point] or labels[point] not in outputs]
-    if not kept:
-        raise NotMotionError("it holds no markers, only model outputs; export its trajectories")
     stated = (*parameters.numbers("POINT:RATE")[:1], header.rate)
     fps = next((rate_of(1 / rate, 1e-7 / rate) for rate in stated if 0 < rate < math.inf), None)
     events = _events(parameters, answer["events"][: header.events], fps or 0, first)
-    events = [(event, whose) for event, whose in events if fps and 0 <= event.frame < frames]
+    events = [
+        (event, whose) for event, whose in events if fps and 0 <= event.frame < len(positions)
+    ]
     recording = Recording(
         "C3D",
         positions,
@@ -110,9 +106,49 @@ def parse(path: Path) -> Recording:
         event_people=tuple(whose for _, whose in events),
         first_frame=first,
     )
-    recording = markers.tidy(recording.keep(kept) if len(kept) < points else recording)
+    recording = markers.tidy(recording)
     markers.check_rigid(recording.positions, recording.points)
     return recording
+
+
+_Points = tuple[int, np.ndarray, tuple[str, ...]]
+"""The first frame's number, the positions, and the points' names."""
+
+
+def _markers(file: BinaryIO, header: _Header, parameters: _Parameters, held: int) -> _Points:
+    first, frames, points = _extent(header, parameters, held)
+    file.seek(header.start)
+    positions = _samples(file, header, frames, points)
+    names = _names(parameters, points)
+    outputs = {name for kind in _OUTPUTS for name in parameters.words(f"POINT:{kind}")}
+    labels = parameters.words("POINT:LABELS", points)
+    kept = [point for point in range(points) if not labels[point] or labels[point] not in outputs]
+    if not kept:
+        raise NotMotionError("it holds no markers, only model outputs; export its trajectories")
+    if len(kept) < points:
+        positions = positions[:, kept]
+    return first, positions, tuple(names[point] for point in kept)
+
+
+def _segments(file: BinaryIO, header: _Header, parameters: _Parameters, held: int) -> _Points:
+    """Theia3D stores no markers, but a 4 × 4 pose for each segment, with its origin at the joint.
+
+    A pose is 16 floats, column by column, and a reliability that is negative in a gap.
+    """
+    labels = parameters.words("MATRICES:LABELS")
+    first, frames = _span(header, parameters, held)
+    check_size(frames, len(labels))
+    start, size = (parameters.whole("MATRICES:DATA_START") - 1) * BLOCK, frames * len(labels) * 68
+    fits = frames > 0 and header.start <= start <= header.start + held - size
+    if not fits or parameters.whole("MATRICES:USED") != len(labels):
+        raise FormatError(f"its segments' poses do not fit the file, so it is cut off; {_AGAIN}")
+    if parameters.whole("MATRICES:RATIO") > 1:
+        raise FormatError("it has several poses for each frame; export it with one")
+    file.seek(start)
+    words = np.frombuffer(file.read(size), "<u4").reshape(frames, len(labels), 17)
+    poses = _floats(words, header.dec)
+    positions = np.where(poses[..., 16:] < 0, np.nan, poses[..., 12:15])
+    return first, positions, tuple(label.removesuffix(_POSE) for label in labels)
 
 
 def _header(data: bytes) -> _Header:
@@ -145,7 +181,7 @@ def _floats(words: np.ndarray, dec: bool) -> np.ndarray:
 def _ask(opening: bytes, header: _Header) -> dict[str, Any]:
     """Have ezc3d read a copy of the header and the parameters."""
     # With no frames it invents labels and units, and it crashes on rotations that are not there.
-    stub = re.sub(rb"([\x08\xf8][\x80-\xff])ROTATION", rb"\1DISABLED", opening[: header.start])
+    stub = re.sub(rb"([\x08\xf8][\x80-\xff])ROTATION", rb"\1MATRICES", opening[: header.start])
     stub += b"\1" * (2 * header.frame_bytes(header.points) + 8 * BLOCK)
     with tempfile.TemporaryDirectory(prefix="motiondb-") as folder:
         path = Path(folder, "parameters.c3d")
@@ -157,8 +193,8 @@ def _ask(opening: bytes, header: _Header) -> dict[str, Any]:
     return answer
 
 
-def _extent(header: _Header, parameters: _Parameters, held: int) -> tuple[int, int, int]:
-    """The first frame's number and the counts of frames and points, given `held` bytes of data."""
+def _span(header: _Header, parameters: _Parameters, held: int) -> tuple[int, int]:
+    """The first frame's number and the stated count of frames, given `held` bytes of data."""
     first, frames = header.first, header.last - header.first + 1
     start, end = (parameters.whole(f"TRIAL:ACTUAL_{edge}_FIELD") for edge in ("START", "END"))
     long = parameters.whole("POINT:LONG_FRAMES")
@@ -169,7 +205,12 @@ def _extent(header: _Header, parameters: _Parameters, held: int) -> tuple[int, i
         frames = long
     elif header.last == WORD_MAX and header.points:
         frames = max(frames, held // header.frame_bytes(header.points))
+    return first, frames
 
+
+def _extent(header: _Header, parameters: _Parameters, held: int) -> tuple[int, int, int]:
+    """The first frame's number, and the counts of frames and points that are really there."""
+    first, frames = _span(header, parameters, held)
     points, used = header.points, parameters.whole("POINT:USED")
     if not points and not used:
         raise NotMotionError(

@@ -107,7 +107,7 @@ def _describe(c3d: Any) -> dict[str, Any]:
             else entry["value"].ravel(order="F").tolist()
         )
         for group, entries in c3d["parameters"].items()
-        if group.upper() in ("POINT", "EVENT", "TRIAL")
+        if group.upper() in ("POINT", "EVENT", "TRIAL", "MATRICES")
         for name, entry in entries.items()
         if "value" in entry
     }

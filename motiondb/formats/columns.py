@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from motiondb.errors import FormatError, NotMotionError
-from motiondb.formats import text
+from motiondb.formats import motive, text
 from motiondb.formats.grid import Line
 from motiondb.formats.recording import check_size
 from motiondb.limits import MAX_NAME_BYTES, MAX_POINTS
@@ -83,10 +83,11 @@ def stacked(lines: Sequence[Line]) -> Columns | None:
         titled = (n for n in full if lines[row - 1 - n].words[0].lower() == "name")
         names = above[next(chain(titled, full), 0)]
         units, last = _units(lines, row)
-        headings, name = [], ""
-        for axis, given, kind in zip(axes, names, above[0], strict=True):
-            name = given or (name if axis != "x" else "")
-            wanted = axis and name and kind.lower() != "rotation"
+        repeats = motive.redundant(lines[:row], names)
+        headings, name, opening = [], "", next(filter(None, axes))
+        for column, (axis, given, kind) in enumerate(zip(axes, names, above[0], strict=True)):
+            name = given or (name if axis != opening else "")
+            wanted = axis and name and kind.lower() != "rotation" and column not in repeats
             headings.append((name, axis) if wanted else _OTHER)
         return _columns(headings, line, units, last, above=names)
     return None
@@ -137,13 +138,20 @@ def _columns(
     points: list[tuple[str, list[int]]] = []
     for column, (name, axis) in enumerate(headings):
         if axis:
-            own = unfinished.setdefault(name, {})
-            own[axis] = column
-            if len(own) == 3:
-                points.append((name, [own[axis] for axis in "xyz"]))
+            begun = unfinished.setdefault(name, {})
+            begun[axis] = column
+            if len(begun) == 3:
+                points.append((name, [begun[axis] for axis in "xyz"]))
                 del unfinished[name]
     if not points:
         return None
+    for name, own in points:
+        odd = [units[column] for column in own if not _LENGTH.fullmatch(units[column])]
+        if any(odd) and len(odd) < 3:
+            raise FormatError(
+                f"a unit of point {text.quote(name)} is {text.quote(max(odd))}, which is no "
+                "length; correct the header"
+            )
     places = [(name, own) for name, own in points if _is_position(name, units[own[0]])]
     if len(places) < min(len(points), 5):
         other = next(name for name, own in points if not _is_position(name, units[own[0]]))
@@ -152,9 +160,9 @@ def _columns(
             "positions of a body's points; export the trajectories"
         )
     check_size(1, len(places))
-    for name, own in unfinished.items():
-        if len(own) == 2 and _is_position(name, ""):
-            lacking = ({"x", "y", "z"} - set(own)).pop()
+    for name, begun in unfinished.items():
+        if len(begun) == 2 and _is_position(name, ""):
+            lacking = ({"x", "y", "z"} - set(begun)).pop()
             raise FormatError(f"point {text.quote(name)} has no {lacking} column; check the header")
     lengths = {units[column].lower() for _, own in places for column in own}
     lengths = set(filter(_LENGTH.fullmatch, lengths))

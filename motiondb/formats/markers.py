@@ -15,7 +15,7 @@ from motiondb.motion import Event, Motion
 _OUTPUT = re.compile(r"[a-z](Angles?|Force|Moment|Power|GRF|ReactionForce|ReactionMoment)$")
 _SIDE = re.compile(
     r"""(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z]))) (left|right)
-    | (?<![a-z]) e? ([lr]) (?=[\W_]|(?:hs|fs|ic|to|fo|ms|on|off)\b)
+    | (?<![a-z]) e? ([lr]) (?=[\W_]|(?:hs|fs|ic|fc|to|fo|ms|on|off)(?![a-z]))
     | [\W_] ([lr]) $""",
     re.IGNORECASE | re.VERBOSE,
 )

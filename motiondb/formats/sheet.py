@@ -14,11 +14,14 @@ from motiondb.errors import FormatError
 from motiondb.formats import SUFFIXES
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.spelling import respell
+from motiondb.formats.text import from_cell
 
 # Headings of the column that names the files, from the surest on, with only their letters kept.
 _SURE = ("file", "filename", "filepath", "path", "files")
 _LIKELY = ("clip", "clipname", "trialname", "recording", "name", "take", "trial", "motion", "id")
 _RENAMED = {"duration": "stated_duration"}  # a clip's own duration has that key
+# What `motiondb list --csv` works out for each clip, which is no metadata.
+_COMPUTED = ("frames", "fps", "first_frame", "duration", "parts", "predicted", "confidence")
 _TITLE_ROWS = 20
 _DEEPEST = 32  # parts of a path that are compared
 
@@ -91,7 +94,7 @@ def _records(
     line = 1
     try:
         for record in reader:
-            if any(cells := [cell.strip() for cell in record]):
+            if any(cells := [from_cell(cell.strip()) for cell in record]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -112,6 +115,8 @@ def _header(content: str) -> tuple[str, int, int]:
             filled = sum(map(bool, cells))
             if filled < 2 or any(cell.lower().endswith(SUFFIXES) for cell in cells):
                 continue
+            if _is_listing(cells):
+                return delimiter, top, cells.index("name")
             for column, cell in enumerate(cells):
                 heading = re.sub("[^a-z]", "", cell.lower())
                 files = column < len(below) and below[column].lower().endswith(SUFFIXES)
@@ -127,15 +132,26 @@ def _header(content: str) -> tuple[str, int, int]:
     return delimiter, top, column
 
 
+def _is_listing(headings: list[str]) -> bool:
+    return {"name", "first_frame", "parts"}.issubset(headings)
+
+
+def _keys(headings: list[str]) -> list[str]:
+    """Each column's metadata key; blank for a column that is passed over."""
+    if _is_listing(headings):
+        return ["" if key in _COMPUTED else key.removeprefix("meta.") for key in headings]
+    keys = (" ".join(heading.lower().split()) for heading in headings)
+    return [_RENAMED.get(key, key) for key in keys]
+
+
 def _columns(
     headings: list[str], records: list[tuple[int, list[str]]], naming_column: int
 ) -> dict[str, dict[int, str]]:
-    keys = [" ".join(heading.lower().split()) for heading in headings]
-    keys = [_RENAMED.get(key, key) for key in keys]
-    for key, count in Counter(keys).items():
+    keys = _keys(headings)
+    for key, count in Counter(keys[:naming_column] + keys[naming_column + 1 :]).items():
         if key and count > 1:
             raise FormatError(f"{count} columns are headed {key!r}; give each its own heading")
-    last = max(column for column, key in enumerate(keys) if key)
+    last = max(column for column, heading in enumerate(headings) if heading)
     columns: dict[str, dict[int, str]] = {}
     for line, cells in records:
         if any(cells[last + 1 :]):

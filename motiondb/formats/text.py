@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from motiondb.errors import FormatError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _FORMULA = re.compile(r"[\s']*+[=+@-]")
 
@@ -54,7 +56,7 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def rows(values: np.ndarray, delimiter: str) -> Iterator[str]:
+def rows(values: "np.ndarray", delimiter: str) -> Iterator[str]:
     """Each row of a matrix in the fewest digits that read back exactly. NaN is an empty cell."""
     for row in values:
         cells = map(repr, row.tolist()) if row.itemsize == 8 else row.astype(str).tolist()

@@ -199,6 +199,26 @@ def test_a_claim_of_a_billion_frames_is_refused(trial):
     assert "pass the limit" in refusal(trial(LONG_FRAMES=[1e9]))
 
 
+def test_theias_segment_poses_give_the_joints(tmp_path):
+    names = [f"{side}_{bone}" for side in "lr" for bone in ("thigh", "shank", "foot", "toes")]
+    joints = WALK[:, [0, 4, 5, 6, 1, 7, 8, 9]].copy()
+    joints[7, 2] = np.nan
+    poses = np.tile(np.eye(4)[..., None, None], (1, 1, 8, 60))
+    poses[:3, 3] = joints.T
+    c3d = ezc3d.c3d()
+    c3d["parameters"]["POINT"]["RATE"]["value"] = [100]
+    c3d.add_parameter("ROTATION", "RATE", [100])
+    c3d.add_parameter("ROTATION", "LABELS", [f"{name}_4X4" for name in names])
+    c3d["data"]["points"], c3d["data"]["rotations"] = np.zeros((4, 0, 60)), poses
+    path = tmp_path / "pose_filt_0.c3d"
+    c3d.write(str(path))
+    motion = read(path)
+    assert (motion.points, motion.parts) == (tuple(names), ("left_leg", "right_leg"))
+    np.testing.assert_array_equal(motion.positions, joints.astype(np.float32))
+    path.write_bytes(path.read_bytes()[:-2000])
+    assert "cut off" in refusal(path)
+
+
 def test_a_file_of_analog_channels_is_no_motion(tmp_path):
     c3d = ezc3d.c3d()
     c3d["parameters"]["POINT"]["RATE"]["value"] = [100]

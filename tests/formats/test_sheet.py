@@ -83,6 +83,17 @@ def test_broken_sheets(save, content, cause):
         read_sheet(save("a.csv", content))
 
 
+def test_the_stores_own_listing_gives_back_only_labels_and_metadata(save):
+    listing = (
+        "name,label,frames,fps,first_frame,duration,parts,predicted,confidence,"
+        "file,Subject,meta.fps,meta.name\n"
+        "'=walk,hop,128,29.97,607,1.067,\"left_leg, right_leg\",run,0.9,old.c3d,007,50,'@Ann\n"
+    )
+    (row,) = read_sheet(save("a.csv", listing))
+    assert (row.file, row.label) == ("=walk", "hop")
+    assert row.meta == {"file": "old.c3d", "Subject": "007", "fps": "50", "name": "@Ann"}
+
+
 def test_a_duration_column_does_not_take_the_reserved_key(save):
     assert read_sheet(save("a.csv", "file,Duration\na,3\n"))[0].meta == {"stated_duration": "3"}
 

@@ -152,6 +152,46 @@ def test_nexus_sections_around_the_trajectories(save):
     assert "no Trajectories" in refusal(save("b.csv", outputs), kind=NotMotionError)
 
 
+@pytest.mark.parametrize("units", [",m?,mm,mm\n", ",mm,mm,deg\n"])
+def test_a_damaged_unit_drops_no_marker(save, units):
+    path = save("a.csv", NEXUS.replace(",mm,mm,mm\n", units))
+    assert "a unit of point 'RTOE'" in refusal(path)
+
+
+def test_a_name_covers_the_three_columns_that_it_opens(save):
+    text = NEXUS.replace(",X,Y,Z", ",Z,Y,X")
+    np.testing.assert_array_equal(read(save("a.csv", text)).positions, WALK[..., ::-1])
+    assert read(save("a.csv", text)).points == MARKERS
+
+
+def motive(kinds, space="Global"):
+    """`kinds` gives each kind's names and positions."""
+    columns = [(kind, name) for kind, (names, _) in kinds.items() for name in names]
+    types, names = (headings("{0}", names=row) for row in zip(*columns, strict=True))
+    positions = np.concatenate([positions for _, positions in kinds.values()], axis=1)
+    return (
+        "Format Version,1.23,Capture Frame Rate,120.000000,Export Frame Rate,60.000000,"
+        f"Length Units,Millimeters,Coordinate Space,{space}\n\n"
+        f",Type,{types}\n,Name,{names}\n,ID{',1,1,1' * len(columns)}\n"
+        f",{',Position' * 3 * len(columns)}\nFrame,Time (Seconds){',X,Y,Z' * len(columns)}\n"
+    ) + rows(range(30), TIMES, positions=positions)
+
+
+def test_motives_bones_and_model_never_mix_with_its_markers(save):
+    skin = [f"Ann:{name}" for name in MARKERS]
+    bones = [f"Ann:{side}{bone}" for side in "LR" for bone in ("Thigh", "Shin", "Foot", "Toe")]
+    rig = {"Bone": (bones, WALK[:, [0, 4, 5, 6, 1, 7, 8, 9]])}
+    motion = read(
+        save("a.csv", motive(rig | {"Bone Marker": (skin, WALK + 30), "Marker": (skin, WALK)}))
+    )
+    assert (motion.points, motion.fps, motion.units) == (tuple(skin), 60, "mm")
+    np.testing.assert_array_equal(motion.positions, WALK)
+
+    stray = {"Marker": (["Unlabeled 1021"], WALK[:, :1])}
+    assert read(save("b.csv", motive(rig | stray))).rig.joints["left_knee"] == ["Ann:LShin"]
+    assert "global coordinates" in refusal(save("c.csv", motive(rig, "Local")))
+
+
 def test_qualisys_with_and_without_a_column_header(save):
     bare = save("a.tsv", QUALISYS + rows(delimiter="\t", gap="NULL"))
     assert_walk(read(bare), first_frame=1)

@@ -142,8 +142,25 @@ def test_two_strides_with_an_unmarked_strike_are_no_cycle():
     ]
 
 
+def test_a_pause_between_passes_and_a_stride_out_of_view_are_no_cycles():
+    positions = np.tile(walking_markers(200), (5, 1, 1))
+    positions[:50] = np.nan
+    events = [Event(frame, "LHS", "left") for frame in (5, 105, 205, 805, 905)]
+    cycles = gait_cycles(trial(positions, events=events))
+    assert [(cycle.meta["start"], cycle.meta["stop"]) for cycle in cycles] == [
+        (105, 205),
+        (805, 905),
+    ]
+
+
+def test_a_trials_own_side_is_not_overwritten():
+    events = [Event(frame, "LHS", "left") for frame in (5, 55)]
+    (cycle,) = gait_cycles(trial(events=events, meta={"side": "right"}))
+    assert (cycle.meta["side"], cycle.meta["stated_side"]) == ("left", "right")
+
+
 def test_a_trial_without_cycles_says_why():
-    with pytest.raises(MotionError, match="w: it has no events"):
+    with pytest.raises(MotionError, match=r"^it has no events"):
         gait_cycles(trial(name="w", events=()))
     with pytest.raises(MotionError, match="1 left and 0 right foot strikes"):
         gait_cycles(trial())
@@ -152,7 +169,10 @@ def test_a_trial_without_cycles_says_why():
 @pytest.mark.parametrize(
     ("label", "side"),
     [
-        *((label, "left") for label in ("LHS", "L_HS", "Left Foot Strike", "HeelStrikeLeft")),
+        *(
+            (label, "left")
+            for label in ("LHS", "LHS2", "L_HS", "Left Foot Strike", "HeelStrikeLeft")
+        ),
         *((label, "right") for label in ("eRHS", "hs_r", "right heel strike")),
         *((label, "") for label in ("Release", "Upright", "UPRIGHT", "Lift", "STRT")),
     ],
