@@ -5,7 +5,6 @@ import difflib
 import gc
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -69,11 +68,11 @@ class Commands(click.Group):
         return list(MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in MODULES or not find_spec(f"motiondb.cli.{MODULES[cmd_name]}"):
+        if cmd_name not in MODULES:
             return None
         module = import_module(f"motiondb.cli.{MODULES[cmd_name]}")
         commands = (each for each in vars(module).values() if isinstance(each, click.Command))
-        return next((each for each in commands if each.name == cmd_name), None)
+        return next(each for each in commands if each.name == cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motiondb.cli import options
-from motiondb.cli.output import counted, emit, emit_facts, note, progress, say, some, write_page
+from motiondb.cli.output import (
+    counted,
+    emit,
+    emit_facts,
+    note,
+    note_lacking,
+    progress,
+    say,
+    some,
+    write_page,
+)
 from motiondb.cli.stores import open_store
 from motiondb.labels import DYNEMES
 
@@ -16,29 +26,19 @@ if TYPE_CHECKING:
 _MOST_MATRIX_LABELS = 30
 
 
-def _model_options(command: options.Callback) -> options.Callback:
-    """Passes `method`, `part`, `dynemes` and `by`."""
-    for option in (
-        click.option("--by", metavar="KEY", help="The metadata that names performers (subject)."),
-        click.option(
-            "--dynemes", type=int, default=DYNEMES, metavar="N", help=f"Key postures ({DYNEMES})."
-        ),
-        click.option(
-            "--part",
-            multiple=True,
-            callback=lambda _ctx, _param, parts: ",".join(parts) or None,
-            metavar="PART",
-            help="Learn only these, named as for search. By default, all that most clips have.",
-        ),
-        click.option(
-            "--method",
-            default="auto",
-            metavar="METHOD",
-            help="auto (the default); or on dynemes alone, svm or src (sparse representation).",
-        ),
-    ):
-        command = option(command)
-    return command
+_model_options = options.together(
+    click.option(
+        "--method",
+        default="auto",
+        metavar="METHOD",
+        help="auto (the default); or on dynemes alone, svm or src (sparse representation).",
+    ),
+    options.parts("Learn only these, named as for search. By default, all that most clips have."),
+    click.option(
+        "--dynemes", type=int, default=DYNEMES, metavar="N", help=f"Key postures ({DYNEMES})."
+    ),
+    click.option("--by", metavar="KEY", help="The metadata that names performers (subject)."),
+)
 
 
 @click.command()
@@ -68,7 +68,7 @@ def train(store: Path, as_json: bool, **settings: Any) -> None:
                 "accuracy": None if done.accuracy is None else f"about {done.accuracy:.0%} {held}",
             }
         )
-    _note_lacking(done.lacking)
+    note_lacking(done.lacking)
     if done.left_out:
         note(f"No clip of {some(done.left_out)} has those parts, so the model does not know it.")
     if done.stale:
@@ -147,7 +147,7 @@ def label(store: Path, where: Any, dry_run: bool, no_suspects: bool, form: str) 
     note(proposed if proposals or found.lacking else "No clip lacks a label.")
     if found.checked:
         note(f"Checked {counted(found.checked, 'given label')}: {len(suspects):,} in doubt.")
-    _note_lacking(found.lacking)
+    note_lacking(found.lacking)
 
 
 @click.command()
@@ -180,7 +180,7 @@ def annotate(store: Path, query: options.Query, html: Path | None, form: str) ->
     if html:
         from motiondb import view
 
-        write_page(html, view.timeline_page(found.motion, found))
+        write_page(html, view.timeline_page(found.motion, found, skipped=first))
 
 
 @click.command()
@@ -211,7 +211,7 @@ def evaluate(store: Path, html: Path | None, form: str, **settings: Any) -> None
             "No subjects could be held out, so expect less on new performers; "
             "give the clips a subject, or name the key with --by."
         )
-    _note_lacking(found.lacking)
+    note_lacking(found.lacking)
     if html:
         from motiondb import view
 
@@ -249,8 +249,3 @@ def _print_evaluation(found: "Evaluation") -> None:
 
 def _shown(each: "Prediction") -> dict[str, Any]:
     return vars(each) | ({"predicted": "(unknown)", "confidence": None} if each.unknown else {})
-
-
-def _note_lacking(count: int) -> None:
-    if count:
-        note(f"Left out {counted(count, 'clip')} for lack of a part; --part asks for fewer.")

@@ -7,7 +7,7 @@ import dataclasses
 import os
 import re
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +36,11 @@ class _Path(click.Path):
 PATH = _Path()
 
 
+def together(*parameters: Decorator) -> Decorator:
+    """Add several parameters to a command, in this order."""
+    return lambda command: reduce(lambda done, each: each(done), reversed(parameters), command)
+
+
 def _gathered(into: str, make: Callable[..., Any], **parameters: Decorator) -> Decorator:
     """Add several parameters to a command, and pass it one value made of theirs."""
 
@@ -45,10 +50,7 @@ def _gathered(into: str, make: Callable[..., Any], **parameters: Decorator) -> D
             value = make(**{name: given.pop(name) for name in parameters})
             return command(**given, **{into: value})
 
-        decorated: Callback = gather
-        for parameter in reversed(parameters.values()):
-            decorated = parameter(decorated)
-        return decorated
+        return together(*parameters.values())(gather)
 
     return decorate
 
@@ -97,6 +99,12 @@ read_options = _gathered(
 """Passes `reading`: those of `read`'s options that were given."""
 
 
+def refuse_for_stored(reading: dict[str, Any]) -> None:
+    if reading:
+        option = next(iter(reading))
+        raise click.UsageError(f"--{option} is for files; a stored clip is read already")
+
+
 def _frames(_ctx: object, _param: object, text: str | None) -> slice | None:
     if text is None:
         return None
@@ -105,12 +113,11 @@ def _frames(_ctx: object, _param: object, text: str | None) -> slice | None:
     return slice(*(int(end) if end else None for end in found.groups()))
 
 
-frames_option = click.option(
-    "--frames",
-    callback=_frames,
-    metavar="A:B",
-    help="Only frames A to B, counted from 0, B excluded.",
-)
+def frame_range(flag: str, metavar: str, text: str) -> Decorator:
+    return click.option(flag, callback=_frames, metavar=metavar, help=text)
+
+
+frames_option = frame_range("--frames", "A:B", "Only frames A to B, counted from 0, B excluded.")
 """Passes `frames`, for `cut`."""
 
 
@@ -140,10 +147,7 @@ class Query:
         from motiondb.formats.files import naming
 
         if self.name is not None and self.file is None:
-            if self.reading:
-                raise click.UsageError(
-                    f"--{next(iter(self.reading))} is for files; a stored clip is read already"
-                )
+            refuse_for_stored(self.reading)
             return cut(db.get(self.name), self.frames)
         if self.file is None or self.name is not None:
             raise click.UsageError("give either a FILE, or a stored clip with --name")
@@ -166,17 +170,19 @@ query_options = _gathered(
 """Passes `query`, a Query. It adds the argument FILE."""
 
 
-def _parts(_ctx: object, _param: object, parts: Iterable[str]) -> str | None:
-    return ",".join(parts) if parts else None
+def parts(text: str) -> Decorator:
+    return click.option(
+        "--part",
+        multiple=True,
+        callback=lambda _ctx, _param, given: ",".join(given) if given else None,
+        metavar="PART",
+        help=text,
+    )
 
 
-part_option = click.option(
-    "--part",
-    multiple=True,
-    callback=_parts,
-    metavar="PART",
-    help="torso, left_arm, right_arm, left_leg, right_leg, arms, legs, upper, body, or a joint "
-    "such as left_foot; several with commas. By default, all that the query has.",
+part_option = parts(
+    "torso, left_arm, right_arm, left_leg, right_leg, arms, legs, upper, body, or a joint "
+    "such as left_foot; several with commas. By default, all that the query has."
 )
 k_option = click.option(
     "-k", type=click.IntRange(min=1), default=10, metavar="N", help="How many hits (10)."

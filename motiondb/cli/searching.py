@@ -13,24 +13,24 @@ if TYPE_CHECKING:
     from motiondb import Motion, MotionDB
 
 
-def _request_options(command: options.Callback) -> options.Callback:
-    """Passes the options of `MotionDB.search`."""
-    plan = click.option(
+_request_options = options.together(
+    options.part_option,
+    options.k_option,
+    options.where_option,
+    options.mirror_option,
+    click.option(
         "--plan",
         default="auto",
         metavar="PLAN",
         help="auto (the default); tree, for the trees' survivors only; or exact, for every clip.",
-    )
-    rank = click.option(
+    ),
+    click.option(
         "--rank",
         default="dtw",
         metavar="RANK",
         help="dtw (the default), or kwas for the weighted angular similarity.",
-    )
-    shared = options.mirror_option, options.where_option, options.k_option, options.part_option
-    for option in (rank, plan, *shared):
-        command = option(command)
-    return command
+    ),
+)
 
 
 @click.command()

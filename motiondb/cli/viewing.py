@@ -19,12 +19,8 @@ if TYPE_CHECKING:
 
 
 def _frames_of(which: str) -> options.Decorator:
-    return click.option(
-        f"--frames-{which.lower()}",
-        callback=options._frames,
-        metavar="FROM:TO",
-        help=f"Only these frames of {which}, counted from 0, TO excluded.",
-    )
+    text = f"Only these frames of {which}, counted from 0, TO excluded."
+    return options.frame_range(f"--frames-{which.lower()}", "FROM:TO", text)
 
 
 @click.command()
@@ -135,9 +131,8 @@ def _load(store: Path, clips: Sequence[str], reading: dict[str, Any]) -> list["M
         return [read(path, **reading) for path in (store, *map(Path, clips))]
     with open_store(store) as db:
         stored = [clip in db for clip in clips]
-        if reading and all(stored):
-            option = next(iter(reading))
-            raise click.UsageError(f"--{option} is for files; a stored clip is read already")
+        if all(stored):
+            options.refuse_for_stored(reading)
         for clip, is_stored in zip(clips, stored, strict=True):
             if not is_stored and not Path(clip).is_file():
                 raise NotFoundError(

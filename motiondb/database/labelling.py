@@ -8,7 +8,7 @@ import numpy as np
 from motiondb.body.selection import PartSpec, part_bits
 from motiondb.database.changes import Changes
 from motiondb.database.handle import Handle
-from motiondb.database.importing import Progress, Source
+from motiondb.database.importing import Source
 from motiondb.database.searching import as_motion
 from motiondb.errors import QueryError, StoreError
 from motiondb.index import fields
@@ -16,6 +16,7 @@ from motiondb.labels import DYNEMES
 from motiondb.labels.options import Options
 from motiondb.labels.results import Classification, Evaluation, Review, Timeline, Training
 from motiondb.motion import Motion
+from motiondb.progress import Progress
 from motiondb.query.filters import Where, matching
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ class Labelling(Handle):
         from motiondb.labels.review import review
 
         rows = None
-        if where:
+        if where is not None:
             with self._snapshots.latest() as snapshot:
                 rows = set(np.flatnonzero(matching(snapshot, where)).tolist())
         found, proposals = review(
@@ -130,5 +131,8 @@ class Labelling(Handle):
     def _trained_for(self, query: Source) -> tuple["Trained", Motion]:
         motion = as_motion(query)
         if len(motion.body.joints) < 2:
-            raise QueryError("the query has only one frame with a body in it; a motion needs two")
+            raise QueryError(
+                f"{motion.name or 'the query'}: it has only one frame with a body in it; "
+                "give at least two"
+            )
         return self._models.current(part_bits(motion.body.parts)), motion

@@ -10,11 +10,12 @@ from motiondb.body.selection import Selection
 from motiondb.errors import ModelError, QueryError
 from motiondb.labels import folds
 from motiondb.labels.evidence import rows_of
-from motiondb.labels.examples import Examples, Meter, Progress, Stored, listed
+from motiondb.labels.examples import Examples, Meter, Stored, listed
 from motiondb.labels.model import Model
 from motiondb.labels.options import Options
 from motiondb.labels.results import UNKNOWN, Evaluation, Prediction
 from motiondb.labels.trained import outcome
+from motiondb.progress import Progress
 from motiondb.store import Store
 
 _BATCH = 512

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,9 +17,8 @@ from motiondb.labels import folds
 from motiondb.labels.evidence import Evidence, gather
 from motiondb.labels.model import LANDMARKS
 from motiondb.labels.options import Options
+from motiondb.progress import Progress, reporter
 from motiondb.store import Reader, Store, pack
-
-Progress = Callable[[int, int | None], object]
 
 MOST_EXAMPLES = 30_000
 EVERY_PART = part_bits(PARTS)
@@ -52,12 +51,17 @@ def listed(txn: Reader, by: str) -> list[Stored]:
             record.digest,
             (clip := record.clip).name,
             clip.label or "",
-            str(clip.meta.get(by, "")),
+            _subject(clip.meta.get(by, "")),
             part_bits(clip.parts),
             clip.frames,
         )
         for row, record in catalog.records(txn)
     ]
+
+
+def _subject(value: object) -> str:
+    """7, 7.0 and "7" are one performer: a pandas column with a blank turns the first into 7.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def fingerprint(clips: Iterable[Stored]) -> bytes:
@@ -90,12 +94,11 @@ class Meter:
     """Progress through work of several kinds, counted in clips or their worth."""
 
     def __init__(self, progress: Progress | None, total: int) -> None:
-        self._progress, self._done, self._total = progress, 0, total
+        self._progress, self._done, self._total = reporter(progress), 0, total
 
     def add(self, count: int = 1) -> None:
         self._done = min(self._done + count, self._total)
-        if self._progress:
-            self._progress(self._done, self._total)
+        self._progress(self._done, self._total)
 
     def finish(self) -> None:
         self.add(self._total)

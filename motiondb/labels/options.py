@@ -24,10 +24,12 @@ class Options:
 
     @classmethod
     def checked(cls, method: str, part: PartSpec, dynemes: int, by: str) -> "Options":
-        if method not in METHODS:
-            raise QueryError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+        if not isinstance(method, str) or method not in METHODS:
+            raise QueryError(f"unknown method {method!r:.60}; choose from {', '.join(METHODS)}")
         if not isinstance(dynemes, Integral) or not 2 <= dynemes <= MOST_DYNEMES:
-            raise QueryError(f"dynemes is {dynemes!r}; give a number from 2 to {MOST_DYNEMES}")
+            raise QueryError(
+                f"dynemes is {dynemes!r}; give a whole number from 2 to {MOST_DYNEMES}"
+            )
         selection = None if part is None else select(part)
         if selection == select("pelvis"):
             raise QueryError("the pelvis alone has no posture; choose torso, or add a joint")

@@ -1,5 +1,6 @@
 """What training, classifying, labelling, annotating and evaluating return."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -116,6 +117,8 @@ class Timeline(list[Range]):
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """Iterating over it gives `clips`."""
+
     method: str
     parts: list[str]
     folds: int
@@ -132,6 +135,9 @@ class Evaluation:
     lacking: int
     """Labelled clips that were left out for lack of a part."""
     clips: list[Prediction] = field(repr=False)
+
+    def __iter__(self) -> Iterator[Prediction]:
+        return iter(self.clips)
 
     def _repr_html_(self) -> str:
         from motiondb import view

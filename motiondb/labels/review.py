@@ -12,7 +12,6 @@ from motiondb.labels.examples import (
     EVERY_PART,
     Examples,
     Meter,
-    Progress,
     Stored,
     UnfitError,
     listed,
@@ -24,6 +23,7 @@ from motiondb.labels.options import Options
 from motiondb.labels.results import Prediction, Review
 from motiondb.labels.serving import Models
 from motiondb.labels.trained import outcome
+from motiondb.progress import Progress
 from motiondb.store import Store
 
 _FOLDS = 5

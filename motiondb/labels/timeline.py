@@ -7,10 +7,11 @@ import numpy as np
 from motiondb.labels.calibration import confidences
 from motiondb.labels.detector import any_action
 from motiondb.labels.evidence import gather
-from motiondb.labels.examples import Meter, Progress
+from motiondb.labels.examples import Meter
 from motiondb.labels.results import Range, Timeline
 from motiondb.labels.trained import Trained
 from motiondb.motion import Motion
+from motiondb.progress import Progress
 
 _BATCH = 256
 _NAMING = 0.65

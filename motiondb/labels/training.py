@@ -11,7 +11,6 @@ from motiondb.labels.dynemes import Codebook
 from motiondb.labels.examples import (
     Examples,
     Meter,
-    Progress,
     Stored,
     bodies,
     fingerprint,
@@ -22,6 +21,7 @@ from motiondb.labels.model import LANDMARKS, Model
 from motiondb.labels.options import Options
 from motiondb.labels.results import Training
 from motiondb.labels.trained import Trained
+from motiondb.progress import Progress
 from motiondb.store import Store, Writer
 
 Histograms = dict[tuple[int, bytes], bytes]

@@ -36,8 +36,8 @@ def motion_page(motion: Motion) -> str:
     return _take(motion, "Events", bars, _facts(motion))
 
 
-def timeline_page(motion: Motion, ranges: Iterable[Range]) -> str:
-    """A take, and what happens when."""
+def timeline_page(motion: Motion, ranges: Iterable[Range], *, skipped: int = 0) -> str:
+    """A take, and what happens when. `motion` may be a cut that leaves out `skipped` frames."""
     bars = list(ranges)
     if not bars:
         return _take(motion, "Timeline", bars, section("Ranges", note("Nothing was recognised.")))
@@ -46,8 +46,8 @@ def timeline_page(motion: Motion, ranges: Iterable[Range]) -> str:
             bar.label,
             tag("button", f"{bar.start / motion.fps:.2f}", data_seek=bar.start / motion.fps),
             f"{bar.stop / motion.fps:.2f}",
-            bar.start,
-            bar.stop,
+            skipped + bar.start,
+            skipped + bar.stop,
             f"{bar.confidence:.2f}",
         )
         for bar in bars[:MOST_ROWS]
@@ -55,7 +55,8 @@ def timeline_page(motion: Motion, ranges: Iterable[Range]) -> str:
     head = "Label", "From, s", "To, s", "Start", "Stop", "Confidence"
     cut = f"The first {MOST_ROWS:,} of {len(bars):,} are listed."
     listing = note(cut) if len(bars) > MOST_ROWS else None, table(head, rows, text=(0,))
-    return _take(motion, "Timeline", bars, section("Ranges", *listing))
+    origin = note(f"Seconds count from frame {skipped} of the take.") if skipped else None
+    return _take(motion, "Timeline", bars, section("Ranges", origin, *listing))
 
 
 def _take(motion: Motion, heading: str, bars: list[Range], details: Markup) -> str:

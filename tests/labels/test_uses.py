@@ -2,6 +2,7 @@
 
 import csv
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -93,7 +94,7 @@ def test_evaluation_leaves_each_subject_out(db):
     assert found.per_class == dict.fromkeys(CLASSES, 1) | {"wave_left": 0}
     assert found.predicted == [*found.labels, "unknown"]
     assert found.confusion[found.labels.index("wave_left"), -1] == 1
-    assert len(pd.DataFrame(found.clips)) == found.confusion.sum() == 25
+    assert len(pd.DataFrame(found)) == found.confusion.sum() == 25
     assert "96.0%" in found._repr_html_()
     assert db.evaluate(folds=2).folds == 2
     with pytest.raises(QueryError, match="folds is 1"):
@@ -117,6 +118,27 @@ def test_evaluation_without_subjects_says_so(db):
     db.delete(*(name for name in db if "p1" not in name))
     with pytest.raises(ModelError, match="every class has one clip"):
         db.evaluate()
+
+
+def test_a_subject_is_one_however_its_number_is_typed(db):
+    for spelling, action in (int, "walk"), (float, "squat"), (str, "jump"):
+        for number in range(2):
+            db.insert(perform(action, performer=number).replace(meta={"subject": spelling(number)}))
+    found = db.evaluate()
+    assert (found.folds, found.grouped) == (2, True)
+
+
+def test_mistakes_are_named(trained):
+    walk = perform("walk")
+    for call in (trained.train, trained.label, trained.evaluate, partial(trained.annotate, walk)):
+        with pytest.raises(QueryError, match="progress is a bool"):
+            call(progress=True)
+    with pytest.raises(QueryError, match="give a dict"):
+        trained.label(where=np.array([True, False]))
+    with pytest.raises(QueryError, match="unknown method"):
+        trained.train(np.array(["svm", "src"]))
+    with pytest.raises(QueryError, match="walk_p1_t1: it has only one frame"):
+        trained.classify(walk[0])
 
 
 def test_the_commands(trained, tmp_path):
@@ -143,6 +165,9 @@ def test_the_commands(trained, tmp_path):
     words = "--name", "take", "--frames", part, "--json", "--html", page
     (walk,) = json.loads(run(commands.annotate, *words))
     assert (walk["label"], walk["start"]) == ("walk", pytest.approx(ranges[1][0], abs=15))
-    assert "Timeline" in page.read_text(encoding="utf-8")
-    assert "100.0% (24 of 24)" in run(commands.evaluate, "--folds", 2, "--html", page)
+    cells = "".join(f'<td class="number">{walk[end]}</td>' for end in ("start", "stop"))
+    assert cells in page.read_text(encoding="utf-8")
+    printed = run(commands.evaluate, "--folds", 2, "--html", page)
+    assert "100.0% (24 of 24)" in printed
+    assert printed.endswith("\n")
     assert "Confusion matrix" in page.read_text(encoding="utf-8")
