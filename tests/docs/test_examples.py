@@ -1,14 +1,13 @@
 """The manual's examples run, and its links lead somewhere.
 
-A page's `sh` and `python` blocks run in order, in an empty folder. Of an `sh` block only the lines
-that start with `motiondb ` run. If this folder has a module named after the page, such as
+A page's `sh`, `console` and `python` blocks run in order, in an empty folder. Of the first two,
+only the `motiondb` commands run. If this folder has a module named after the page, such as
 `gait_lab.py` for `gait-lab.md`, its `prepare(folder)` first writes the files that the page uses. It
 may return variables that the page takes for granted, such as an open `db`.
 """
 
 import re
 import shlex
-import webbrowser
 from importlib import import_module
 from pathlib import Path
 
@@ -34,8 +33,8 @@ def prepared(page, folder):
 
 def run_commands(block):
     for line in block.replace("\\\n", " ").splitlines():
-        if line.startswith("motiondb "):
-            match shlex.split(line, comments=True)[1:]:
+        if command := re.match(r"(?:\$ )?motiondb (.*)", line):
+            match shlex.split(command[1], comments=True):
                 case [*words, ">", file]:
                     Path(file).write_text(run(*words).stdout, "utf-8")
                 case words:
@@ -45,19 +44,19 @@ def run_commands(block):
 @each_page
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(webbrowser, "open", lambda *_, **__: True)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     text = page.read_text("utf-8")
     variables = prepared(page, tmp_path)
     try:
         for block in BLOCK.finditer(text):
             language, code = block.groups()
-            assert language in ("sh", "python", "text", "toml"), f"a {language!r} block never runs"
-            if language == "sh":
+            if language in ("sh", "console"):
                 run_commands(code)
             elif language == "python":
                 above = "\n" * text.count("\n", 0, block.start(2))  # so a traceback gives the line
                 exec(compile(above + code, page, "exec"), variables)
+            else:
+                assert language in ("text", "toml"), f"a {language!r} block would never run"
     finally:
         for value in variables.values():
             if isinstance(value, MotionDB):
