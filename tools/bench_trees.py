@@ -18,7 +18,7 @@ from tools.measuring import scratch_store
 
 SIMILAR = ["label", "subject"]
 LIMBS = PARTS[1:]
-EPSILONS = (0.2, 0.4, 0.6, 0.7, 0.8, 1.0)
+EPSILONS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 FACTORS = (0.5, 0.7, 0.9)
 
 

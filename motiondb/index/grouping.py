@@ -6,6 +6,7 @@ import numpy as np
 
 from motiondb.body.canonical import LEVELS
 from motiondb.features.points import COMPONENTS
+from motiondb.index.tolerance import SET_SIZE
 from motiondb.index.tree import EXAMINED, LEVEL, STOP, Tree, single_leaf
 from motiondb.jit import kernel
 
@@ -13,11 +14,12 @@ PLANNED_COPIES = 6
 """Cuts are made while a tree holds no more copies of a clip than this, on average."""
 EXTENSIONS = (2.0, 1.5, 1.0)
 """By how many δ a group's region is extended. The paper's rules give 2; the promise needs 1."""
-SMALLEST_GROUP = 4
+SMALLEST_GROUP = 2 * SET_SIZE
+"""Cutting a smaller group would mostly part repeats from one another."""
 MOST_GROUPS = 1024
 """A group with less than this share of the clips is not cut, which bounds a tree's size."""
 SAMPLE = 4096
-_PRICES = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0)
+_PRICES = (0.6, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0)
 _LEAST_GAIN = 0.05
 _LEAST_PRUNING = 0.6
 _BINS = 48
