@@ -58,7 +58,7 @@ def fit(source: Source) -> Fit:
         if not room and attempt.bearing.facing < orient.BACKWARDS:
             left_handed = True
             attempt = _attempt(source, assignment, left_handed)
-        _check(attempt.bearing)
+        _check(attempt.bearing, by_hand=bool(assignment.pooled or source.mapping))
     except MotionError as error:
         return Fit(None, None, None, assignment, problem=str(error))
 
@@ -165,12 +165,14 @@ def _some(items: Sequence[str]) -> str:
     return ", ".join(items[:6]) + (", ..." if len(items) > 6 else "")
 
 
-def _check(bearing: orient.Bearing) -> None:
+def _check(bearing: orient.Bearing, *, by_hand: bool) -> None:
+    """Crossed knees are a slip in markers or a mapping made `by_hand`, but noise in a camera."""
     if not bearing.stature > 1e-12:
         raise MotionError("the body has no size: its joints all lie in one place; check the export")
-    if bearing.untwisted < _CROSSED:
+    if bearing.untwisted < _CROSSED or (by_hand and bearing.uncrossed < 0):
+        others = "shoulders" if bearing.untwisted < _CROSSED else "knees"
         raise MotionError(
-            "left and right are swapped between the hips and the shoulders; "
+            f"left and right are swapped between the hips and the {others}; "
             f"correct the names, or {_REMEDY}"
         )
 

@@ -17,6 +17,8 @@ _STATURES = {"m": (0.7, 2.5), "mm": (0.7, 2.5), "cm": (0.9, 2.5), "in": (1.45, 2
 _ADULT, _ADULT_TRUNK = 1.7, 0.45
 _LEG, _ARM, _TRUNK = 0.485, 0.32, 0.29  # shares of a person's height
 
+_CROSSING = 0.7  # of the hips' width: how far one knee can stay past the other
+
 BACKWARDS = -0.3
 """`Bearing.facing` below this is clear evidence of a mirror world, past any sensor's noise."""
 
@@ -39,14 +41,16 @@ class Bearing(NamedTuple):
     """Positive where knees, toes, elbows and chest point as a right-handed body's should."""
     untwisted: float
     """The cosine between the hips' line and the shoulders'."""
+    uncrossed: float
+    """Negative where the left knee is further to the right than legs can cross."""
     stature: float
     trunk: float
 
     @classmethod
     def of(cls, averages: np.ndarray) -> "Bearing":
         """From the averages of `cues`."""
-        upright, facing, untwisted, stature, trunk = averages.tolist()
-        return cls(upright, facing[0], untwisted[0], stature[0], trunk[0])
+        upright, *numbers = averages.tolist()
+        return cls(upright, *(number[0] for number in numbers))
 
 
 def cues(figure: Figure) -> list[Vector | None]:
@@ -91,6 +95,7 @@ def cues(figure: Figure) -> list[Vector | None]:
         if reach := _mean([unit(a + b) for a, b in arms if a and b]):
             bends.append(dot(reach, ahead) * 0.5)  # hands work in front
 
+    knees, pelvis = bone("right_knee", "left_knee"), bone("right_hip", "left_hip")
     heights = [
         _mean([(length(c[0]) + length(c[1])) * (1 / share) for c in chains if c[0] and c[1]])
         for chains, share in ((legs, _LEG), (arms, _ARM))
@@ -99,6 +104,7 @@ def cues(figure: Figure) -> list[Vector | None]:
         upright,
         mean(bends) * len(bends) if bends else None,
         dot(hips, shoulders) if hips and shoulders else None,
+        dot(knees, hips) + length(pelvis) * _CROSSING if knees and hips and pelvis else None,
         heights[0] or heights[1] or (trunk and length(trunk) * (1 / _TRUNK)),
         trunk and length(trunk),
     ]

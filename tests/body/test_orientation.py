@@ -113,6 +113,21 @@ def test_sides_that_contradict_each_other_are_refused():
         _ = Motion(positions, points=crossed, fps=FPS).body
 
 
+@pytest.mark.parametrize("swapped", ["ASI", "KNE", "THI KNE TIB ANK HEE TOE"])
+def test_legs_that_are_labelled_across_the_pelvis_are_refused(swapped):
+    legs = "ASI PSI THI KNE TIB ANK HEE TOE"
+    names, positions = without(*WALKER.points(PLUG_IN_GAIT), lambda name: name[-3:] not in legs)
+    crossed = [opposite_name(name) if name[1:] in swapped else name for name in names]
+    with pytest.raises(MotionDBError, match="swapped between the hips and the knees"):
+        _ = Motion(positions, points=crossed, fps=FPS).body
+
+
+def test_a_camera_that_confuses_the_legs_is_still_read():
+    names, positions = WALKER.points(CANONICAL)
+    crossed = [opposite_name(name) if name.endswith("knee") else name for name in names]
+    assert Motion(positions, points=crossed, fps=FPS).parts == PARTS
+
+
 LIMBS = {
     "left_arm": ("left_elbow", "left_wrist", "left_hand", "LELB", "LWRA", "LWRB", "LFIN"),
     "right_arm": ("right_shoulder", "right_elbow", "right_wrist", "RSHO", "RELB", "RWRA", "RWRB"),
