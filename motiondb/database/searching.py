@@ -59,7 +59,6 @@ class Searching(Listing):
         motion = as_motion(query)
         with self._snapshots.latest() as snapshot:
             run = Search(snapshot, motion, request)
-            run.measure()
             hits = run.finish()
         hits.get = self.get
         return run, hits

@@ -21,15 +21,21 @@ def distances(query: np.ndarray, others: np.ndarray, selection: Selection) -> np
     Euclidean distance of the features of the clips as wholes. It is symmetric. Where the selection
     is the same on both sides, the query's mirror image matches too, at a penalty.
     """
+    return distances_each(query[None], others, selection)[0]
+
+
+def distances_each(queries: np.ndarray, others: np.ndarray, selection: Selection) -> np.ndarray:
+    """(q, n) `distances`, from each of q descriptors to its own n of q × n others, in one call."""
     from motiondb.features import warp
 
     channels, weights = weighting(selection)
     packed, features, table = warp.workspace(channels.shape[1])
-    queries = np.empty((len(channels), features.shape[1], STEPS + 1), np.float32)
-    out = np.empty((-(-len(others) // warp.LANES), 1, warp.LANES), np.float32)
-    query, words = warp.as_words(query[None]), warp.as_words(others)
-    warp.compare(query, words, channels, weights, packed, features, table, queries, out)
-    return out.reshape(-1)[: len(others)]
+    unpacked = np.empty((len(channels), features.shape[1], STEPS + 1), np.float32)
+    each = len(others) // len(queries)
+    out = np.empty((len(queries), -(-each // warp.LANES), warp.LANES), np.float32)
+    own, words = warp.as_words(queries), warp.as_words(others)
+    warp.compare(own, words, channels, weights, packed, features, table, unpacked, out)
+    return out.reshape(len(queries), -1)[:, :each]
 
 
 @lru_cache(maxsize=64)

@@ -184,36 +184,37 @@ def compare(
     queries: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Distances into `out`, (blocks, 1, LANES).
+    """Distances into `out`, (queries, blocks, LANES). Each query has its own share of `words`.
 
     `channels` and `weights` have a second side where the query's mirror image may match too.
     `queries` is room for the query's features, (sides, 2C + SCALARS, STEPS + 1).
     """
     sides, width = len(channels), features.shape[1]
-    first = len(query_words) - 1  # Not a literal 0, for which numba would compile `unpack` again.
-    for side in range(sides):
-        unpack(query_words, first, channels[side], weights[side], packed, features)
-        for step in range(STEPS + 1):
-            for k in range(width):
-                queries[side, k, step] = features[step, k, 0]
-
-    for block in range(len(out)):
-        unpack(words, block * LANES, channels[0], weights[0], packed, features)
-        best = filled(_FAR)
+    each = len(words) // len(query_words)
+    for n in range(len(query_words)):
         for side in range(sides):
-            whole = filled(0)
-            for k in range(width):
-                gap = load(features, STEPS, k) - queries[side, k, STEPS]
-                whole += gap * gap
-            # Mirror images seldom come near enough to be worth warping.
-            store(table, 0, 0, best - sqrt(whole) - side * _MIRROR_PENALTY)
-            may_win = False
-            for lane in range(LANES):
-                may_win |= table[0, 0, lane] > 0
-            if may_win:
-                warped = _warp(queries[side], features, table)
-                best = least(best, sqrt(whole + warped * warped) + side * _MIRROR_PENALTY)
-        store(out, block, 0, best)
+            unpack(query_words, n, channels[side], weights[side], packed, features)
+            for step in range(STEPS + 1):
+                for k in range(width):
+                    queries[side, k, step] = features[step, k, 0]
+
+        for block in range(out.shape[1]):
+            unpack(words, n * each + block * LANES, channels[0], weights[0], packed, features)
+            best = filled(_FAR)
+            for side in range(sides):
+                whole = filled(0)
+                for k in range(width):
+                    gap = load(features, STEPS, k) - queries[side, k, STEPS]
+                    whole += gap * gap
+                # Mirror images seldom come near enough to be worth warping.
+                store(table, 0, 0, best - sqrt(whole) - side * _MIRROR_PENALTY)
+                may_win = False
+                for lane in range(LANES):
+                    may_win |= table[0, 0, lane] > 0
+                if may_win:
+                    warped = _warp(queries[side], features, table)
+                    best = least(best, sqrt(whole + warped * warped) + side * _MIRROR_PENALTY)
+            store(out, n, block, best)
 
 
 @kernel

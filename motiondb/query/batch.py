@@ -2,11 +2,14 @@
 
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from motiondb.index.snapshot import Snapshots
+from motiondb.body.selection import Selection
+from motiondb.index.snapshot import Snapshot, Snapshots
 from motiondb.motion import Motion
+from motiondb.query.probe import Probe
 from motiondb.query.request import Request
 from motiondb.query.results import Hits
 from motiondb.query.search import Search
@@ -15,24 +18,42 @@ _AT_ONCE = 16
 
 
 def search_all(snapshots: Snapshots, queries: Sequence[Motion], request: Request) -> list[Hits]:
-    """Each thread takes a few queries through each step together.
-
-    The steps in Python then run from a warm cache. Threads take turns at those, or they would
-    spend their time handing the interpreter back and forth at every short native call.
-    """
     turn = threading.Lock()
+    # Other requests spend most of their time in long native calls as they are.
+    usual = (request.plan, request.rank, request.mirror) == ("auto", "dtw", False)
 
     def answer(some: Sequence[Motion]) -> list[Hits]:
         with snapshots.latest() as snapshot:
-            with turn:
-                runs = [Search(snapshot, query, request) for query in some]
-            for run in runs:
-                run.measure()
-            with turn:
-                return [run.finish() for run in runs]
+            if usual:
+                return _together(snapshot, some, request, turn)
+            return [Search(snapshot, query, request).finish() for query in some]
 
     threads = os.cpu_count() or 1
     size = min(_AT_ONCE, len(queries) // (4 * threads) + 1)
     batches = (queries[start : start + size] for start in range(0, len(queries), size))
     with ThreadPoolExecutor(threads) as pool:
         return [hits for answers in pool.map(answer, batches) for hits in answers]
+
+
+def _together(
+    snapshot: Snapshot, queries: Sequence[Motion], request: Request, turn: threading.Lock
+) -> list[Hits]:
+    """Take the queries through each step together, so that the heavy ones are one call each.
+
+    Threads take turns at the steps in Python, or they would spend their time handing the
+    interpreter back and forth at every short native call.
+    """
+    with turn:
+        runs = [Search(snapshot, query, request) for query in queries]
+    alike: dict[Selection, list[Search]] = defaultdict(list)
+    for run in runs:
+        if run.probes:
+            alike[run.probes[0].selection].append(run)
+    for group in alike.values():
+        probes = [run.probes[0] for run in group]
+        Probe.scan_together(probes)
+        with turn:
+            shortlists = [run.shortlist() for run in group]
+        Probe.measure_together(probes, shortlists)
+    with turn:
+        return [run.finish() for run in runs]

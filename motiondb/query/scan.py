@@ -1,5 +1,8 @@
 """The sketch scan: a rough distance to every clip, and the nearest by it."""
 
+import operator
+from functools import reduce
+
 import numpy as np
 
 from motiondb.body.canonical import PARTS
@@ -18,14 +21,16 @@ def views_of(selection: Selection) -> tuple[str, ...]:
 
 
 def gaps(tables: list[np.ndarray], sketches: list[np.ndarray]) -> np.ndarray:
-    """(rows,) int32: squared distances from each sketch to its table's rows, added up."""
+    """(n, rows) int32: squared distances from n sketches to their table's rows, over all tables."""
     from motiondb.query.squares import ROWS, squared_distances
 
-    rows = len(tables[0])
-    each = np.empty((len(tables), max(rows, ROWS)), np.int32)
-    for table, sketch, out in zip(tables, sketches, each, strict=True):
-        squared_distances(table if rows >= ROWS else np.resize(table, (ROWS, SIZE)), sketch, out)
-    return (each[0] if len(each) == 1 else each.sum(axis=0, dtype=np.int32))[:rows]
+    def one(table: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        padded = table if len(table) >= ROWS else np.resize(table, (ROWS, SIZE))
+        out = np.empty((len(queries), len(padded)), np.int32)
+        squared_distances(padded, queries, out)
+        return out[:, : len(table)]
+
+    return reduce(operator.iadd, map(one, tables, sketches))
 
 
 def nearest(gaps: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from itertools import chain
 
+import numpy as np
+
 from motiondb import catalog
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
@@ -13,7 +15,7 @@ from motiondb.query.scope import Scope
 
 
 class Search:
-    """A query in three steps. The middle one is mostly in kernels, so threads can share it."""
+    """A query in steps, between which a batch can do the heavy work of many at once."""
 
     def __init__(self, snapshot: Snapshot, query: Motion, request: Request) -> None:
         """Filter, work out the query's features, and walk the trees."""
@@ -24,24 +26,24 @@ class Search:
         trace.note("body", self._clips)
         self._scope = sides, candidates, _ = Scope.of(snapshot, query, request)
         trace.note("filter", candidates)
-        self._probes = [Probe(snapshot, *side) for side in sides if candidates]
+        self.probes = [Probe(snapshot, *side) for side in sides if candidates]
         self._own = catalog.find(snapshot.txn, query.name)
         trace.note("features", candidates)
-        pools = plans.pools(request.plan, self._probes, self._own, trace) if candidates else ()
-        self._pools = (ranking.measured(pool, self._probes, request.rank) for pool in pools)
+        pools = plans.pools(request.plan, self.probes, self._own, trace) if candidates else ()
+        self._pools = iter(pools)
 
-    def measure(self) -> None:
-        """Scan for the shortlist, and take its distances."""
-        self._first = next(self._pools, None)
+    def shortlist(self) -> np.ndarray:
+        """Scan for the first rows to be measured. There must be a probe."""
+        first = next(self._pools)
+        self._pools = chain([first], self._pools)
+        return first.rows
 
     def finish(self) -> Hits:
-        """Rescore, widen the shortlist if k asks for that, and look up the hits."""
-        request, hits, trace = self._request, self._scope.hits, self._trace
-        if self._first is not None:
-            pools = chain([self._first], self._pools)
-            best = ranking.best(pools, self._probes[0], request, own=self._own, trace=trace)
-            hits.extend(self._hit(*each) for each in best.tolist())
-        trace.note("hits", len(hits))
+        """Measure and rank as many pools as k asks for, and look up the hits."""
+        hits = self._scope.hits
+        best = ranking.best(self._pools, self.probes, self._request, self._own, self._trace)
+        hits.extend(self._hit(*each) for each in best.tolist())
+        self._trace.note("hits", len(hits))
         return hits
 
     def explanation(self) -> Explanation:

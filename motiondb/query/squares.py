@@ -17,6 +17,8 @@ from motiondb.jit import kernel
 
 ROWS = 16
 _BYTES = 32
+_CACHED = 2048
+"""Rows that stay in the cache while every sketch passes over them."""
 
 
 def _vector(count: int, bits: int) -> Any:
@@ -56,8 +58,11 @@ def _sixteen(typing: Any, table: Any, first: Any, sketch: Any, out: Any) -> Any:
 
 
 @kernel
-def squared_distances(table: np.ndarray, sketch: np.ndarray, out: np.ndarray) -> None:
-    """From a (SIZE,) int8 sketch to each of ROWS or more rows of a C-contiguous table."""
-    last = len(out) - ROWS
-    for first in range(0, len(out), ROWS):
-        _sixteen(table, first if first < last else last, sketch, out)
+def squared_distances(table: np.ndarray, sketches: np.ndarray, out: np.ndarray) -> None:
+    """Into (n, rows): from each of n int8 sketches to each row. There are at least ROWS rows."""
+    last = len(table) - ROWS
+    for block in range(0, len(table), _CACHED):
+        for n in range(len(sketches)):
+            sketch, gaps = sketches[n], out[n]
+            for first in range(block, min(block + _CACHED, len(table)), ROWS):
+                _sixteen(table, first if first < last else last, sketch, gaps)

@@ -169,7 +169,7 @@ def test_the_scan_equals_a_sort(seed, rows, count):
     table = rng.integers(-127, 128, (rows + 1, scan.SIZE)).astype(np.int8)
     allowed = rng.random(rows) < rng.random() ** 3
     expected = ((table[1:].astype(int) - table[0]) ** 2).sum(axis=1)
-    gaps = scan.gaps([table[1:]], [table[0]])
+    (gaps,) = scan.gaps([table[1:]], [table[:1]])
     assert gaps.tolist() == expected.tolist()
     found = scan.nearest(gaps, allowed, count)
     assert allowed[found].all()
