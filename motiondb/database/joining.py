@@ -13,19 +13,23 @@ _OF_A_CYCLE = {"trial", "side", "cycle", "start", "stop"}
 def join(changes: Changes, sheet: list[Row], names: Iterable[str]) -> tuple[list[str], list[str]]:
     """The names of the clips that have a row, and a line for each row or clip left over.
 
-    A gait cycle takes its trial's row, but keeps its own side and range.
+    A gait cycle takes its own row or else its trial's, but keeps its own side and range.
     """
     by_file: dict[str, list[tuple[str, int, bool]]] = defaultdict(list)
+    named = {line.file for line in sheet}
     for name in dict.fromkeys(names):
         if (row := catalog.find(changes.txn, name)) is not None:
             meta = catalog.record(changes.txn, row).clip.meta
             is_cycle = meta.keys() >= _OF_A_CYCLE and name.startswith(f"{meta['trial']}_")
-            by_file[str(meta["trial"]) if is_cycle else name].append((name, row, is_cycle))
+            by_trial = is_cycle and name not in named
+            by_file[str(meta["trial"]) if by_trial else name].append((name, row, is_cycle))
     matching = match(sheet, by_file)
     updated = []
     for file, line in matching.rows.items():
         for name, row, is_cycle in by_file[file]:
             meta = {k: v for k, v in line.meta.items() if not (is_cycle and k in _OF_A_CYCLE)}
+            if file != name:
+                meta |= {f"stated_{k}": v for k, v in line.meta.items() if k in _OF_A_CYCLE}
             changes.update(row, label=line.label or KEEP, meta=meta)
             updated.append(name)
     changes.index.rebuild_if_stale(bulk=True)

@@ -116,6 +116,10 @@ def test_cycles_keep_their_side_and_take_their_trials_row(db, tmp_path):
     assert db.insert_many(trial, cycles=True, sheet=tmp_path / "s.csv").added == ["t1_left_1"]
     meta = db.clip("t1_left_1").meta
     assert (meta["side"], meta["group"], meta["start"], meta["stop"]) == ("left", "stroke", 2, 30)
+    assert meta["stated_side"] == "right"
+    (tmp_path / "s.csv").write_text("name,side,group\nt1_left_1,right,control\n")
+    db.update_many(tmp_path / "s.csv")
+    assert db.clip("t1_left_1").meta == meta | {"group": "control"}
 
 
 def test_an_interrupted_import_goes_on_where_it_stopped(db, lab, monkeypatch):
