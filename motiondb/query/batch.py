@@ -1,5 +1,6 @@
 """Many queries on all cores."""
 
+import math
 import os
 import threading
 from collections import defaultdict
@@ -14,7 +15,9 @@ from motiondb.query.request import Request
 from motiondb.query.results import Hits
 from motiondb.query.search import Search
 
-_AT_ONCE = 16
+_AT_ONCE = 64
+_MOST_GAPS, _MOST_DESCRIPTORS = 16 << 20, 20_000
+"""That one thread holds at a time: 64 MB and 34 MB."""
 
 
 def search_all(snapshots: Snapshots, queries: Sequence[Motion], request: Request) -> list[Hits]:
@@ -29,7 +32,10 @@ def search_all(snapshots: Snapshots, queries: Sequence[Motion], request: Request
             return [Search(snapshot, query, request).finish() for query in some]
 
     threads = os.cpu_count() or 1
-    size = min(_AT_ONCE, len(queries) // (4 * threads) + 1)
+    with snapshots.latest() as snapshot:
+        most = min(_AT_ONCE, _MOST_GAPS // (snapshot.state.rows + 1) + 1)
+    rounds = max(2, math.ceil(len(queries) / (most * threads)))
+    size = max(1, math.ceil(len(queries) / (rounds * threads)))
     batches = (queries[start : start + size] for start in range(0, len(queries), size))
     with ThreadPoolExecutor(threads) as pool:
         return [hits for answers in pool.map(answer, batches) for hits in answers]
@@ -54,6 +60,8 @@ def _together(
         Probe.scan_together(probes)
         with turn:
             shortlists = [run.shortlist() for run in group]
-        Probe.measure_together(probes, shortlists)
+        step = _MOST_DESCRIPTORS // max(map(len, shortlists)) + 1
+        for start in range(0, len(group), step):
+            Probe.measure_together(probes[start : start + step], shortlists[start : start + step])
     with turn:
         return [run.finish() for run in runs]

@@ -44,7 +44,8 @@ def _sixteen(typing: Any, table: Any, first: Any, sketch: Any, out: Any) -> Any:
             return builder.sext(loaded, _vector(_BYTES, 16))
 
         index = args[1].type
-        start, sums = builder.mul(args[1], index(SIZE)), []
+        start = builder.mul(args[1], index(SIZE))
+        sums: list[Any] = []
         for offset in range(0, ROWS * SIZE, _BYTES):
             row, own = load(0, builder.add(start, index(offset))), load(2, index(offset % SIZE))
             difference = builder.sext(builder.sub(row, own), _vector(_BYTES, 32))

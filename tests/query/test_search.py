@@ -131,10 +131,16 @@ def test_explain_tells_what_each_stage_kept(stocked):
     assert len(survivors) == kept["right_leg tree"]
 
 
-def test_search_many_answers_in_order(stocked):
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"part": "left_foot"}, {"k": 300}, {"mirror": True}, {"where": {"label": "none"}}],
+)
+def test_search_many_answers_as_search_does(stocked, options):
     queries = [stranger(action) for action in ACTIONS]
-    expected = [stocked.search(query, part="legs", k=3) for query in queries]
-    assert stocked.search_many(queries, part="legs", k=3) == expected
+    queries += [legs_only(query) for query in queries]
+    expected = [stocked.search(query, **options) for query in queries]
+    assert stocked.search_many(iter(queries), **options) == expected
+    assert stocked.search_many([], **options) == []
 
 
 def test_a_pose_is_no_query_for_search(stocked):
