@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motiondb.cli import options, stores
-from motiondb.cli.output import counted, emit, note, progress, say, some
+from motiondb.cli.output import emit, note, progress, say, some
 from motiondb.errors import FormatError, MotionDBError, NotMotionError
+from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb.database.report import Report

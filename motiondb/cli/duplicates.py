@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motiondb.cli import options
-from motiondb.cli.output import counted, emit, note, progress, some
+from motiondb.cli.output import emit, note, progress, some
 from motiondb.cli.stores import open_store
 from motiondb.cli.text import spelt
+from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb.query.duplicates.results import Groups, Member

@@ -8,9 +8,10 @@ import click
 
 from motiondb.cli import options
 from motiondb.cli.adding import tell_unmatched
-from motiondb.cli.output import counted, note, progress, say
+from motiondb.cli.output import note, progress, say
 from motiondb.cli.stores import HELD, open_store
 from motiondb.errors import NotFoundError, QueryError
+from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb import MotionDB

@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 
 from motiondb.cli import options
-from motiondb.cli.output import counted, note, say
+from motiondb.cli.output import note, say
 from motiondb.cli.stores import open_store
 from motiondb.errors import FormatError
+from motiondb.wording import counted
 
 
 @click.command()

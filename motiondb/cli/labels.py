@@ -7,7 +7,6 @@ import click
 
 from motiondb.cli import options
 from motiondb.cli.output import (
-    counted,
     emit,
     emit_facts,
     note,
@@ -19,6 +18,7 @@ from motiondb.cli.output import (
 )
 from motiondb.cli.stores import open_store
 from motiondb.labels import DYNEMES
+from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb.labels.results import Evaluation, Prediction

@@ -8,6 +8,7 @@ import click
 from motiondb.cli import options
 from motiondb.cli.output import emit, emit_facts, note, say, some
 from motiondb.cli.stores import open_store
+from motiondb.wording import size
 
 if TYPE_CHECKING:
     from motiondb.catalog import Clip
@@ -62,12 +63,6 @@ def info(store: Path, name: str | None, form: str) -> None:
             _show_store(db.info())
         else:
             _show_clip(db.clip(name))
-
-
-def size(count: float) -> str:
-    """Bytes, as people read them."""
-    step, unit = (1e9, "GB") if count >= 1e9 else (1e6, "MB") if count >= 1e6 else (1e3, "kB")
-    return f"{count / step:,.1f} {unit}"
 
 
 def _show_store(summary: "Summary") -> None:

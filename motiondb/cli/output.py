@@ -18,6 +18,7 @@ import click
 
 from motiondb.cli.text import inert, printable, spelt
 from motiondb.errors import FormatError
+from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb.query.results import Hits
@@ -39,11 +40,6 @@ def say(line: str = "") -> None:
 def note(line: str) -> None:
     """A line about the result, on stderr."""
     print(printable(line), file=sys.stderr, flush=True)
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 clip" and "1,200 clips"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some(items: Sequence[str], most: int = 10) -> str:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motiondb.cli import options
-from motiondb.cli.output import counted, emit, emit_hits, say, write_page
+from motiondb.cli.output import emit, emit_hits, say, write_page
 from motiondb.cli.stores import open_store
+from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb import Motion, MotionDB

@@ -15,9 +15,10 @@ import click
 from motiondb.cli import options
 from motiondb.cli.ending import PIPE_CLOSED, one_line_errors
 from motiondb.cli.group import MODULES, SECTIONS, Commands
-from motiondb.cli.output import counted, emit_facts, note, say
+from motiondb.cli.output import emit_facts, note, say
 from motiondb.cli.stores import HELD, open_store
 from motiondb.cli.text import printable
+from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb import MotionDB

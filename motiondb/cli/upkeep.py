@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from motiondb.cli import options
-from motiondb.cli.output import counted, emit, note, plain, progress, say, some
+from motiondb.cli.output import emit, note, plain, progress, say, some
 from motiondb.cli.stores import open_store
+from motiondb.wording import counted, size
 
 if TYPE_CHECKING:
     from motiondb.database.report import Checkup
@@ -95,11 +96,11 @@ def backup(store: Path, target: Path, as_json: bool) -> None:
 
     # Not by `open_store`, which would renew an older release's index before there is a copy.
     with MotionDB.open(store, readonly=True) as db, progress("Copying"):
-        size = db.backup(target)
+        copied = db.backup(target)
     if as_json:
-        emit([{"path": target, "bytes": size}], "json")
+        emit([{"path": target, "bytes": copied}], "json")
     else:
-        say(f"Copied {store} to {target}: {_megabytes(size)}.")
+        say(f"Copied {store} to {target}: {size(copied)}.")
 
 
 @click.command()
@@ -125,7 +126,7 @@ def compact(store: Path, as_json: bool) -> None:
     if as_json:
         emit([done], "json")
     else:
-        say(f"Compacted {store} from {_megabytes(done.before)} to {_megabytes(done.after)}.")
+        say(f"Compacted {store} from {size(done.before)} to {size(done.after)}.")
     if done.model_dropped:
         note(f"The model was stale and is gone; {_REFIT}")
     if kept:
@@ -172,7 +173,3 @@ def merge(store: Path, source: Path, replace: bool, prefix: str, as_json: bool) 
         note(f"Labels or metadata differ for {some(differing)}; --replace takes those of {source}.")
     if report.failed:
         raise click.exceptions.Exit(1)
-
-
-def _megabytes(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB"

@@ -6,7 +6,6 @@ from motiondb.labels.results import Evaluation
 from motiondb.view.markup import (
     MOST_ROWS,
     Markup,
-    counted,
     dotted,
     note,
     section,
@@ -15,6 +14,7 @@ from motiondb.view.markup import (
     tag,
 )
 from motiondb.view.page import page
+from motiondb.wording import counted
 
 _MOST_LABELS, _MOST_MISTAKES, _SHADES = 60, 10, 5
 _ROOMY = 16  # more labels than this get small cells

@@ -16,7 +16,6 @@ from motiondb.query.results import Hit, Hits
 from motiondb.view.markup import (
     MOST_ROWS,
     Markup,
-    counted,
     dotted,
     note,
     section,
@@ -26,6 +25,7 @@ from motiondb.view.markup import (
 )
 from motiondb.view.page import page
 from motiondb.view.stage import Stage, panel
+from motiondb.wording import counted
 
 MOST_FIGURES = 23
 

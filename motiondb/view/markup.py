@@ -60,10 +60,6 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def dotted(*facts: object) -> str:
     """Those of `facts` that are true, in a line that never breaks before a unit."""
     return re.sub(r"(?<=\d) (?=s\b|Hz\b)", "\u00a0", " · ".join(str(f) for f in facts if f))

@@ -10,7 +10,6 @@ from motiondb.motion import Motion
 from motiondb.view.markup import (
     MOST_ROWS,
     Markup,
-    counted,
     dotted,
     join,
     note,
@@ -22,6 +21,7 @@ from motiondb.view.markup import (
 )
 from motiondb.view.page import page
 from motiondb.view.stage import Stage, panel
+from motiondb.wording import counted
 
 _MOST_LANES, _MOST_BARS = 30, 20_000
 
