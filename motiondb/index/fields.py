@@ -15,6 +15,9 @@ from motiondb.index.columns import BLOCK, with_room
 from motiondb.store import Reader, Writer, pack, row_key, unpack
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*", re.ASCII | re.IGNORECASE)
+_MOMENT = re.compile(r"\d{4}-\d\d($|-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,4})?)?)?)?)", re.ASCII)
+_SEPARATORS = str.maketrans("", "", "-T :.")
+_DIGITS = 18
 
 
 def as_number(value: Any) -> float:
@@ -22,6 +25,17 @@ def as_number(value: Any) -> float:
     if isinstance(value, str):
         return float(value) if _NUMBER.fullmatch(value) else math.nan
     return float(value)
+
+
+def as_period(value: Any) -> tuple[int, int]:
+    """The first and last moment of the ISO month, date or time that `value` starts with, else -1.
+
+    A moment is the digits from the year down to a tenth of a millisecond. Time zones are ignored.
+    """
+    if not isinstance(value, str) or not (found := _MOMENT.match(value)):
+        return -1, -1
+    digits = found[0].translate(_SEPARATORS)
+    return int(digits.ljust(_DIGITS, "0")), int(digits.ljust(_DIGITS, "9"))
 
 
 def as_text(value: str | bool) -> str:
@@ -81,8 +95,10 @@ class Field:
         self.values: list[Any] = [None]
         """By code."""
         self.owners = np.empty(0, np.int32)
-        """The code that each item belongs to. `numbers` and `is_text` are in the same order."""
+        """The code that each item belongs to. The next four are in the same order."""
+        self.items: list[Any] = []
         self.numbers = np.empty(0)
+        self.moments = np.empty(0, np.int64)
         self.is_text = np.empty(0, bool)
         self.texts: dict[str, tuple[int, ...]] = {}
         """The codes that hold each text."""
@@ -101,6 +117,7 @@ class Field:
     def copy(self) -> "Field":
         twin = copy.copy(self)
         twin.codes, twin.values = self.codes.copy(), self.values.copy()
+        twin.items = self.items.copy()
         twin.texts, twin._code_of = self.texts.copy(), self._code_of.copy()
         return twin
 
@@ -117,12 +134,16 @@ class Field:
         if not items:
             return
         self.owners = np.append(self.owners, [code for code, _ in items])
+        self.items += [item for _, item in items]
         self.numbers = np.append(self.numbers, [as_number(item) for _, item in items])
+        self.moments = np.append(self.moments, [as_period(item)[0] for _, item in items])
         self.is_text = np.append(self.is_text, [isinstance(item, str) for _, item in items])
+        holders = defaultdict(list)
         for code, item in items:
             if isinstance(item, str | bool):
-                text = as_text(item)
-                self.texts[text] = (*self.texts.get(text, ()), code)
+                holders[as_text(item)].append(code)
+        for text, codes in holders.items():
+            self.texts[text] = (*self.texts.get(text, ()), *codes)
 
     def _code(self, value: Any) -> int:
         if value is None:

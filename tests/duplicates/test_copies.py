@@ -175,3 +175,10 @@ def test_real_repeats_of_an_exercise_are_no_copies(db, data):
     db.insert_many(m for m in datasets.load("ui-prmd") if m.meta["subject"] in ("s01", "s02"))
     assert len(db) > 100
     assert db.duplicates() == []
+
+
+def test_one_number_in_two_spellings_is_no_leak(db):
+    walk = take("walk", 5)
+    db.insert_many(walk.replace(name=repr(fold), meta={"fold": fold}) for fold in (1, 1.0, "1"))
+    assert len(db.duplicates()) == 1
+    assert db.duplicates(across="fold") == []

@@ -88,3 +88,33 @@ def test_a_key_goes_with_its_last_clip(db):
     db.delete("walk_p1_t1")
     with pytest.raises(MotionDBError, match="no clip has the key 'site'"):
         db.clips(where={"site": "x"})
+
+
+@pytest.mark.parametrize(
+    ("values", "condition", "expected"),
+    [
+        ([2**60, 2**60 + 1, str(2**60 + 2)], 2**60 + 1, [1]),
+        ([2**60, 2**60 + 1, str(2**60 + 2)], str(2**60), [0]),
+        ([2**60, 2**60 + 1, str(2**60 + 2)], {"gt": 2**60}, [1, 2]),
+        ([2**70, 2**70 + 1], {"lt": 2**70 + 1}, [0]),
+        (["2024-03-01", "2024-02-29"], {"ge": datetime.datetime(2024, 3, 1)}, [0]),
+        (["2024-03-01", "2024-03-02"], datetime.datetime(2024, 3, 1), [0]),
+        (["2024-03-01T09:00:00", "2024-03-01 11:00"], {"gt": "2024-03-01 10:00"}, [1]),
+        (["2024-03-01T09:00:00", "2024-03-02", "?"], {"le": "2024-03-01"}, [0]),
+        (["2024-03-31", "2024-04-01"], {"le": "2024-03"}, [0]),
+        (["2024-03-01T09:00:00", "2024-03-01_b", "2024-03-02"], datetime.date(2024, 3, 1), [0]),
+        (["2024-03-01_a", "2024-03-01_b", "2024-03-01"], "2024-03-01_b", [1]),
+    ],
+)
+def test_long_numbers_and_times_compare_as_what_they_are(db, values, condition, expected):
+    walk = perform("walk")
+    db.insert_many(walk.replace(name=str(n), meta={"x": x}) for n, x in enumerate(values))
+    assert [int(clip.name) for clip in db.clips(where={"x": condition})] == expected
+
+
+def test_a_sheet_replaces_a_key_that_has_capitals(db, tmp_path):
+    db.insert(perform("walk"), name="a", meta={"Site": "Oslo"})
+    (tmp_path / "sheet.csv").write_text("file,Site\na,Bergen\n")
+    db.update_many(tmp_path / "sheet.csv")
+    assert names(db.clips(where={"Site": "Bergen"})) == ["a"]
+    assert "site" not in db.clip("a").meta

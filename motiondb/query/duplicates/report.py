@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -12,6 +11,7 @@ from motiondb import catalog
 from motiondb.catalog import Clip
 from motiondb.index import fields, tracks
 from motiondb.index.snapshot import Snapshot
+from motiondb.progress import Progress
 from motiondb.query.duplicates.judging import Pair
 from motiondb.query.duplicates.linking import extent
 from motiondb.query.duplicates.results import Group, Groups, Member
@@ -24,9 +24,7 @@ _THREADS = 4
 """More would mostly wait for the interpreter."""
 
 
-def duplicates(
-    snapshot: Snapshot, across: str | None, where: Where, progress: Callable[[int, int], object]
-) -> Groups:
+def duplicates(snapshot: Snapshot, across: str | None, where: Where, progress: Progress) -> Groups:
     if across is not None:
         fields.require(snapshot.txn, across)
     rows = np.flatnonzero(matching(snapshot, where))
@@ -87,7 +85,8 @@ def _leaking(
     for pair in sorted(layout, key=lambda pair: spans[pair.one]):
         if (value := clips[pair.one].fields.get(key)) is None:
             continue
-        text, (start, stop) = fields.as_text(value), spans[pair.one]
+        whole = isinstance(value, float) and value.is_integer()  # fold 1.0 is fold 1
+        text, (start, stop) = fields.as_text(f"{value:.0f}" if whole else value), spans[pair.one]
         values.setdefault(text, value)
         limit = start + min(_TOUCHING * max(1, pair.timing.scale), (stop - start) / 2)
         reach = {each: end for each, end in reach.items() if end > start}
