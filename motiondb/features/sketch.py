@@ -29,7 +29,8 @@ def fit(descriptors: np.ndarray, parts: np.ndarray) -> dict[str, np.ndarray]:
     rotation = np.linalg.qr(random.normal(size=(SIZE, SIZE)))[0]
     projection = {}
     for view in VIEWS:
-        sample = _pooled(descriptors[(parts & part_bits(select(view).parts)) > 0], view)
+        needed = part_bits(select(view).parts)  # No query on the view meets any other clip.
+        sample = _pooled(descriptors[parts & needed == needed], view)
         centre = sample.sum(axis=0) / (len(sample) + 1)
         prior = random.normal(size=(SIZE, sample.shape[1])).astype(np.float32)
         sample = np.vstack([sample - centre, prior * (_PRIOR / prior.size) ** 0.5])

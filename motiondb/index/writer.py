@@ -10,9 +10,9 @@ import numpy as np
 from motiondb import catalog, layout
 from motiondb.body.canonical import PARTS
 from motiondb.features import sketch
-from motiondb.features.descriptor import WIDTH
 from motiondb.index import fields, forest, grouping, state, tolerance, tracks
 from motiondb.index.columns import BLOCK, Column
+from motiondb.index.descriptors import gather
 from motiondb.index.entry import POINTS, PRESENT, SKETCHES, Entry
 from motiondb.index.settings import Settings
 from motiondb.store import Reader, Writer, pack, row_key, unpack
@@ -99,10 +99,10 @@ class IndexWriter:
             return
 
         some = rows[grouping.sample(len(rows), _FITTED_ON)]
-        self._projection = sketch.fit(self._descriptors(some), present[some])
+        self._projection = sketch.fit(gather(self.txn, some), present[some])
         self.txn.put(layout.STATE, b"projection", pack(self._projection))
         for batch in np.split(rows, range(_BATCH, len(rows), _BATCH)):
-            self._sketch(batch, self._descriptors(batch))
+            self._sketch(batch, gather(self.txn, batch))
 
         settings = Settings.load(self.txn)
         self._flush_fields()
@@ -131,9 +131,6 @@ class IndexWriter:
         fields.write(self.txn, self._fields)
         self._touched[state.FIELDS].update(row // BLOCK for row in self._fields)
         self._fields.clear()
-
-    def _descriptors(self, rows: np.ndarray) -> np.ndarray:
-        return self.txn.gather(layout.DESCRIPTORS, rows, WIDTH)
 
     def _sketch(self, rows: np.ndarray, descriptors: np.ndarray) -> None:
         assert self._projection is not None

@@ -40,6 +40,14 @@ def test_a_store_of_legs_can_later_take_arms(clips):
     assert recall(projection, clips, "left_arm") >= 0.95
 
 
+def test_legs_alone_do_not_blind_the_sketch_of_the_whole_body(clips):
+    legs = np.array([described(swinging(seed), parts=PARTS[3:]) for seed in range(200)])
+    projection = fit(legs, np.full(len(legs), part_bits(PARTS[3:]), np.uint8))
+    arms = np.array([described(swinging(seed), parts=PARTS[1:3]) for seed in range(50)])
+    spreads = [sketch(projection, some, "body").std(axis=0).mean() for some in (arms, legs)]
+    assert spreads[0] > 0.6 * spreads[1]
+
+
 def test_a_sketch_does_not_depend_on_its_batch(clips):
     projection = fit(clips[:50], np.full(50, part_bits(PARTS), np.uint8))
     together = sketch(projection, clips, "body")
