@@ -54,7 +54,7 @@ class Record:
 
 def find(txn: Reader, name: object) -> int | None:
     """The row of the clip called `name`, if there is one."""
-    key = name.encode(errors="replace") if isinstance(name, str) else b""
+    key = name.encode(errors="surrogatepass") if isinstance(name, str) else b""
     return _row(txn.get(layout.NAMES, key)) if 0 < len(key) <= MAX_NAME_BYTES else None
 
 

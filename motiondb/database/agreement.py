@@ -1,8 +1,7 @@
 """Whether what is derived agrees with the clips. Each function yields a line for each fault."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -12,12 +11,11 @@ from motiondb.body.selection import select
 from motiondb.catalog import Record
 from motiondb.database.describing import describe
 from motiondb.features import sketch
-from motiondb.features.descriptor import WIDTH
 from motiondb.features.distance import distances
 from motiondb.features.points import SCALE
 from motiondb.features.track import Track
 from motiondb.index import fields, forest, state, tracks
-from motiondb.index.columns import BLOCK
+from motiondb.index.descriptors import gather
 from motiondb.index.entry import POINTS, PRESENT, SKETCHES
 from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
 from motiondb.index.writer import load_projection
@@ -72,32 +70,29 @@ def of_rows(txn: Reader, records: Records) -> Iterator[str]:
         yield f"row {row} has features, but no clip"
 
 
-def of_features(txn: Reader, records: Records, advance: Callable[[int], object]) -> Iterator[str]:
-    """Each clip's features are worked out again, and its sketches from its stored descriptor."""
-    projection, waiting = load_projection(txn), iter(records)
-    while batch := list(islice(waiting, BLOCK)):
-        rows = np.array(batch)
-        descriptors = txn.gather(layout.DESCRIPTORS, rows, WIDTH)
-        present = PRESENT.take(txn, rows)[:, 0]
-        points = np.stack([column.take(txn, rows) for column in POINTS], axis=1)
-        extents = tracks.as_extents(tracks.EXTENTS.take(txn, rows))
-        sketched = np.full(len(rows), projection is not None)
-        for view, column in SKETCHES.items() if projection else ():
-            anew = sketch.sketch(projection or {}, descriptors, view)
-            sketched &= _gap(column.take(txn, rows), anew).max(axis=1) <= _CODES
-        for i, row in enumerate(batch):
-            clip = records[row].clip
-            parts, entry = describe(txn, row, clip)
-            agreeing = {
-                "parts": parts == clip.parts and entry.parts == present[i],
-                "descriptor": _same_descriptor(entry.descriptor, descriptors[i], parts),
-                "feature points": _gap(entry.points, points[i]).max() <= _POINT,
-                "sketches": sketched[i] or not present[i],
-                "track": _same_track(txn, row, entry.track, extents[i]),
-            }
-            if wrong := [what for what, agrees in agreeing.items() if not agrees]:
-                yield f"the index has the wrong {', '.join(wrong)} for {clip.name!r}"
-        advance(len(batch))
+def of_features(txn: Reader, records: Records, batch: list[int]) -> Iterator[str]:
+    """These rows' features are worked out again, and their sketches from the stored descriptors."""
+    projection, rows = load_projection(txn), np.array(batch)
+    descriptors = gather(txn, rows)
+    present = PRESENT.take(txn, rows)[:, 0]
+    points = np.stack([column.take(txn, rows) for column in POINTS], axis=1)
+    extents = tracks.as_extents(tracks.EXTENTS.take(txn, rows))
+    sketched = np.full(len(rows), projection is not None)
+    for view, column in SKETCHES.items() if projection else ():
+        anew = sketch.sketch(projection or {}, descriptors, view)
+        sketched &= _gap(column.take(txn, rows), anew).max(axis=1) <= _CODES
+    for i, row in enumerate(batch):
+        clip = records[row].clip
+        parts, entry = describe(txn, row, clip)
+        agreeing = {
+            "parts": parts == clip.parts and entry.parts == present[i],
+            "descriptor": _same_descriptor(entry.descriptor, descriptors[i], parts),
+            "feature points": _gap(entry.points, points[i]).max() <= _POINT,
+            "sketches": sketched[i] or not present[i],
+            "track": _same_track(txn, row, entry.track, extents[i]),
+        }
+        if wrong := [what for what, agrees in agreeing.items() if not agrees]:
+            yield f"the index has the wrong {', '.join(wrong)} for {clip.name!r}"
 
 
 def _gap(these: np.ndarray, those: np.ndarray) -> np.ndarray:
@@ -119,7 +114,7 @@ def _same_track(txn: Reader, row: int, track: Track, extent: np.ndarray) -> bool
 
 
 def of_trees(txn: Reader, records: Records) -> Iterator[str]:
-    """Each clip must be a member, once, of exactly the groups that its feature point reaches."""
+    """Each clip must be a member of exactly the groups that its feature point reaches."""
     present = PRESENT.load(txn, 0)[:, 0]
     listed = txn.count(layout.MEMBERS)
     for number, part in enumerate(PARTS) if present.any() else ():
@@ -136,8 +131,7 @@ def of_trees(txn: Reader, records: Records) -> Iterator[str]:
                 held.append((leaf << 32) + first + offsets.astype(np.int64))
                 sizes[leaf] += len(offsets)
                 listed -= 1
-        members, times = np.unique(np.concatenate(held), return_counts=True)
-        misplaced = np.append(np.setxor1d(due, members), members[times > 1])
+        misplaced = np.setxor1d(due, np.concatenate(held))
         for row in np.unique(misplaced % 2**32).tolist():
             yield f"{called} has {_called(records, row)} in the wrong groups"
         if tree.count != len(rows) or not np.array_equal(sizes, tree.cells[:, SIZE]):

@@ -55,11 +55,12 @@ class Changes:
         added: dict[int, tuple[Clip, Entry]] = {}
         names, postures = set(), {}
         for each in clips:
-            clip = each.record.clip
+            record = self._annotated(each.record) if replace and each.from_file else each.record
+            clip = record.clip
             fresh = clip.name in names or clip.name in protected
-            outcomes.append(self._admit(each.record, replace=replace, fresh=fresh))
+            outcomes.append(self._admit(record, replace=replace, fresh=fresh))
             if outcomes[-1].status == "added":
-                row = catalog.add(self.txn, each.record, each.encoded)
+                row = catalog.add(self.txn, record, each.encoded)
                 added[row], postures[row] = (clip, each.entry), each.postures
                 names.add(clip.name)
         self.derive(added)
@@ -114,6 +115,14 @@ class Changes:
         self.index.write_fields(
             {row: gone | {k: v for k, v in after.items() if v is not before.get(k)}}
         )
+
+    def _annotated(self, new: Record) -> Record:
+        """An unchanged file has no say in the label and metadata that its clip was given since."""
+        row = catalog.find(self.txn, new.clip.name)
+        if row is None or (old := catalog.record(self.txn, row)).digest != new.digest:
+            return new
+        label, meta = new.clip.label or old.clip.label, clean_meta(old.clip.meta | new.clip.meta)
+        return dataclasses.replace(new, clip=dataclasses.replace(new.clip, label=label, meta=meta))
 
     def _admit(self, new: Record, *, replace: bool, fresh: bool) -> Outcome:
         """Decide what becomes of a clip, and make room for it if it replaces another."""

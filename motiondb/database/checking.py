@@ -1,27 +1,29 @@
 """`check`: first the bytes, then the clips, then all that is derived. And the repair."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from motiondb import layout
 from motiondb.database import agreement, pairing
 from motiondb.database.changes import derive_anew
-from motiondb.database.importing import Progress
 from motiondb.database.report import Checkup
 from motiondb.errors import DamagedError, StoreError
 from motiondb.index import state, tracks
+from motiondb.index.columns import BLOCK
 from motiondb.labels.checking import disagreements as of_model
+from motiondb.progress import Progress
 from motiondb.store import Damage, Reader, Store, Writer
 
 _BY_ROW = (layout.MOTIONS, layout.RECORDS, layout.DESCRIPTORS)
 
 
-def check(store: Store, progress: Progress | None) -> Checkup:
+def check(store: Store, progress: Progress) -> Checkup:
     return _examine(store, progress)[0]
 
 
-def repair(store: Store, progress: Progress | None) -> Checkup:
+def repair(store: Store, progress: Progress) -> Checkup:
     """A sound store is left as it is. One that is stopped half-way asks to be repaired again."""
     if store.readonly:
         raise StoreError(f"{store.path} is open read-only; open it for writing to repair it")
@@ -60,7 +62,7 @@ def _mend(txn: Writer) -> tuple[list[str], list[str], bool]:
     return lost, recovered, had_model
 
 
-def _examine(store: Store, progress: Progress | None) -> tuple[Checkup, bool]:
+def _examine(store: Store, progress: Progress) -> tuple[Checkup, bool]:
     """What is wrong, and whether it goes deeper than what is derived."""
     # LMDB trusts its file, so it gets to read only one that has passed.
     if damage := store.verify():
@@ -76,30 +78,26 @@ def _examine(store: Store, progress: Progress | None) -> tuple[Checkup, bool]:
         )
         if found.problems:
             return found, True
-        found.problems += _attempt("the index", partial(_of_derived, txn, records, progress))
+        found.problems += dict.fromkeys(_of_derived(txn, records, progress))
     return found, False
 
 
-def _of_derived(
-    txn: Reader, records: agreement.Records, progress: Progress | None
-) -> Iterator[str]:
-    yield from agreement.of_lookups(txn, records)
-    if state.outdated(txn):  # It is another release's, and the first writer makes it anew.
-        return
-    done = 0
-
-    def advance(clips: int) -> None:
-        nonlocal done
-        done += clips
-        if progress:
-            progress(done, len(records))
-
+def _of_derived(txn: Reader, records: agreement.Records, progress: Progress) -> Iterator[str]:
+    yield from _attempt("the look-ups", lambda: agreement.of_lookups(txn, records))
+    with suppress(Exception):  # A header that cannot be read is reported with the index's rows.
+        if state.outdated(txn):  # It is another release's, and the first writer makes it anew.
+            return
     yield from _attempt("the filters' values", lambda: agreement.of_fields(txn, records))
     yield from _attempt("the index's rows", lambda: agreement.of_rows(txn, records))
     yield from _attempt("the trees", lambda: agreement.of_trees(txn, records))
     yield from _attempt("the tracks", lambda: tracks.disagreements(txn))
     yield from _attempt("the model", lambda: of_model(txn))
-    yield from _attempt("the features", lambda: agreement.of_features(txn, records, advance))
+    rows = list(records)
+    for start in range(0, len(rows), BLOCK):
+        batch = rows[start : start + BLOCK]
+        yield from _attempt("the features", partial(agreement.of_features, txn, records, batch))
+        # Outside the attempt: what the caller's function raises is no fault of the store.
+        progress(start + len(batch), len(rows))
 
 
 def _attempt(what: str, faults: Callable[[], Iterable[str]]) -> Iterator[str]:

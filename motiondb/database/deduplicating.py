@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from motiondb.database.handle import Handle
-from motiondb.database.importing import Progress
+from motiondb.progress import Progress, reporter
 from motiondb.query.filters import Where
 
 if TYPE_CHECKING:
@@ -23,4 +23,4 @@ class Deduplicating(Handle):
         from motiondb.query.duplicates.report import duplicates
 
         with self._snapshots.latest() as snapshot:
-            return duplicates(snapshot, across, where, progress or (lambda _done, _total: None))
+            return duplicates(snapshot, across, where, reporter(progress))

@@ -1,26 +1,33 @@
 """`MotionDB`'s methods that add, change and remove clips."""
 
 import dataclasses
+import inspect
 import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from typing import Any
 
+import numpy as np
+
 from motiondb import catalog
 from motiondb.database.changes import KEEP, Changes
 from motiondb.database.handle import Handle
-from motiondb.database.importing import Import, Progress, Source, relabelled
+from motiondb.database.importing import Import, Source, relabelled
 from motiondb.database.joining import join
 from motiondb.database.prepared import Prepared
 from motiondb.database.report import Report
 from motiondb.database.sources import File
-from motiondb.errors import ConflictError
+from motiondb.errors import ConflictError, QueryError
 from motiondb.formats import read
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.sheet import read_sheet
 from motiondb.index import fields
 from motiondb.index.settings import Settings
 from motiondb.motion import Motion
+from motiondb.motion.metadata import clean_meta
+from motiondb.progress import Progress, reporter
+
+_OPTIONS = list(inspect.signature(read).parameters)[1:]
 
 
 class Editing(Handle):
@@ -30,6 +37,7 @@ class Editing(Handle):
         `options` are those of `read`; name, label and meta apply to a Motion too. The same content
         under the same name changes nothing, nor does a file that is stored already.
         """
+        _check_options(options, _OPTIONS)
         if isinstance(source, Motion) or options.get("name") is not None:
             motion = source if isinstance(source, Motion) else read(source, **options)
             clips = [Prepared.of(relabelled(motion, options))]
@@ -62,9 +70,10 @@ class Editing(Handle):
         `executor` does the reading and the features; by default threads do. `options` are those of
         `read`, except `name`.
         """
+        _check_options(options, [option for option in _OPTIONS if option != "name"])
         rows = None if sheet is None else read_sheet(sheet)
         run = Import(self._store, options, replace, folder_labels, cycles)
-        run.run(_several(sources), executor, progress)
+        run.run(_several(sources), executor, reporter(progress))
         report = run.report
         if rows is not None:
             names = [*report.added, *(each.name for each in report.skipped)]
@@ -123,4 +132,13 @@ class Editing(Handle):
 
 
 def _several(given: Any) -> Iterable[Any]:
-    return [given] if isinstance(given, str | os.PathLike | Motion) else given
+    one = isinstance(given, str | os.PathLike | Motion) or not np.iterable(given)
+    return [given] if one else given
+
+
+def _check_options(options: Mapping[str, Any], known: list[str]) -> None:
+    """A Motion is never read, so a mistyped option would otherwise be lost without a word."""
+    for option, value in options.items():
+        if option not in known and value is not None:
+            raise QueryError(f"there is no option {option!r} here; choose from {', '.join(known)}")
+    clean_meta(options.get("meta"))

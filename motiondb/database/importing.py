@@ -21,11 +21,10 @@ from motiondb.errors import FormatError, MotionDBError, NotMotionError
 from motiondb.formats import SUFFIXES
 from motiondb.formats.files import PathLike, naming
 from motiondb.motion import Motion
+from motiondb.progress import Progress
 from motiondb.store import Store, Writer
 
 Source = Motion | PathLike
-Progress = Callable[[int, int | None], object]
-"""Called with how many are done, and how many there are, if that is known."""
 
 _TASK_BYTES, _TASK_ITEMS = 1 << 20, 64
 _AHEAD_BYTES, _AHEAD_TASKS = 24 << 20, 256
@@ -54,15 +53,11 @@ class Import:
     report: Report = field(default_factory=Report)
     _added: set[str] = field(default_factory=set)
 
-    def run(
-        self, sources: Iterable[Source], executor: Executor | None, progress: Progress | None
-    ) -> None:
+    def run(self, sources: Iterable[Source], executor: Executor | None, progress: Progress) -> None:
         items = chain.from_iterable(map(self._items, sources))
         self.take(list(items) if isinstance(sources, Sized) else items, executor, progress)
 
-    def take(
-        self, items: Iterable[_Item], executor: Executor | None, progress: Progress | None
-    ) -> None:
+    def take(self, items: Iterable[_Item], executor: Executor | None, progress: Progress) -> None:
         if self.store.readonly:
             self.store.writing()  # raises, before any work is done
         total = len(items) if isinstance(items, Sized) else None
@@ -71,7 +66,7 @@ class Import:
             ThreadPoolExecutor(os.cpu_count()) as threads,
             closing(self._results(items, executor or threads, most)) as results,
         ):
-            self._gather(results, lambda done: progress and progress(done, total))
+            self._gather(results, lambda done: progress(done, total))
 
     def _gather(self, results: Iterable[_Result], advance: Callable[[int], object]) -> None:
         batch: list[Prepared] = []

@@ -5,25 +5,24 @@ from collections.abc import Iterator
 
 from motiondb import catalog, layout
 from motiondb.catalog import Record
-from motiondb.database.importing import Import, Progress
+from motiondb.database.importing import Import
 from motiondb.database.report import Problem, Report
 from motiondb.database.sources import Copy
 from motiondb.errors import ConflictError, DamagedError, MotionError
 from motiondb.motion.metadata import clean_name
+from motiondb.progress import Progress, reporter
 from motiondb.store import Reader, Store, row_key
 
 DIFFERS = "already stored, with another label or other metadata"
 
 
-def merge(
-    store: Store, source: Store, *, replace: bool, prefix: str, progress: Progress | None
-) -> Report:
+def merge(store: Store, source: Store, *, replace: bool, prefix: str, progress: Progress) -> Report:
     run = Import(store, {}, replace, folder_labels=False, cycles=False)
-    run.take(_copies(run, source, prefix, progress), None, None)
+    run.take(_copies(run, source, prefix, progress), None, reporter(None))
     return run.report
 
 
-def _copies(run: Import, source: Store, prefix: str, progress: Progress | None) -> Iterator[Copy]:
+def _copies(run: Import, source: Store, prefix: str, progress: Progress) -> Iterator[Copy]:
     """The clips that have to be written. No read stays open, on either store, between two."""
     with source.read() as txn:
         names = [record.clip.name for _, record in catalog.records(txn)]
@@ -35,8 +34,7 @@ def _copies(run: Import, source: Store, prefix: str, progress: Progress | None) 
                 yield copy
         except (ConflictError, DamagedError, MotionError) as error:
             run.report.failed.append(Problem(name, f"{name}: {error}"))
-        if progress:
-            progress(done, len(names))
+        progress(done, len(names))
 
 
 def _copy(run: Import, theirs: Reader, name: str, prefix: str) -> Copy | None:

@@ -23,6 +23,7 @@ class Prepared:
     entry: Entry
     postures: Body
     """The few frames that its histogram counts, should the store have dynemes."""
+    from_file: bool = False
 
     @classmethod
     def of(cls, motion: Motion) -> "Prepared":

@@ -60,6 +60,7 @@ class File:
             clips = Prepared.all_of(motion, cycles=cycles)
             for clip in clips:
                 clip.record.sources.extend([digest(self._place() + clip.record.digest), *stamps])
+                clip.from_file = True
         return clips
 
     def _place(self) -> bytes:

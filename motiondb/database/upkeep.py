@@ -3,11 +3,11 @@
 from motiondb import catalog, layout
 from motiondb.database.changes import Changes
 from motiondb.database.handle import Handle, open_store
-from motiondb.database.importing import Progress
 from motiondb.database.report import Checkup, Compaction, Report
 from motiondb.errors import QueryError
 from motiondb.formats.files import PathLike
 from motiondb.labels import stored as model
+from motiondb.progress import Progress, reporter
 from motiondb.store import Writer
 
 
@@ -21,7 +21,7 @@ class Upkeep(Handle):
         """
         from motiondb.database import checking
 
-        return (checking.repair if repair else checking.check)(self._store, progress)
+        return (checking.repair if repair else checking.check)(self._store, reporter(progress))
 
     def backup(self, target: PathLike) -> int:
         """Copy the last commit to a new store, while others read and write. Returns its bytes.
@@ -62,7 +62,9 @@ class Upkeep(Handle):
         ) as other:
             if other.path.samefile(self.path):
                 raise QueryError(f"{self.path}: a store cannot be merged into itself; give another")
-            report = merge(self._store, other, replace=replace, prefix=prefix, progress=progress)
+            report = merge(
+                self._store, other, replace=replace, prefix=prefix, progress=reporter(progress)
+            )
         if report.added:
             self._change(lambda changes: changes.index.rebuild_if_stale(bulk=True))
         return report

@@ -160,3 +160,24 @@ def test_derived_data_of_another_release_is_made_again(tmp_path):
             db.search(perform("run"))
     with MotionDB.open(tmp_path / "a.mdb") as db:
         assert db.search(perform("run", take=1)) == before
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda db, walk: db.insert(walk, lable="x"), "no option 'lable'"),
+        (lambda db, walk: db.insert(walk, meta=5), "give a dict"),
+        (lambda db, walk: db.insert_many([walk], name="x"), "no option 'name'"),
+        (lambda db, walk: db.insert_many([walk], progress=True), "give a function"),
+    ],
+)
+def test_a_mistaken_option_is_refused(db, call, cause):
+    with pytest.raises(MotionDBError, match=cause):
+        call(db, perform("walk"))
+    assert not len(db)
+
+
+def test_a_name_that_is_not_unicode_names_no_other_clip(db):
+    db.insert(perform("walk"), name="a?")
+    with pytest.raises(NotFoundError):
+        db.delete("a\udcff")

@@ -155,3 +155,13 @@ def test_any_executor_can_do_the_reading(db, lab):
         report = db.insert_many([lab, *library(performers=1)], executor=pool)
     assert (report.added[:3], report.failed) == (NAMES, [])
     assert db.search(lab / "s2/run01.bvh")[0].name == "lab/s2/run01"
+
+
+def test_replacing_a_folder_keeps_what_its_unchanged_files_were_given(db, lab):
+    db.insert_many(lab)
+    db.update("lab/s1/walk01", label="limp", meta={"age": 40})
+    write(perform("squat"), lab / "s2/run01.bvh")
+    assert db.insert_many(lab, replace=True).added == ["lab/s2/run01"]
+    db.insert_many(lab, replace=True, meta={"site": "x"})
+    clip = db.clip("lab/s1/walk01")
+    assert (clip.label, clip.meta) == ("limp", {"age": 40, "site": "x"})

@@ -195,3 +195,12 @@ def test_clips_in_which_a_new_release_finds_no_body_stay(path, monkeypatch, coun
     with MotionDB.open(path) as db:
         assert db.check(repair=True).bodiless == []
         assert len(db.search(CLIPS[0], k=20)) == 11
+
+
+def test_an_error_in_progress_is_no_fault_of_the_store(lab):
+    def cancel(done, total):
+        raise RuntimeError("cancelled")
+
+    with pytest.raises(RuntimeError, match="cancelled"):
+        lab.check(repair=True, progress=cancel)
+    assert lab.check().ok
