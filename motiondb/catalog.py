@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 from motiondb import layout
@@ -54,7 +55,7 @@ class Record:
 
 def find(txn: Reader, name: object) -> int | None:
     """The row of the clip called `name`, if there is one."""
-    key = name.encode(errors="surrogatepass") if isinstance(name, str) else b""
+    key = str(name).encode(errors="surrogatepass") if isinstance(name, str | Integral) else b""
     return _row(txn.get(layout.NAMES, key)) if 0 < len(key) <= MAX_NAME_BYTES else None
 
 
@@ -104,16 +105,19 @@ def count(txn: Reader) -> int:
     return txn.count(layout.RECORDS)
 
 
-def add(txn: Writer, new: Record, encoded: bytes) -> int:
-    """Store a clip in the lowest vacant row, which is returned."""
+def add(txn: Writer, new: Record) -> int:
+    """Give a clip the lowest vacant row, which is returned. `add_motion` must follow."""
     if txn.count(layout.VACANT):
         txn.delete(layout.VACANT, key := next(txn.keys(layout.VACANT)))
     else:
         key = row_key(count(txn))
-    txn.put(layout.MOTIONS, key, encoded)
     txn.put(layout.RECORDS, key, bytes(new))
     _link(txn, key, new)
     return int.from_bytes(key)
+
+
+def add_motion(txn: Writer, row: int, encoded: bytes) -> None:
+    txn.put(layout.MOTIONS, row_key(row), encoded)
 
 
 def rewrite(txn: Writer, row: int, old: Record, new: Record) -> None:

@@ -4,6 +4,9 @@
 class MotionDBError(Exception):
     """The base of all the errors below."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(" ".join(map(str.strip, message.splitlines())))  # a repr may span lines
+
 
 class MotionError(MotionDBError):
     """A motion cannot be used: bad shape or values, too short, or no body among its points."""

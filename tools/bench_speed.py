@@ -57,25 +57,24 @@ def grow(db: MotionDB, clips: Iterator[Motion], size: int) -> None:
     print("  copies in each tree:", *(f"{tree.copies:.1f}" for tree in summary.trees.values()))
 
 
-def queries(db: MotionDB, asking: list[Motion]) -> float:
-    """Returns the whole-body median."""
+def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> float:
+    """Returns the whole-body median. `early` come first, and measure recall; `asking` are timed."""
     medians = []
-    checked = asking[: max(20, min(100, 10_000_000 // len(db)))]
+    db.search(early[-1])
+    print(f"  {'straight after the import':<26}{spread(timed(db.search, map(fresh, early)))}")
+    checked = early[: max(40, min(200, 20_000_000 // len(db)))]
     for part in None, LIMB:
-        db.search(asking[-1], part=part)
-        times = timed(lambda q, part=part: db.search(q, part=part), map(fresh, asking))
         runs = [db.explain(query, part=part) for query in checked]
         exact = db.search_many(checked, part=part, plan="exact")
         shared = [
-            len({h.name for h in a.hits} & {h.name for h in b})
-            for a, b in zip(runs, exact, strict=True)
+            len({hit.name for hit in run.hits} & {hit.name for hit in best})
+            for run, best in zip(runs, exact, strict=True)
         ]
         kept = [min(s.kept for s in run.stages if s.name.endswith("tree")) for run in runs]
-        print(
-            f"  {part or 'whole body':<26}{spread(times)}   recall {np.mean(shared) / 10:.3f}",
-            end="",
-        )
-        print(f"   trees pruned {1 - np.mean(kept) / len(db):.3f}")
+        times = timed(lambda q, part=part: db.search(q, part=part), map(fresh, asking))
+        recall, pruned = np.mean(shared) / 10, 1 - np.mean(kept) / len(db)
+        print(f"  {part or 'whole body':<26}{spread(times)}", end="")
+        print(f"   recall {recall:.3f}   trees pruned {pruned:.3f}")
         medians.append(float(np.median(times)))
     for title, where in _FILTERS.items():
         db.search(asking[-1], where=where)
@@ -87,6 +86,7 @@ def queries(db: MotionDB, asking: list[Motion]) -> float:
         ratios.append(one_by_one / timed(db.search_many, [list(map(fresh, asking))])[0])
     print(f"  search_many: {np.median(ratios):.2f} times the rate of search")
     command = [sys.executable, "-c", _FIRST_QUERY, str(db.path)]
+    subprocess.check_output(command)  # into the disk cache
     print("  open and first query:", subprocess.check_output(command, text=True).strip())
     return medians[0]
 
@@ -156,13 +156,14 @@ def main() -> None:
     args = parser.parse_args()
     began = time.perf_counter()
     sources, others = variations.sources()
-    asking = list(islice(variations.variations(others, seed=1), QUERIES))
+    strangers = variations.variations(others, seed=1)
+    early, asking = list(islice(strangers, QUERIES)), list(islice(strangers, QUERIES))
     clips, extra = variations.variations(sources), variations.variations(sources, seed=2)
     one_by_one(extra)
     with scratch_store() as db:
         for size in sorted(args.sizes):
             grow(db, clips, size)
-            median = queries(db, asking)
+            median = queries(db, early, asking)
             changes(db, list(islice(extra, 200)))
             if size == PEERS_AT:
                 medians = {"motiondb": median, **rivals(sources, size, asking)}

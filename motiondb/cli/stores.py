@@ -25,9 +25,9 @@ def open_store(path: Path, *, writable: bool = False, create: bool = False) -> I
     if held is not None and held[0] == path:
         yield held[1]
         return
-    if not create or exists(path):
-        _renew(path)
     with MotionDB.open(path, readonly=not (writable or create), create=create) as db:
+        if db.outdated:
+            _renew(db.path)
         yield db
 
 
@@ -41,15 +41,11 @@ def exists(path: Path) -> bool:
 
 
 def _renew(path: Path) -> None:
-    """Make the index anew if it is another release's, and the store can be written."""
+    """Make the index anew, if the store can be written."""
     from motiondb import MotionDB
-    from motiondb.database import handle
-    from motiondb.index import state
     from motiondb.store.folder import DATA, can_write
 
-    with handle.open_store(path, readonly=True) as store, store.read() as txn:
-        outdated = state.outdated(txn)
-    if outdated and can_write(store.path, DATA):
+    if can_write(path, DATA):
         note("The index is from another release of motiondb; renewing it, once.")
         with progress("Renewing"):
             MotionDB.open(path, create=False).close()

@@ -53,16 +53,20 @@ class Changes:
         """Store the clips that are new. None replaces another of them, or a `protected` name."""
         outcomes = []
         added: dict[int, tuple[Clip, Entry]] = {}
-        names, postures = set(), {}
+        names, postures, motions = set(), {}, {}
         for each in clips:
             record = self._annotated(each.record) if replace and each.from_file else each.record
             clip = record.clip
             fresh = clip.name in names or clip.name in protected
             outcomes.append(self._admit(record, replace=replace, fresh=fresh))
             if outcomes[-1].status == "added":
-                row = catalog.add(self.txn, record, each.encoded)
+                row = catalog.add(self.txn, record)
+                motions[row] = each.encoded
                 added[row], postures[row] = (clip, each.entry), each.postures
                 names.add(clip.name)
+        # Last, so that the records lie together in the file, and hits cost few page faults.
+        for row, encoded in motions.items():
+            catalog.add_motion(self.txn, row, encoded)
         self.derive(added)
         model.added(self.txn, (clip for clip, _ in added.values()), postures)
         return outcomes

@@ -38,9 +38,10 @@ class Editing(Handle):
         under the same name changes nothing, nor does a file that is stored already.
         """
         _check_options(options, _OPTIONS)
-        if isinstance(source, Motion) or options.get("name") is not None:
-            motion = source if isinstance(source, Motion) else read(source, **options)
-            clips = [Prepared.of(relabelled(motion, options))]
+        if isinstance(source, Motion):
+            clips = [Prepared.of(relabelled(source, options))]
+        elif options.get("name") is not None:
+            clips = [Prepared.of(read(source, **options))]
         else:
             options.pop("name", None)
             with naming(source) as path:
@@ -137,7 +138,7 @@ def _several(given: Any) -> Iterable[Any]:
 
 
 def _check_options(options: Mapping[str, Any], known: list[str]) -> None:
-    """A Motion is never read, so a mistyped option would otherwise be lost without a word."""
+    """Up front, or a mistyped option would fail every file in turn."""
     for option, value in options.items():
         if option not in known and value is not None:
             raise QueryError(f"there is no option {option!r} here; choose from {', '.join(known)}")

@@ -22,7 +22,8 @@ _SPARSE = (layout.COLUMNS, layout.FIELDS, layout.MEMBERS)
 
 class Handle:
     def __init__(self, store: Store) -> None:
-        """Use `MotionDB.open`."""
+        if not isinstance(store, Store):
+            raise StoreError(f"open a store with MotionDB.open({store!r:.60})")
         self._store = store
         self._snapshots = Snapshots(store)
 
@@ -59,6 +60,12 @@ class Handle:
     def path(self) -> Path:
         return self._store.path
 
+    @property
+    def outdated(self) -> bool:
+        """Whether the index is another release's. Opening the store for writing renews it."""
+        with self._store.read() as txn:
+            return state.outdated(txn)
+
     def close(self) -> None:
         self._store.close()
         self._snapshots = Snapshots(self._store)
@@ -85,10 +92,14 @@ class Handle:
 
 def open_store(path: PathLike, **options: Any) -> Store:
     """The bytes under a `MotionDB`. `options` are those of `Store.open`."""
+    folder, version = store_path(path), layout.FORMAT_VERSION
+    return Store.open(folder, tables=layout.TABLES, sparse=_SPARSE, version=version, **options)
+
+
+def store_path(path: PathLike) -> PathLike:
     if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
         raise StoreError(f"{path!r:.60} is no path; give the path of a store's folder")
-    version = layout.FORMAT_VERSION
-    return Store.open(path, tables=layout.TABLES, sparse=_SPARSE, version=version, **options)
+    return path
 
 
 def _renew(store: Store) -> None:

@@ -17,7 +17,7 @@ from motiondb.database.changes import Changes, Outcome
 from motiondb.database.prepared import Prepared
 from motiondb.database.report import Problem, Report
 from motiondb.database.sources import Copy, File, walk
-from motiondb.errors import FormatError, MotionDBError, NotMotionError
+from motiondb.errors import FormatError, MotionDBError, NotMotionError, QueryError
 from motiondb.formats import SUFFIXES
 from motiondb.formats.files import PathLike, naming
 from motiondb.motion import Motion
@@ -91,15 +91,15 @@ class Import:
 
     def _items(self, source: Source) -> Iterator[Motion | File]:
         """What `source` stands for, but for files known to be stored."""
-        if isinstance(source, Motion):
-            yield relabelled(source, self.options)
-            return
         try:
+            if isinstance(source, Motion):
+                yield relabelled(source, self.options)
+                return
             with naming(source) as path:
                 is_folder = path.is_dir()
             files = self._below(path) if is_folder else [self._file(path, path.stem)]
         except MotionDBError as error:
-            self.report.failed.append(Problem(str(source)[:500], str(error)))
+            self.report.failed.append(Problem(_called(source), str(error)))
             return
         yield from (file for file in files if self.replace or not self._stored(file))
 
@@ -201,7 +201,9 @@ class Import:
 
 def relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:
     """`motion` with the name, label and metadata among `options`."""
-    given = {key: options[key] for key in ("name", "label", "meta") if options.get(key) is not None}
+    given = {key: value for key, value in options.items() if value is not None}
+    if unusable := given.keys() - {"name", "label", "meta"}:
+        raise QueryError(f"{min(unusable)} is for files; give it to Motion(...) or read(...)")
     if "meta" in given:
         given["meta"] = {**motion.meta, **given["meta"]}
     return motion.replace(**given) if given else motion
@@ -242,10 +244,12 @@ def _prepare(items: list[_Item], cycles: bool) -> list[_Result]:
     return results
 
 
-def _called(item: _Item) -> str:
+def _called(item: _Item | PathLike) -> str:
     if isinstance(item, Motion):
         return item.name or repr(item)
-    return item.record.clip.name if isinstance(item, Copy) else str(item.path)
+    if isinstance(item, Copy):
+        return item.record.clip.name
+    return str(item.path if isinstance(item, File) else item)[:500]
 
 
 def _cause(error: Exception) -> str:

@@ -10,7 +10,7 @@ from motiondb.database.changes import Changes
 from motiondb.database.handle import Handle
 from motiondb.database.importing import Source
 from motiondb.database.searching import as_motion
-from motiondb.errors import QueryError, StoreError
+from motiondb.errors import StoreError
 from motiondb.index import fields
 from motiondb.labels import DYNEMES
 from motiondb.labels.options import Options
@@ -18,6 +18,7 @@ from motiondb.labels.results import Classification, Evaluation, Review, Timeline
 from motiondb.motion import Motion
 from motiondb.progress import Progress
 from motiondb.query.filters import Where, matching
+from motiondb.query.request import require_movement
 
 if TYPE_CHECKING:
     from motiondb.labels.serving import Models
@@ -130,9 +131,5 @@ class Labelling(Handle):
 
     def _trained_for(self, query: Source) -> tuple["Trained", Motion]:
         motion = as_motion(query)
-        if len(motion.body.joints) < 2:
-            raise QueryError(
-                f"{motion.name or 'the query'}: it has only one frame with a body in it; "
-                "give at least two"
-            )
+        require_movement(motion, motion.name or "the query")
         return self._models.current(part_bits(motion.body.parts)), motion

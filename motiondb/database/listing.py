@@ -1,6 +1,6 @@
 """`MotionDB`'s methods that tell what is stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Listing(Handle):
 
     def clips(self, *, where: Where = None) -> list[Clip]:
         """The same for every clip that passes `where`, by name."""
-        if where:
+        if where is not None and (not isinstance(where, Mapping) or where):
             with self._snapshots.latest() as snapshot:
                 rows = np.flatnonzero(matching(snapshot, where)).tolist()
                 clips = [catalog.record(snapshot.txn, row).clip for row in rows]

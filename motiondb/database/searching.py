@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,8 @@ def as_motion(query: Source) -> Motion:
         return query
     if not isinstance(query, str | os.PathLike):
         raise QueryError(f"a query is a Motion or a path, not a {type(query).__name__}")
+    if isinstance(query, str) and not Path(query).suffix and not os.path.lexists(query):
+        raise QueryError(f"{query}: no such file; to query with a stored clip, pass db.get(name)")
     motion = read(query)
     with naming(query):
         motion.body  # noqa: B018 (so that an error names the file)

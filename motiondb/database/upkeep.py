@@ -2,7 +2,7 @@
 
 from motiondb import catalog, layout
 from motiondb.database.changes import Changes
-from motiondb.database.handle import Handle, open_store
+from motiondb.database.handle import Handle, open_store, store_path
 from motiondb.database.report import Checkup, Compaction, Report
 from motiondb.errors import QueryError
 from motiondb.formats.files import PathLike
@@ -28,7 +28,7 @@ class Upkeep(Handle):
 
         Every value is checked on the way, and the copy appears whole or not at all.
         """
-        return self._store.backup(target)
+        return self._store.backup(store_path(target))
 
     def compact(self) -> Compaction:
         """Rewrite the file densely, leaving nothing of deleted clips, nor anything fitted on them.

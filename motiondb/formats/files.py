@@ -14,7 +14,7 @@ PathLike = str | os.PathLike[str]
 def naming(path: PathLike) -> Iterator[Path]:
     """Put the file's name before any error raised within, and make the system's errors ours."""
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
-        raise FormatError(f"{path!r:.60} is no path; give a file's path")
+        raise FormatError(f"{path!r:.60} is no path; give a file's path, or Motion(array, ...)")
     try:
         yield Path(path)
     except FileNotFoundError as error:

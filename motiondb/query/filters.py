@@ -30,7 +30,7 @@ def matching(snapshot: Snapshot, where: Where) -> np.ndarray:
     if where is None or (isinstance(where, Mapping) and not where):
         return snapshot.having(())
     if not isinstance(where, Mapping):
-        raise QueryError(f"where is {where!r}; give a dict such as {{'subject': {{'ne': 's1'}}}}")
+        raise QueryError(f"where is {where!r:.60}; give a dict such as {{'age': {{'gt': 40}}}}")
     passed = np.ones(snapshot.state.rows, bool)
     for key, condition in where.items():
         fields.require(snapshot.txn, key)
@@ -57,6 +57,8 @@ def _passing(field: Field, test: str, operand: Any) -> np.ndarray:
     """A bool for each of the field's codes."""
     if test not in _TESTS:
         raise QueryError(f"unknown test {test!r} on {field.key!r}; use {', '.join(_TESTS)}")
+    if test == "in" and not _is_many(operand):
+        raise QueryError(f"the test 'in' on {field.key!r} takes a list, not {operand!r}")
     passed = np.zeros(len(field.values), bool)
     if test in _BOUNDS:
         passed[field.owners[_within(field, test, _scalar(field, operand))]] = True

@@ -33,5 +33,5 @@ def require_movement(query: Motion, called: object) -> None:
     if len(query.body.joints) < 2:
         raise QueryError(
             f"{called}: it has only one frame with a body in it; "
-            "a search needs two, and `find` looks for a pose"
+            "give at least two, or use `find` to look for a pose"
         )

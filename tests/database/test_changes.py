@@ -181,3 +181,28 @@ def test_a_name_that_is_not_unicode_names_no_other_clip(db):
     db.insert(perform("walk"), name="a?")
     with pytest.raises(NotFoundError):
         db.delete("a\udcff")
+
+
+@pytest.mark.parametrize(
+    ("misuse", "remedy"),
+    [
+        (lambda db: MotionDB(db.path), r"MotionDB\.open"),
+        (lambda db: db.insert(perform("walk"), fps=60), "fps is for files"),
+        (lambda db: db.insert(np.zeros((9, 20, 3))), r"Motion\(array"),
+        (lambda db: db.backup(None), "no path"),
+        (lambda db: db.search("walk_p1_t1"), r"db\.get"),
+        (lambda db: db.clips(where=np.ones((3, 3), bool)), "give a dict"),
+        (lambda db: db.clips(where={"label": {"in": "walk,run"}}), "takes a list"),
+    ],
+)
+def test_a_likely_misuse_gets_one_line_with_the_remedy(db, misuse, remedy):
+    db.insert(perform("walk"))
+    with pytest.raises(MotionDBError, match=remedy) as error:
+        misuse(db)
+    assert "\n" not in str(error.value)
+
+
+def test_a_number_names_the_clip_that_was_stored_under_it(db):
+    assert db.insert(perform("walk"), name=np.int64(7)) == "7"
+    assert 7 in db
+    assert db.get(np.int64(7)).name == "7"
