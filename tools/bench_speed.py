@@ -10,7 +10,9 @@ import argparse
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +27,8 @@ PEERS_AT = 100_000
 QUERIES = 500
 LIMB = "right_arm"
 _AT_ONCE = 100_000
+_TURN, _SLOW = 100, {"dtaidistance": 1, "faiss flat": 10}
+"""Queries in one turn of a method."""
 _FILTERS = {
     "filter, 90% pass": {"subject": {"ne": "s01"}},
     "filter, 2% pass": {"label": "squat", "duration": {"ge": 1}},
@@ -57,9 +61,8 @@ def grow(db: MotionDB, clips: Iterator[Motion], size: int) -> None:
     print("  copies in each tree:", *(f"{tree.copies:.1f}" for tree in summary.trees.values()))
 
 
-def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> float:
-    """Returns the whole-body median. `early` come first, and measure recall; `asking` are timed."""
-    medians = []
+def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
+    """`early` come first, and measure recall; `asking` are timed."""
     db.search(early[-1])
     print(f"  {'straight after the import':<26}{spread(timed(db.search, map(fresh, early)))}")
     checked = early[: max(40, min(200, 20_000_000 // len(db)))]
@@ -75,7 +78,6 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> float:
         recall, pruned = np.mean(shared) / 10, 1 - np.mean(kept) / len(db)
         print(f"  {part or 'whole body':<26}{spread(times)}", end="")
         print(f"   recall {recall:.3f}   trees pruned {pruned:.3f}")
-        medians.append(float(np.median(times)))
     for title, where in _FILTERS.items():
         db.search(asking[-1], where=where)
         times = timed(lambda q, where=where: db.search(q, where=where), map(fresh, asking))
@@ -86,9 +88,9 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> float:
         ratios.append(one_by_one / timed(db.search_many, [list(map(fresh, asking))])[0])
     print(f"  search_many: {np.median(ratios):.2f} times the rate of search")
     command = [sys.executable, "-c", _FIRST_QUERY, str(db.path)]
-    subprocess.check_output(command)  # into the disk cache
+    cold = timed(subprocess.check_output, [command])[0] / 1000
+    print(f"  a new process asks about every part, whatever is in the disk cache: {cold:.1f} s")
     print("  open and first query:", subprocess.check_output(command, text=True).strip())
-    return medians[0]
 
 
 def changes(db: MotionDB, clips: list[Motion]) -> None:
@@ -113,24 +115,31 @@ def one_by_one(clips: Iterator[Motion]) -> None:
     )
 
 
-def rivals(sources: list[Motion], size: int, asking: list[Motion]) -> dict[str, float]:
-    """The peers' whole-body medians, on the same clips and queries."""
-    joints = np.empty((size, peers.FRAMES, 20, 3), np.float32)
+def rivals(db: MotionDB, sources: list[Motion], asking: list[Motion]) -> dict[str, float]:
+    """Every method's whole-body median, on the same clips and queries.
+
+    They take turns, so that a busy moment of the machine slows all alike.
+    """
+    joints = np.empty((len(db), peers.FRAMES, 20, 3), np.float32)
     for row, clip in zip(joints, variations.variations(sources), strict=False):
         row[:] = peers.series(clip, range(20)).reshape(row.shape)
-    medians = {}
     for part in LIMB, None:
         chosen = [joint for joint in select(part).joints if joint]
-        rival = peers.Peers(
-            np.ascontiguousarray(joints[:, :, chosen]).reshape(size, peers.FRAMES, -1)
-        )
-        for name, method in peers.METHODS.items():
-            count = {"dtaidistance": 3, "faiss flat": 50}.get(name, QUERIES)
-            search = lambda q, f=method, r=rival, j=chosen: f(r, peers.series(q, j), 10)  # noqa: E731
-            times = timed(search, map(fresh, asking[:count]))
-            print(f"  {name + (', one limb' if part else ''):<30}{spread(times)}")
-            medians[name] = float(np.median(times))
-    return medians
+        stored = np.ascontiguousarray(joints[:, :, chosen]).reshape(len(db), peers.FRAMES, -1)
+        rival = peers.Peers(stored)
+        methods = {"motiondb": partial(db.search, part=part)} | {
+            name: lambda q, f=method, r=rival, j=chosen: f(r, peers.series(q, j), 10)
+            for name, method in peers.METHODS.items()
+        }
+        times = defaultdict(list)
+        for start in range(0, QUERIES, _TURN):
+            for name, method in methods.items():
+                some = asking[start : start + _SLOW.get(name, _TURN)]
+                times[name].extend(timed(method, map(fresh, some)))
+        print(f"side by side, {part or 'whole body'}")
+        for name, each in times.items():
+            print(f"  {name:<26}{spread(np.array(each))}")
+    return {name: float(np.median(each)) for name, each in times.items()}
 
 
 def plot(medians: dict[str, float], path: Path) -> None:
@@ -163,10 +172,10 @@ def main() -> None:
     with scratch_store() as db:
         for size in sorted(args.sizes):
             grow(db, clips, size)
-            median = queries(db, early, asking)
+            queries(db, early, asking)
             changes(db, list(islice(extra, 200)))
             if size == PEERS_AT:
-                medians = {"motiondb": median, **rivals(sources, size, asking)}
+                medians = rivals(db, sources, asking)
                 if args.plot:
                     plot(medians, args.plot)
     print(f"\n{time.perf_counter() - began:.0f} s in all")

@@ -23,6 +23,7 @@ from motiondb.store import Reader, Store
 T = TypeVar("T")
 
 _MEMBER_BYTES = 32 << 20
+_WORKING_BYTES = 16 << 20
 
 
 @dataclass
@@ -128,6 +129,9 @@ class Snapshots:
     """Hands out snapshots of one store, to any thread, and keeps what they load."""
 
     def __init__(self, store: Store) -> None:
+        # Freeing one large block makes glibc keep smaller ones for reuse. Otherwise it hands each
+        # query's working arrays back to the system, and the page faults add half to its time.
+        np.empty(_WORKING_BYTES, np.uint8)
         self._store = store
         self._loaded: _Loaded | None = None
         # By process: a forked child must not wait for a thread that only its parent has.

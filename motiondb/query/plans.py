@@ -13,6 +13,8 @@ from motiondb.query.results import Trace
 TREE_PLACES = 8
 """The trees' best survivors are ranked even if the scan finds a whole shortlist of nearer clips."""
 _GROWTH = 4
+_CROWDED = 100_000
+"""Among more clips than this, near misses crowd the shortlist, so it grows slowly with them."""
 
 
 class Pool(NamedTuple):
@@ -41,7 +43,8 @@ def pools(plan: str, probes: list[Probe], own: int | None, trace: Trace) -> Iter
 def _topped_up(
     survivors: np.ndarray, allowed: np.ndarray, probes: list[Probe], own: int | None, trace: Trace
 ) -> Iterator[Pool]:
-    candidates, first = np.count_nonzero(allowed), shortlist(probes[0].selection)
+    candidates = np.count_nonzero(allowed)
+    first = int(shortlist(probes[0].selection) * max(1, candidates / _CROWDED) ** 0.25)
     if candidates <= first:
         yield Pool(np.flatnonzero(allowed), None)
         return
