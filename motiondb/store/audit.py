@@ -1,6 +1,8 @@
 """Finding damage: quickly whenever a store opens, and in full on request."""
 
+from collections import deque
 from collections.abc import Container, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -143,7 +145,10 @@ def survey(folder: Path, version: int, sparse: Container[str]) -> dict[str, str]
             budget -= tree.entries + 3 * tree.leaves
             if expected is None or expected.values != tree.entries:
                 unsound[table] = "its count of values is wrong"
-            elif budget >= 0 or table in sparse:
+            elif budget < 0 and table in sparse:
+                # The pages alone: a look at each value would take a minute from a cold disk.
+                deque(file.records(tree, partial(unsound.setdefault, table)), maxlen=0)
+            elif budget >= 0:
                 faults: list[str] = []
                 tally = Tally()
                 for record in file.records(tree, faults.append):

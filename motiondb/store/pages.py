@@ -24,7 +24,7 @@ _NODE = struct.Struct("<IHH")  # size and flags (in a branch, the child's number
 _TREE = struct.Struct("<IHHQQQQQ")
 _META = struct.Struct("<10xH4xII16x48s48sQQ")
 
-Fault = Callable[[str], None]
+Fault = Callable[[str], object]
 
 
 class Tree(NamedTuple):
