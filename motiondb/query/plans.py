@@ -7,14 +7,14 @@ import numpy as np
 
 from motiondb.query import scan
 from motiondb.query.probe import Probe
-from motiondb.query.rescore import RESCORED, shortlist
+from motiondb.query.rescore import RESCORED, SHORTLIST, shortlist
 from motiondb.query.results import Trace
 
 TREE_PLACES = 8
 """The trees' best survivors are ranked even if the scan finds a whole shortlist of nearer clips."""
 _GROWTH = 4
 _CROWDED = 100_000
-"""Among more clips than this, near misses crowd the shortlist, so it grows slowly with them."""
+"""Among more clips than this, near misses crowd the shortest shortlist, so it grows slowly."""
 
 
 class Pool(NamedTuple):
@@ -44,7 +44,7 @@ def _topped_up(
     survivors: np.ndarray, allowed: np.ndarray, probes: list[Probe], own: int | None, trace: Trace
 ) -> Iterator[Pool]:
     candidates = np.count_nonzero(allowed)
-    first = int(shortlist(probes[0].selection) * max(1, candidates / _CROWDED) ** 0.25)
+    first = max(shortlist(probes[0].selection), int(SHORTLIST * (candidates / _CROWDED) ** 0.25))
     if candidates <= first:
         yield Pool(np.flatnonzero(allowed), None)
         return
