@@ -89,6 +89,13 @@ class IndexWriter:
 
     def rebuild(self) -> None:
         """Fit the sketches and the tolerances to the clips now stored, and grow new trees."""
+        from threadpoolctl import threadpool_limits
+
+        # On a busy machine, BLAS threads that wait for one another make this ten times as slow.
+        with threadpool_limits(1, user_api="blas"):
+            self._rebuild()
+
+    def _rebuild(self) -> None:
         self.state = state.State(generation=self.state.generation, rows=self.state.rows)
         self.txn.clear(layout.MEMBERS)
         present = PRESENT.load(self.txn, self.state.rows)[:, 0]
