@@ -36,9 +36,14 @@ def spans(txn: Reader, part: int, leaf: int) -> Iterator[tuple[int, np.ndarray]]
         yield first, np.flatnonzero(np.unpackbits(bits, bitorder="little").view(bool))
 
 
+def blank_bitmap(rows: int) -> np.ndarray:
+    """Zero bytes with a bit for each of `rows` rows, padded to whole uint64 words."""
+    return np.zeros(rows // 64 * 8 + 8, np.uint8)
+
+
 def bitmap(txn: Reader, rows: int, part: int, leaf: int) -> np.ndarray:
     """A leaf's members as uint64 words, with a bit for each of `rows` rows, the lowest first."""
-    marks = np.zeros(rows // 64 * 8 + 8, np.uint8)
+    marks = blank_bitmap(rows)
     for first, bits in _bitmaps(txn, part, leaf):
         marks[first // 8 : first // 8 + len(bits)] = bits
     return marks.view(np.uint64)

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from motiondb import layout
-from motiondb.features.descriptor import WIDTH
+from motiondb.index.descriptors import gather
 from motiondb.labels import evaluation, evidence, stored
 from motiondb.labels.examples import (
     EVERY_PART,
@@ -113,7 +112,7 @@ def _from_store(
         kept = [each for each in clips if still(txn, each.row, each.digest)]
         rows = np.array([each.row for each in kept], np.int64)
         histograms = np.array([bytearray(stored.histogram(txn, row)) for row in rows.tolist()])
-        descriptors = txn.gather(layout.DESCRIPTORS, rows, WIDTH)
+        descriptors = gather(txn, rows)
     return kept, {"histograms": histograms, "descriptors": descriptors}
 
 

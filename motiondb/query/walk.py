@@ -9,6 +9,7 @@ import numpy as np
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import Selection
 from motiondb.features.points import COMPONENTS
+from motiondb.index.forest import blank_bitmap
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tree import EVERYWHERE
 from motiondb.query.results import Trace
@@ -22,7 +23,7 @@ def survivors(
     That is a single path in each part's tree. Only a joint that is not selected leads into all
     of its groups.
     """
-    bits = np.zeros(len(allowed) // 64 * 8 + 8, np.uint8)
+    bits = blank_bitmap(len(allowed))
     bits[: (len(allowed) + 7) // 8] = np.packbits(allowed, bitorder="little")
     alive = bits.view(np.uint64)
     for part, radius in _radii(selection):
