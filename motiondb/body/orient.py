@@ -22,7 +22,7 @@ _CROSSING = 0.7  # of the hips' width: how far one knee can stay past the other
 BACKWARDS = -0.3
 """`Bearing.facing` below this is clear evidence of a mirror world, past any sensor's noise."""
 
-_CUSTOMARY = np.array([axis in ("+y", "+z") for axis in AXES])
+_CUSTOMARY = [axis in ("+y", "+z") for axis in AXES]
 _ANKLES, _FEET, _ARMS = (
     [JOINTS.index(f"{side}_{kind}") for side in SIDES for kind in kinds]
     for kinds in (["ankle"], ["foot"], ["elbow", "wrist"])
@@ -50,7 +50,7 @@ class Bearing(NamedTuple):
     def of(cls, averages: np.ndarray) -> "Bearing":
         """From the averages of `cues`."""
         upright, *numbers = averages.tolist()
-        return cls(upright, *(number[0] for number in numbers))
+        return cls(upright, *[number[0] for number in numbers])
 
 
 def cues(figure: Figure) -> list[Vector | None]:
@@ -142,18 +142,21 @@ def find_up(
     metre = bearing.stature / _ADULT
     support = np.zeros((6, 2))
     _support(joints, min(len(joints), 8 + int(2 * len(joints) / fps), 512), metre, support)
-    balance, ground = support.T
-    upright = np.array([*bearing.upright, *(-share for share in bearing.upright)])
-    scores = 1.2 * upright + 0.8 * balance + 0.3 * _CUSTOMARY
-    seeming = int(scores.argmax())
+    balance, ground = support.T.tolist()
+    x, y, z = bearing.upright
+    upright = [x, y, z, -x, -y, -z]
+    scores = [1.2 * upright[a] + 0.8 * balance[a] + 0.3 * _CUSTOMARY[a] for a in range(6)]
+    seeming = scores.index(max(scores))
     stands = upright[seeming] > 0.65 and balance[seeming] > 0.85
-    for axis in np.flatnonzero(has_floor & (ground > -0.08) & (ground < 0.16)):
+    for axis in range(6) if has_floor else ():
+        if not -0.08 < ground[axis] < 0.16:
+            continue
         plausible = upright[axis] >= 0.25 and (axis == seeming or not stands)
-        if plausible or (_CUSTOMARY[axis] and _lies(joints / metre, int(axis), seeming, upright)):
+        if plausible or (_CUSTOMARY[axis] and _lies(joints / metre, axis, seeming, upright)):
             scores[axis] += 1.4 * balance[axis]
-    if np.sort(scores)[-2] > scores.max() - _REST_POSE and (rest := rest_up()):
+    if sorted(scores)[-2] > max(scores) - _REST_POSE and (rest := rest_up()):
         scores[AXES.index(rest)] += _REST_POSE
-    return AXES[scores.argmax()]
+    return AXES[scores.index(max(scores))]
 
 
 def rest_frames(joints: np.ndarray, fps: float, bearing: Bearing) -> int:
@@ -163,7 +166,7 @@ def rest_frames(joints: np.ndarray, fps: float, bearing: Bearing) -> int:
     return _rest_frames(joints, most, _JUMP * metre, _JUMP_SPEED * metre / fps)
 
 
-def _lies(joints: np.ndarray, up: int, along: int, upright: np.ndarray) -> bool:
+def _lies(joints: np.ndarray, up: int, along: int, upright: list[float]) -> bool:
     """Whether a body, in metres, lies with axis `up` up, and does not stand on axis `along`.
 
     The pelvis and a heel rest on the ground, too still for swaying, and no foot is planted square

@@ -33,6 +33,10 @@ class Selection:
         return tuple(dict.fromkeys(PARTS[joint // LEVELS] for joint in self.joints))
 
     @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(JOINTS[joint] for joint in self.joints)
+
+    @cached_property
     def mask(self) -> np.ndarray:
         """(20,) bool."""
         return np.isin(np.arange(len(JOINTS)), self.joints)
@@ -44,27 +48,28 @@ class Selection:
 def select(part: PartSpec, present: tuple[str, ...] = PARTS) -> Selection:
     """The joints that `part` names; by default all of `present`, the parts that the query has."""
     if part is None:
-        return _select(present)
+        return _select(present, present)
     names = str(part).split(",") if isinstance(part, str) or not np.iterable(part) else part
-    selection = _select(tuple(map(str, names)))
-    if lacking := [name for name in selection.parts if name not in present]:
-        raise QueryError(
-            f"the query has no {' or '.join(lacking)}; choose from {', '.join(present)}"
-        )
-    return selection
+    return _select(tuple(map(str, names)), present)
 
 
-def part_bits(parts: Iterable[str]) -> int:
+@cache
+def part_bits(parts: tuple[str, ...]) -> int:
     """`parts` as a bit mask, the torso in the lowest bit."""
     return sum(1 << PARTS.index(part) for part in parts)
 
 
 @cache
-def _select(names: tuple[str, ...]) -> Selection:
+def _select(names: tuple[str, ...], present: tuple[str, ...]) -> Selection:
     joints = {joint for name in names for joint in _joints_of(name)}
     if not joints:
         raise QueryError(f"no part given; choose from {', '.join(NAMES)}")
-    return Selection(tuple(sorted(joints)))
+    selection = Selection(tuple(sorted(joints)))
+    if lacking := [name for name in selection.parts if name not in present]:
+        raise QueryError(
+            f"the query has no {' or '.join(lacking)}; choose from {', '.join(present)}"
+        )
+    return selection
 
 
 def _joints_of(name: str) -> list[int]:

@@ -14,9 +14,9 @@ from motiondb.features import sketch
 from motiondb.features.distance import distances
 from motiondb.features.points import SCALE
 from motiondb.features.track import Track
-from motiondb.index import fields, forest, state, tracks
+from motiondb.index import buckets, fields, forest, state, tracks
 from motiondb.index.descriptors import gather
-from motiondb.index.entry import POINTS, PRESENT, SKETCHES
+from motiondb.index.entry import BUCKETS, POINTS, PRESENT, SKETCHES
 from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
 from motiondb.index.writer import load_projection
 from motiondb.store import Reader, pack, row_key
@@ -64,7 +64,7 @@ def of_rows(txn: Reader, records: Records) -> Iterator[str]:
     if state.load(txn).rows < rows:
         yield "the index has fewer rows than there are clips"
     strays = {int.from_bytes(key) for key in txn.keys(layout.DESCRIPTORS)}
-    for column in PRESENT, *POINTS, *SKETCHES.values():
+    for column in PRESENT, BUCKETS, *POINTS, *SKETCHES.values():
         strays.update(np.flatnonzero(column.load(txn, rows).any(axis=1)).tolist())
     for row in sorted(strays - records.keys()):
         yield f"row {row} has features, but no clip"
@@ -78,9 +78,15 @@ def of_features(txn: Reader, records: Records, batch: list[int]) -> Iterator[str
     points = np.stack([column.take(txn, rows) for column in POINTS], axis=1)
     extents = tracks.as_extents(tracks.EXTENTS.take(txn, rows))
     sketched = np.full(len(rows), projection is not None)
-    for view, column in SKETCHES.items() if projection else ():
-        anew = sketch.sketch(projection or {}, descriptors, view)
-        sketched &= _gap(column.take(txn, rows), anew).max(axis=1) <= _CODES
+    placed = np.ones(len(rows), bool)
+    if projection:
+        stored = [column.take(txn, rows) for column in SKETCHES.values()]
+        for view, own in zip(SKETCHES, stored, strict=True):
+            sketched &= (
+                _gap(own, sketch.sketch(projection, descriptors, view)).max(axis=1) <= _CODES
+            )
+        due = buckets.assign(buckets.load_centres(txn), stored)
+        placed = (BUCKETS.take(txn, rows) == due).all(axis=1)
     for i, row in enumerate(batch):
         clip = records[row].clip
         parts, entry = describe(txn, row, clip)
@@ -89,6 +95,7 @@ def of_features(txn: Reader, records: Records, batch: list[int]) -> Iterator[str
             "descriptor": _same_descriptor(entry.descriptor, descriptors[i], parts),
             "feature points": _gap(entry.points, points[i]).max() <= _POINT,
             "sketches": sketched[i] or not present[i],
+            "buckets": placed[i] or not present[i],
             "track": _same_track(txn, row, entry.track, extents[i]),
         }
         if wrong := [what for what, agrees in agreeing.items() if not agrees]:

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from motiondb.arrays import aligned, per_thread
 from motiondb.body.canonical import JOINTS, LEVELS, MIRROR, Body
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
@@ -41,37 +42,40 @@ _PADDED = 64
 
 def describe(body: Body) -> np.ndarray:
     """(WIDTH,) uint8. No part's bytes depend on another limb; an absent part's are 0."""
-    return describe_ranges(body, np.array([[0, len(body.joints)]]))[0]
+    return describe_frame(*body_frame(body), body.fps)[0]
 
 
-def describe_ranges(body: Body, ranges: np.ndarray) -> np.ndarray:
-    """(n, WIDTH) uint8, for (n, 2) ranges [start, stop) of `body.joints`, none of them empty."""
-    poses, path = body_frame(body)
+def describe_frame(
+    poses: np.ndarray, path: np.ndarray, fps: float, ranges: np.ndarray | None = None
+) -> np.ndarray:
+    """(n, WIDTH) uint8, for (n, 2) ranges [start, stop) of a `body_frame`, none of them empty.
+
+    By default there is one, of all frames.
+    """
     tracks = np.zeros((len(poses), _PADDED), np.float32)
     tracks[:, :TURN] = poses.reshape(-1, TURN)
     tracks[:, :3], tracks[:, TURN] = path[:, :3], path[:, 3]
-    return describe_tracks(tracks, body.fps, ranges)
+    return describe_tracks(tracks, fps, [(0, len(poses))] if ranges is None else ranges)
 
 
-def describe_tracks(tracks: np.ndarray, fps: float, ranges: np.ndarray) -> np.ndarray:
+def describe_tracks(
+    tracks: np.ndarray, fps: float, ranges: np.ndarray | list[tuple[int, int]]
+) -> np.ndarray:
     """The same from the channels themselves: (frames, 64) float32, the last three 0."""
     out = np.empty((len(ranges), WIDTH), np.uint8)
-    ranges = np.array(ranges, np.int64, order="C")
-    work = aligned(_BEFORE + 1, _PADDED)
-    _describe(tracks, float(fps), ranges, work, out, out.view(np.float32))
+    spans = np.array(ranges, np.int64, order="C")
+    _describe(tracks, float(fps), spans, _work(_BEFORE + 1), out, out.view(np.float32))
     return out
 
 
-def aligned(rows: int, width: int) -> np.ndarray:
-    """Unset float32 that start on a cache line, which no vector then straddles."""
-    memory = np.empty(rows * width + 16, np.float32)
-    skip = -memory.__array_interface__["data"][0] // 4 % 16
-    return memory[skip : skip - 16].reshape(rows, width)
+@per_thread
+def _work(rows: int) -> np.ndarray:
+    return aligned((rows, _PADDED))
 
 
 def mirror(descriptors: np.ndarray) -> np.ndarray:
     """(n, WIDTH) uint8: the descriptors that the mirrored motions would have."""
-    images = np.array(descriptors[:, :WIDTH], order="C")
+    images = np.array(descriptors, order="C")
     channels = images.view(LAYOUT)["channels"][:, 0]
     channels[:] = channels[:, MIRROR_CHANNELS]
     channels["steps"] *= MIRROR_SIGNS[:, None]

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from motiondb.body.selection import Selection
-from motiondb.features.descriptor import CHANNELS, MIRROR_CHANNELS, MIRROR_SIGNS, STEPS, TURN
+from motiondb.features.descriptor import CHANNELS, MIRROR_CHANNELS, MIRROR_SIGNS, TURN
 
 _PELVIS = 0
 _TURN_RADIUS = 0.5
@@ -21,21 +21,21 @@ def distances(query: np.ndarray, others: np.ndarray, selection: Selection) -> np
     Euclidean distance of the features of the clips as wholes. It is symmetric. Where the selection
     is the same on both sides, the query's mirror image matches too, at a penalty.
     """
-    return distances_each(query[None], others, selection)[0]
+    return distances_each(query[None], others, np.arange(len(others)), [0, len(others)], selection)
 
 
-def distances_each(queries: np.ndarray, others: np.ndarray, selection: Selection) -> np.ndarray:
-    """(q, n) `distances`, from each of q descriptors to its own n of q × n others, in one call."""
-    from motiondb.features import warp
+def distances_each(
+    queries: np.ndarray, table: np.ndarray, rows: np.ndarray, ends: list[int], selection: Selection
+) -> np.ndarray:
+    """`distances` from query n to `table[rows[ends[n] : ends[n + 1]]]`, end to end."""
+    import motiondb.features.warp as warp
 
     channels, weights = weighting(selection)
-    packed, features, table = warp.workspace(channels.shape[1])
-    unpacked = np.empty((len(channels), features.shape[1], STEPS + 1), np.float32)
-    each = len(others) // len(queries)
-    out = np.empty((len(queries), -(-each // warp.LANES), warp.LANES), np.float32)
-    own, words = warp.as_words(queries), warp.as_words(others)
-    warp.compare(own, words, channels, weights, packed, features, table, unpacked, out)
-    return out.reshape(len(queries), -1)[:, :each]
+    own, words = warp.as_words(queries), warp.as_words(table)
+    out = np.empty(len(rows), np.float32)
+    room = warp.workspace(channels.shape[1])
+    warp.compare(own, words, rows, np.array(ends), channels, weights, *room, out)
+    return out
 
 
 @lru_cache(maxsize=64)

@@ -7,6 +7,7 @@ vector to suit the processor. Importing this module imports numba.
 Lanes add, subtract, multiply and divide, with one another or with a number on the right.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
+TURNED = 8
+"""Words of a row that `turn_words` moves."""
+_ROOT_HALF = 0x3F3504F3  # the bits of √½
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _WORDS = ir.VectorType(ir.IntType(32), LANES)
 
@@ -39,12 +43,17 @@ def _vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, zeros)
 
 
+def item(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
+    """The address of `array[indices]`."""
+    array = context.make_array(kind)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, kind, array, list(indices))
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
     """Of `array[i, j]`, for the arguments (array, i, j, ...)."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
     i, j = (context.cast(builder, args[n], signature.args[n], types.intp) for n in (1, 2))
-    item = cgutils.get_item_pointer(context, builder, signature.args[0], array, [i, j, i.type(0)])
-    return builder.bitcast(item, vector.as_pointer())
+    place = item(context, builder, signature.args[0], args[0], i, j, i.type(0))
+    return builder.bitcast(place, vector.as_pointer())
 
 
 def _binary(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
@@ -62,15 +71,6 @@ def _arithmetic(name: str) -> Callable[..., Any]:
     return lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"])
 
 
-def _unary(name: str) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
-        return builder.call(function, args)
-
-    return intrinsic(lambda typing, value: (_lanes(value), emit))
-
-
 def least(a: Any, b: Any) -> Any:
     """The smaller in each lane."""
 
@@ -84,7 +84,41 @@ for _functions, _name in (
 ):
     for _function in _functions:
         _binary(_function, _arithmetic(_name))
-sqrt, log = _unary("sqrt"), _unary("log")
+
+
+@intrinsic
+def sqrt(typing: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
+        return builder.call(function, args)
+
+    return _lanes(value), emit
+
+
+@intrinsic
+def log(typing: Any, value: Any) -> Any:
+    """Of positive numbers, to within 2e-6. LLVM's own calls the C library once for each lane.
+
+    For x = 2ᵉ m with m near 1, and s = (m - 1) / (m + 1), it is e log 2 + 2 (s + s³/3 + ...).
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def each(kind: Any, number: float) -> Any:
+            return ir.Constant(kind, [number] * LANES)
+
+        bits = builder.bitcast(args[0], _WORDS)
+        exponent = builder.ashr(builder.sub(bits, each(_WORDS, _ROOT_HALF)), each(_WORDS, 23))
+        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, each(_WORDS, 23))), _FLOATS)
+        s = builder.fdiv(builder.fsub(m, each(_FLOATS, 1)), builder.fadd(m, each(_FLOATS, 1)))
+        series = each(_FLOATS, 2 / 7)
+        for power in 5, 3, 1:
+            series = builder.fmul(series, builder.fmul(s, s))
+            series = builder.fadd(series, each(_FLOATS, 2 / power))
+        whole = builder.fmul(builder.sitofp(exponent, _FLOATS), each(_FLOATS, math.log(2)))
+        return builder.fadd(whole, builder.fmul(series, s))
+
+    return _lanes(value), emit
 
 
 @intrinsic
@@ -131,3 +165,52 @@ def load_bits(typing: Any, array: Any, i: Any, j: Any, low: Any, count: Any, sig
         return builder.sitofp(field, _FLOATS)
 
     return _lanes(array, types.intp, types.intp, types.intp, types.intp, types.boolean), emit
+
+
+@intrinsic
+def turn_words(typing: Any, words: Any, rows: Any, at: Any, out: Any, i: Any) -> Any:
+    """`out[i, :, lane] = words[rows[lane], at : at + TURNED]` for each lane, all int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def pick(pair: list[Any], lanes: range) -> Any:
+            return builder.shuffle_vector(*pair, ir.Constant(_WORDS, list(lanes)))
+
+        piece = ir.VectorType(_WORDS.element, TURNED).as_pointer()
+        starts = row_addresses(context, builder, signature, args)
+        pieces = [builder.load(builder.bitcast(each, piece), align=4) for each in starts]
+        vectors = [pick(pieces[n : n + 2], range(LANES)) for n in range(0, LANES, 2)]
+        for _ in range(TURNED.bit_length() - 1):  # Each round parts the even words from the odd.
+            pairs = [vectors[n : n + 2] for n in range(0, TURNED, 2)]
+            vectors = [pick(pair, range(odd, 2 * LANES, 2)) for odd in (0, 1) for pair in pairs]
+        for word, vector in enumerate(vectors):
+            indices = args[4], args[4].type(word), args[4].type(0)
+            address = item(context, builder, signature.args[3], args[3], *indices)
+            builder.store(vector, builder.bitcast(address, _WORDS.as_pointer()), align=4)
+
+    return types.void(words, rows, types.intp, out, types.intp), emit
+
+
+@intrinsic
+def prefetch(typing: Any, table: Any, rows: Any, at: Any) -> Any:
+    """Have the cache start to fetch `table[rows[lane], at]` for each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for address in row_addresses(context, builder, signature, args):
+            # To read, into the second level, as data.
+            builder.call(function, [builder.bitcast(address, byte), *map(number, (0, 2, 1))])
+
+    return types.void(table, rows, types.intp), emit
+
+
+def row_addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """Of `table[rows[lane], at]` for each lane, for the arguments (table, rows, at, ...)."""
+    table, rows, at = signature.args[:3]
+    addresses = []
+    for lane in range(LANES):
+        row = builder.load(item(context, builder, rows, args[1], args[2].type(lane)))
+        row = context.cast(builder, row, rows.dtype, at)
+        addresses.append(item(context, builder, table, args[0], row, args[2]))
+    return addresses

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
-from motiondb.features.frame import body_frame
+from motiondb.body.canonical import JOINTS, LEVELS, PARTS
 from motiondb.jit import kernel
 
 COMPONENTS = 6
@@ -14,15 +13,15 @@ SCALE = 30_000
 """Feature points are fixed-point numbers, so that no rounding can open a gap between groups."""
 
 
-def feature_points(body: Body) -> np.ndarray:
+def feature_points(poses: np.ndarray) -> np.ndarray:
     """(5, 24) int16: for each part, the six distinct entries of Σ wᵢ vᵢvᵢᵀ for each of its joints.
 
-    vᵢ are the right singular vectors of the joint's (frames, 3) matrix in the body frame, and
-    wᵢ = σᵢ / Σσ. The paper's Σ wᵢ vᵢ depends on the vectors' arbitrary signs; this does not. A
-    joint is taken relative to the one a level above, so that each level tells something new.
+    vᵢ are the right singular vectors of the joint's (frames, 3) matrix in the body frame's `poses`,
+    and wᵢ = σᵢ / Σσ. The paper's Σ wᵢ vᵢ depends on the vectors' arbitrary signs; this does not.
+    A joint is taken relative to the one a level above, so that each level tells something new.
     """
     points = np.zeros((len(JOINTS), COMPONENTS), np.int16)
-    _weighted_svd(body_frame(body)[0], points)
+    _weighted_svd(poses, points)
     return points.reshape(len(PARTS), PART_WIDTH)
 
 

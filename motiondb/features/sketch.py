@@ -3,7 +3,7 @@
 import numpy as np
 
 from motiondb.body.canonical import PARTS
-from motiondb.body.selection import part_bits, select
+from motiondb.body.selection import Selection, part_bits, select
 from motiondb.features.distance import weighting
 from motiondb.jit import kernel
 
@@ -19,6 +19,17 @@ _PRIOR = 0.1
 _BATCH = 256
 
 
+def views_of(selection: Selection) -> tuple[str, ...]:
+    """The sketches that stand for these joints."""
+    return ("body",) if selection.parts == PARTS else selection.parts
+
+
+def seen_by(view: str, parts: np.ndarray) -> np.ndarray:
+    """(n,) bool: which clips, by their parts' bit masks, a query on `view` can meet."""
+    needed = part_bits(select(view).parts)
+    return parts & needed == needed
+
+
 def fit(descriptors: np.ndarray, parts: np.ndarray) -> dict[str, np.ndarray]:
     """A projection for each view, from a sample of descriptors and their parts' bit masks.
 
@@ -29,8 +40,7 @@ def fit(descriptors: np.ndarray, parts: np.ndarray) -> dict[str, np.ndarray]:
     rotation = np.linalg.qr(random.normal(size=(SIZE, SIZE)))[0]
     projection = {}
     for view in VIEWS:
-        needed = part_bits(select(view).parts)  # No query on the view meets any other clip.
-        sample = _pooled(descriptors[parts & needed == needed], view)
+        sample = _pooled(descriptors[seen_by(view, parts)], view)
         centre = sample.sum(axis=0) / (len(sample) + 1)
         prior = random.normal(size=(SIZE, sample.shape[1])).astype(np.float32)
         sample = np.vstack([sample - centre, prior * (_PRIOR / prior.size) ** 0.5])
@@ -49,14 +59,14 @@ def sketch(projection: dict[str, np.ndarray], descriptors: np.ndarray, view: str
 
 
 def _pooled(descriptors: np.ndarray, view: str) -> np.ndarray:
-    from motiondb.features import warp
+    import motiondb.features.warp as warp
 
     channels, weights = weighting(select(view))
-    packed, features, table = warp.workspace(channels.shape[1])
+    lanes, packed, features, table, _ = warp.workspace(channels.shape[1])
     width = features.shape[1]
     out = np.empty((len(descriptors), width + (width - warp.SCALARS) * len(_GAINS)), np.float32)
     words = warp.as_words(descriptors)
-    warp.pool(words, channels[0], weights[0], _GAINS, packed, features, table, out)
+    warp.pool(words, channels[0], weights[0], _GAINS, lanes, packed, features, table, out)
     return out
 
 

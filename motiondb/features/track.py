@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motiondb.arrays import aligned
 from motiondb.body.canonical import JOINTS, Body
 from motiondb.body.selection import Selection
-from motiondb.features.descriptor import CHANNELS, TURN, aligned, describe_tracks
+from motiondb.features.descriptor import CHANNELS, TURN, describe_tracks
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
 
@@ -64,7 +65,10 @@ class Track(NamedTuple):
 
     @classmethod
     def of(cls, body: Body) -> "Track":
-        poses, path = body_frame(body)
+        return cls.of_frame(body, *body_frame(body))
+
+    @classmethod
+    def of_frame(cls, body: Body, poses: np.ndarray, path: np.ndarray) -> "Track":
         frames = len(poses)
         count = max(1, round(frames / body.fps * RATE)) if frames > 1 else 1
         samples = np.empty((count, CHANNELS), np.int8)
@@ -89,7 +93,7 @@ def outline_weights(selection: Selection, *, moving: bool) -> np.ndarray:
 
 def decode(samples: np.ndarray) -> np.ndarray:
     """(n, 64) float32: the channels in leg lengths and radians, the pelvis's as its path."""
-    decoded = aligned(len(samples), _VECTOR)
+    decoded = aligned((len(samples), _VECTOR))
     _decode(samples, decoded)
     return decoded
 

@@ -8,10 +8,11 @@ Importing this module imports numba.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from motiondb.arrays import aligned, per_thread
 from motiondb.features.descriptor import (
     MEAN_CODE,
     RECORD,
@@ -20,13 +21,25 @@ from motiondb.features.descriptor import (
     STEP_CODE,
     STEPS,
     WIDTH,
-    aligned,
 )
-from motiondb.features.lanes import LANES, filled, least, load, load_bits, log, sqrt, store
+from motiondb.features.lanes import (
+    LANES,
+    TURNED,
+    filled,
+    least,
+    load,
+    load_bits,
+    log,
+    prefetch,
+    sqrt,
+    store,
+    turn_words,
+)
 from motiondb.jit import kernel
 
 SCALARS = 3
 _WORDS = RECORD.itemsize // 4
+_SECONDS = WIDTH // 4 - 1
 _FAR = 1e9
 
 # Weights beside the offsets' 1; docs/ranking.md gives the reasons.
@@ -49,47 +62,57 @@ _MIRROR_PENALTY = 0.35
 
 
 def as_words(descriptors: np.ndarray) -> np.ndarray:
-    """(n, >= WIDTH / 4) int32, writable and C-contiguous, as the kernels are compiled for."""
+    """(n, WIDTH / 4) int32, writable and C-contiguous, as the kernels are compiled for."""
     flags = descriptors.flags
-    if descriptors.shape[1] % 4 or not (flags.c_contiguous and flags.writeable):
-        descriptors = np.array(descriptors[:, :WIDTH], order="C")
-    return descriptors.view(np.int32)
+    return (descriptors if flags.c_contiguous and flags.writeable else descriptors.copy()).view(
+        "i4"
+    )
 
 
-def workspace(channels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Room for packed records, for features and for a table of costs, each on a cache line."""
+class Workspace(NamedTuple):
+    rows: np.ndarray
+    """The 16 rows to unpack, and the 16 that will follow."""
+    packed: np.ndarray
+    features: np.ndarray
+    table: np.ndarray
+    queries: np.ndarray
+    """The features of the query and of its mirror image, (2, 2C + SCALARS, STEPS + 1)."""
+
+
+@per_thread
+def workspace(channels: int) -> Workspace:
     width = 2 * channels + SCALARS
-    a, b, c = channels * _WORDS, (STEPS + 1) * width, (STEPS + 1) ** 2
-    vectors = aligned(a + b + c, LANES)
-    return (
-        vectors[:a].view(np.int32).reshape(channels, _WORDS, LANES),
-        vectors[a : a + b].reshape(STEPS + 1, width, LANES),
-        vectors[a + b :].reshape(STEPS + 1, STEPS + 1, LANES),
+    return Workspace(
+        np.empty((2, LANES), np.int64),
+        aligned((channels, TURNED, LANES), np.int32),
+        aligned((STEPS + 1, width, LANES)),
+        aligned((STEPS + 1, STEPS + 1, LANES)),
+        np.empty((2, width, STEPS + 1), np.float32),
     )
 
 
 @kernel
 def unpack(
     words: np.ndarray,
-    first: int,
+    rows: np.ndarray,
     channels: np.ndarray,
     weights: np.ndarray,
     packed: np.ndarray,
     features: np.ndarray,
 ) -> None:
-    """The features of the 16 descriptors from row `first` on; the last row fills spare lanes.
+    """The features of the descriptors in `rows[0]`, while those in `rows[1]` are fetched.
 
     `weights` is (2, C): each channel's weight in the steps, and in the mean.
     """
-    count = len(channels)
+    count, now, coming = len(channels), rows[0], rows[1]
+    for c in range(count):
+        # One word too many is read, which after the last record is the duration.
+        turn_words(words, now, channels[c] * _WORDS, packed, c)
+        prefetch(words, coming, channels[c] * _WORDS + (_WORDS - 1 if c else 0))
+    prefetch(words, coming, _SECONDS)
     for lane in range(LANES):
-        row = first + lane if first + lane < len(words) else len(words) - 1
-        for c in range(count):
-            at = np.uint64(channels[c] * _WORDS)
-            for word in range(_WORDS):
-                packed[c, word, lane] = words[row, at + np.uint64(word)]
-        seconds = np.int32(words[row, WIDTH // 4 - 1]).view(np.float32)
-        features[STEPS, 2 * count + 2, lane] = _DURATION * math.log(seconds + _INSTANT)
+        features[STEPS, 0, lane] = np.int32(words[now[lane], _SECONDS]).view(np.float32)
+    store(features, STEPS, 2 * count + 2, log(load(features, STEPS, 0) + _INSTANT) * _DURATION)
 
     size = speed = filled(0)
     for c in range(count):
@@ -133,42 +156,40 @@ def unpack(
 @kernel
 def _warp(query: np.ndarray, features: np.ndarray, table: np.ndarray) -> Any:
     """The mean cost along the cheapest alignment of `query`'s steps with each lane's."""
-    for i in range(STEPS + 1):
-        for j in range(STEPS + 1):
-            store(table, i, j, filled(_FAR if i or j else 0))
+    totals = 2  # This row of `table` has the latest step's totals. Those before it have costs.
+    for i in range(STEPS):
+        store(table, totals, i, filled(_FAR))
 
-    # Eight costs at once, so that the sums neither wait for one another nor for memory.
-    for j in range(0, STEPS, 2):
-        low, high = j - _BAND if j > _BAND else 0, j + 2 + _BAND if j + _BAND < STEPS else STEPS
-        for block in range(low, high, 4):
-            i = block if block + 4 < STEPS else STEPS - 4
-            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = filled(0)
+    total = filled(0)
+    for pair in range(0, STEPS, 2):
+        # Ten costs at once, so that the sums neither wait for one another nor for memory.
+        low = pair - _BAND if pair > _BAND else 0
+        for block in range(low, pair + 2 + _BAND if pair + _BAND < STEPS else STEPS, 5):
+            i = block if block + 5 < STEPS else STEPS - 5
+            a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = filled(0)
             for k in range(features.shape[1] - SCALARS):
-                a, b = load(features, j, k), load(features, j + 1, k)
-                q0, q1, q2, q3 = query[k, i], query[k, i + 1], query[k, i + 2], query[k, i + 3]
+                a, b = load(features, pair, k), load(features, pair + 1, k)
+                q0, q1, q2 = query[k, i], query[k, i + 1], query[k, i + 2]
+                q3, q4 = query[k, i + 3], query[k, i + 4]
                 a0, b0 = a0 + (a - q0) * (a - q0), b0 + (b - q0) * (b - q0)
                 a1, b1 = a1 + (a - q1) * (a - q1), b1 + (b - q1) * (b - q1)
                 a2, b2 = a2 + (a - q2) * (a - q2), b2 + (b - q2) * (b - q2)
                 a3, b3 = a3 + (a - q3) * (a - q3), b3 + (b - q3) * (b - q3)
-            store(table, j + 1, i + 1, a0)
-            store(table, j + 1, i + 2, a1)
-            store(table, j + 1, i + 3, a2)
-            store(table, j + 1, i + 4, a3)
-            store(table, j + 2, i + 1, b0)
-            store(table, j + 2, i + 2, b1)
-            store(table, j + 2, i + 3, b2)
-            store(table, j + 2, i + 4, b3)
+                a4, b4 = a4 + (a - q4) * (a - q4), b4 + (b - q4) * (b - q4)
+            squares = a0, a1, a2, a3, a4, b0, b1, b2, b3, b4
+            for n in range(10):
+                store(table, n // 5, i + n % 5, sqrt(squares[n]))
 
-    for j in range(1, STEPS + 1):
-        total = filled(_FAR)
-        for i in range(1, STEPS + 1):
-            if abs(i - j) > _BAND:
-                total = filled(_FAR)
-            else:
-                cost = sqrt(load(table, j, i))
-                both = load(table, j - 1, i - 1) + cost * _DIAGONAL
-                total = least(both, least(total, load(table, j - 1, i)) + cost + _WARP_PENALTY)
-            store(table, j, i, total)
+        for j in range(pair, pair + 2):
+            first = j - _BAND if j > _BAND else 0
+            diagonal = load(table, totals, first - 1) if first else filled(_FAR if j else 0)
+            total = filled(_FAR)
+            for i in range(first, j + _BAND + 1 if j + _BAND < STEPS else STEPS):
+                cost, above = load(table, j - pair, i), load(table, totals, i)
+                aside = cost + _WARP_PENALTY
+                total = least(least(diagonal + cost * _DIAGONAL, above + aside), total + aside)
+                store(table, totals, i, total)
+                diagonal = above
     return total * (0.5 / STEPS)
 
 
@@ -176,30 +197,37 @@ def _warp(query: np.ndarray, features: np.ndarray, table: np.ndarray) -> Any:
 def compare(
     query_words: np.ndarray,
     words: np.ndarray,
+    rows: np.ndarray,
+    ends: np.ndarray,
     channels: np.ndarray,
     weights: np.ndarray,
+    lanes: np.ndarray,
     packed: np.ndarray,
     features: np.ndarray,
     table: np.ndarray,
     queries: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Distances into `out`, (queries, blocks, LANES). Each query has its own share of `words`.
+    """Into `out`: the distances from query n to `words[rows[ends[n] : ends[n + 1]]]`.
 
     `channels` and `weights` have a second side where the query's mirror image may match too.
-    `queries` is room for the query's features, (sides, 2C + SCALARS, STEPS + 1).
     """
     sides, width = len(channels), features.shape[1]
-    each = len(words) // len(query_words)
     for n in range(len(query_words)):
+        for lane in range(LANES):
+            lanes[0, lane] = lanes[1, lane] = n
         for side in range(sides):
-            unpack(query_words, n, channels[side], weights[side], packed, features)
+            unpack(query_words, lanes, channels[side], weights[side], packed, features)
             for step in range(STEPS + 1):
                 for k in range(width):
                     queries[side, k, step] = features[step, k, 0]
 
-        for block in range(out.shape[1]):
-            unpack(words, n * each + block * LANES, channels[0], weights[0], packed, features)
+        stop = ends[n + 1]
+        for first in range(ends[n], stop, LANES):
+            for lane in range(2 * LANES):
+                at = first + lane if first + lane < stop else first
+                lanes[lane // LANES, lane % LANES] = rows[at]
+            unpack(words, lanes, channels[0], weights[0], packed, features)
             best = filled(_FAR)
             for side in range(sides):
                 whole = filled(0)
@@ -214,7 +242,9 @@ def compare(
                 if may_win:
                     warped = _warp(queries[side], features, table)
                     best = least(best, sqrt(whole + warped * warped) + side * _MIRROR_PENALTY)
-            store(out, n, block, best)
+            store(table, 0, 0, best)
+            for lane in range(LANES if first + LANES < stop else stop - first):
+                out[first + lane] = table[0, 0, lane]
 
 
 @kernel
@@ -223,6 +253,7 @@ def pool(
     channels: np.ndarray,
     weights: np.ndarray,
     gains: np.ndarray,
+    lanes: np.ndarray,
     packed: np.ndarray,
     features: np.ndarray,
     table: np.ndarray,
@@ -231,9 +262,11 @@ def pool(
     """Into each row of `out`: the whole clip's features, then each step feature's cosine terms."""
     width, terms = features.shape[1], len(gains)
     for first in range(0, len(words), LANES):
-        unpack(words, first, channels, weights, packed, features)
-        _cosines(features, gains, table)
         clips = LANES if first + LANES < len(words) else len(words) - first
+        for lane in range(LANES):
+            lanes[0, lane] = lanes[1, lane] = first + lane if lane < clips else first
+        unpack(words, lanes, channels, weights, packed, features)
+        _cosines(features, gains, table)
         for k in range(width - SCALARS):
             for term in range(terms):
                 total = filled(0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motiondb import layout
+from motiondb.arrays import aligned
 from motiondb.store import Reader, Writer, row_key
 
 BLOCK = 250
@@ -25,12 +26,12 @@ def with_room(values: np.ndarray, rows: int) -> np.ndarray:
     """`values` if it has that many rows, else a longer copy. Untouched zeros take no memory."""
     if len(values) >= rows:
         return values
-    longer = np.zeros((rows + rows // 2 + BLOCK, *values.shape[1:]), values.dtype)
+    longer = aligned((rows + rows // 2 + BLOCK, *values.shape[1:]), values.dtype, np.zeros)
     longer[: len(values)] = values
     return longer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """Rows never written, and the rows of deleted clips, are zero."""
 

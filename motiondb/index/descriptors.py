@@ -19,9 +19,9 @@ def gather(txn: Reader, rows: np.ndarray) -> np.ndarray:
     return txn.gather(layout.DESCRIPTORS, rows, WIDTH)
 
 
-def worth_holding(rows: int, gathered: int) -> bool:
-    """Whether so many were read by key that reading all `rows` once would soon pay."""
-    return rows * WIDTH <= MOST_BYTES and gathered > rows // 8
+def fit(rows: int) -> bool:
+    """Whether those of a store with this many rows may be held in memory."""
+    return rows * WIDTH <= MOST_BYTES
 
 
 class _Held(Column):

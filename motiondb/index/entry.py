@@ -7,7 +7,8 @@ import numpy as np
 from motiondb.body.canonical import PARTS, Body
 from motiondb.body.selection import part_bits
 from motiondb.features import sketch
-from motiondb.features.descriptor import describe
+from motiondb.features.descriptor import describe_frame
+from motiondb.features.frame import body_frame
 from motiondb.features.points import PART_WIDTH, feature_points
 from motiondb.features.track import Track
 from motiondb.index.columns import Column
@@ -16,6 +17,8 @@ PRESENT = Column("parts", np.uint8, 1)
 """The parts that a clip has, as bits. A vacant row has none."""
 POINTS = tuple(Column(f"points {part}", np.int16, PART_WIDTH) for part in PARTS)
 SKETCHES = {view: Column(f"sketch {view}", np.int8, sketch.SIZE) for view in sketch.VIEWS}
+BUCKETS = Column("buckets", np.uint16, len(sketch.VIEWS))
+"""The bucket that each of a clip's sketches falls in."""
 
 
 class Entry(NamedTuple):
@@ -28,4 +31,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, body: Body) -> "Entry":
-        return cls(part_bits(body.parts), describe(body), feature_points(body), Track.of(body))
+        poses, path = body_frame(body)
+        descriptor = describe_frame(poses, path, body.fps)[0]
+        track = Track.of_frame(body, poses, path)
+        return cls(part_bits(body.parts), descriptor, feature_points(poses), track)

@@ -10,10 +10,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from motiondb import catalog
 from motiondb.body.selection import part_bits
+from motiondb.features.sketch import VIEWS
 from motiondb.index import descriptors, forest, state
+from motiondb.index.buckets import Buckets, load_centres
 from motiondb.index.columns import Column, with_room
-from motiondb.index.entry import PRESENT
+from motiondb.index.entry import BUCKETS, PRESENT
 from motiondb.index.fields import Field
 from motiondb.index.state import State
 from motiondb.index.tree import Tree
@@ -24,6 +27,8 @@ T = TypeVar("T")
 
 _MEMBER_BYTES = 32 << 20
 _WORKING_BYTES = 16 << 20
+_RELOADING = 8
+"""Descriptors that had to be let go are loaded again once one in this many has been read by key."""
 
 
 @dataclass
@@ -36,8 +41,8 @@ class _Loaded:
     stamped: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
     members: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
     users: set[object] = field(default_factory=set)
-    gathered: int = 0
-    """Descriptors read by key."""
+    owed: int = 1
+    """Descriptors to be read by key before all are loaded."""
 
     def advance(self, txn: Reader, new: State) -> "_Loaded":
         """The same for a later commit, reading only the blocks that have changed.
@@ -47,7 +52,7 @@ class _Loaded:
         touched = state.touched_between(txn, self.state, new)
         if touched is None:
             return _Loaded(new)
-        later = _Loaded(new, stamped=self.stamped.copy(), gathered=self.gathered)
+        later = _Loaded(new, stamped=self.stamped.copy(), owed=self.owed)
         for column, values in self.columns.copy().items():
             if self.users and column is descriptors.HELD:
                 continue  # too large to copy at every commit
@@ -66,6 +71,12 @@ class Snapshot:
         self.txn = txn
         self.state = loaded.state
         self._loaded = loaded
+        self._by_key = False
+
+    @property
+    def count(self) -> int:
+        """The clips in the store."""
+        return self.cached("count", self.state.generation, lambda: catalog.count(self.txn))
 
     def column(self, column: Column, rows: int | None = None) -> np.ndarray:
         """(rows, width), by default a row for every clip. Not to be changed."""
@@ -114,15 +125,26 @@ class Snapshot:
     def projection(self) -> Any:
         return self.cached("projection", self.state.epoch, lambda: load_projection(self.txn))
 
-    def descriptors(self, rows: np.ndarray) -> np.ndarray:
-        """(len(rows), WIDTH) uint8."""
+    def buckets(self, views: tuple[str, ...]) -> Buckets:
+        def sort() -> Buckets:
+            centres = self.cached("centres", self.state.epoch, lambda: load_centres(self.txn))
+            return Buckets.of(centres, self.column(BUCKETS), [*map(VIEWS.index, views)])
+
+        return self.cached(("buckets", views), self.state.generation, sort)
+
+    def descriptors(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A (n, WIDTH) uint8 table, not to be changed, and the place in it of each of `rows`.
+
+        A first query reads them by key, as it may be the only one. The next loads them all.
+        """
         loaded = self._loaded
         if descriptors.HELD not in loaded.columns:
-            before, loaded.gathered = loaded.gathered, loaded.gathered + len(rows)
-            if not descriptors.worth_holding(self.state.rows, before):
-                return descriptors.gather(self.txn, rows)
-            loaded.gathered = 0  # other threads go on by key meanwhile
-        return self.column(descriptors.HELD).take(rows, axis=0)
+            self._by_key = self._by_key or loaded.owed > 0 or not descriptors.fit(self.state.rows)
+            loaded.owed -= len(rows)
+            if self._by_key:
+                return descriptors.gather(self.txn, rows), np.arange(len(rows))
+            loaded.owed = self.state.rows // _RELOADING  # other threads go on by key meanwhile
+        return self.column(descriptors.HELD), rows
 
 
 class Snapshots:

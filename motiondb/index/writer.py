@@ -10,10 +10,10 @@ import numpy as np
 from motiondb import catalog, layout
 from motiondb.body.canonical import PARTS
 from motiondb.features import sketch
-from motiondb.index import fields, forest, grouping, state, tolerance, tracks
+from motiondb.index import buckets, fields, forest, grouping, state, tolerance, tracks
 from motiondb.index.columns import BLOCK, Column
 from motiondb.index.descriptors import gather
-from motiondb.index.entry import POINTS, PRESENT, SKETCHES, Entry
+from motiondb.index.entry import BUCKETS, POINTS, PRESENT, SKETCHES, Entry
 from motiondb.index.settings import Settings
 from motiondb.store import Reader, Writer, pack, row_key, unpack
 
@@ -54,7 +54,8 @@ class IndexWriter:
 
         if self.rebuild_if_stale(bulk=False):
             return
-        self._sketch(rows, descriptors)
+        sketches = self._sketch(rows, descriptors)
+        self.write(BUCKETS, rows, buckets.assign(self._centres, sketches))
         for part in range(len(PARTS)):
             if (has := _having(parts, part)).any():
                 forest.StoredTree(self.txn, part).add(rows[has], points[part, has])
@@ -65,7 +66,7 @@ class IndexWriter:
         for part, column in enumerate(POINTS):
             if len(members := rows[_having(parts, part)]):
                 forest.StoredTree(self.txn, part).remove(members, column.take(self.txn, members))
-        for column in PRESENT, *POINTS, *SKETCHES.values():
+        for column in PRESENT, BUCKETS, *POINTS, *SKETCHES.values():
             self.write(column, rows, None)
         tracks.remove(self.txn, self.write, rows)
         for row in rows.tolist():
@@ -108,8 +109,9 @@ class IndexWriter:
         some = rows[grouping.sample(len(rows), _FITTED_ON)]
         self._projection = sketch.fit(gather(self.txn, some), present[some])
         self.txn.put(layout.STATE, b"projection", pack(self._projection))
-        for batch in np.split(rows, range(_BATCH, len(rows), _BATCH)):
+        for batch in _batches(rows):
             self._sketch(batch, gather(self.txn, batch))
+        self._fill_buckets(rows, present[rows])
 
         settings = Settings.load(self.txn)
         self._flush_fields()
@@ -134,15 +136,35 @@ class IndexWriter:
     def _projection(self) -> dict[str, np.ndarray] | None:
         return load_projection(self.txn)
 
+    @cached_property
+    def _centres(self) -> np.ndarray:
+        return buckets.load_centres(self.txn)
+
+    def _fill_buckets(self, rows: np.ndarray, parts: np.ndarray) -> None:
+        samples = []
+        for view, column in SKETCHES.items():
+            members = rows[sketch.seen_by(view, parts)]
+            samples.append(
+                column.take(self.txn, members[grouping.sample(len(members), buckets.FITTED_ON)])
+            )
+        self._centres = buckets.fit(samples)
+        buckets.save_centres(self.txn, self._centres)
+        for batch in _batches(rows):
+            sketches = [column.take(self.txn, batch) for column in SKETCHES.values()]
+            self.write(BUCKETS, batch, buckets.assign(self._centres, sketches))
+
     def _flush_fields(self) -> None:
         fields.write(self.txn, self._fields)
         self._touched[state.FIELDS].update(row // BLOCK for row in self._fields)
         self._fields.clear()
 
-    def _sketch(self, rows: np.ndarray, descriptors: np.ndarray) -> None:
+    def _sketch(self, rows: np.ndarray, descriptors: np.ndarray) -> list[np.ndarray]:
+        """Write the sketches of each view, and return them."""
         assert self._projection is not None
-        for view, column in SKETCHES.items():
-            self.write(column, rows, sketch.sketch(self._projection, descriptors, view))
+        sketches = [sketch.sketch(self._projection, descriptors, view) for view in SKETCHES]
+        for column, values in zip(SKETCHES.values(), sketches, strict=True):
+            self.write(column, rows, values)
+        return sketches
 
     def _kinds(self, keys: Sequence[str]) -> np.ndarray:
         """A number for each row, equal where all `keys` are; -1 where one is missing."""
@@ -155,6 +177,10 @@ class IndexWriter:
             kinds = np.unique(kinds << 32 | codes, return_inverse=True)[1]
             known &= codes > 0
         return np.where(known, kinds, -1)
+
+
+def _batches(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(_BATCH, len(rows), _BATCH))
 
 
 def _having(parts: np.ndarray, part: int) -> np.ndarray:

@@ -52,7 +52,7 @@ def listed(txn: Reader, by: str) -> list[Stored]:
             (clip := record.clip).name,
             clip.label or "",
             _subject(clip.meta.get(by, "")),
-            part_bits(clip.parts),
+            part_bits(tuple(clip.parts)),
             clip.frames,
         )
         for row, record in catalog.records(txn)

@@ -6,18 +6,20 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from motiondb.body.selection import Selection
 from motiondb.index.snapshot import Snapshot, Snapshots
 from motiondb.motion import Motion
+from motiondb.query import plans, shortlist
 from motiondb.query.probe import Probe
 from motiondb.query.request import Request
-from motiondb.query.results import Hits
+from motiondb.query.results import Hits, Trace
 from motiondb.query.search import Search
 
 _AT_ONCE = 64
-_MOST_GAPS, _MOST_DESCRIPTORS = 16 << 20, 20_000
-"""That one thread holds at a time: 64 MB and 34 MB."""
+_MOST_GAPS, _MOST_DESCRIPTORS = 8 << 20, 50_000
+"""That one thread holds at a time: at worst 130 MB and 86 MB."""
 
 
 def search_all(snapshots: Snapshots, queries: Sequence[Motion], request: Request) -> list[Hits]:
@@ -51,17 +53,24 @@ def _together(
     """
     with turn:
         runs = [Search(snapshot, query, request) for query in queries]
-    alike: dict[Selection, list[Search]] = defaultdict(list)
-    for run in runs:
-        if run.probes:
-            alike[run.probes[0].selection].append(run)
-    for group in alike.values():
-        probes = [run.probes[0] for run in group]
-        Probe.scan_together(probes)
-        with turn:
-            shortlists = [run.shortlist() for run in group]
-        step = _MOST_DESCRIPTORS // max(map(len, shortlists)) + 1
-        for start in range(0, len(group), step):
-            Probe.measure_together(probes[start : start + step], shortlists[start : start + step])
-    with turn:
+        alike: dict[tuple[Selection, int], list[Probe]] = defaultdict(list)
+        for run in runs:
+            if run.probes and plans.scans(request.plan, run.probes[0], run.scope.candidates):
+                alike[run.probes[0].selection, run.scope.candidates] += run.probes
+        for (selection, candidates), probes in alike.items():
+            step = _MOST_DESCRIPTORS // shortlist.limits(selection, candidates)[1] + 1
+            for start in range(0, len(probes), step):
+                shortlist.measure(probes[start : start + step], candidates, Trace(), _Pause(turn))
         return [run.finish() for run in runs]
+
+
+class _Pause(NamedTuple):
+    """Gives up the turn for the length of a `with` block."""
+
+    turn: threading.Lock
+
+    def __enter__(self) -> None:
+        self.turn.release()
+
+    def __exit__(self, *_: object) -> None:
+        self.turn.acquire()

@@ -5,20 +5,17 @@ import math
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.canonical import Body
-from motiondb.body.selection import Selection
 from motiondb.features.track import RATE
 from motiondb.index.entry import PRESENT
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tracks import EXTENTS, as_extents
 from motiondb.motion import Motion
-from motiondb.query import scan
 from motiondb.query.excerpts import Excerpts, Way
 from motiondb.query.probe import Probe
 from motiondb.query.ranges import Range, best_ranges, in_samples
 from motiondb.query.request import Request
 from motiondb.query.results import Hit, Hits
-from motiondb.query.scope import Scope
+from motiondb.query.scope import Scope, Side
 from motiondb.query.sweep import Sweep
 
 _CANDIDATES, _MOST_SAMPLES = 48, 6000
@@ -34,7 +31,7 @@ def find(snapshot: Snapshot, query: Motion, request: Request) -> Hits:
 
     extents = as_extents(snapshot.column(EXTENTS))
     own = _own_range(snapshot, extents, query, sides[0].allowed)
-    seekers = [Seeker(snapshot, extents, *side) for side in sides]
+    seekers = [Seeker(snapshot, extents, side) for side in sides]
     settled: list[Range] = []
     count, more = _first_pool(snapshot, extents, len(seekers[0].way.outline)), True
     while more and len(settled) < request.k:
@@ -59,19 +56,13 @@ def find(snapshot: Snapshot, query: Motion, request: Request) -> Hits:
 class Seeker:
     """Names the windows that are worth measuring, for the query one way round."""
 
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        extents: np.ndarray,
-        body: Body,
-        selection: Selection,
-        allowed: np.ndarray,
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, extents: np.ndarray, side: Side) -> None:
+        body, selection, allowed = side
         self.way = Way(body, selection)
         self._samples, length = extents["samples"], len(self.way.outline)
         # Clips that may match as wholes are found as `search` finds them.
         self._short = allowed & (self._samples <= (2 * length if length > 1 else 1))
-        self._gaps = Probe(snapshot, body, selection, allowed).gaps() if self._short.any() else None
+        self._probe = Probe(snapshot, side) if self._short.any() else None
         longer = allowed & (self._samples > length)
         self._sweep = (
             Sweep(snapshot, extents, self.way.outline, self.way.weights, longer)
@@ -85,8 +76,8 @@ class Seeker:
         if self._sweep:
             *windows, more = self._sweep.windows(count)
             found.append(np.column_stack(windows))
-        if self._gaps is not None:
-            rows = scan.nearest(self._gaps, self._short, count)
+        if self._probe:
+            rows = self._probe.nearest(self._short, count)
             found.append(np.column_stack([rows, 0 * rows, self._samples[rows]]))
             more |= len(rows) == count
         return np.concatenate(found), more

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from motiondb.features.descriptor import aligned
+from motiondb.arrays import aligned
 from motiondb.features.track import OUTLINE_WIDTH, PLACES
 from motiondb.jit import kernel
 
@@ -36,7 +36,7 @@ def fit_ends(
     """
     span = -(-len(query) // _MOST_STEPS)
     steps = int((bounds[:, 1] - bounds[:, 0]).max(initial=0)) // span + 2
-    features = aligned(len(query) // span + steps, 2 * OUTLINE_WIDTH)
+    features = aligned((len(query) // span + steps, 2 * OUTLINE_WIDTH))
     windows = np.empty((len(bounds), 2), np.int64)
     work = np.empty((4, steps + 2 + OUTLINE_WIDTH), np.float32)
     _fit_ends(query, weights * _EMPHASIS, outlines, bounds, span, features, work, windows)

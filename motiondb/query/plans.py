@@ -5,71 +5,75 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.query import scan
+from motiondb.query import shortlist
 from motiondb.query.probe import Probe
-from motiondb.query.rescore import RESCORED, SHORTLIST, shortlist
+from motiondb.query.rescore import RESCORED
 from motiondb.query.results import Trace
 
-TREE_PLACES = 8
-"""The trees' best survivors are ranked even if the scan finds a whole shortlist of nearer clips."""
 _GROWTH = 4
-_CROWDED = 100_000
-"""Among more clips than this, near misses crowd the shortest shortlist, so it grows slowly."""
 
 
 class Pool(NamedTuple):
-    """Clips to measure, beyond those of the pools before."""
+    """Clips to measure, beyond those of the pools before. At one distance, their order stands."""
 
     rows: np.ndarray
     ranks: int | None
     """How many ranks are settled once they are measured. None is all: no pool follows."""
 
 
-def pools(plan: str, probes: list[Probe], own: int | None, trace: Trace) -> Iterable[Pool]:
+def scans(plan: str, probe: Probe, candidates: int) -> bool:
+    """Whether there will be a shortlist. Fewer clips than the shortest are all measured."""
+    return plan == "auto" and candidates > shortlist.limits(probe.selection, candidates)[0]
+
+
+def pools(
+    plan: str, probes: list[Probe], candidates: int, own: int | None, trace: Trace
+) -> Iterable[Pool]:
     """The candidates for the first ranks, then for later ones, for as long as more are asked for.
 
     The pool from which a rank is settled does not depend on k, so one ranking serves every k.
-    `own` is the row of the stored clip that has the query's name.
+    `own` is the row of the stored clip that has the query's name, which comes before its copies.
     """
     allowed = _either([probe.allowed for probe in probes])
-    if plan == "exact":
-        return [Pool(np.flatnonzero(allowed), None)]
-    survivors = _either([probe.survivors(trace) for probe in probes])
+    for probe in probes if plan != "exact" else ():
+        probe.walk(trace)
     if plan == "tree":
-        return [Pool(np.flatnonzero(survivors), None)]
-    return _topped_up(survivors, allowed, probes, own, trace)
+        allowed = _either([probe.survivors.mask for probe in probes])
+    own = own if own is not None and allowed[own] else None
+    if scans(plan, probes[0], candidates):
+        return _widening(probes, candidates, own, trace)
+    return [Pool(_led_by(own, np.flatnonzero(allowed)), None)]
 
 
-def _topped_up(
-    survivors: np.ndarray, allowed: np.ndarray, probes: list[Probe], own: int | None, trace: Trace
+def _widening(
+    probes: list[Probe], candidates: int, own: int | None, trace: Trace
 ) -> Iterator[Pool]:
-    candidates = np.count_nonzero(allowed)
-    first = max(shortlist(probes[0].selection), int(SHORTLIST * (candidates / _CROWDED) ** 0.25))
-    if candidates <= first:
-        yield Pool(np.flatnonzero(allowed), None)
-        return
-    gaps = _gaps(probes)
-    chosen = [scan.nearest(gaps, survivors, TREE_PLACES), scan.nearest(gaps, allowed, first)]
-    if own is not None and allowed[own]:
-        chosen.append(np.array([own]))
-    rows = np.sort(np.concatenate(chosen))
-    rows = rows[np.append(True, rows[1:] != rows[:-1])]
-    trace.note("sketch scan", len(rows))
-    yield Pool(rows, RESCORED)
+    rows = _led_by(own, _union([shortlist.of(probe, candidates, trace) for probe in probes]))
+    left = candidates - len(rows)
+    yield Pool(rows, RESCORED if left else None)
 
-    size, left = first, allowed.copy()
-    while size < candidates:
-        left[rows] = False
-        rows = np.sort(scan.nearest(gaps, left, size * (_GROWTH - 1)))
-        size *= _GROWTH
+    ranks, masks = RESCORED, [probe.allowed.copy() for probe in probes]
+    while left:
+        ranks *= _GROWTH
+        for among in masks:
+            among[rows] = False
+        count = ranks * (_GROWTH - 1)
+        rows = _union(
+            [probe.nearest(mask, count) for probe, mask in zip(probes, masks, strict=True)]
+        )
+        left -= len(rows)
         trace.note("wider scan", len(rows))
-        yield Pool(rows, size // _GROWTH if size < candidates else None)
+        yield Pool(rows, ranks if left else None)
 
 
-def _gaps(probes: list[Probe]) -> np.ndarray:
-    if len(probes) == 1:
-        return probes[0].gaps()
-    return np.minimum(*(np.where(each.allowed, each.gaps(), scan.FAR) for each in probes))
+def _union(found: list[np.ndarray]) -> np.ndarray:
+    return found[0] if len(found) == 1 else np.union1d(*found)
+
+
+def _led_by(own: int | None, rows: np.ndarray) -> np.ndarray:
+    if own is None or rows[0] == own:
+        return rows
+    return np.concatenate([[own], rows[rows != own]])
 
 
 def _either(masks: list[np.ndarray]) -> np.ndarray:

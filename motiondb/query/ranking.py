@@ -1,6 +1,7 @@
 """Putting a plan's candidates in order."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,52 +10,65 @@ from motiondb.query.probe import Probe
 from motiondb.query.request import Request
 from motiondb.query.rescore import RESCORED, plain_scores, rescore
 from motiondb.query.results import Trace
+from motiondb.query.shortlist import ascending
 
-RANKED = np.dtype([("row", "i8"), ("score", "f4"), ("distance", "f4"), ("mirrored", "?")])
+Ranked = tuple[int, float, float, bool]
+"""A row, its score, its distance, and whether that is its mirror image's."""
+
+
+class _Clips(NamedTuple):
+    rows: np.ndarray
+    distances: np.ndarray
+    mirrored: np.ndarray
+
+    def take(self, places: np.ndarray) -> "_Clips":
+        return _Clips(self.rows[places], self.distances[places], self.mirrored[places])
+
+    def scored(self, values: np.ndarray) -> Iterable[Ranked]:
+        columns = self.rows, values, self.distances, self.mirrored
+        return zip(*[column.tolist() for column in columns], strict=True)
 
 
 def best(
-    pools: Iterable[Pool], probes: list[Probe], request: Request, own: int | None, trace: Trace
-) -> np.ndarray:
-    """The first k clips, as RANKED. Among clips at one distance, row `own` comes first."""
-    settled = waiting = np.empty(0, RANKED)
+    pools: Iterable[Pool], probes: list[Probe], request: Request, trace: Trace
+) -> list[Ranked]:
+    """The first k clips."""
+    settled: list[Ranked] = []
+    waiting = None
     for rows, ranks in pools:
         clips = _measure(probes, rows, request.rank)
-        waiting = np.concatenate([waiting, clips]) if len(waiting) else clips
-        others = waiting["row"] != (-1 if own is None else own)
-        waiting = waiting.take(np.lexsort((others, waiting["distance"])))
-        trace.note(request.rank, len(waiting))
-        if request.rank == "dtw" and len(waiting) and not len(settled):
-            waiting[:RESCORED] = _rescored(probes[0], waiting[:RESCORED])
-            trace.note("rescore", min(len(waiting), RESCORED))
-        taken = len(waiting) if ranks is None else ranks - len(settled)
-        settled = np.concatenate([settled, waiting[:taken]]) if len(settled) else waiting[:taken]
-        waiting = waiting[taken:]
-        if len(settled) >= request.k:
+        if waiting is not None:
+            clips = _Clips(*map(np.concatenate, zip(waiting, clips, strict=True)))
+        order = ascending(clips.distances)
+        trace.note(request.rank, len(order))
+        done, wanted = len(settled), request.k if ranks is None else min(ranks, request.k)
+        if request.rank == "dtw" and len(order) and not done:
+            settled += _rescored(probes[0], clips.take(order[:RESCORED]), wanted)
+            trace.note("rescore", min(len(order), RESCORED))
+        if len(settled) < wanted:
+            following = clips.take(order[len(settled) - done : wanted - done])
+            distances = following.distances
+            plain = 1 - distances if request.rank == "kwas" else plain_scores(distances)
+            # A wider pool may turn up a clip that the shortlist missed. It cannot pass the settled.
+            settled += following.scored(np.minimum(plain, settled[-1][1] if settled else 1))
+        if ranks is None or len(settled) == request.k:
             break
-    settled = settled[: request.k]
-    # A wider pool may turn up a clip that the shortlist missed. It cannot pass those settled.
-    settled["score"] = np.minimum.accumulate(settled["score"])
+        waiting = clips.take(order[ranks - done :])
     return settled
 
 
-def _measure(probes: list[Probe], rows: np.ndarray, rank: str) -> np.ndarray:
+def _measure(probes: list[Probe], rows: np.ndarray, rank: str) -> _Clips:
     """Each clip counts by the probe that it is nearer to."""
-    clips = np.zeros(len(rows), RANKED)
     if len(probes) == 1:
-        nearest = probes[0].distances(rows, rank)
-    else:
-        distances = np.full((2, len(rows)), np.inf, np.float32)
-        for each, probe in zip(distances, probes, strict=True):
-            allowed = probe.allowed[rows]
-            each[allowed] = probe.distances(rows[allowed], rank)
-        nearest, clips["mirrored"] = distances.min(axis=0), distances[1] < distances[0]
-    clips["row"], clips["distance"] = rows, nearest
-    clips["score"] = 1 - nearest if rank == "kwas" else plain_scores(nearest)
-    return clips
+        return _Clips(rows, probes[0].distances(rows, rank), np.zeros(len(rows), bool))
+    distances = np.full((2, len(rows)), np.inf, np.float32)
+    for each, probe in zip(distances, probes, strict=True):
+        allowed = probe.allowed[rows]
+        each[allowed] = probe.distances(rows[allowed], rank)
+    return _Clips(rows, distances.min(axis=0), distances[1] < distances[0])
 
 
-def _rescored(probe: Probe, head: np.ndarray) -> np.ndarray:
-    sketches = probe.sketches_of(head["row"], head["mirrored"])
-    head["score"] = rescore(head["distance"].copy(), sketches)
-    return head.take(np.argsort(-head["score"], kind="stable"))
+def _rescored(probe: Probe, head: _Clips, wanted: int) -> Iterable[Ranked]:
+    pulled = rescore(head.distances, lambda: probe.sketches_of(head.rows, head.mirrored))
+    order = ascending(pulled)[:wanted]
+    return head.take(order).scored(plain_scores(pulled[order]))

@@ -9,7 +9,7 @@ from typing import Any, SupportsInt
 from motiondb.motion import Motion
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hit:
     name: str
     score: float

@@ -1,76 +1,125 @@
-"""The sketch scan: a rough distance to every clip, and the nearest by it."""
-
-import operator
-from functools import reduce
+"""The sketch scan: a rough distance to the clips in the buckets about a query, and the nearest."""
 
 import numpy as np
 
-from motiondb.body.canonical import PARTS
-from motiondb.body.selection import Selection
-from motiondb.features.sketch import SIZE
+from motiondb.index.buckets import Buckets
 from motiondb.jit import kernel
 
-FAR = np.int32(2**31 - 1)
-"""A gap that no clip has."""
-_RUN = 64
+SCANNED = 6144
+"""The scan goes on until it has met this many allowed clips, and _SPARE for each that is wanted."""
+_SPARE = 4
+_SHARE = 16
+"""It also covers one bucket in this many, however full they are."""
+_BITS = 24
+_FAR = (1 << _BITS) - 1
+"""A gap that no clip has, even over four views."""
 
 
-def views_of(selection: Selection) -> tuple[str, ...]:
-    """The sketches that stand for these joints."""
-    return ("body",) if selection.parts == PARTS else selection.parts
+def nearest(
+    sketches: list[np.ndarray],
+    tables: list[np.ndarray],
+    buckets: Buckets,
+    allowed: np.ndarray,
+    survivors: np.ndarray,
+    count: int,
+) -> np.ndarray:
+    """(q, count) allowed rows for q queries, nearest first; fewer columns if that is all there are.
 
-
-def gaps(tables: list[np.ndarray], sketches: list[np.ndarray]) -> np.ndarray:
-    """(n, rows) int32: squared distances from n sketches to their table's rows, over all tables."""
-    from motiondb.query.squares import ROWS, squared_distances
-
-    def one(table: np.ndarray, queries: np.ndarray) -> np.ndarray:
-        padded = table if len(table) >= ROWS else np.resize(table, (ROWS, SIZE))
-        out = np.empty((len(queries), len(padded)), np.int32)
-        squared_distances(padded, queries, out)
-        return out[:, : len(table)]
-
-    return reduce(operator.iadd, map(one, tables, sketches))
-
-
-def nearest(gaps: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
-    """The `count` allowed rows with the smallest gaps, or all there are, in no order.
-
-    The count-th smallest of the runs' minima bounds those gaps, and few runs come within it.
+    There are (q, SIZE) `sketches` and a table for each of the buckets' views. A clip's gap is its
+    squared distance over them all. In their order, it counts a sixteenth less for the query's
+    `survivors`, which are (q, words) uint64 bitmaps. `allowed` is (rows,) bool.
     """
-    allowed = allowed.view(np.uint8)
-    minima = np.empty(len(gaps) // _RUN + 1, np.int32)
-    _minima(gaps, allowed, minima)
-    bound = np.partition(minima, count)[count] if count < len(minima) else FAR
-    keys = np.empty(min(len(gaps), _RUN * int(np.count_nonzero(minima <= bound))) + 1, np.int64)
-    keys = keys[: _collect(gaps, allowed, minima, bound, keys)]
-    if len(keys) > count:
-        keys.partition(count)
-    return keys[:count] & 0xFFFFFFFF
+    import motiondb.features.squares as squares
+
+    centres, bounds, members = buckets
+    to_centres = np.array([*map(squares.to_all, sketches, centres)])
+    rows = np.empty(len(survivors) * len(allowed) + squares.LANES, np.int32)
+    ends = np.zeros(len(survivors) + 1, np.int64)
+    free, enough = allowed.view(np.uint8).copy(), max(SCANNED, _SPARE * count)
+    fewest = _visit(to_centres, bounds, members, free, enough, rows, ends)
+
+    gaps = squares.to_rows(sketches[0], tables[0], rows, ends)
+    for view in range(1, len(tables)):
+        gaps += squares.to_rows(sketches[view], tables[view], rows, ends)
+    keys = np.empty((len(survivors), min(count, fewest)), np.int64)
+    _choose(gaps, rows, ends, survivors, keys)
+    keys.sort()
+    return keys & 0xFFFFFFFF
 
 
 @kernel
-def _minima(gaps: np.ndarray, allowed: np.ndarray, minima: np.ndarray) -> None:
-    """The smallest allowed gap in each run. The last run is short, and is always looked at."""
-    for run in range(len(minima) - 1):
-        least = FAR
-        for i in range(_RUN):
-            row = np.uint64(run * _RUN + i)
-            gap = np.int32(gaps[row] | (allowed[row] - 1) & FAR)  # FAR unless allowed
-            least = min(least, gap)
-        minima[run] = least
-    minima[-1] = -FAR
+def _bound(gaps: np.ndarray, count: int) -> int:
+    """The count-th smallest gap, or else _FAR.
+
+    Counting vectorises, so that settling it bit by bit is quicker than any partition.
+    """
+    bound = 0
+    for bit in range(_BITS - 1, -1, -1):
+        trial, below = np.int32(bound + (1 << bit)), np.int32(0)
+        for i in range(len(gaps)):
+            below = np.int32(below + (gaps[i] < trial))
+        if below < count:
+            bound += 1 << bit
+    return bound
 
 
 @kernel
-def _collect(
-    gaps: np.ndarray, allowed: np.ndarray, minima: np.ndarray, bound: np.int32, keys: np.ndarray
+def _visit(
+    to_centres: np.ndarray,
+    bounds: np.ndarray,
+    members: np.ndarray,
+    free: np.ndarray,
+    enough: int,
+    rows: np.ndarray,
+    ends: np.ndarray,
 ) -> int:
-    """Write gap × 2³² + row for the allowed rows within `bound`, and return how many they are."""
-    found = 0
-    for run in range(len(minima)):
-        if minima[run] <= bound and minima[run] < FAR:
-            for row in range(run * _RUN, run * _RUN + _RUN if run + 1 < len(minima) else len(gaps)):
-                keys[found] = np.int64(gaps[row]) << 32 | row
-                found += (gaps[row] <= bound) & allowed[row]
-    return found
+    """List `free` rows, each once for a query, from ever wider rings of buckets in each view.
+
+    Returns the length of the shortest list.
+    """
+    views, queries, buckets = to_centres.shape
+    found, fewest = 0, len(free)
+    for n in range(queries):
+        for view in range(views):
+            gaps, goal = to_centres[view, n], found + enough
+            inner, wanted = -1, buckets // _SHARE + 1
+            while found < goal and inner < _FAR:
+                outer = _bound(gaps, wanted)
+                for bucket in range(buckets):
+                    if inner < gaps[bucket] <= outer:
+                        for at in range(bounds[view, bucket], bounds[view, bucket + 1]):
+                            row = np.uint32(members[view, np.uint64(at)])
+                            rows[np.uint64(found)] = row
+                            found += free[row]
+                            free[row] = 0
+                inner, wanted = outer, wanted + wanted // 4 + 1
+        ends[n + 1], listed = found, found - ends[n]
+        fewest = listed if listed < fewest else fewest
+        for at in range(ends[n], found if n + 1 < queries else 0):
+            free[rows[at]] = 1
+    return fewest
+
+
+@kernel
+def _choose(
+    gaps: np.ndarray, rows: np.ndarray, ends: np.ndarray, survivors: np.ndarray, keys: np.ndarray
+) -> None:
+    """Fill `keys` with gap × 2³² + row, for the nearest in each query's list."""
+    count = keys.shape[1]
+    for n in range(len(keys) if count else 0):
+        own_gaps, own_rows = gaps[ends[n] : ends[n + 1]], rows[ends[n] : ends[n + 1]]
+        bound, size, places = _bound(own_gaps, count), 0, keys[n]
+        for i in range(len(own_gaps)):
+            places[np.uint64(size)] = i
+            size += own_gaps[i] < bound
+        for i in range(len(own_gaps)):
+            if own_gaps[i] == bound:
+                places[size] = i
+                size += 1
+                if size == count:
+                    break
+        for i in range(count):
+            at = np.uint64(places[i])
+            gap, row = np.int64(own_gaps[at]), np.int64(own_rows[at])
+            survives = np.int64(survivors[n, np.uint64(row >> 6)]) >> (row & 63) & 1
+            places[i] = gap - survives * (gap >> 4) << 32 | row

@@ -1,14 +1,16 @@
 """What a request comes to in one snapshot: which joints, and which clips, each way round."""
 
+import operator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS, Body
+from motiondb.body.canonical import Body
 from motiondb.body.selection import Selection, select
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
-from motiondb.query.filters import matching
+from motiondb.query.filters import Where, matching
 from motiondb.query.request import Request
 from motiondb.query.results import Hits
 
@@ -17,7 +19,7 @@ class Side(NamedTuple):
     body: Body
     selection: Selection
     allowed: np.ndarray
-    """(rows,) bool: the clips that pass the filter and have the selected parts."""
+    """(rows,) bool: the clips that pass the filter and have the selected parts. Read only."""
 
 
 class Scope(NamedTuple):
@@ -30,12 +32,25 @@ class Scope(NamedTuple):
     @classmethod
     def of(cls, snapshot: Snapshot, query: Motion, request: Request) -> "Scope":
         selection = select(request.part, query.body.parts)
-        matched = matching(snapshot, request.where)
         ways = [(query.body, selection)]
         if request.mirror:
             ways.append((query.mirrored().body, selection.mirrored()))
-        sides = [Side(body, each, matched & snapshot.having(each.parts)) for body, each in ways]
-        candidates = int(np.count_nonzero(sides[0].allowed | sides[-1].allowed))
-        joints = tuple(JOINTS[joint] for joint in selection.joints)
-        lacking = int(np.count_nonzero(matched)) - candidates
-        return cls(sides, candidates, Hits(query=query, joints=joints, lacking=lacking))
+        needs = tuple([each.parts for _, each in ways])
+        if request.where is None:
+            allowed, candidates, lacking = snapshot.cached(
+                ("scope", needs), snapshot.state.generation, lambda: _clips(snapshot, None, needs)
+            )
+        else:
+            allowed, candidates, lacking = _clips(snapshot, request.where, needs)
+        sides = [Side(*way, own) for way, own in zip(ways, allowed, strict=True)]
+        return cls(sides, candidates, Hits(query=query, joints=selection.names, lacking=lacking))
+
+
+def _clips(
+    snapshot: Snapshot, where: Where, needs: tuple[tuple[str, ...], ...]
+) -> tuple[list[np.ndarray], int, int]:
+    """Each side's allowed clips, how many they are, and how many more pass the filter."""
+    matched = matching(snapshot, where)
+    allowed = [matched & snapshot.having(parts) for parts in needs]
+    candidates = int(np.count_nonzero(reduce(operator.or_, allowed)))
+    return allowed, candidates, int(np.count_nonzero(matched)) - candidates

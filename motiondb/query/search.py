@@ -1,8 +1,6 @@
 """One query, from a motion to its hits."""
 
-from itertools import chain
-
-import numpy as np
+from itertools import starmap
 
 from motiondb import catalog
 from motiondb.index.snapshot import Snapshot
@@ -22,32 +20,27 @@ class Search:
         self._snapshot, self._request = snapshot, request
         self._trace = trace = Trace()
         require_movement(query, query.name or "the query")
-        self._clips = catalog.count(snapshot.txn)
+        self._clips = snapshot.count
         trace.note("body", self._clips)
-        self._scope = sides, candidates, _ = Scope.of(snapshot, query, request)
+        self.scope = sides, candidates, _ = Scope.of(snapshot, query, request)
         trace.note("filter", candidates)
-        self.probes = [Probe(snapshot, *side) for side in sides if candidates]
-        self._own = catalog.find(snapshot.txn, query.name)
+        self.probes = [Probe(snapshot, side) for side in sides if candidates]
+        own = catalog.find(snapshot.txn, query.name)
         trace.note("features", candidates)
-        pools = plans.pools(request.plan, self.probes, self._own, trace) if candidates else ()
-        self._pools = iter(pools)
-
-    def shortlist(self) -> np.ndarray:
-        """Scan for the first rows to be measured. There must be a probe."""
-        first = next(self._pools)
-        self._pools = chain([first], self._pools)
-        return first.rows
+        self._pools = (
+            plans.pools(request.plan, self.probes, candidates, own, trace) if candidates else ()
+        )
 
     def finish(self) -> Hits:
         """Measure and rank as many pools as k asks for, and look up the hits."""
-        hits = self._scope.hits
-        best = ranking.best(self._pools, self.probes, self._request, self._own, self._trace)
-        hits.extend(self._hit(*each) for each in best.tolist())
+        hits = self.scope.hits
+        best = ranking.best(self._pools, self.probes, self._request, self._trace)
+        hits.extend(starmap(self._hit, best))
         self._trace.note("hits", len(hits))
         return hits
 
     def explanation(self) -> Explanation:
-        request, (sides, _, hits), stages = self._request, self._scope, self._trace.stages
+        request, (sides, _, hits), stages = self._request, self.scope, self._trace.stages
         parts = sides[0].selection.parts
         return Explanation(request.plan, request.rank, parts, self._clips, stages, hits)
 

@@ -9,14 +9,14 @@ import math
 
 import numpy as np
 
+from motiondb.arrays import aligned
 from motiondb.errors import DamagedError
-from motiondb.features.descriptor import aligned
 from motiondb.features.track import OUTLINE_WIDTH, SPAN
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tape import Lanes
 from motiondb.index.tracks import tape_lengths
 from motiondb.jit import kernel
-from motiondb.query import scan
+from motiondb.query.smallest import smallest
 from motiondb.query.templates import AXES, MOST_TAPS, STILL, Templates
 
 _POSE = 3.0
@@ -60,7 +60,7 @@ class Sweep:
 
         self._templates = asked = Templates.of(outline, weights, SPAN * self._span)
         self._costs = np.zeros(len(self._room), np.int32)
-        work = aligned(1, _WORK)[0]
+        work = aligned((_WORK,))
         _sweep(tape, asked.axes, asked.taps, asked.values, self._room, work, self._costs)
 
     def windows(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
@@ -68,7 +68,7 @@ class Sweep:
 
         The last value is whether there are more.
         """
-        places = scan.nearest(self._costs, self._room.view(bool), _SPARE * count)
+        places = smallest(self._costs, self._room.view(bool), _SPARE * count)
         more = len(places) == _SPARE * count
         places = np.sort(self._costs[places].astype(np.int64) << 32 | places) & 0xFFFFFFFF
         templates = self._costs[places] & (1 << _TEMPLATE_BITS) - 1

@@ -9,41 +9,48 @@ import numpy as np
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import Selection
 from motiondb.features.points import COMPONENTS
-from motiondb.index.forest import blank_bitmap
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tree import EVERYWHERE
 from motiondb.query.results import Trace
 
 
+class Survivors(NamedTuple):
+    """The allowed clips that the trees keep. Only `plan="tree"` and `explain` spell them out."""
+
+    words: np.ndarray
+    """A `forest.bitmap` of those kept, allowed or not."""
+    allowed: np.ndarray
+
+    @property
+    def mask(self) -> np.ndarray:
+        """(rows,) bool."""
+        kept = np.unpackbits(self.words.view(np.uint8), count=len(self.allowed), bitorder="little")
+        return kept.view(bool) & self.allowed
+
+    def __int__(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+
 def survivors(
     snapshot: Snapshot, points: np.ndarray, selection: Selection, allowed: np.ndarray, trace: Trace
-) -> np.ndarray:
-    """(rows,) bool: the allowed clips in every group that the query's `points`, (5, 24), lead to.
+) -> Survivors:
+    """The clips in every group that the query's `points`, (5, 24), lead to.
 
     That is a single path in each part's tree. Only a joint that is not selected leads into all
     of its groups.
     """
-    bits = blank_bitmap(len(allowed))
-    bits[: (len(allowed) + 7) // 8] = np.packbits(allowed, bitorder="little")
-    alive = bits.view(np.uint64)
-    for part, radius in _radii(selection):
+    alive = None
+    for part, stage, radius in _radii(selection):
         leaves = snapshot.tree(part).route(points[part : part + 1], radius)[0].tolist()
-        alive = alive & reduce(operator.or_, (snapshot.members(part, leaf) for leaf in leaves))
-        trace.note(f"{PARTS[part]} tree", _Tally(alive))
-    return np.unpackbits(alive.view(np.uint8), count=len(allowed), bitorder="little").view(bool)
-
-
-class _Tally(NamedTuple):
-    """The bits that are set, counted only if `explain` asks."""
-
-    words: np.ndarray
-
-    def __int__(self) -> int:
-        return int(np.bitwise_count(self.words).sum())
+        words = reduce(operator.or_, [snapshot.members(part, leaf) for leaf in leaves])
+        alive = Survivors(words if alive is None else words & alive.words, allowed)
+        trace.note(stage, alive)
+    assert alive is not None
+    return alive
 
 
 @lru_cache(maxsize=64)
-def _radii(selection: Selection) -> list[tuple[int, np.ndarray]]:
+def _radii(selection: Selection) -> list[tuple[int, str, np.ndarray]]:
     radii = np.where(selection.mask, np.int32(0), np.int32(EVERYWHERE)).repeat(COMPONENTS)
-    by_part = enumerate(radii.reshape(len(PARTS), -1))
-    return [(part, radius) for part, radius in by_part if PARTS[part] in selection.parts]
+    by_part = enumerate(zip(PARTS, radii.reshape(len(PARTS), -1), strict=True))
+    return [(n, f"{part} tree", radius) for n, (part, radius) in by_part if part in selection.parts]

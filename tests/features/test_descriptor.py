@@ -6,7 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import select
-from motiondb.features.descriptor import LAYOUT, describe, describe_ranges, mirror
+from motiondb.features.descriptor import LAYOUT, describe, describe_frame, mirror
+from motiondb.features.frame import body_frame
 from tests.features.bodies import (
     REST,
     body_of,
@@ -85,7 +86,9 @@ def _turning(frames):
 def test_a_range_is_described_like_the_clip_cut_from_it():
     joints = joints_of(swinging(0, seconds=10))
     ranges = np.array([[0, 40], [100, 101], [150, 301]])
-    for window, (start, stop) in zip(describe_ranges(body_of(joints), ranges), ranges, strict=True):
+    body = body_of(joints)
+    windows = describe_frame(*body_frame(body), body.fps, ranges)
+    for window, (start, stop) in zip(windows, ranges, strict=True):
         assert distance(window, describe(body_of(joints[start:stop]))) < 0.01
 
 

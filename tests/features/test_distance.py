@@ -1,11 +1,14 @@
+from itertools import pairwise
+
+import numba
 import numpy as np
 import pytest
 
 from motiondb.body.canonical import JOINTS
 from motiondb.body.selection import NAMES, select
-from motiondb.features import warp
+from motiondb.features import lanes, warp
 from motiondb.features.descriptor import STEPS, mirror
-from motiondb.features.distance import distances, weighting
+from motiondb.features.distance import distances, distances_each, weighting
 from tests.features.bodies import REST, described, distance, swinging
 
 
@@ -23,8 +26,10 @@ def test_symmetric_and_zero_for_a_copy(clips, part):
 
 def test_agrees_with_plain_time_warping(clips):
     channels, weights = weighting(select("left_arm"))
-    packed, features, _ = warp.workspace(channels.shape[1])
-    warp.unpack(warp.as_words(clips), 0, channels[0], weights[0], packed, features)
+    _, packed, features, _, _ = warp.workspace(channels.shape[1])
+    rows = np.tile(np.arange(warp.LANES), (2, 1))
+    warp.unpack(warp.as_words(clips), rows, channels[0], weights[0], packed, features)
+    features = features.copy()
     steps, whole = features[:STEPS, : -warp.SCALARS], features[STEPS]
 
     total = np.full((STEPS + 1, STEPS + 1, warp.LANES), np.inf)
@@ -42,11 +47,29 @@ def test_agrees_with_plain_time_warping(clips):
 def test_a_distance_depends_on_the_two_clips_alone(clips):
     together = distances(clips[0], clips, select(None))
     assert together.tolist() == [distance(clips[0], clip) for clip in clips]
-    for extra in (3, 240):
-        wider = np.pad(clips, ((0, 0), (0, extra)), constant_values=255)
-        wider.flags.writeable = False
-        assert (distances(wider[0], wider[::-1], select(None)) == together[::-1]).all()
+    assert (distances(clips[0], clips[::-1], select(None)) == together[::-1]).all()
     assert len(distances(clips[0], clips[:0], select(None))) == 0
+
+
+def test_each_query_is_measured_against_its_own_rows(clips):
+    rows, ends = np.random.default_rng(0).integers(len(clips), size=70), [0, 3, 3, 35, 70]
+    found = distances_each(clips[:4], clips, rows, ends, select("legs"))
+    for query, (start, stop) in zip(clips, pairwise(ends), strict=False):
+        assert (
+            found[start:stop] == distances(query, clips[rows[start:stop]], select("legs"))
+        ).all()
+
+
+def test_the_logarithm_of_lanes_is_numpys():
+    @numba.njit
+    def logs(values):
+        for i in range(len(values)):
+            lanes.store(values, i, 0, lanes.log(lanes.load(values, i, 0)))
+
+    values = np.geomspace(1e-3, 1e6, 1600, dtype=np.float32).reshape(-1, 1, lanes.LANES)
+    expected = np.log(values, dtype=float)
+    logs(values)
+    assert values == pytest.approx(expected, abs=2e-6)
 
 
 def test_size_tempo_and_pace_count_a_little(clips):

@@ -2,9 +2,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motiondb.body.selection import select
 from motiondb.features.sketch import SIZE
-from motiondb.query.rescore import RESCORED, plain_scores, rescore, shortlist
+from motiondb.query.rescore import RESCORED, plain_scores, rescore
+
+
+def scored(distances, *sketches):
+    return plain_scores(rescore(distances, lambda: sketches))
 
 
 @given(
@@ -14,8 +17,8 @@ from motiondb.query.rescore import RESCORED, plain_scores, rescore, shortlist
 )
 def test_scores_keep_their_promises(values, spread, views):
     distances = np.sort(np.array(values, np.float32))
-    shape = len(distances), views * SIZE
-    scores = rescore(distances, np.random.default_rng(0).integers(-spread, spread, shape, np.int8))
+    shape = views, len(distances), SIZE
+    scores = scored(distances, *np.random.default_rng(0).integers(-spread, spread, shape, np.int8))
 
     assert scores[0] == scores.max()
     assert ((scores == 1) == (distances == 0)).all()
@@ -31,15 +34,10 @@ def two_groups():
 
 def test_a_clip_like_the_best_hits_passes_nearer_ones_that_are_not():
     alike, sketches = two_groups()
-    scores = rescore(np.linspace(0.4, 1, 40, dtype=np.float32), sketches)
+    scores = scored(np.linspace(0.4, 1, 40, dtype=np.float32), sketches)
     assert scores[alike].min() > scores[~alike].max()
 
 
 def test_clips_that_are_about_equally_near_stay_in_order():
     distances = np.linspace(0.4, 0.42, 40, dtype=np.float32)
-    assert (rescore(distances, two_groups()[1]) == plain_scores(distances)).all()
-
-
-def test_fewer_joints_get_longer_shortlists():
-    body, limb, joint = (shortlist(select(part)) for part in ("body", "left_leg", "left_foot"))
-    assert RESCORED <= body < limb < joint
+    assert (scored(distances, two_groups()[1]) == plain_scores(distances)).all()

@@ -14,7 +14,8 @@ ENTRIES = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
 @pytest.mark.parametrize("action", ACTIONS)
 def test_a_feature_point_is_the_weighted_sum_over_singular_vectors(action):
     body = perform(action).body
-    poses, points = body_frame(body)[0].astype(float), feature_points(body).reshape(20, 6)
+    poses = body_frame(body)[0]
+    poses, points = poses.astype(float), feature_points(poses).reshape(20, 6)
     for name in "head", "left_wrist", "right_knee":
         joint = JOINTS.index(name)
         _, values, vectors = np.linalg.svd(poses[:, joint] - poses[:, joint - 1])

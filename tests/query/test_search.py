@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from motiondb import Motion, MotionDBError
 from motiondb.demo import ACTIONS, perform
-from motiondb.query import scan
 from tests.clips import from_joints, legs_only, library, names, resampled
 
 
@@ -125,7 +124,7 @@ def test_explain_tells_what_each_stage_kept(stocked):
     kept = {stage.name: stage.kept for stage in run.stages}
     assert kept["filter"] == run.clips == len(stocked)
     assert run.clips > kept["left_leg tree"] >= kept["right_leg tree"] > 0
-    assert run.clips > kept["sketch scan"] > kept["hits"] == 4
+    assert run.clips >= kept["sketch scan"] > kept["dtw"] > kept["hits"] == 4
     assert "right_leg tree" in str(run)
     survivors = stocked.search(stocked.get("run_p1_t1"), part="legs", plan="tree", k=run.clips)
     assert len(survivors) == kept["right_leg tree"]
@@ -167,16 +166,3 @@ def test_an_empty_store_has_no_hits(db):
 def test_a_bad_argument_is_named(stocked, options, cause):
     with pytest.raises(MotionDBError, match=cause):
         stocked.search(legs_only(stranger("walk")), **options)
-
-
-@given(st.integers(0, 2**32), st.integers(1, 3000), st.integers(0, 40))
-def test_the_scan_equals_a_sort(seed, rows, count):
-    rng = np.random.default_rng(seed)
-    table = rng.integers(-127, 128, (rows + 1, scan.SIZE)).astype(np.int8)
-    allowed = rng.random(rows) < rng.random() ** 3
-    expected = ((table[1:].astype(int) - table[0]) ** 2).sum(axis=1)
-    (gaps,) = scan.gaps([table[1:]], [table[:1]])
-    assert gaps.tolist() == expected.tolist()
-    found = scan.nearest(gaps, allowed, count)
-    assert allowed[found].all()
-    assert sorted(gaps[found]) == sorted(expected[allowed])[:count]

@@ -5,7 +5,7 @@ from motiondb import Motion, MotionDB, catalog, layout
 from motiondb.database import checking, describing
 from motiondb.errors import DamagedError, MotionError, StoreError
 from motiondb.index import fields, forest
-from motiondb.index.entry import POINTS, SKETCHES, Entry
+from motiondb.index.entry import BUCKETS, POINTS, SKETCHES, Entry
 from motiondb.index.state import State
 from motiondb.index.tree import AXIS
 from motiondb.store import pack, row_key, unpack
@@ -49,6 +49,8 @@ FAULTS = {
     "track": copy_over(layout.TRACKS, row_key(0)),
     "wrong feature points": in_column(POINTS[2], 0, 9000),
     "wrong sketches": in_column(SKETCHES["body"], 0, 99),
+    "wrong buckets": in_column(BUCKETS, 0, 999),
+    "centres are missing": lambda txn: txn.delete(layout.STATE, b"centres"),
     "features, but no clip": in_column(SKETCHES["body"], 50, 1),
     "wrong groups": in_members(lambda data: data[2:]),
     "miscounts": in_members(lambda data: data + data[:2]),
