@@ -52,6 +52,12 @@ class Record:
         clip, digest, sources = unpack(data)
         return cls(Clip(**clip), digest, sources)
 
+    @staticmethod
+    def heading(data: bytes) -> tuple[str, str | None, dict[str, Any], int]:
+        """A clip's name, label, metadata and frames, in half the time that `from_bytes` takes."""
+        clip = unpack(data)[0]
+        return clip["name"], clip["label"], clip["meta"], clip["frames"]
+
 
 def find(txn: Reader, name: object) -> int | None:
     """The row of the clip called `name`, if there is one."""
@@ -72,18 +78,16 @@ def row_from(txn: Reader, source: bytes) -> int | None:
 
 
 def record(txn: Reader, row: int) -> Record:
-    return Record.from_bytes(_required(txn, layout.RECORDS, row))
+    return Record.from_bytes(record_bytes(txn, row))
+
+
+def record_bytes(txn: Reader, row: int) -> bytes:
+    return _required(txn, layout.RECORDS, row)
 
 
 def record_if_any(txn: Reader, row: int) -> Record | None:
     data = txn.get(layout.RECORDS, row_key(row))
     return None if data is None else Record.from_bytes(data)
-
-
-def heading(txn: Reader, row: int) -> tuple[str, str | None, dict[str, Any], int]:
-    """A clip's name, label, metadata and frames, in half the time that `record` takes."""
-    clip = unpack(_required(txn, layout.RECORDS, row))[0]
-    return clip["name"], clip["label"], clip["meta"], clip["frames"]
 
 
 def records(txn: Reader) -> Iterator[tuple[int, Record]]:

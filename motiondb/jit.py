@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -60,8 +61,7 @@ class _Kernel:
         """Lets one kernel call another."""
         return self.dispatcher._numba_type_
 
-    def __call__(self, *args: Any) -> Any:
-        return self.dispatcher(*args)
+    __call__ = property(attrgetter("dispatcher"))  # with no Python frame between
 
 
 def kernel(function: F) -> F:

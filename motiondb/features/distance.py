@@ -21,11 +21,12 @@ def distances(query: np.ndarray, others: np.ndarray, selection: Selection) -> np
     Euclidean distance of the features of the clips as wholes. It is symmetric. Where the selection
     is the same on both sides, the query's mirror image matches too, at a penalty.
     """
-    return distances_each(query[None], others, np.arange(len(others)), [0, len(others)], selection)
+    rows, ends = np.arange(len(others)), np.array([0, len(others)])
+    return distances_each(query[None], others, rows, ends, selection)
 
 
 def distances_each(
-    queries: np.ndarray, table: np.ndarray, rows: np.ndarray, ends: list[int], selection: Selection
+    queries: np.ndarray, table: np.ndarray, rows: np.ndarray, ends: np.ndarray, selection: Selection
 ) -> np.ndarray:
     """`distances` from query n to `table[rows[ends[n] : ends[n + 1]]]`, end to end."""
     import motiondb.features.warp as warp
@@ -34,7 +35,7 @@ def distances_each(
     own, words = warp.as_words(queries), warp.as_words(table)
     out = np.empty(len(rows), np.float32)
     room = warp.workspace(channels.shape[1])
-    warp.compare(own, words, rows, np.array(ends), channels, weights, *room, out)
+    warp.compare(own, words, rows, ends, channels, weights, *room, out)
     return out
 
 

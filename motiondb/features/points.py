@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, PARTS
+from motiondb.body.selection import part_bits
 from motiondb.jit import kernel
 
 COMPONENTS = 6
@@ -13,22 +14,25 @@ SCALE = 30_000
 """Feature points are fixed-point numbers, so that no rounding can open a gap between groups."""
 
 
-def feature_points(poses: np.ndarray) -> np.ndarray:
+def feature_points(poses: np.ndarray, parts: tuple[str, ...] = PARTS) -> np.ndarray:
     """(5, 24) int16: for each part, the six distinct entries of Σ wᵢ vᵢvᵢᵀ for each of its joints.
 
     vᵢ are the right singular vectors of the joint's (frames, 3) matrix in the body frame's `poses`,
     and wᵢ = σᵢ / Σσ. The paper's Σ wᵢ vᵢ depends on the vectors' arbitrary signs; this does not.
     A joint is taken relative to the one a level above, so that each level tells something new.
+    Other parts than `parts` are 0.
     """
     points = np.zeros((len(JOINTS), COMPONENTS), np.int16)
-    _weighted_svd(poses, points)
+    _weighted_svd(poses, part_bits(parts), points)
     return points.reshape(len(PARTS), PART_WIDTH)
 
 
 @kernel
-def _weighted_svd(poses: np.ndarray, points: np.ndarray) -> None:
+def _weighted_svd(poses: np.ndarray, parts: int, points: np.ndarray) -> None:
     """Σ wᵢ vᵢvᵢᵀ is √M over its trace, for M = AᵀA. Cayley-Hamilton gives √M without the vᵢ."""
     for joint in range(poses.shape[1]):
+        if not parts >> joint // LEVELS & 1:
+            continue
         xx = yy = zz = xy = xz = yz = 0.0
         for frame in range(len(poses)):
             x = np.float64(poses[frame, joint, 0])

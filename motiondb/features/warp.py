@@ -214,6 +214,9 @@ def compare(
     """
     sides, width = len(channels), features.shape[1]
     for n in range(len(query_words)):
+        stop = ends[n + 1]
+        if ends[n] == stop:
+            continue
         for lane in range(LANES):
             lanes[0, lane] = lanes[1, lane] = n
         for side in range(sides):
@@ -222,7 +225,6 @@ def compare(
                 for k in range(width):
                     queries[side, k, step] = features[step, k, 0]
 
-        stop = ends[n + 1]
         for first in range(ends[n], stop, LANES):
             for lane in range(2 * LANES):
                 at = first + lane if first + lane < stop else first

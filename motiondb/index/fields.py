@@ -18,6 +18,8 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*", re.ASCII | re.
 _MOMENT = re.compile(r"\d{4}-\d\d($|-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,4})?)?)?)?)", re.ASCII)
 _SEPARATORS = str.maketrans("", "", "-T :.")
 _DIGITS = 18
+_COMPARED_BYTES = 16
+"""Comparing this many bytes a row takes as long as one look-up."""
 
 
 def as_number(value: Any) -> float:
@@ -91,7 +93,8 @@ class Field:
 
     def __init__(self, txn: Reader, key: str) -> None:
         self.key = key
-        self.codes = np.zeros(0, np.int32)
+        self.codes: np.ndarray = np.zeros(0, np.uint8)
+        """By row, in the narrowest type that holds them."""
         self.values: list[Any] = [None]
         """By code."""
         self.owners = np.empty(0, np.int32)
@@ -110,9 +113,20 @@ class Field:
         self._set((each, _block(txn, _prefix(self.key) + row_key(each))) for each in blocks)
 
     def codes_of(self, rows: int) -> np.ndarray:
-        """(rows,) int32."""
+        """(rows,)."""
         self.codes = with_room(self.codes, rows)
         return self.codes[:rows]
+
+    def rows_with(self, chosen: np.ndarray, rows: int) -> np.ndarray:
+        """(rows,) bool, from a bool for each code."""
+        codes, most = self.codes_of(rows), 2 * np.count_nonzero(chosen) > len(chosen)
+        few = (chosen != most).nonzero()[0].tolist()
+        if len(few) * codes.itemsize > _COMPARED_BYTES:
+            return chosen.take(codes, mode="clip")
+        passed = np.full(rows, most)
+        for code in few:
+            passed ^= codes == code
+        return passed
 
     def copy(self) -> "Field":
         twin = copy.copy(self)
@@ -124,8 +138,10 @@ class Field:
     def _set(self, blocks: Iterable[tuple[int, list[Any]]]) -> None:
         known = len(self.values)
         for number, block in blocks:
-            self.codes = with_room(self.codes, (number + 1) * BLOCK)
-            self.codes[number * BLOCK : (number + 1) * BLOCK] = [*map(self._code, block)]
+            codes = [*map(self._code, block)]
+            kind = np.min_scalar_type(len(self.values))
+            self.codes = with_room(self.codes.astype(kind, copy=False), (number + 1) * BLOCK)
+            self.codes[number * BLOCK : (number + 1) * BLOCK] = codes
         items = [
             (code, item)
             for code, value in enumerate(self.values[known:], known)

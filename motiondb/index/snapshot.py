@@ -13,7 +13,7 @@ import numpy as np
 from motiondb import catalog
 from motiondb.body.selection import part_bits
 from motiondb.features.sketch import VIEWS
-from motiondb.index import descriptors, forest, state
+from motiondb.index import descriptors, forest, held, state
 from motiondb.index.buckets import Buckets, load_centres
 from motiondb.index.columns import Column, with_room
 from motiondb.index.entry import BUCKETS, PRESENT
@@ -54,7 +54,7 @@ class _Loaded:
             return _Loaded(new)
         later = _Loaded(new, stamped=self.stamped.copy(), owed=self.owed)
         for column, values in self.columns.copy().items():
-            if self.users and column is descriptors.HELD:
+            if self.users and column is held.DESCRIPTORS:
                 continue  # too large to copy at every commit
             values = values.copy() if self.users else values
             later.columns[column] = column.refresh(txn, values, touched[column.name])
@@ -93,10 +93,10 @@ class Snapshot:
 
     def cached(self, name: Hashable, stamp: Hashable, load: Callable[[], T]) -> T:
         """`load()`, kept in memory for as long as `stamp` stays the same."""
-        held = self._loaded.stamped.get(name)
-        if held is None or held[0] != stamp:
-            held = self._loaded.stamped[name] = stamp, load()
-        return held[1]
+        kept = self._loaded.stamped.get(name)
+        if kept is None or kept[0] != stamp:
+            kept = self._loaded.stamped[name] = stamp, load()
+        return kept[1]
 
     def having(self, parts: tuple[str, ...]) -> np.ndarray:
         """(rows,) bool: the clips that have all of `parts`, or with none given, any part."""
@@ -114,11 +114,11 @@ class Snapshot:
 
     def members(self, part: int, leaf: int) -> np.ndarray:
         """`forest.bitmap`. The first _MEMBER_BYTES of a commit's are kept. Not to be changed."""
-        held = self._loaded.members
-        if (words := held.get((part, leaf))) is None:
+        kept = self._loaded.members
+        if (words := kept.get((part, leaf))) is None:
             words = forest.bitmap(self.txn, self.state.rows, part, leaf)
-            if len(held) * words.nbytes < _MEMBER_BYTES:
-                held[part, leaf] = words
+            if len(kept) * words.nbytes < _MEMBER_BYTES:
+                kept[part, leaf] = words
         return words
 
     @property
@@ -138,13 +138,23 @@ class Snapshot:
         A first query reads them by key, as it may be the only one. The next loads them all.
         """
         loaded = self._loaded
-        if descriptors.HELD not in loaded.columns:
-            self._by_key = self._by_key or loaded.owed > 0 or not descriptors.fit(self.state.rows)
+        if held.DESCRIPTORS not in loaded.columns:
+            self._by_key = (
+                self._by_key or loaded.owed > 0 or not held.descriptors_fit(self.state.rows)
+            )
             loaded.owed -= len(rows)
             if self._by_key:
                 return descriptors.gather(self.txn, rows), np.arange(len(rows))
             loaded.owed = self.state.rows // _RELOADING  # other threads go on by key meanwhile
-        return self.column(descriptors.HELD), rows
+        return self.column(held.DESCRIPTORS), rows
+
+    def records(self, rows: list[int]) -> list[bytes]:
+        """These clips' records as they are stored. They are held where the descriptors are."""
+        columns = self._loaded.columns
+        if held.RECORDS in columns or (held.DESCRIPTORS in columns and held.records_fit(self.txn)):
+            table = self.column(held.RECORDS)
+            return [table[row] or catalog.record_bytes(self.txn, row) for row in rows]
+        return [catalog.record_bytes(self.txn, row) for row in rows]
 
 
 class Snapshots:

@@ -6,20 +6,20 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from motiondb.body.selection import Selection
 from motiondb.index.snapshot import Snapshot, Snapshots
 from motiondb.motion import Motion
-from motiondb.query import plans, shortlist
+from motiondb.query import plans
 from motiondb.query.probe import Probe
 from motiondb.query.request import Request
 from motiondb.query.results import Hits, Trace
 from motiondb.query.search import Search
+from motiondb.query.shortlist import Shortlists
 
 _AT_ONCE = 64
-_MOST_GAPS, _MOST_DESCRIPTORS = 8 << 20, 50_000
-"""That one thread holds at a time: at worst 130 MB and 86 MB."""
+_MOST_ROWS = 16 << 20
+"""That one thread may scan at a time. At worst they take 12 bytes each."""
 
 
 def search_all(snapshots: Snapshots, queries: Sequence[Motion], request: Request) -> list[Hits]:
@@ -35,7 +35,7 @@ def search_all(snapshots: Snapshots, queries: Sequence[Motion], request: Request
 
     threads = os.cpu_count() or 1
     with snapshots.latest() as snapshot:
-        most = min(_AT_ONCE, _MOST_GAPS // (snapshot.state.rows + 1) + 1)
+        most = min(_AT_ONCE, _MOST_ROWS // (snapshot.state.rows + 1) + 1)
     rounds = max(2, math.ceil(len(queries) / (most * threads)))
     size = max(1, math.ceil(len(queries) / (rounds * threads)))
     batches = (queries[start : start + size] for start in range(0, len(queries), size))
@@ -53,24 +53,16 @@ def _together(
     """
     with turn:
         runs = [Search(snapshot, query, request) for query in queries]
-        alike: dict[tuple[Selection, int], list[Probe]] = defaultdict(list)
-        for run in runs:
-            if run.probes and plans.scans(request.plan, run.probes[0], run.scope.candidates):
-                alike[run.probes[0].selection, run.scope.candidates] += run.probes
-        for (selection, candidates), probes in alike.items():
-            step = _MOST_DESCRIPTORS // shortlist.limits(selection, candidates)[1] + 1
-            for start in range(0, len(probes), step):
-                shortlist.measure(probes[start : start + step], candidates, Trace(), _Pause(turn))
+        groups = _groups(runs, request)
+    for group in groups:
+        group.measure(Trace())
+    with turn:
         return [run.finish() for run in runs]
 
 
-class _Pause(NamedTuple):
-    """Gives up the turn for the length of a `with` block."""
-
-    turn: threading.Lock
-
-    def __enter__(self) -> None:
-        self.turn.release()
-
-    def __exit__(self, *_: object) -> None:
-        self.turn.acquire()
+def _groups(runs: list[Search], request: Request) -> list[Shortlists]:
+    alike: dict[tuple[Selection, int], list[Probe]] = defaultdict(list)
+    for run in runs:
+        if run.probes and plans.scans(request.plan, run.probes[0], run.scope.candidates):
+            alike[run.probes[0].selection, run.scope.candidates] += run.probes
+    return [Shortlists(probes, candidates) for (_, candidates), probes in alike.items()]

@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,13 +34,14 @@ def matching(snapshot: Snapshot, where: Where) -> np.ndarray:
         raise QueryError(f"where is {where!r:.60}; give a dict such as {{'age': {{'gt': 40}}}}")
     passed = np.ones(snapshot.state.rows, bool)
     for key, condition in where.items():
-        fields.require(snapshot.txn, key)
+        known = partial(fields.require, snapshot.txn, key)
+        snapshot.cached(("key", key), snapshot.state.generation, known)
         field = snapshot.field(key)
         by_code = np.ones(len(field.values), bool)
         by_code[0] = False
         for test, operand in _tests(condition):
             by_code &= _passing(field, test, operand)
-        passed &= by_code.take(field.codes_of(len(passed)), mode="clip")
+        passed &= field.rows_with(by_code, len(passed))
     return passed
 
 

@@ -1,7 +1,5 @@
 """A query set against one snapshot: which clips it may match, and how near they are."""
 
-from itertools import accumulate, pairwise
-
 import numpy as np
 
 from motiondb import catalog
@@ -18,8 +16,8 @@ from motiondb.query import scan, walk
 from motiondb.query.results import Trace
 from motiondb.query.scope import Side
 
-_CHUNK = 2048
-"""Descriptors in memory at once."""
+_CHUNK = 8192
+"""Descriptors read by key at once."""
 
 
 class Probe:
@@ -29,20 +27,21 @@ class Probe:
         self.snapshot = snapshot
         self.body, self.selection, self.allowed = side
         self._poses, path = body_frame(self.body)
-        self._descriptor = describe_frame(self._poses, path, self.body.fps)
+        self.descriptor = describe_frame(self._poses, path, self.body.fps)
+        """(1, WIDTH)."""
         self._views = views_of(self.selection)
         self.measured: tuple[np.ndarray, np.ndarray] | None = None
         """The shortlist's rows, and their distances."""
 
     def walk(self, trace: Trace) -> None:
         """Find the `survivors`: the clips that the trees keep."""
-        points = feature_points(self._poses)
+        points = feature_points(self._poses, self.selection.parts)
         self.survivors = walk.survivors(self.snapshot, points, self.selection, self.allowed, trace)
 
     def nearest(self, among: np.ndarray, count: int) -> np.ndarray:
         """The rows of the `count` clips nearest by sketch, `among` a (rows,) bool mask."""
         nobody = blank_bitmap(len(among)).view(np.uint64)[None]
-        return self._scan(self._descriptor, among, nobody, count)[0]
+        return self.scan(self.descriptor, among, nobody, count)[0]
 
     def distances(self, rows: np.ndarray, rank: str) -> np.ndarray:
         """(len(rows),) float32."""
@@ -68,34 +67,25 @@ class Probe:
                 own[mirrored] = images
         return sketches
 
-    @staticmethod
-    def nearest_each(probes: list["Probe"], count: int) -> np.ndarray:
-        """`nearest` among the allowed clips, favouring the survivors. The probes share a scope."""
-        queries = np.concatenate([probe._descriptor for probe in probes])
-        words = np.array([probe.survivors.words for probe in probes])
-        return probes[0]._scan(queries, probes[0].allowed, words, count)
-
-    @staticmethod
-    def distances_each(probes: list["Probe"], rows: list[np.ndarray]) -> list[np.ndarray]:
-        """The ranking distance from each of the probes, of one selection, to its own rows."""
-        queries = np.concatenate([probe._descriptor for probe in probes])
-        ends = [0, *accumulate(map(len, rows))]
-        table, places = probes[0].snapshot.descriptors(np.concatenate(rows))
-        found = distances_each(queries, table, places, ends, probes[0].selection)
-        return [found[start:stop] for start, stop in pairwise(ends)]
-
-    def _scan(
+    def scan(
         self, queries: np.ndarray, among: np.ndarray, survivors: np.ndarray, count: int
     ) -> np.ndarray:
+        """`scan.nearest` for the descriptors of any `queries` on this selection."""
         buckets = self.snapshot.buckets(self._views)
         return scan.nearest(self._sketch(queries), self._tables(), buckets, among, survivors, count)
 
-    def _dtw(self, rows: np.ndarray) -> np.ndarray:
+    def measure(self, queries: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """`distances_each`, likewise."""
+        if len(rows) <= _CHUNK:
+            return distances_each(queries, *self.snapshot.descriptors(rows), ends, self.selection)
         out = np.empty(len(rows), np.float32)
         for start in range(0, len(rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            (out[chunk],) = Probe.distances_each([self], [rows[chunk]])
+            out[chunk] = self.measure(queries, rows[chunk], (ends - start).clip(0, _CHUNK))
         return out
+
+    def _dtw(self, rows: np.ndarray) -> np.ndarray:
+        return self.measure(self.descriptor, rows, np.array([0, len(rows)]))
 
     def _kwas(self, rows: np.ndarray) -> np.ndarray:
         own = kwas.eigenbasis(self.body, self.selection)

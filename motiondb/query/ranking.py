@@ -10,7 +10,6 @@ from motiondb.query.probe import Probe
 from motiondb.query.request import Request
 from motiondb.query.rescore import RESCORED, plain_scores, rescore
 from motiondb.query.results import Trace
-from motiondb.query.shortlist import ascending
 
 Ranked = tuple[int, float, float, bool]
 """A row, its score, its distance, and whether that is its mirror image's."""
@@ -66,6 +65,14 @@ def _measure(probes: list[Probe], rows: np.ndarray, rank: str) -> _Clips:
         allowed = probe.allowed[rows]
         each[allowed] = probe.distances(rows[allowed], rank)
     return _Clips(rows, distances.min(axis=0), distances[1] < distances[0])
+
+
+def ascending(distances: np.ndarray) -> np.ndarray:
+    """A stable argsort, but quicker: floats that are not negative sort as their bits do."""
+    keys = np.arange(len(distances), dtype="<i8")
+    keys.view("<f4")[1::2] = distances
+    keys.sort()
+    return keys & 0xFFFFFFFF
 
 
 def _rescored(probe: Probe, head: _Clips, wanted: int) -> Iterable[Ranked]:

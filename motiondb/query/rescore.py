@@ -21,6 +21,10 @@ _PULL = 0.8
 """The share of a clip's score that its neighbourhood can have."""
 _FLAT, _STEEP = 1.1, 1.5
 """Of the last distance over the core's: where the pull starts, and where it is full."""
+_GAIN, _FLOOR = 1e30, 1e-30
+"""Nearness is multiplied by the first and has the second added, to use all of float32's range."""
+_FAINT = np.float32(0.07)
+"""A smaller number's 32nd power is no float32."""
 
 
 def rescore(distances: np.ndarray, sketches: Callable[[], list[np.ndarray]]) -> np.ndarray:
@@ -40,8 +44,9 @@ def rescore(distances: np.ndarray, sketches: Callable[[], list[np.ndarray]]) -> 
     import motiondb.features.squares as squares
 
     gaps = reduce(operator.iadd, [squares.to_all(each, each) for each in sketches()])
+    links, work = np.empty(gaps.shape, np.float32), np.empty((4, len(gaps)), np.float32)
     pulled = distances.copy()
-    _pull(gaps, core, pull, np.empty(gaps.shape), np.empty((4, len(gaps))), pulled)
+    _pull(gaps, core, pull, links, work, pulled)
     return pulled
 
 
@@ -68,19 +73,23 @@ def _pull(
 
     # The chance of a step from clip i to clip j is links[i, j] × shares[i].
     now, then, met, shares = work[0], work[1], work[2], work[3]
+    one, rate = np.float32(1), np.float32(_SHARPNESS / 32 / usual)
     for i in range(count):
-        total = 1e-300
+        gaps[i, i] = closest = np.int32(1 << 30)
         for j in range(count):
-            # Close to exp(-sharpness × gap / usual), but it vectorises and does not underflow.
-            link = (1 / (1 + gaps[i, j] * (_SHARPNESS / 32 / usual))) ** 32
-            links[i, j] = link if i != j else 0.0
+            closest = min(closest, gaps[i, j])
+        top, total = one + np.float32(closest) * rate, np.float32(0)
+        for j in range(count):
+            # Close to exp(-sharpness × gap / usual), but it vectorises. The closest clip's is 1.
+            root = top / (one + np.float32(gaps[i, j]) * rate)
+            links[i, j] = (root if root > _FAINT else np.float32(0)) ** 32
             total += links[i, j]
-        shares[i] = 1 / total
-        now[i] = met[i] = math.exp(-_SHARPNESS * (distances[i] / core) ** 2) + 1e-100
+        shares[i] = one / total
+        now[i] = met[i] = _GAIN * math.exp(-_SHARPNESS * (distances[i] / core) ** 2) + _FLOOR
 
     for _ in range(_WALK):
         for i in range(count):
-            nearness = 0.0
+            nearness = np.float32(0)
             for j in range(count):
                 nearness += links[i, j] * now[j]
             then[i] = nearness * shares[i]
@@ -89,7 +98,7 @@ def _pull(
 
     farthest = distances[-1]
     for i in range(count):
-        around = core * math.sqrt(abs(math.log(met[i] / (_WALK + 1))) / _SHARPNESS)
+        around = core * math.sqrt(abs(math.log(met[i] / (_GAIN * (_WALK + 1)))) / _SHARPNESS)
         pulled = distances[i] * (around / distances[i]) ** pull if distances[i] else 0.0
         distances[i] = pulled if pulled < farthest else farthest
         if distances[i] < distances[0]:

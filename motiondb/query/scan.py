@@ -5,10 +5,10 @@ import numpy as np
 from motiondb.index.buckets import Buckets
 from motiondb.jit import kernel
 
-SCANNED = 6144
+SCANNED = 4096
 """The scan goes on until it has met this many allowed clips, and _SPARE for each that is wanted."""
-_SPARE = 4
-_SHARE = 16
+_SPARE = 2
+_SHARE = 24
 """It also covers one bucket in this many, however full they are."""
 _BITS = 24
 _FAR = (1 << _BITS) - 1
@@ -35,8 +35,9 @@ def nearest(
     to_centres = np.array([*map(squares.to_all, sketches, centres)])
     rows = np.empty(len(survivors) * len(allowed) + squares.LANES, np.int32)
     ends = np.zeros(len(survivors) + 1, np.int64)
-    free, enough = allowed.view(np.uint8).copy(), max(SCANNED, _SPARE * count)
-    fewest = _visit(to_centres, bounds, members, free, enough, rows, ends)
+    free = (allowed.copy() if len(tables) > 1 else allowed).view(np.uint8)
+    ring, enough = centres.shape[1] // _SHARE + 1, max(SCANNED, _SPARE * count)
+    fewest = _visit(to_centres, bounds, members, free, ring, enough, rows, ends)
 
     gaps = squares.to_rows(sketches[0], tables[0], rows, ends)
     for view in range(1, len(tables)):
@@ -69,20 +70,22 @@ def _visit(
     bounds: np.ndarray,
     members: np.ndarray,
     free: np.ndarray,
+    ring: int,
     enough: int,
     rows: np.ndarray,
     ends: np.ndarray,
 ) -> int:
-    """List `free` rows, each once for a query, from ever wider rings of buckets in each view.
+    """List `free` rows, each once for a query, from the nearest `ring` buckets in each view.
 
-    Returns the length of the shortest list.
+    While that makes less than `enough`, the ring widens. Returns the length of the shortest list.
+    With one view, `free` is only read.
     """
     views, queries, buckets = to_centres.shape
     found, fewest = 0, len(free)
     for n in range(queries):
         for view in range(views):
             gaps, goal = to_centres[view, n], found + enough
-            inner, wanted = -1, buckets // _SHARE + 1
+            inner, wanted = -1, ring
             while found < goal and inner < _FAR:
                 outer = _bound(gaps, wanted)
                 for bucket in range(buckets):
@@ -91,11 +94,13 @@ def _visit(
                             row = np.uint32(members[view, np.uint64(at)])
                             rows[np.uint64(found)] = row
                             found += free[row]
-                            free[row] = 0
                 inner, wanted = outer, wanted + wanted // 4 + 1
+            # Another view would meet the same rows again.
+            for at in range(goal - enough, found if views > 1 else 0):
+                free[rows[at]] = 0
         ends[n + 1], listed = found, found - ends[n]
         fewest = listed if listed < fewest else fewest
-        for at in range(ends[n], found if n + 1 < queries else 0):
+        for at in range(ends[n], found if views > 1 else 0):
             free[rows[at]] = 1
     return fewest
 

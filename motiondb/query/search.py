@@ -1,7 +1,5 @@
 """One query, from a motion to its hits."""
 
-from itertools import starmap
-
 from motiondb import catalog
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
@@ -35,7 +33,10 @@ class Search:
         """Measure and rank as many pools as k asks for, and look up the hits."""
         hits = self.scope.hits
         best = ranking.best(self._pools, self.probes, self._request, self._trace)
-        hits.extend(starmap(self._hit, best))
+        records = self._snapshot.records([each[0] for each in best])
+        for (_, score, distance, mirrored), record in zip(best, records, strict=True):
+            name, label, meta, frames = catalog.Record.heading(record)
+            hits.append(Hit(name, score, distance, label, meta, 0, frames, mirrored))
         self._trace.note("hits", len(hits))
         return hits
 
@@ -43,7 +44,3 @@ class Search:
         request, (sides, _, hits), stages = self._request, self.scope, self._trace.stages
         parts = sides[0].selection.parts
         return Explanation(request.plan, request.rank, parts, self._clips, stages, hits)
-
-    def _hit(self, row: int, score: float, distance: float, mirrored: bool) -> Hit:
-        name, label, meta, frames = catalog.heading(self._snapshot.txn, row)
-        return Hit(name, score, distance, label, meta, 0, frames, mirrored)

@@ -52,7 +52,7 @@ def test_a_distance_depends_on_the_two_clips_alone(clips):
 
 
 def test_each_query_is_measured_against_its_own_rows(clips):
-    rows, ends = np.random.default_rng(0).integers(len(clips), size=70), [0, 3, 3, 35, 70]
+    rows, ends = np.random.default_rng(0).integers(len(clips), size=70), np.array([0, 3, 3, 35, 70])
     found = distances_each(clips[:4], clips, rows, ends, select("legs"))
     for query, (start, stop) in zip(clips, pairwise(ends), strict=False):
         assert (

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from motiondb import MotionDB
 from motiondb.body.selection import select
 from motiondb.demo import ACTIONS, perform
-from motiondb.index import descriptors
-from motiondb.query import shortlist
+from motiondb.index import held
+from motiondb.query import probe, ranking, shortlist
 from motiondb.query.probe import Probe
 from tests.clips import library, names
 
@@ -27,11 +27,11 @@ def test_fewer_joints_and_more_clips_allow_longer_shortlists():
 def test_the_shortlist_grows_where_the_sketches_mislead(stocked, monkeypatch):
     query = perform("squat", performer=40)
     expected, usual = stocked.search(query, plan="exact"), measured(stocked, query)
-    nearest_each = Probe.nearest_each
+    scan = Probe.scan
 
-    def misled(probes, count):
+    def misled(*args):
         """The best clips turn up here and there, well past the shortest shortlist."""
-        rows = nearest_each(probes, count)
+        rows = scan(*args)
         best = np.zeros(rows.shape[1], bool)
         best[: 12 * 25 : 12] = best[300:400:10] = True
         rows[:, best], rows[:, ~best] = (
@@ -40,7 +40,7 @@ def test_the_shortlist_grows_where_the_sketches_mislead(stocked, monkeypatch):
         )
         return rows
 
-    monkeypatch.setattr(Probe, "nearest_each", misled)
+    monkeypatch.setattr(Probe, "scan", misled)
     assert usual < 300 < 400 < measured(stocked, query)
     assert names(stocked.search(query)) == names(expected)
 
@@ -50,14 +50,15 @@ def test_descriptors_by_key_and_in_memory_give_the_same_hits(stocked, monkeypatc
     queries = [perform(action, performer=40) for action in ACTIONS]
     with MotionDB.open(stocked.path, readonly=True) as db:
         db.search(queries[0], **options)
-        assert descriptors.HELD not in db._snapshots._loaded.columns
-        held = [db.search(query, **options) for query in queries]
-        assert descriptors.HELD in db._snapshots._loaded.columns
-    monkeypatch.setattr(descriptors, "MOST_BYTES", 0)
+        assert held.DESCRIPTORS not in db._snapshots._loaded.columns
+        expected = [db.search(query, **options) for query in queries]
+        assert held.DESCRIPTORS in db._snapshots._loaded.columns
+    monkeypatch.setattr(held, "DESCRIPTOR_BYTES", 0)
+    monkeypatch.setattr(probe, "_CHUNK", 100)
     with MotionDB.open(stocked.path, readonly=True) as db:
-        assert [db.search(query, **options) for query in queries] == held
-        assert db.search_many(queries, **options) == held
-        assert descriptors.HELD not in db._snapshots._loaded.columns
+        assert [db.search(query, **options) for query in queries] == expected
+        assert db.search_many(queries, **options) == expected
+        assert held.DESCRIPTORS not in db._snapshots._loaded.columns
 
 
 def test_another_handle_scans_a_new_clip_and_not_a_deleted_one(db):
@@ -73,7 +74,29 @@ def test_another_handle_scans_a_new_clip_and_not_a_deleted_one(db):
         assert reader.search(unnamed) == before
 
 
+def test_held_records_follow_every_change(db):
+    db.insert_many(library(performers=2))
+    query = db.get("walk_p1_t1").replace(name=None)
+    with MotionDB.open(db.path, readonly=True) as reader:
+        for change in (
+            {"rename": "renamed"},
+            {"label": "stroll"},
+            {"meta": {"age": 3}},
+            {"meta": {"age": None}},
+        ):
+            db.reindex()
+            before = [reader.search(query) for _ in range(2)][-1]
+            assert held.RECORDS in reader._snapshots._loaded.columns
+            db.update(before[0].name, **change)
+            stored, hit = db.get(change.get("rename", before[0].name)), reader.search(query)[0]
+            assert (hit.name, hit.label, hit.meta) == (stored.name, stored.label, stored.meta)
+            assert hit != before[0]
+        db.delete("renamed")
+        db.insert(query, name="in its row")
+        assert reader.search(query)[0].name == "in its row"
+
+
 @given(st.lists(st.sampled_from([0, 1e-40, 0.5, np.inf]) | st.floats(0, 9, width=32)))
 def test_ascending_is_a_stable_sort(values):
     distances = np.array(values, np.float32)
-    assert np.array_equal(shortlist.ascending(distances), distances.argsort(kind="stable"))
+    assert np.array_equal(ranking.ascending(distances), distances.argsort(kind="stable"))
