@@ -1,6 +1,6 @@
 """Query and change times as a store grows, beside faiss and dtaidistance.
 
-python -m tools.bench_speed [SIZE ...] [--plot docs/images/quality-speed.png]
+python -m tools.bench_speed [SIZE ...] [--sets SET ...] [--plot docs/images/quality-speed.png]
 
 The store holds variations of real clips, none from the same clip as any query. A million clips
 take about 22 GB in the folder for temporary files (TMPDIR), and are deleted at the end.
@@ -63,10 +63,11 @@ def grow(db: MotionDB, clips: Iterator[Motion], size: int) -> None:
 
 def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
     """`early` come first, and measure recall; `asking` are timed."""
-    db.search(early[-1])
+    first, second = timed(db.search, early[-2:])
+    print(f"  the first query {first:.0f} ms, the second {second:.0f} ms")
     print(f"  {'straight after the import':<26}{spread(timed(db.search, map(fresh, early)))}")
-    checked = early[: max(40, min(200, 20_000_000 // len(db)))]
-    for part in None, LIMB:
+    checked = early[: max(100, min(200, 20_000_000 // len(db)))]
+    for part in None, LIMB, "legs", "left_foot":
         runs = [db.explain(query, part=part) for query in checked]
         exact = db.search_many(checked, part=part, plan="exact")
         shared = [
@@ -78,15 +79,19 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
         recall, pruned = np.mean(shared) / 10, 1 - np.mean(kept) / len(db)
         print(f"  {part or 'whole body':<26}{spread(times)}", end="")
         print(f"   recall {recall:.3f}   trees pruned {pruned:.3f}")
-    for title, where in _FILTERS.items():
-        db.search(asking[-1], where=where)
-        times = timed(lambda q, where=where: db.search(q, where=where), map(fresh, asking))
-        print(f"  {title:<26}{spread(times)}")
-    ratios = []
-    for _ in range(5):
-        one_by_one = timed(db.search, map(fresh, asking)).sum()
-        ratios.append(one_by_one / timed(db.search_many, [list(map(fresh, asking))])[0])
-    print(f"  search_many: {np.median(ratios):.2f} times the rate of search")
+    for part in None, LIMB:
+        search, many = partial(db.search, part=part), partial(db.search_many, part=part)
+        print(f"  {part or 'whole body'}")
+        for title, where in _FILTERS.items():
+            search(asking[-1], where=where)
+            print(
+                f"    {title:<24}{spread(timed(partial(search, where=where), map(fresh, asking)))}"
+            )
+        ratios = [
+            timed(search, map(fresh, asking)).sum() / timed(many, [list(map(fresh, asking))])[0]
+            for _ in range(5)
+        ]
+        print(f"    search_many: {np.median(ratios):.2f} times the rate of search")
     command = [sys.executable, "-c", _FIRST_QUERY, str(db.path)]
     cold = timed(subprocess.check_output, [command])[0] / 1000
     print(f"  a new process asks about every part, whatever is in the disk cache: {cold:.1f} s")
@@ -162,9 +167,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[1000, 10_000, PEERS_AT])
     parser.add_argument("--plot", type=Path, help="draw quality against time, measuring both")
+    parser.add_argument("--sets", nargs="+", default=datasets.SETS, help="vary only these")
     args = parser.parse_args()
     began = time.perf_counter()
-    sources, others = variations.sources()
+    sources, others = variations.sources(args.sets)
     strangers = variations.variations(others, seed=1)
     early, asking = list(islice(strangers, QUERIES)), list(islice(strangers, QUERIES))
     clips, extra = variations.variations(sources), variations.variations(sources, seed=2)

@@ -1,6 +1,6 @@
 """Any number of plausible clips for the large stores, varied from real ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 import numpy as np
@@ -14,9 +14,9 @@ FPS = 30
 _BATCH = 128
 
 
-def sources() -> tuple[list[Motion], list[Motion]]:
-    """The five sets' clips, as those to store and, every tenth, those to query with."""
-    clips = [clip for name in datasets.SETS for clip in datasets.load(name) if clip.parts == PARTS]
+def sources(sets: Iterable[str] = datasets.SETS) -> tuple[list[Motion], list[Motion]]:
+    """The sets' clips, as those to store and, every tenth, those to query with."""
+    clips = [clip for name in sets for clip in datasets.load(name) if clip.parts == PARTS]
     return [clip for i, clip in enumerate(clips) if i % 10], clips[::10]
 
 

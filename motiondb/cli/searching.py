@@ -68,7 +68,7 @@ def search(store: Path, query: options.Query, html: Path | None, form: str, **re
 def explain(store: Path, query: options.Query, form: str, **request: Any) -> None:
     """Run a search, and show how many clips each stage kept and how long it took.
 
-    The times are those of a second run, when the code and the index are loaded.
+    The times are those of a later run, when the code and the index are loaded.
 
     \b
     Example:
@@ -76,7 +76,8 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
     """
     with open_store(store) as db:
         motion = _moving(query, db)
-        db.search(motion, **request)
+        for _ in range(2):  # The second loads what a handle in steady use holds.
+            db.search(motion, **request)
         found = db.explain(motion, **request)
     if form == "json":
         emit([found], form)

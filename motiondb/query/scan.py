@@ -8,8 +8,8 @@ from motiondb.jit import kernel
 SCANNED = 4096
 """The scan goes on until it has met this many allowed clips, and _SPARE for each that is wanted."""
 _SPARE = 2
-_SHARE = 24
-"""It also covers one bucket in this many, however full they are."""
+_RING = 42
+"""It also covers this many buckets, however full: a store that outgrew its centres has few."""
 _BITS = 24
 _FAR = (1 << _BITS) - 1
 """A gap that no clip has, even over four views."""
@@ -36,8 +36,7 @@ def nearest(
     rows = np.empty(len(survivors) * len(allowed) + squares.LANES, np.int32)
     ends = np.zeros(len(survivors) + 1, np.int64)
     free = (allowed.copy() if len(tables) > 1 else allowed).view(np.uint8)
-    ring, enough = centres.shape[1] // _SHARE + 1, max(SCANNED, _SPARE * count)
-    fewest = _visit(to_centres, bounds, members, free, ring, enough, rows, ends)
+    fewest = _visit(to_centres, bounds, members, free, max(SCANNED, _SPARE * count), rows, ends)
 
     gaps = squares.to_rows(sketches[0], tables[0], rows, ends)
     for view in range(1, len(tables)):
@@ -70,12 +69,11 @@ def _visit(
     bounds: np.ndarray,
     members: np.ndarray,
     free: np.ndarray,
-    ring: int,
     enough: int,
     rows: np.ndarray,
     ends: np.ndarray,
 ) -> int:
-    """List `free` rows, each once for a query, from the nearest `ring` buckets in each view.
+    """List `free` rows, each once for a query, from the nearest _RING buckets in each view.
 
     While that makes less than `enough`, the ring widens. Returns the length of the shortest list.
     With one view, `free` is only read.
@@ -85,7 +83,7 @@ def _visit(
     for n in range(queries):
         for view in range(views):
             gaps, goal = to_centres[view, n], found + enough
-            inner, wanted = -1, ring
+            inner, wanted = -1, _RING
             while found < goal and inner < _FAR:
                 outer = _bound(gaps, wanted)
                 for bucket in range(buckets):

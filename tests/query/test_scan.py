@@ -63,7 +63,7 @@ def test_the_scan_of_a_small_store_equals_a_sort(seed, rows, count, views, sprea
 
 
 @pytest.mark.parametrize(
-    ("views", "share", "fitted_on"), [(1, 1, 4000), (1, 0.3, 4000), (2, 1, 4000), (1, 1, 100)]
+    ("views", "share", "fitted_on"), [(1, 1, 9000), (1, 0.3, 9000), (2, 1, 9000), (1, 1, 2000)]
 )
 def test_the_scan_of_a_large_store_misses_few(views, share, fitted_on):
     rng = np.random.default_rng(0)
