@@ -17,7 +17,7 @@ import numpy as np
 from motiondb import Motion, MotionDB
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import select
-from motiondb.features.descriptor import describe, describe_frame
+from motiondb.features.descriptor import describe, describe_poses
 from motiondb.features.distance import distances
 from motiondb.features.frame import body_frame
 from tools import datasets, peers, takes, variations
@@ -63,7 +63,7 @@ def exhaustive(queries: Sequence[Motion], stored: Sequence[Motion], k: int) -> l
     found: list[list[tuple[float, str, int, int]]] = [[] for _ in queries]
     for take in stored:
         ranges = np.array([(a, a + n) for n in lengths for a in range(0, len(take) - n + 1, 3)])
-        windows = describe_frame(*body_frame(take.body), take.body.fps, ranges)
+        windows = describe_poses(*body_frame(take.body), take.body.fps, ranges)
         for descriptor, best in zip(asked, found, strict=True):
             far = distances(descriptor, windows, selection)
             for _ in range(k):

@@ -68,17 +68,18 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
     print(f"  {'straight after the import':<26}{spread(timed(db.search, map(fresh, early)))}")
     checked = early[: max(100, min(200, 20_000_000 // len(db)))]
     for part in None, LIMB, "legs", "left_foot":
-        runs = [db.explain(query, part=part) for query in checked]
-        exact = db.search_many(checked, part=part, plan="exact")
-        shared = [
-            len({hit.name for hit in run.hits} & {hit.name for hit in best})
-            for run, best in zip(runs, exact, strict=True)
+        runs = [db.explain(query, part=part, k=100) for query in checked]
+        exact = db.search_many(checked, part=part, plan="exact", k=100)
+        pairs = [
+            ([h.name for h in r.hits], [h.name for h in e])
+            for r, e in zip(runs, exact, strict=True)
         ]
+        shared = [[len({*a[:k]} & {*b[:k]}) / k for k in (10, 100)] for a, b in pairs]
         kept = [min(s.kept for s in run.stages if s.name.endswith("tree")) for run in runs]
         times = timed(lambda q, part=part: db.search(q, part=part), map(fresh, asking))
-        recall, pruned = np.mean(shared) / 10, 1 - np.mean(kept) / len(db)
+        (recall, deep), pruned = np.mean(shared, axis=0), 1 - np.mean(kept) / len(db)
         print(f"  {part or 'whole body':<26}{spread(times)}", end="")
-        print(f"   recall {recall:.3f}   trees pruned {pruned:.3f}")
+        print(f"   recall {recall:.3f}, of 100 {deep:.3f}   trees pruned {pruned:.3f}")
     for part in None, LIMB:
         search, many = partial(db.search, part=part), partial(db.search_many, part=part)
         print(f"  {part or 'whole body'}")

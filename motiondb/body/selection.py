@@ -59,6 +59,11 @@ def part_bits(parts: tuple[str, ...]) -> int:
     return sum(1 << PARTS.index(part) for part in parts)
 
 
+def have(bits: np.ndarray, parts: tuple[str, ...]) -> np.ndarray:
+    """A bool for each of some clips' `part_bits`: whether it has all of `parts`."""
+    return bits & part_bits(parts) == part_bits(parts)
+
+
 @cache
 def _select(names: tuple[str, ...], present: tuple[str, ...]) -> Selection:
     joints = {joint for name in names for joint in _joints_of(name)}

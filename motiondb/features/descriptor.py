@@ -42,10 +42,10 @@ _PADDED = 64
 
 def describe(body: Body) -> np.ndarray:
     """(WIDTH,) uint8. No part's bytes depend on another limb; an absent part's are 0."""
-    return describe_frame(*body_frame(body), body.fps)[0]
+    return describe_poses(*body_frame(body), body.fps)[0]
 
 
-def describe_frame(
+def describe_poses(
     poses: np.ndarray, path: np.ndarray, fps: float, ranges: np.ndarray | None = None
 ) -> np.ndarray:
     """(n, WIDTH) uint8, for (n, 2) ranges [start, stop) of a `body_frame`, none of them empty.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from motiondb.body.canonical import PARTS
-from motiondb.body.selection import Selection, part_bits, select
+from motiondb.body.selection import Selection, have, select
 from motiondb.features.distance import weighting
 from motiondb.jit import kernel
 
@@ -24,12 +24,6 @@ def views_of(selection: Selection) -> tuple[str, ...]:
     return ("body",) if selection.parts == PARTS else selection.parts
 
 
-def seen_by(view: str, parts: np.ndarray) -> np.ndarray:
-    """(n,) bool: which clips, by their parts' bit masks, a query on `view` can meet."""
-    needed = part_bits(select(view).parts)
-    return parts & needed == needed
-
-
 def fit(descriptors: np.ndarray, parts: np.ndarray) -> dict[str, np.ndarray]:
     """A projection for each view, from a sample of descriptors and their parts' bit masks.
 
@@ -40,7 +34,8 @@ def fit(descriptors: np.ndarray, parts: np.ndarray) -> dict[str, np.ndarray]:
     rotation = np.linalg.qr(random.normal(size=(SIZE, SIZE)))[0]
     projection = {}
     for view in VIEWS:
-        sample = _pooled(descriptors[seen_by(view, parts)], view)
+        # No query on the view meets any other clip.
+        sample = _pooled(descriptors[have(parts, select(view).parts)], view)
         centre = sample.sum(axis=0) / (len(sample) + 1)
         prior = random.normal(size=(SIZE, sample.shape[1])).astype(np.float32)
         sample = np.vstack([sample - centre, prior * (_PRIOR / prior.size) ** 0.5])

@@ -65,10 +65,10 @@ class Track(NamedTuple):
 
     @classmethod
     def of(cls, body: Body) -> "Track":
-        return cls.of_frame(body, *body_frame(body))
+        return cls.of_poses(body, *body_frame(body))
 
     @classmethod
-    def of_frame(cls, body: Body, poses: np.ndarray, path: np.ndarray) -> "Track":
+    def of_poses(cls, body: Body, poses: np.ndarray, path: np.ndarray) -> "Track":
         frames = len(poses)
         count = max(1, round(frames / body.fps * RATE)) if frames > 1 else 1
         samples = np.empty((count, CHANNELS), np.int8)

@@ -55,20 +55,20 @@ def save_centres(txn: Writer, centres: np.ndarray) -> None:
 
 
 class Buckets(NamedTuple):
-    """Those of some views. In view v, bucket b is `members[v, ends[v, b] : ends[v, b + 1]]`."""
+    """Those of some views. In view v, bucket b is `members[v, edges[v, b] : edges[v, b + 1]]`."""
 
     centres: np.ndarray
-    ends: np.ndarray
+    edges: np.ndarray
     members: np.ndarray
 
     @classmethod
     def of(cls, centres: np.ndarray, assigned: np.ndarray, views: list[int]) -> "Buckets":
         """From the centres of all views, and what `assign` gave for every row."""
-        ends = np.zeros((len(views), centres.shape[1] + 2), np.int32)
+        edges = np.zeros((len(views), centres.shape[1] + 2), np.int32)
         members = np.empty((len(views), len(assigned)), np.int32)
         for n, view in enumerate(views):
-            _sort(assigned, view, ends[n], members[n])
-        return cls(centres[views], ends, members)
+            _sort(assigned, view, edges[n], members[n])
+        return cls(centres[views], edges, members)
 
 
 def _nearest(centres: np.ndarray, sketches: np.ndarray) -> np.ndarray:
@@ -82,14 +82,14 @@ def _nearest(centres: np.ndarray, sketches: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _sort(assigned: np.ndarray, view: int, ends: np.ndarray, members: np.ndarray) -> None:
-    """A counting sort. Each place in `ends` moves from its bucket's start to its end."""
-    last = len(ends) - 3
+def _sort(assigned: np.ndarray, view: int, edges: np.ndarray, members: np.ndarray) -> None:
+    """A counting sort. Each place in `edges` moves from its bucket's start to its end."""
+    last = len(edges) - 3
     for row in range(len(assigned)):
-        ends[min(assigned[row, view], last) + 2] += 1
-    for bucket in range(1, len(ends)):
-        ends[bucket] += ends[bucket - 1]
+        edges[min(assigned[row, view], last) + 2] += 1
+    for bucket in range(1, len(edges)):
+        edges[bucket] += edges[bucket - 1]
     for row in range(len(assigned)):
         bucket = min(assigned[row, view], last) + 1
-        members[ends[bucket]] = row
-        ends[bucket] += 1
+        members[edges[bucket]] = row
+        edges[bucket] += 1

@@ -7,7 +7,7 @@ import numpy as np
 from motiondb.body.canonical import PARTS, Body
 from motiondb.body.selection import part_bits
 from motiondb.features import sketch
-from motiondb.features.descriptor import describe_frame
+from motiondb.features.descriptor import describe_poses
 from motiondb.features.frame import body_frame
 from motiondb.features.points import PART_WIDTH, feature_points
 from motiondb.features.track import Track
@@ -32,6 +32,6 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, body: Body) -> "Entry":
         poses, path = body_frame(body)
-        descriptor = describe_frame(poses, path, body.fps)[0]
-        track = Track.of_frame(body, poses, path)
+        descriptor = describe_poses(poses, path, body.fps)[0]
+        track = Track.of_poses(body, poses, path)
         return cls(part_bits(body.parts), descriptor, feature_points(poses), track)

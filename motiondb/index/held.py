@@ -5,10 +5,12 @@ the name under which the journal notes its changes.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
 from motiondb import layout
+from motiondb.errors import DamagedError
 from motiondb.features.descriptor import WIDTH
 from motiondb.index import descriptors, state
 from motiondb.index.columns import BLOCK, Column, with_room
@@ -19,12 +21,11 @@ DESCRIPTOR_BYTES, RECORD_BYTES = 256 << 20, 64 << 20
 """A larger table is never held."""
 
 
-def descriptors_fit(rows: int) -> bool:
-    return rows * WIDTH <= DESCRIPTOR_BYTES
-
-
-def records_fit(txn: Reader) -> bool:
-    return txn.size(layout.RECORDS) <= RECORD_BYTES
+def fits(column: Column, txn: Reader, rows: int) -> bool:
+    """Whether a handle may hold `column` of a store with this many rows."""
+    if column is RECORDS:
+        return txn.size(layout.RECORDS) <= RECORD_BYTES
+    return column is not DESCRIPTORS or rows * WIDTH <= DESCRIPTOR_BYTES
 
 
 class _Descriptors(Column):
@@ -42,13 +43,14 @@ class _Descriptors(Column):
 
 
 class _Records(Column):
-    """(rows,) objects: each clip's record as bytes, or None for one that is to be read by key."""
+    """(rows,) objects: each clip's record as bytes, or None until it is read by key."""
 
     def load(self, txn: Reader, rows: int) -> np.ndarray:
         values = self._with_room(np.empty(0, object), rows)
-        for key, data in txn.items(layout.RECORDS):
-            if (row := int.from_bytes(key)) < rows:
-                values[row] = data
+        with suppress(DamagedError):  # Only a query that needs the damaged record is to fail.
+            for key, data in txn.items(layout.RECORDS):
+                if (row := int.from_bytes(key)) < rows:
+                    values[row] = data
         return values
 
     def refresh(self, txn: Reader, values: np.ndarray, blocks: Iterable[int]) -> np.ndarray:

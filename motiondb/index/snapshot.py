@@ -4,14 +4,15 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.selection import part_bits
+from motiondb.body.selection import have
+from motiondb.errors import DamagedError
 from motiondb.features.sketch import VIEWS
 from motiondb.index import descriptors, forest, held, state
 from motiondb.index.buckets import Buckets, load_centres
@@ -56,6 +57,8 @@ class _Loaded:
         for column, values in self.columns.copy().items():
             if self.users and column is held.DESCRIPTORS:
                 continue  # too large to copy at every commit
+            if not held.fits(column, txn, new.rows):
+                continue
             values = values.copy() if self.users else values
             later.columns[column] = column.refresh(txn, values, touched[column.name])
         for key, each in self.fields.copy().items():
@@ -71,7 +74,7 @@ class Snapshot:
         self.txn = txn
         self.state = loaded.state
         self._loaded = loaded
-        self._by_key = False
+        self._asked = False
 
     @property
     def count(self) -> int:
@@ -102,8 +105,8 @@ class Snapshot:
         """(rows,) bool: the clips that have all of `parts`, or with none given, any part."""
 
         def test() -> np.ndarray:
-            present, needed = self.column(PRESENT)[:, 0], part_bits(parts)
-            return present & needed == needed if needed else present > 0
+            present = self.column(PRESENT)[:, 0]
+            return have(present, parts) if parts else present > 0
 
         return self.cached(("having", parts), self.state.generation, test)
 
@@ -137,24 +140,33 @@ class Snapshot:
 
         A first query reads them by key, as it may be the only one. The next loads them all.
         """
-        loaded = self._loaded
-        if held.DESCRIPTORS not in loaded.columns:
-            self._by_key = (
-                self._by_key or loaded.owed > 0 or not held.descriptors_fit(self.state.rows)
-            )
-            loaded.owed -= len(rows)
-            if self._by_key:
-                return descriptors.gather(self.txn, rows), np.arange(len(rows))
-            loaded.owed = self.state.rows // _RELOADING  # other threads go on by key meanwhile
+        if held.DESCRIPTORS not in self._loaded.columns and not self._load_descriptors():
+            self._loaded.owed -= len(rows)
+            return descriptors.gather(self.txn, rows), np.arange(len(rows))
         return self.column(held.DESCRIPTORS), rows
 
     def records(self, rows: list[int]) -> list[bytes]:
         """These clips' records as they are stored. They are held where the descriptors are."""
         columns = self._loaded.columns
-        if held.RECORDS in columns or (held.DESCRIPTORS in columns and held.records_fit(self.txn)):
-            table = self.column(held.RECORDS)
-            return [table[row] or catalog.record_bytes(self.txn, row) for row in rows]
-        return [catalog.record_bytes(self.txn, row) for row in rows]
+        if held.RECORDS not in columns and not (
+            held.DESCRIPTORS in columns and held.fits(held.RECORDS, self.txn, self.state.rows)
+        ):
+            return [catalog.record_bytes(self.txn, row) for row in rows]
+        table = self.column(held.RECORDS)
+        for row in rows:
+            if table[row] is None:
+                table[row] = catalog.record_bytes(self.txn, row)
+        return [table[row] for row in rows]
+
+    def _load_descriptors(self) -> bool:
+        """False if it is too early or they are too many. One query asks only once."""
+        loaded, asked, self._asked = self._loaded, self._asked, True
+        if asked or loaded.owed > 0 or not held.fits(held.DESCRIPTORS, self.txn, self.state.rows):
+            return False
+        loaded.owed = self.state.rows // _RELOADING  # other threads go on by key meanwhile
+        with suppress(DamagedError):  # Only a query that needs the damaged one is to fail.
+            self.column(held.DESCRIPTORS)
+        return held.DESCRIPTORS in loaded.columns
 
 
 class Snapshots:

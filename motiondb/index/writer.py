@@ -9,6 +9,7 @@ import numpy as np
 
 from motiondb import catalog, layout
 from motiondb.body.canonical import PARTS
+from motiondb.body.selection import have, select
 from motiondb.features import sketch
 from motiondb.index import buckets, fields, forest, grouping, state, tolerance, tracks
 from motiondb.index.columns import BLOCK, Column
@@ -56,15 +57,15 @@ class IndexWriter:
             return
         sketches = self._sketch(rows, descriptors)
         self.write(BUCKETS, rows, buckets.assign(self._centres, sketches))
-        for part in range(len(PARTS)):
-            if (has := _having(parts, part)).any():
+        for part, name in enumerate(PARTS):
+            if (has := have(parts, (name,))).any():
                 forest.StoredTree(self.txn, part).add(rows[has], points[part, has])
 
     def remove(self, rows: np.ndarray) -> None:
         self.state.changes += len(rows)
         parts = PRESENT.take(self.txn, rows)[:, 0]
         for part, column in enumerate(POINTS):
-            if len(members := rows[_having(parts, part)]):
+            if len(members := rows[have(parts, (PARTS[part],))]):
                 forest.StoredTree(self.txn, part).remove(members, column.take(self.txn, members))
         for column in PRESENT, BUCKETS, *POINTS, *SKETCHES.values():
             self.write(column, rows, None)
@@ -117,7 +118,7 @@ class IndexWriter:
         self._flush_fields()
         kinds = self._kinds(settings.similar)
         for part, name in enumerate(PARTS):
-            members = rows[_having(present[rows], part)]
+            members = rows[have(present[rows], (name,))]
             points = POINTS[part].take(self.txn, members)
             sets = tolerance.labelled_sets(kinds[members])
             if len(sets) < tolerance.FEWEST_SETS:
@@ -143,7 +144,7 @@ class IndexWriter:
     def _fill_buckets(self, rows: np.ndarray, parts: np.ndarray) -> None:
         samples = []
         for view, column in SKETCHES.items():
-            members = rows[sketch.seen_by(view, parts)]
+            members = rows[have(parts, select(view).parts)]
             samples.append(
                 column.take(self.txn, members[grouping.sample(len(members), buckets.FITTED_ON)])
             )
@@ -181,7 +182,3 @@ class IndexWriter:
 
 def _batches(rows: np.ndarray) -> list[np.ndarray]:
     return np.split(rows, range(_BATCH, len(rows), _BATCH))
-
-
-def _having(parts: np.ndarray, part: int) -> np.ndarray:
-    return parts & (1 << part) > 0

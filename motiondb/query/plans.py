@@ -48,22 +48,27 @@ def pools(
 def _widening(
     probes: list[Probe], candidates: int, own: int | None, trace: Trace
 ) -> Iterator[Pool]:
-    rows = _led_by(own, _union([shortlist.of(probe, candidates, trace) for probe in probes]))
+    shortlists = []
+    for probe in probes:
+        shortlists.append(shortlist.of(probe, candidates, trace))
+        if len(probes) > 1:
+            trace.note("dtw", len(shortlists[-1]))
+    rows = _led_by(own, _union(shortlists))
     left = candidates - len(rows)
     yield Pool(rows, RESCORED if left else None)
 
-    ranks, masks = RESCORED, [probe.allowed.copy() for probe in probes]
+    ranks, masks = 2 * RESCORED, [probe.allowed.copy() for probe in probes]
     while left:
-        ranks *= _GROWTH
         for among in masks:
             among[rows] = False
-        count = ranks * (_GROWTH - 1)
+        count = ranks * _GROWTH
         rows = _union(
             [probe.nearest(mask, count) for probe, mask in zip(probes, masks, strict=True)]
         )
         left -= len(rows)
         trace.note("wider scan", len(rows))
         yield Pool(rows, ranks if left else None)
+        ranks *= _GROWTH
 
 
 def _union(found: list[np.ndarray]) -> np.ndarray:

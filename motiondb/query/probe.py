@@ -4,7 +4,7 @@ import numpy as np
 
 from motiondb import catalog
 from motiondb.features import kwas
-from motiondb.features.descriptor import describe_frame, mirror
+from motiondb.features.descriptor import describe_poses, mirror
 from motiondb.features.distance import distances_each
 from motiondb.features.frame import body_frame
 from motiondb.features.points import feature_points
@@ -23,18 +23,20 @@ _CHUNK = 8192
 class Probe:
     """A query one way round. One that also matches mirror images is two of these."""
 
+    survivors: walk.Survivors
+    """The clips that the trees keep, after `walk`."""
+
     def __init__(self, snapshot: Snapshot, side: Side) -> None:
         self.snapshot = snapshot
         self.body, self.selection, self.allowed = side
         self._poses, path = body_frame(self.body)
-        self.descriptor = describe_frame(self._poses, path, self.body.fps)
+        self.descriptor = describe_poses(self._poses, path, self.body.fps)
         """(1, WIDTH)."""
         self._views = views_of(self.selection)
         self.measured: tuple[np.ndarray, np.ndarray] | None = None
         """The shortlist's rows, and their distances."""
 
     def walk(self, trace: Trace) -> None:
-        """Find the `survivors`: the clips that the trees keep."""
         points = feature_points(self._poses, self.selection.parts)
         self.survivors = walk.survivors(self.snapshot, points, self.selection, self.allowed, trace)
 

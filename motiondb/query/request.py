@@ -12,7 +12,7 @@ PLANS = ("auto", "tree", "exact")
 RANKS = ("dtw", "kwas")
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     part: PartSpec = None
     k: int = 10

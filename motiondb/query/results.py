@@ -9,7 +9,7 @@ from typing import Any, SupportsInt
 from motiondb.motion import Motion
 
 
-@dataclass
+@dataclass  # Frozen, it would take three times as long to make.
 class Hit:
     name: str
     score: float

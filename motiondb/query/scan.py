@@ -31,12 +31,12 @@ def nearest(
     """
     import motiondb.features.squares as squares
 
-    centres, bounds, members = buckets
+    centres, edges, members = buckets
     to_centres = np.array([*map(squares.to_all, sketches, centres)])
     rows = np.empty(len(survivors) * len(allowed) + squares.LANES, np.int32)
     ends = np.zeros(len(survivors) + 1, np.int64)
     free = (allowed.copy() if len(tables) > 1 else allowed).view(np.uint8)
-    fewest = _visit(to_centres, bounds, members, free, max(SCANNED, _SPARE * count), rows, ends)
+    fewest = _visit(to_centres, edges, members, free, max(SCANNED, _SPARE * count), rows, ends)
 
     gaps = squares.to_rows(sketches[0], tables[0], rows, ends)
     for view in range(1, len(tables)):
@@ -66,7 +66,7 @@ def _bound(gaps: np.ndarray, count: int) -> int:
 @kernel
 def _visit(
     to_centres: np.ndarray,
-    bounds: np.ndarray,
+    edges: np.ndarray,
     members: np.ndarray,
     free: np.ndarray,
     enough: int,
@@ -88,7 +88,7 @@ def _visit(
                 outer = _bound(gaps, wanted)
                 for bucket in range(buckets):
                     if inner < gaps[bucket] <= outer:
-                        for at in range(bounds[view, bucket], bounds[view, bucket + 1]):
+                        for at in range(edges[view, bucket], edges[view, bucket + 1]):
                             row = np.uint32(members[view, np.uint64(at)])
                             rows[np.uint64(found)] = row
                             found += free[row]

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import select
-from motiondb.features.descriptor import LAYOUT, describe, describe_frame, mirror
+from motiondb.features.descriptor import LAYOUT, describe, describe_poses, mirror
 from motiondb.features.frame import body_frame
 from tests.features.bodies import (
     REST,
@@ -87,7 +87,7 @@ def test_a_range_is_described_like_the_clip_cut_from_it():
     joints = joints_of(swinging(0, seconds=10))
     ranges = np.array([[0, 40], [100, 101], [150, 301]])
     body = body_of(joints)
-    windows = describe_frame(*body_frame(body), body.fps, ranges)
+    windows = describe_poses(*body_frame(body), body.fps, ranges)
     for window, (start, stop) in zip(windows, ranges, strict=True):
         assert distance(window, describe(body_of(joints[start:stop]))) < 0.01
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from motiondb import Motion, MotionDBError
 from motiondb.demo import ACTIONS, perform
+from motiondb.query import ranking
 from tests.clips import from_joints, legs_only, library, names, resampled
 
 
@@ -166,3 +167,9 @@ def test_an_empty_store_has_no_hits(db):
 def test_a_bad_argument_is_named(stocked, options, cause):
     with pytest.raises(MotionDBError, match=cause):
         stocked.search(legs_only(stranger("walk")), **options)
+
+
+@given(st.lists(st.sampled_from([0, 1e-40, 0.5, np.inf]) | st.floats(0, 9, width=32)))
+def test_ascending_is_a_stable_sort(values):
+    distances = np.array(values, np.float32)
+    assert np.array_equal(ranking.ascending(distances), distances.argsort(kind="stable"))
