@@ -66,7 +66,7 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
     first, second = timed(db.search, early[-2:])
     print(f"  the first query {first:.0f} ms, the second {second:.0f} ms")
     print(f"  {'straight after the import':<26}{spread(timed(db.search, map(fresh, early)))}")
-    checked = early[: max(100, min(200, 20_000_000 // len(db)))]
+    checked = early[: max(60, min(200, 20_000_000 // len(db)))]
     for part in None, LIMB, "legs", "left_foot":
         runs = [db.explain(query, part=part, k=100) for query in checked]
         exact = db.search_many(checked, part=part, plan="exact", k=100)

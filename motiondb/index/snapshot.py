@@ -53,7 +53,7 @@ class _Loaded:
         touched = state.touched_between(txn, self.state, new)
         if touched is None:
             return _Loaded(new)
-        later = _Loaded(new, stamped=self.stamped.copy(), owed=self.owed)
+        later = _Loaded(new, stamped=self.stamped.copy(), owed=max(self.owed, 1))
         for column, values in self.columns.copy().items():
             if self.users and column is held.DESCRIPTORS:
                 continue  # too large to copy at every commit
@@ -138,7 +138,7 @@ class Snapshot:
     def descriptors(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A (n, WIDTH) uint8 table, not to be changed, and the place in it of each of `rows`.
 
-        A first query reads them by key, as it may be the only one. The next loads them all.
+        A commit's first query reads them by key, as it may be the only one. The next loads them.
         """
         if held.DESCRIPTORS not in self._loaded.columns and not self._load_descriptors():
             self._loaded.owed -= len(rows)

@@ -49,6 +49,13 @@ def test_held_records_follow_every_change(db):
         assert reader.search(query)[0].name == "in its row"
 
 
+def test_the_query_after_a_change_never_loads_the_tables(db):
+    db.insert_many(library(performers=2))
+    for action in ACTIONS[:3]:
+        db.search(db.get(db.insert(perform(action, performer=40))))
+        assert not {held.DESCRIPTORS, held.RECORDS} & db._snapshots._loaded.columns.keys()
+
+
 def test_a_table_that_outgrows_its_limit_is_let_go(db, monkeypatch):
     db.insert_many(library(performers=2))
     query = perform("walk", performer=40)
