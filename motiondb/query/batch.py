@@ -6,6 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 from motiondb.body.selection import Selection
 from motiondb.index.snapshot import Snapshot, Snapshots
@@ -13,6 +14,7 @@ from motiondb.motion import Motion
 from motiondb.query import plans
 from motiondb.query.probe import Probe
 from motiondb.query.request import Request
+from motiondb.query.rescore import RESCORED
 from motiondb.query.results import Hits, Trace
 from motiondb.query.search import Search
 from motiondb.query.shortlist import Shortlists
@@ -24,14 +26,10 @@ _MOST_ROWS = 16 << 20
 
 def search_all(snapshots: Snapshots, queries: Sequence[Motion], request: Request) -> list[Hits]:
     turn = threading.Lock()
-    # Other requests spend most of their time in long native calls as they are.
-    usual = (request.plan, request.rank, request.mirror) == ("auto", "dtw", False)
 
     def answer(some: Sequence[Motion]) -> list[Hits]:
         with snapshots.latest() as snapshot:
-            if usual:
-                return _together(snapshot, some, request, turn)
-            return [Search(snapshot, query, request).finish() for query in some]
+            return _together(snapshot, some, request, turn)
 
     threads = os.cpu_count() or 1
     with snapshots.latest() as snapshot:
@@ -56,13 +54,16 @@ def _together(
         groups = _groups(runs, request)
     for group in groups:
         group.measure(Trace())
-    with turn:
+    # Other requests have long native calls still to come.
+    light = (request.plan, request.rank, request.mirror) == ("auto", "dtw", False)
+    with turn if light and request.k <= RESCORED else nullcontext():
         return [run.finish() for run in runs]
 
 
 def _groups(runs: list[Search], request: Request) -> list[Shortlists]:
     alike: dict[tuple[Selection, int], list[Probe]] = defaultdict(list)
     for run in runs:
-        if run.probes and plans.scans(request.plan, run.probes[0], run.scope.candidates):
-            alike[run.probes[0].selection, run.scope.candidates] += run.probes
+        for probe in run.probes:
+            if plans.scans(request.plan, probe, run.scope.candidates):
+                alike[probe.selection, run.scope.candidates].append(probe)
     return [Shortlists(probes, candidates) for (_, candidates), probes in alike.items()]
