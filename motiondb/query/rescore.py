@@ -19,7 +19,7 @@ _SHARPNESS = 8.0
 _WALK = 6
 _PULL = 0.8
 """The share of a clip's score that its neighbourhood can have."""
-_FLAT, _STEEP = 1.1, 1.5
+_FLAT, _STEEP = 1.25, 1.4
 """Of the last distance over the core's: where the pull starts, and where it is full."""
 _GAIN, _FLOOR = 1e30, 1e-30
 """Nearness is multiplied by the first and has the second added, to use all of float32's range."""
