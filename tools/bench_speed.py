@@ -20,6 +20,7 @@ import numpy as np
 
 from motiondb import Motion, MotionDB
 from motiondb.body.selection import select
+from motiondb.query.results import Hits
 from tools import bench_quality, datasets, peers, variations
 from tools.measuring import fresh, scratch_store, spread, timed
 
@@ -61,6 +62,15 @@ def grow(db: MotionDB, clips: Iterator[Motion], size: int) -> None:
     print("  copies in each tree:", *(f"{tree.copies:.1f}" for tree in summary.trees.values()))
 
 
+def recall(found: list[Hits], exact: list[Hits], k: int) -> float:
+    names = ([{hit.name for hit in hits[:k]} for hits in each] for each in (found, exact))
+    return float(np.mean([len(a & b) / k for a, b in zip(*names, strict=True)]))
+
+
+def mean_distance(answers: list[Hits]) -> float:
+    return float(np.mean([hit.distance for hits in answers for hit in hits[:10]]))
+
+
 def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
     """`early` come first, and measure recall; `asking` are timed."""
     first, second = timed(db.search, early[-2:])
@@ -70,16 +80,15 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
     for part in None, LIMB, "legs", "left_foot":
         runs = [db.explain(query, part=part, k=100) for query in checked]
         exact = db.search_many(checked, part=part, plan="exact", k=100)
-        pairs = [
-            ([h.name for h in r.hits], [h.name for h in e])
-            for r, e in zip(runs, exact, strict=True)
-        ]
-        shared = [[len({*a[:k]} & {*b[:k]}) / k for k in (10, 100)] for a, b in pairs]
+        found = [run.hits for run in runs]
         kept = [min(s.kept for s in run.stages if s.name.endswith("tree")) for run in runs]
         times = timed(lambda q, part=part: db.search(q, part=part), map(fresh, asking))
-        (recall, deep), pruned = np.mean(shared, axis=0), 1 - np.mean(kept) / len(db)
-        print(f"  {part or 'whole body':<26}{spread(times)}", end="")
-        print(f"   recall {recall:.3f}, of 100 {deep:.3f}   trees pruned {pruned:.3f}")
+        print(f"  {part or 'whole body':<26}{spread(times)}")
+        print(
+            f"    recall {recall(found, exact, 10):.3f}, of 100 {recall(found, exact, 100):.3f};",
+            f"hits {mean_distance(found) / mean_distance(exact) - 1:.1%} farther;",
+            f"trees pruned {1 - np.mean(kept) / len(db):.3f}",
+        )
     for part in None, LIMB:
         search, many = partial(db.search, part=part), partial(db.search_many, part=part)
         print(f"  {part or 'whole body'}")
