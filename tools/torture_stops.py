@@ -124,7 +124,9 @@ def _write(path: Path, steps: list[Step], pipe: Connection, room: float | None, 
                         _do(db, *step)
                         pipe.send("done")
             except StoreError as error:
-                assert "the disk is full" in str(error), error
+                # A write that the limit cuts short is an I/O error on a disk that has room.
+                cut_short = not fill and "Input/output error; check the disk" in str(error)
+                assert cut_short or "the disk is full" in str(error), error
         _do(db, *_AFTERWARDS)
 
 
