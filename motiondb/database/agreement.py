@@ -7,7 +7,7 @@ import numpy as np
 
 from motiondb import layout
 from motiondb.body.canonical import PARTS
-from motiondb.body.selection import select
+from motiondb.body.selection import have, select
 from motiondb.catalog import Record
 from motiondb.database.describing import describe
 from motiondb.features import sketch
@@ -16,7 +16,7 @@ from motiondb.features.points import SCALE
 from motiondb.features.track import Track
 from motiondb.index import buckets, fields, forest, state, tracks
 from motiondb.index.descriptors import gather
-from motiondb.index.entry import BUCKETS, POINTS, PRESENT, SKETCHES
+from motiondb.index.entry import BUCKETS, COLUMNS, POINTS, PRESENT, SKETCHES
 from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
 from motiondb.index.writer import load_projection
 from motiondb.store import Reader, pack, row_key
@@ -64,7 +64,7 @@ def of_rows(txn: Reader, records: Records) -> Iterator[str]:
     if state.load(txn).rows < rows:
         yield "the index has fewer rows than there are clips"
     strays = {int.from_bytes(key) for key in txn.keys(layout.DESCRIPTORS)}
-    for column in PRESENT, BUCKETS, *POINTS, *SKETCHES.values():
+    for column in COLUMNS:
         strays.update(np.flatnonzero(column.load(txn, rows).any(axis=1)).tolist())
     for row in sorted(strays - records.keys()):
         yield f"row {row} has features, but no clip"
@@ -129,7 +129,7 @@ def of_trees(txn: Reader, records: Records) -> Iterator[str]:
         if not _is_tree(tree, POINTS[number].width):
             yield f"{called} is malformed"
             continue
-        rows = np.flatnonzero(present & (1 << number))
+        rows = np.flatnonzero(have(present, (part,)))
         leaves, which = tree.route(POINTS[number].take(txn, rows), tree.reach)
         due = leaves.astype(np.int64) << 32 | rows[which]
         held, sizes = [np.empty(0, np.int64)], np.zeros(len(tree.cells), np.int64)

@@ -45,7 +45,7 @@ def to_all(sketches: np.ndarray, table: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=16)
 def _every(count: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.arange(count + LANES, dtype=np.int32) % count, np.array([0, count])
+    return np.pad(np.arange(count, dtype=np.int32), (0, LANES)), np.array([0, count])
 
 
 def _vector(count: int, bits: int) -> Any:

@@ -19,6 +19,8 @@ POINTS = tuple(Column(f"points {part}", np.int16, PART_WIDTH) for part in PARTS)
 SKETCHES = {view: Column(f"sketch {view}", np.int8, sketch.SIZE) for view in sketch.VIEWS}
 BUCKETS = Column("buckets", np.uint16, len(sketch.VIEWS))
 """The bucket that each of a clip's sketches falls in."""
+COLUMNS = (PRESENT, BUCKETS, *POINTS, *SKETCHES.values())
+"""Each is zero in a row that holds no clip."""
 
 
 class Entry(NamedTuple):

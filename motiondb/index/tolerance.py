@@ -27,9 +27,9 @@ def labelled_sets(kinds: np.ndarray) -> list[np.ndarray]:
 
 def neighbour_sets(sketches: np.ndarray) -> list[np.ndarray]:
     """Some of the clips, each with its nearest neighbours by sketch, as sets of indices."""
-    vectors = sketches.astype(np.float32)
-    seeds = vectors[:: len(vectors) // _MOST_SETS + 1]
-    gaps = (vectors**2).sum(axis=1) - 2 * seeds @ vectors.T
+    from motiondb.features import squares
+
+    gaps = squares.to_all(sketches[:: len(sketches) // _MOST_SETS + 1].copy(), sketches)
     return list(np.argsort(gaps, axis=1)[:, :SET_SIZE])
 
 

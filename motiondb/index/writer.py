@@ -14,7 +14,7 @@ from motiondb.features import sketch
 from motiondb.index import buckets, fields, forest, grouping, state, tolerance, tracks
 from motiondb.index.columns import BLOCK, Column
 from motiondb.index.descriptors import gather
-from motiondb.index.entry import BUCKETS, POINTS, PRESENT, SKETCHES, Entry
+from motiondb.index.entry import BUCKETS, COLUMNS, POINTS, PRESENT, SKETCHES, Entry
 from motiondb.index.settings import Settings
 from motiondb.store import Reader, Writer, pack, row_key, unpack
 
@@ -67,7 +67,7 @@ class IndexWriter:
         for part, column in enumerate(POINTS):
             if len(members := rows[have(parts, (PARTS[part],))]):
                 forest.StoredTree(self.txn, part).remove(members, column.take(self.txn, members))
-        for column in PRESENT, BUCKETS, *POINTS, *SKETCHES.values():
+        for column in COLUMNS:
             self.write(column, rows, None)
         tracks.remove(self.txn, self.write, rows)
         for row in rows.tolist():

@@ -8,7 +8,7 @@ import numpy as np
 
 from motiondb.body.canonical import Body
 from motiondb.features.angles import bone_starts, bones_of, postures, thinned
-from motiondb.features.descriptor import describe
+from motiondb.features.descriptor import describe_poses
 from motiondb.features.frame import body_frame
 from motiondb.jit import kernel
 from motiondb.labels.tracks import (
@@ -47,9 +47,10 @@ def gather(bodies: Iterable[Body], joints: tuple[int, ...], method: str) -> Evid
     bones = bones_of(joints)
     rows = []
     for body in bodies:
-        row = {"postures": postures(thinned(body), bones), "descriptors": describe(body)}
+        poses, path = body_frame(body)
+        descriptor = describe_poses(poses, path, body.fps)[0]
+        row = {"postures": postures(thinned(body), bones), "descriptors": descriptor}
         if method == "auto":
-            poses, path = body_frame(body)
             steps = int(min(max(_RATE * len(poses) / body.fps, _FEWEST_STEPS), _MOST_STEPS))
             even = resampled(track(poses, path, joints), steps)
             row["moments"], row["tempo"] = _moments(even), _tempo(even, len(poses) / body.fps)

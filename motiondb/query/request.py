@@ -22,7 +22,7 @@ class Request:
     mirror: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.k, int | Integral) or self.k < 0:
+        if not isinstance(self.k, Integral) or self.k < 0:
             raise QueryError(f"k is {self.k!r}; give a whole number of hits, such as 10")
         for name, value, choices in ("plan", self.plan, PLANS), ("rank", self.rank, RANKS):
             if value not in choices:

@@ -39,7 +39,7 @@ def cloud(rng, views, count):
     return np.clip(rng.normal(size=(views, count, SIZE)) * spread, -127, 127).astype(np.int8)
 
 
-@given(seeds, st.integers(1, 70), st.integers(0, 5))
+@given(seeds, st.integers(0, 70), st.integers(0, 5))
 def test_squared_distances_are_exact(seed, rows, count):
     table, queries = np.split(
         np.random.default_rng(seed).choice(np.int8([-127, -1, 0, 50, 127]), (rows + count, SIZE)),
