@@ -1,0 +1,35 @@
+"""Quality on real recordings must not fall. Each floor is 0.01 to 0.02 under today's figure."""
+
+import numpy as np
+import pytest
+
+from motiondb import MotionDB
+from tools import bench_find, bench_quality, datasets, takes
+
+pytestmark = pytest.mark.usefixtures("data")
+
+
+@pytest.mark.parametrize(("name", "floor"), [("utkinect", 0.845), ("bandai", 0.925)])
+def test_search_ranks_other_performers_of_the_same_class_first(name, floor):
+    scores = bench_quality.score(datasets.load(name), lambda clip: clip.label, None, alone=True)
+    assert scores["motiondb"][0] >= floor
+
+
+def test_other_performers_get_their_labels(db):
+    stored, queries = datasets.halves(datasets.load("utkinect"))
+    db.insert_many(stored)
+    db.train()
+    assert np.mean([db.classify(query).label == query.label for query in queries]) >= 0.94
+
+
+def test_find_returns_the_same_action_in_other_performers_uncut_takes(tmp_path):
+    recordings, moves = takes.uncut()
+    queries = datasets.halves(datasets.load("utkinect"))[::-1]
+    precision = []
+    for half, stored in enumerate(datasets.halves(recordings)):
+        with MotionDB.open(tmp_path / f"{half}.mdb") as db:
+            db.insert_many(stored)
+            for query in queries[half]:
+                found = bench_find.found_by(db, query, 5)
+                precision.append(bench_find.precision(found, query.label, moves))
+    assert np.mean(precision) >= 0.69
