@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from motiondb.errors import MotionDBError
 
 if TYPE_CHECKING:
-    from motiondb.database import MotionDB
-    from motiondb.database.comparing import compare
+    from motiondb.database import MotionDB, compare
     from motiondb.formats import read
     from motiondb.motion import Motion
 
@@ -17,7 +16,7 @@ __all__ = ["Motion", "MotionDB", "MotionDBError", "compare", "read"]
 _HOMES = {
     "Motion": "motion",
     "MotionDB": "database",
-    "compare": "database.comparing",
+    "compare": "database",
     "read": "formats",
 }
 

@@ -16,8 +16,8 @@ from matplotlib.axes import Axes
 
 from motiondb import Motion, MotionDBError, read
 from motiondb.body.canonical import JOINTS, PARENTS
+from motiondb.body.coordinates import to_canonical
 from motiondb.body.fit import fit
-from motiondb.body.room import to_canonical
 from motiondb.formats import SUFFIXES
 
 COLOURS = {"left": "tab:red", "right": "tab:blue"}

@@ -20,7 +20,7 @@ from motiondb.demo import perform
 from motiondb.motion import Event
 from motiondb.store import Writer, pack
 
-TARGET = Path(__file__).parents[1] / f"tests/trust/stores/format-{layout.FORMAT_VERSION}.zip"
+TARGET = Path(__file__).parents[1] / f"tests/database/stores/format-{layout.FORMAT_VERSION}.zip"
 
 
 def facts(motion: Motion) -> dict[str, Any]:

@@ -8,11 +8,11 @@ import numpy as np
 from motiondb.body import gaps, hierarchy, names, orient
 from motiondb.body.canonical import Body
 from motiondb.body.clusters import pivot
+from motiondb.body.coordinates import AXES, CoordinateSystem, to_canonical
 from motiondb.body.landmarks import LANDMARKS, SIDES, TRUNK, Assignment
 from motiondb.body.mapping import overlay
 from motiondb.body.people import people, performers
 from motiondb.body.plan import Plan, columns, plan
-from motiondb.body.room import AXES, Room, to_canonical
 from motiondb.body.skeleton import Skeleton
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
@@ -26,7 +26,7 @@ class Fit(NamedTuple):
     """A body and how it was found, or why none was."""
 
     body: Body | None
-    room: Room | None
+    room: CoordinateSystem | None
     plan: Plan | None
     assignment: Assignment
     sides_guessed: bool = False
@@ -72,7 +72,9 @@ def fit(source: Source) -> Fit:
             has_floor=names.has_floor(source.points),
             rest_up=lambda: _rest_up(source.skeleton, found),
         )
-        room = Room(source.scale or orient.find_scale(attempt.bearing), up, left_handed, swapped)
+        room = CoordinateSystem(
+            source.scale or orient.find_scale(attempt.bearing), up, left_handed, swapped
+        )
     body = Body(to_canonical(joints, room), attempt.plan.parts, source.fps, attempt.start + rest)
     return Fit(body, room, attempt.plan, assignment, sides_guessed, rest)
 

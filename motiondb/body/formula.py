@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 _POINT, _SUM, _PRODUCT, _DOT, _CROSS, _LENGTH, _UNIT, _KEEP, _AVERAGE = range(9)
 _BLOCK = 32  # frames that take each step together

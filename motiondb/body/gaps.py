@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.jit import exact_kernel
+from motiondb.numeric.jit import exact_kernel
 
 MISSING, PATCHY, WHOLE = range(3)
 """A point seen in under half of the frames in view, in under nine tenths, or in more."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from motiondb.body.anatomy import Figure
 from motiondb.body.canonical import JOINTS
+from motiondb.body.coordinates import AXES, UNITS
 from motiondb.body.formula import Vector, between, cross, dot, length, mean, unit
 from motiondb.body.landmarks import SIDES
-from motiondb.body.room import AXES, UNITS
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 # The heights in metres at which a unit is believed. Inches must not swallow every arbitrary size.
 _STATURES = {"m": (0.7, 2.5), "mm": (0.7, 2.5), "cm": (0.9, 2.5), "in": (1.45, 2.05)}

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from motiondb.body.canonical import JOINTS
+from motiondb.body.coordinates import unit_name
 from motiondb.body.fit import Fit
 from motiondb.body.people import people
-from motiondb.body.room import unit_name
 from motiondb.body.source import Source
 
 

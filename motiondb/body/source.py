@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.room import Room
+from motiondb.body.coordinates import CoordinateSystem
 from motiondb.body.skeleton import Skeleton
 
 UserMapping = tuple[tuple[str, tuple[str, ...]], ...]
@@ -24,5 +24,5 @@ class Source(NamedTuple):
     """Metres per unit, where stated."""
     up: str | None = None
     """The up axis, where stated."""
-    room: Room | None = None
+    room: CoordinateSystem | None = None
     """For a slice, what was worked out for the whole take."""

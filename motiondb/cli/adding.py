@@ -15,7 +15,7 @@ from motiondb.errors import FormatError, MotionDBError, NotMotionError
 from motiondb.wording import counted
 
 if TYPE_CHECKING:
-    from motiondb.database.report import Report
+    from motiondb.ingest.report import Report
 
 _SHOWN = 8
 
@@ -130,8 +130,8 @@ def _hopeless(
     This decides whether to create a store. Removing an empty one afterwards instead could take
     the clips of another process that is adding to it.
     """
-    from motiondb.database.report import Problem, Report
-    from motiondb.database.sources import File, walk
+    from motiondb.ingest.report import Problem, Report
+    from motiondb.ingest.sources import File, walk
 
     report = Report()
     for source in sources:

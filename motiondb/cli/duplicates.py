@@ -12,7 +12,7 @@ from motiondb.cli.text import spelt
 from motiondb.wording import counted
 
 if TYPE_CHECKING:
-    from motiondb.query.duplicates.results import Groups, Member
+    from motiondb.duplicates.results import Groups, Member
 
 
 @click.command()
@@ -36,7 +36,7 @@ def duplicates(store: Path, across: str | None, where: dict[str, Any] | None, fo
       motiondb duplicates lab.mdb
       motiondb duplicates corpus.mdb --across split --csv
     """
-    from motiondb.query.duplicates.results import Member
+    from motiondb.duplicates.results import Member
 
     with open_store(store) as db, progress("Looking for copies") as advance:
         groups = db.duplicates(across=across, where=where, progress=advance)

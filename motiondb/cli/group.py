@@ -114,6 +114,6 @@ def main() -> None:
       motiondb add lab.mdb trials/
       motiondb search lab.mdb walk.c3d --part left_leg
     """
-    from motiondb import jit
+    from motiondb.numeric import jit
 
     jit.compile_hooks[:] = [_say_compiling]

@@ -12,7 +12,7 @@ from motiondb.wording import size
 
 if TYPE_CHECKING:
     from motiondb.catalog import Clip
-    from motiondb.database.summary import Summary
+    from motiondb.index.summary import Summary
 
 
 @click.command("list")

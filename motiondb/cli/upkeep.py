@@ -12,7 +12,7 @@ from motiondb.cli.stores import open_store
 from motiondb.wording import counted, size
 
 if TYPE_CHECKING:
-    from motiondb.database.report import Checkup
+    from motiondb.ingest.report import Checkup
 
 _UNSOUND, _REPAIRED_WITH_LOSS = 1, 3
 _SHOWN = 20
@@ -151,7 +151,7 @@ def merge(store: Path, source: Path, replace: bool, prefix: str, as_json: bool) 
       motiondb merge lab.mdb partner.mdb --prefix partner/
     """
     from motiondb import MotionDB
-    from motiondb.database.merging import DIFFERS
+    from motiondb.ingest.merging import DIFFERS
 
     with (
         MotionDB.open(source, readonly=True) as other,

@@ -15,7 +15,7 @@ from motiondb.errors import NotFoundError
 
 if TYPE_CHECKING:
     from motiondb import Motion
-    from motiondb.query.comparison import Comparison
+    from motiondb.comparison.results import Comparison
 
 
 def _frames_of(which: str) -> options.Decorator:
@@ -58,7 +58,7 @@ def compare(
     """
     import numpy as np
 
-    from motiondb.database import comparing
+    from motiondb import database as comparing
 
     if not store.exists():
         raise NotFoundError(f"{store} is neither a store nor a file; check the path")

@@ -7,7 +7,7 @@ import numpy as np
 from motiondb.body.canonical import LEVELS, Body
 from motiondb.body.selection import Selection
 from motiondb.features.frame import body_frame
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 _RATE, _MOST_STEPS = 60, 1 << 17
 """Motions are warped at up to this many steps a second, and in all."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, Body
 from motiondb.features.frame import body_frame
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 POSTURES = 32
 """A clip's histogram counts this many frames, evenly spread, whatever its length."""

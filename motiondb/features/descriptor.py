@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from motiondb.arrays import aligned, per_thread
 from motiondb.body.canonical import JOINTS, LEVELS, MIRROR, Body
 from motiondb.features.frame import body_frame
-from motiondb.jit import kernel
+from motiondb.numeric.arrays import aligned, per_thread
+from motiondb.numeric.jit import kernel
 
 STEPS = 24
 TURN = 3 * len(JOINTS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
 from motiondb.body.selection import part_bits
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 HEADING_SECONDS = 1.0
 """The heading is smoothed over about one stride, so that the sway of the hips stays in the pose."""

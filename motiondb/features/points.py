@@ -6,7 +6,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, PARTS
 from motiondb.body.selection import part_bits
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 COMPONENTS = 6
 PART_WIDTH = LEVELS * COMPONENTS

@@ -5,7 +5,7 @@ import numpy as np
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import Selection, have, select
 from motiondb.features.distance import weighting
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 SIZE = 64
 VIEWS = (*PARTS, "body")

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.arrays import aligned
 from motiondb.body.canonical import JOINTS, Body
 from motiondb.body.selection import Selection
 from motiondb.features.descriptor import CHANNELS, TURN, describe_tracks
 from motiondb.features.frame import body_frame
-from motiondb.jit import kernel
+from motiondb.numeric.arrays import aligned
+from motiondb.numeric.jit import kernel
 
 RATE = 10
 """Samples a second, as nearly as a whole number of them fits the take."""

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from motiondb.arrays import aligned, per_thread
 from motiondb.features.descriptor import (
     MEAN_CODE,
     RECORD,
@@ -22,7 +21,9 @@ from motiondb.features.descriptor import (
     STEPS,
     WIDTH,
 )
-from motiondb.features.lanes import (
+from motiondb.numeric.arrays import aligned, per_thread
+from motiondb.numeric.jit import kernel
+from motiondb.numeric.simd import (
     LANES,
     TURNED,
     filled,
@@ -35,7 +36,6 @@ from motiondb.features.lanes import (
     store,
     turn_words,
 )
-from motiondb.jit import kernel
 
 SCALARS = 3
 _WORDS = RECORD.itemsize // 4

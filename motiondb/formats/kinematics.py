@@ -3,7 +3,7 @@
 import numpy as np
 
 from motiondb.body.skeleton import Skeleton
-from motiondb.jit import exact_kernel
+from motiondb.numeric.jit import exact_kernel
 
 CHANNELS = ("Xposition", "Yposition", "Zposition", "Xrotation", "Yrotation", "Zrotation")
 _CODES = {name: code for code, name in enumerate(CHANNELS)}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from motiondb.body.room import clean_units, unit_name
+from motiondb.body.coordinates import clean_units, unit_name
 from motiondb.errors import FormatError, MotionError
 from motiondb.formats import text
 from motiondb.formats.recording import Recording

@@ -9,7 +9,7 @@ import numpy as np
 
 from motiondb.errors import FormatError
 from motiondb.formats.text import line_at, quote
-from motiondb.jit import exact_kernel
+from motiondb.numeric.jit import exact_kernel
 
 NUMBER, EMPTY, WORD, _LONG = 0, 1, 2, 3
 """What a cell holds."""

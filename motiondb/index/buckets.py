@@ -11,7 +11,7 @@ import numpy as np
 from motiondb import layout
 from motiondb.errors import DamagedError
 from motiondb.features.sketch import SIZE
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 from motiondb.store import Reader, Writer, pack, unpack
 
 _MOST = 1024
@@ -72,7 +72,7 @@ class Buckets(NamedTuple):
 
 
 def _nearest(centres: np.ndarray, sketches: np.ndarray) -> np.ndarray:
-    from motiondb.features import squares
+    from motiondb.numeric import l2 as squares
 
     nearest = np.empty(len(sketches), np.uint16)
     for start in range(0, len(sketches), _AT_ONCE):

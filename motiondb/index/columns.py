@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motiondb import layout
-from motiondb.arrays import aligned
+from motiondb.numeric.arrays import aligned
 from motiondb.store import Reader, Writer, row_key
 
 BLOCK = 250

@@ -8,7 +8,7 @@ from motiondb.body.canonical import LEVELS
 from motiondb.features.points import COMPONENTS
 from motiondb.index.tolerance import SET_SIZE
 from motiondb.index.tree import EXAMINED, LEVEL, STOP, Tree, single_leaf
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 PLANNED_COPIES = 6
 """Cuts are made while a tree holds no more copies of a clip than this, on average."""

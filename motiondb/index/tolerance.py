@@ -27,7 +27,7 @@ def labelled_sets(kinds: np.ndarray) -> list[np.ndarray]:
 
 def neighbour_sets(sketches: np.ndarray) -> list[np.ndarray]:
     """Some of the clips, each with its nearest neighbours by sketch, as sets of indices."""
-    from motiondb.features import squares
+    from motiondb.numeric import l2 as squares
 
     gaps = squares.to_all(sketches[:: len(sketches) // _MOST_SETS + 1].copy(), sketches)
     return list(np.argsort(gaps, axis=1)[:, :SET_SIZE])

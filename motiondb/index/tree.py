@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 # The columns of `Tree.cells`.
 AXIS, CUT, LOW, HIGH, SIZE, EXAMINED, LEVEL, STOP = range(8)

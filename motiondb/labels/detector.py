@@ -13,10 +13,10 @@ import numpy as np
 from motiondb.body.canonical import Body
 from motiondb.errors import ModelError
 from motiondb.features.frame import body_frame
-from motiondb.jit import kernel
 from motiondb.labels import kernels
 from motiondb.labels.splicing import splice
 from motiondb.labels.tracks import PATH, resampled, track
+from motiondb.numeric.jit import kernel
 
 MOST_EXAMPLES = 400
 

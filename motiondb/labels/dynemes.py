@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 _ROUNDS = 12
 _POSTURES_A_DYNEME = 100

@@ -10,7 +10,6 @@ from motiondb.body.canonical import Body
 from motiondb.features.angles import bone_starts, bones_of, postures, thinned
 from motiondb.features.descriptor import describe_poses
 from motiondb.features.frame import body_frame
-from motiondb.jit import kernel
 from motiondb.labels.tracks import (
     PATH,
     PATH_SIGNS,
@@ -20,6 +19,7 @@ from motiondb.labels.tracks import (
     symmetric,
     track,
 )
+from motiondb.numeric.jit import kernel
 
 Evidence = dict[str, np.ndarray]
 """Arrays with one row a clip.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 
 def dots(rows: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, MIRROR
 from motiondb.features.angles import bones_of
-from motiondb.jit import kernel
+from motiondb.numeric.jit import kernel
 
 PATH = 4
 """A track's last channels: the pelvis's path to the left, upwards and ahead, and its turn."""

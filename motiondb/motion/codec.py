@@ -18,7 +18,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from motiondb.body.room import Room
+from motiondb.body.coordinates import CoordinateSystem
 from motiondb.body.skeleton import Skeleton
 from motiondb.body.source import Source
 from motiondb.motion.value import Event, Motion
@@ -92,7 +92,7 @@ def decode(
         header.get("mapping"),
         header.get("scale"),
         header.get("up"),
-        Room(*header["room"]) if "room" in header else None,
+        CoordinateSystem(*header["room"]) if "room" in header else None,
     )
     events = tuple(Event(*event) for event in header.get("events", ()))
     bare = Motion.of(source, events=events, first_frame=header.get("first_frame", 0))

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from motiondb.body.canonical import Body
+from motiondb.body.coordinates import clean_units, clean_up
 from motiondb.body.fit import Fit, fit
 from motiondb.body.landmarks import other_side
 from motiondb.body.mapping import clean_mapping
 from motiondb.body.mirror import mirror
 from motiondb.body.rig import Rig, describe_rig, units_of
-from motiondb.body.room import clean_units, clean_up
 from motiondb.body.skeleton import Skeleton
 from motiondb.body.source import Source
 from motiondb.errors import MotionError

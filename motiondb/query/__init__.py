@@ -1,1 +1,1 @@
-"""Answering a query: filter, plan, rank, explain."""
+"""What all queries share: the request, its filters and scope, and the results."""

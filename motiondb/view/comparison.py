@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from motiondb.body.canonical import JOINTS
-from motiondb.query.comparison import Comparison, Row
+from motiondb.comparison.results import Comparison, Row
 from motiondb.view.markup import Markup, dotted, note, section, table, tag, words
 from motiondb.view.page import page
 from motiondb.view.stage import Stage, panel

@@ -10,8 +10,8 @@ import pytest
 import motiondb
 from motiondb import Motion, MotionDB, errors
 from motiondb.catalog import Clip
-from motiondb.database.report import Compaction, Problem, Report
-from motiondb.database.summary import Summary, TreeSummary
+from motiondb.index.summary import Summary, TreeSummary
+from motiondb.ingest.report import Compaction, Problem, Report
 from motiondb.labels import results as labels
 from motiondb.query.results import Explanation, Hit, Stage
 

@@ -5,8 +5,8 @@ import pytest
 
 from motiondb import MotionDB, read
 from motiondb.demo import ACTIONS
+from motiondb.duplicates import sweep
 from motiondb.errors import QueryError
-from motiondb.query.duplicates import sweep
 from tests.clips import from_joints, legs_only, library, without
 from tests.duplicates.takes import grouped, long_take, take
 from tools import copies, datasets

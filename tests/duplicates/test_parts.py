@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motiondb.query.duplicates import cells
-from motiondb.query.duplicates.judging import Judge, Pair
-from motiondb.query.duplicates.timemap import TimeMap
+from motiondb.duplicates import cells
+from motiondb.duplicates.judging import Judge, Pair
+from motiondb.duplicates.timemap import TimeMap
 from tests.clips import from_joints
 from tests.duplicates.takes import take
 from tools import copies

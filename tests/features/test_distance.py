@@ -6,9 +6,10 @@ import pytest
 
 from motiondb.body.canonical import JOINTS
 from motiondb.body.selection import NAMES, select
-from motiondb.features import lanes, warp
+from motiondb.features import warp
 from motiondb.features.descriptor import STEPS, mirror
 from motiondb.features.distance import distances, distances_each, weighting
+from motiondb.numeric import simd as lanes
 from tests.features.bodies import REST, described, distance, swinging
 
 

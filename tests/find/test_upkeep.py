@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motiondb import MotionDB, layout
-from motiondb.database.changes import derive_anew
 from motiondb.demo import perform
 from motiondb.errors import DamagedError
 from motiondb.index import tracks
 from motiondb.index.tape import GAPS_KEY, TAPE, Gaps, Lanes
+from motiondb.ingest.changes import derive_anew
 from motiondb.store import row_key
 from tests.clips import names
 from tests.find.takes import disagreements, nameless, places, take_of

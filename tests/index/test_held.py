@@ -4,10 +4,10 @@ from motiondb import MotionDB, catalog, layout
 from motiondb.demo import ACTIONS, perform
 from motiondb.errors import DamagedError
 from motiondb.index import held
-from motiondb.query import probe
+from motiondb.search import probe
 from motiondb.store import row_key
 from tests.clips import library
-from tests.trust.support import damage
+from tests.database.support import damage
 
 
 @pytest.mark.parametrize("options", [{}, {"part": "right_arm", "mirror": True}, {"k": 600}])

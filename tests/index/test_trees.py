@@ -15,8 +15,8 @@ from motiondb.features.points import COMPONENTS, PART_WIDTH, feature_points
 from motiondb.index import forest, grouping, tolerance
 from motiondb.index.entry import POINTS
 from motiondb.index.tree import AXIS, CUT, HIGH, LOW
-from motiondb.query import walk
 from motiondb.query.results import Trace
+from motiondb.search import walk
 from tests.clips import legs_only
 
 DELTA = np.full(PART_WIDTH, 60, np.int32)

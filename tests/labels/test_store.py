@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from motiondb import MotionDB, catalog, layout
-from motiondb.database.changes import derive_anew
 from motiondb.demo import perform
 from motiondb.errors import ModelError, StoreError
+from motiondb.ingest.changes import derive_anew
 from motiondb.labels import serving, stored, training
 from motiondb.labels.checking import disagreements
 from motiondb.store import row_key

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from motiondb import Motion, view
 from motiondb.body.canonical import JOINTS
-from motiondb.database.comparing import compare
+from motiondb.database import compare
 from motiondb.demo import perform
 from motiondb.motion import Event
 from tests.clips import legs_only, without

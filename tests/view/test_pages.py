@@ -8,7 +8,7 @@ import pytest
 
 from motiondb import Motion, view
 from motiondb.body.canonical import JOINTS
-from motiondb.database.comparing import compare
+from motiondb.database import compare
 from motiondb.demo import perform
 from tests.clips import from_joints, resampled
 from tests.view.samples import data_of, evaluation, frames_of, hits_of, stretch

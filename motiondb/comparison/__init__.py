@@ -1,0 +1,1 @@
+"""`compare`: where two motions differ."""

@@ -1,0 +1,96 @@
+"""One call of `duplicates`: the clips to look at, the sweep, and its groups in users' terms."""
+
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from motiondb import catalog
+from motiondb.catalog import Clip
+from motiondb.duplicates.judging import Pair
+from motiondb.duplicates.linking import extent
+from motiondb.duplicates.results import Group, Groups, Member
+from motiondb.duplicates.sweep import Sweep
+from motiondb.index import fields, tracks
+from motiondb.index.snapshot import Snapshot
+from motiondb.progress import Progress
+from motiondb.query.filters import Where, matching
+
+_TOUCHING = 1.5
+"""Frames that two cuts may seem to share when one merely ends where the other starts."""
+_THREADS = 4
+"""More would mostly wait for the interpreter."""
+
+
+def duplicates(snapshot: Snapshot, across: str | None, where: Where, progress: Progress) -> Groups:
+    if across is not None:
+        fields.require(snapshot.txn, across)
+    rows = np.flatnonzero(matching(snapshot, where))
+    done = 0.0
+
+    def advance(share: float) -> None:
+        nonlocal done
+        done += share
+        progress(int(done * len(rows)), len(rows))
+
+    advance(0)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS)) as pool:
+        layouts = Sweep(snapshot, pool.map, advance).run(rows) if len(rows) > 1 else []
+
+    extents = tracks.as_extents(snapshot.column(tracks.EXTENTS))
+    clips = {p.one: catalog.record(snapshot.txn, p.one).clip for each in layouts for p in each}
+    groups = Groups()
+    for layout in sorted(layouts, key=lambda layout: clips[layout[0].one].name):
+        spans = {pair.one: extent(pair, int(extents["frames"][pair.one])) for pair in layout}
+        values = [] if across is None else _leaking(across, layout, spans, clips)
+        if across is None or values:
+            layout[1:] = sorted(
+                layout[1:], key=lambda p: (round(spans[p.one][0]), clips[p.one].name)
+            )
+            groups.append(Group([_member(len(groups), p, clips, extents) for p in layout], values))
+    progress(len(rows), len(rows))
+    return groups
+
+
+def _member(group: int, pair: Pair, clips: dict[int, Clip], extents: np.ndarray) -> Member:
+    clip, first = clips[pair.one], clips[pair.other]
+    own = _shared(pair, extents)
+    theirs = _shared(pair.reversed(), extents)
+    ranges: tuple[Any, Any, Any, Any] = (
+        (*own, *theirs) if own and theirs else (None, None, None, None)
+    )
+    speed = round(pair.timing.scale * clip.fps / first.fps, 2)
+    return Member(
+        group, clip.name, first.name, pair.mirrored, *ranges, speed, clip.label, clip.meta
+    )
+
+
+def _shared(pair: Pair, extents: np.ndarray) -> tuple[int, int] | None:
+    """The frames of the pair's one clip that the other has too, counted as its motion does."""
+    body_start, frames = int(extents["start"][pair.one]), int(extents["frames"][pair.one])
+    begins, ends = extent(pair.reversed(), int(extents["frames"][pair.other]))
+    start, stop = max(round(begins), 0), min(round(ends), frames)
+    return (body_start + start, body_start + stop) if start < stop else None
+
+
+def _leaking(
+    key: str, layout: list[Pair], spans: dict[int, tuple[float, float]], clips: dict[int, Clip]
+) -> list[Any]:
+    """The key's values that share frames with another. Cuts that lie apart in a take share none."""
+    values: dict[str, Any] = {}
+    reach: dict[str, float] = {}
+    leaking: set[str] = set()
+    for pair in sorted(layout, key=lambda pair: spans[pair.one]):
+        if (value := clips[pair.one].fields.get(key)) is None:
+            continue
+        whole = isinstance(value, float) and value.is_integer()  # fold 1.0 is fold 1
+        text, (start, stop) = fields.as_text(f"{value:.0f}" if whole else value), spans[pair.one]
+        values.setdefault(text, value)
+        limit = start + min(_TOUCHING * max(1, pair.timing.scale), (stop - start) / 2)
+        reach = {each: end for each, end in reach.items() if end > start}
+        if met := {each for each, end in reach.items() if end > limit} - {text}:
+            leaking |= met | {text}
+        reach[text] = max(stop, reach.get(text, -math.inf))
+    return [values[text] for text in sorted(leaking)]

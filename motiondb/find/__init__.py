@@ -1,0 +1,1 @@
+"""`find`: the ranges inside stored takes that move like a query."""

@@ -1,0 +1,1 @@
+"""Changing what is stored: importing, sheets and merging."""

@@ -1,0 +1,166 @@
+"""Whether what is derived agrees with the clips. Each function yields a line for each fault."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from motiondb import layout
+from motiondb.body.canonical import PARTS
+from motiondb.body.selection import have, select
+from motiondb.catalog import Record
+from motiondb.features import sketch
+from motiondb.features.distance import distances
+from motiondb.features.points import SCALE
+from motiondb.features.track import Track
+from motiondb.index import buckets, fields, forest, state, tracks
+from motiondb.index.descriptors import gather
+from motiondb.index.entry import BUCKETS, COLUMNS, POINTS, PRESENT, SKETCHES
+from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
+from motiondb.index.writer import load_projection
+from motiondb.ingest.describing import describe
+from motiondb.store import Reader, pack, row_key
+
+Records = Mapping[int, Record]
+"""By row, in order."""
+
+# Another machine may round differently. These allow for that, and for no other motion.
+_DISTANCE, _POINT, _CODES = 0.02, SCALE // 500, 2
+
+
+def of_lookups(txn: Reader, records: Records) -> Iterator[str]:
+    names = {record.clip.name.encode(): row_key(row) for row, record in records.items()}
+    for name in sorted({name for name, _ in names.items() ^ set(txn.items(layout.NAMES))}):
+        yield f"the list of names is wrong about {name.decode(errors='replace')!r}"
+
+    claimed = {(source, row_key(row)) for row, each in records.items() for source in each.sources}
+    if not claimed.issuperset(txn.items(layout.SOURCES)):
+        yield "the list of imported files leads to a clip that came from another"
+
+    rows = sorted([*records, *map(int.from_bytes, txn.keys(layout.VACANT))])
+    if rows != list(range(len(rows))):
+        yield "a row is both used and vacant, or neither"
+
+
+def of_fields(txn: Reader, records: Records) -> Iterator[str]:
+    expected: dict[str, dict[int, bytes]] = defaultdict(dict)
+    for row, record in records.items():
+        for key, value in record.clip.fields.items():
+            expected[key][row] = _spelling(value)
+    for key in sorted({*expected, *fields.keys(txn)}):
+        stored = {row: _spelling(value) for row, value in fields.items(txn, key)}
+        for row in sorted({row for row, _ in stored.items() ^ expected[key].items()}):
+            yield f"filters have the wrong {key!r} for {_called(records, row)}"
+
+
+def _spelling(value: object) -> bytes:
+    """Tells True from 1, but not 1.0 from 1, as filters do."""
+    return pack(float(value) if type(value) is int else value)
+
+
+def of_rows(txn: Reader, records: Records) -> Iterator[str]:
+    """Nothing may be left in a row that holds no clip."""
+    rows = max(records, default=-1) + 1
+    if state.load(txn).rows < rows:
+        yield "the index has fewer rows than there are clips"
+    strays = {int.from_bytes(key) for key in txn.keys(layout.DESCRIPTORS)}
+    for column in COLUMNS:
+        strays.update(np.flatnonzero(column.load(txn, rows).any(axis=1)).tolist())
+    for row in sorted(strays - records.keys()):
+        yield f"row {row} has features, but no clip"
+
+
+def of_features(txn: Reader, records: Records, batch: list[int]) -> Iterator[str]:
+    """These rows' features are worked out again, and their sketches from the stored descriptors."""
+    projection, rows = load_projection(txn), np.array(batch)
+    descriptors = gather(txn, rows)
+    present = PRESENT.take(txn, rows)[:, 0]
+    points = np.stack([column.take(txn, rows) for column in POINTS], axis=1)
+    extents = tracks.as_extents(tracks.EXTENTS.take(txn, rows))
+    sketched = np.full(len(rows), projection is not None)
+    placed = np.ones(len(rows), bool)
+    if projection:
+        stored = [column.take(txn, rows) for column in SKETCHES.values()]
+        for view, own in zip(SKETCHES, stored, strict=True):
+            sketched &= (
+                _gap(own, sketch.sketch(projection, descriptors, view)).max(axis=1) <= _CODES
+            )
+        due = buckets.assign(buckets.load_centres(txn), stored)
+        placed = (BUCKETS.take(txn, rows) == due).all(axis=1)
+    for i, row in enumerate(batch):
+        clip = records[row].clip
+        parts, entry = describe(txn, row, clip)
+        agreeing = {
+            "parts": parts == clip.parts and entry.parts == present[i],
+            "descriptor": _same_descriptor(entry.descriptor, descriptors[i], parts),
+            "feature points": _gap(entry.points, points[i]).max() <= _POINT,
+            "sketches": sketched[i] or not present[i],
+            "buckets": placed[i] or not present[i],
+            "track": _same_track(txn, row, entry.track, extents[i]),
+        }
+        if wrong := [what for what, agrees in agreeing.items() if not agrees]:
+            yield f"the index has the wrong {', '.join(wrong)} for {clip.name!r}"
+
+
+def _gap(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    return np.abs(these.astype(np.int32) - those)
+
+
+def _same_descriptor(anew: np.ndarray, stored: np.ndarray, parts: list[str]) -> bool:
+    return np.array_equal(anew, stored) or all(
+        distances(anew, stored[None], select(part))[0] <= _DISTANCE for part in parts
+    )
+
+
+def _same_track(txn: Reader, row: int, track: Track, extent: np.ndarray) -> bool:
+    shape = len(track.samples), track.start, track.frames
+    if shape != (extent["samples"], extent["start"], extent["frames"]):
+        return False
+    stored = tracks.read(txn, *np.array([[row], [0], [len(track.samples)]]))
+    return _gap(track.samples, stored).max() <= _CODES
+
+
+def of_trees(txn: Reader, records: Records) -> Iterator[str]:
+    """Each clip must be a member of exactly the groups that its feature point reaches."""
+    present = PRESENT.load(txn, 0)[:, 0]
+    listed = txn.count(layout.MEMBERS)
+    for number, part in enumerate(PARTS) if present.any() else ():
+        tree, called = forest.load(txn, number), f"the {part} tree"
+        if not _is_tree(tree, POINTS[number].width):
+            yield f"{called} is malformed"
+            continue
+        rows = np.flatnonzero(have(present, (part,)))
+        leaves, which = tree.route(POINTS[number].take(txn, rows), tree.reach)
+        due = leaves.astype(np.int64) << 32 | rows[which]
+        held, sizes = [np.empty(0, np.int64)], np.zeros(len(tree.cells), np.int64)
+        for leaf in tree.leaves.tolist():
+            for first, offsets in forest.spans(txn, number, leaf):
+                held.append((leaf << 32) + first + offsets.astype(np.int64))
+                sizes[leaf] += len(offsets)
+                listed -= 1
+        misplaced = np.setxor1d(due, np.concatenate(held))
+        for row in np.unique(misplaced % 2**32).tolist():
+            yield f"{called} has {_called(records, row)} in the wrong groups"
+        if tree.count != len(rows) or not np.array_equal(sizes, tree.cells[:, SIZE]):
+            yield f"{called} miscounts its clips or its groups' members"
+        if len(tree.leaves) > 1 and tree.copies > forest.MOST_COPIES * tree.count:
+            yield f"{called} holds over {forest.MOST_COPIES} copies of each clip"
+        if (tree.reach < tree.tolerance).any():
+            yield f"{called} reaches less far than its tolerances"
+    if listed:
+        yield "members are listed for a group that is in no tree"
+
+
+def _is_tree(tree: Tree, width: int) -> bool:
+    """Whether it is safe to route through: each cell in use but the root has one parent."""
+    axes = tree.cells[:, AXIS]
+    children = np.sort(tree.cells[axes >= 0][:, [LOW, HIGH]], axis=None)
+    return (
+        tree.reach.shape == tree.tolerance.shape == (width,)
+        and bool(((axes == LEAF) | (axes == UNUSED) | ((axes >= 0) & (axes < width))).all())
+        and np.array_equal(np.append(0, children), np.flatnonzero(axes != UNUSED))
+    )
+
+
+def _called(records: Records, row: int) -> str:
+    return repr(records[row].clip.name) if row in records else f"the vacant row {row}"

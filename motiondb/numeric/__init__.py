@@ -1,0 +1,1 @@
+"""Kernels that several packages need. Nothing here knows about motion."""

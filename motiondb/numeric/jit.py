@@ -1,0 +1,94 @@
+"""The one way that motiondb compiles a hot loop."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache, cached_property, update_wrapper
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from motiondb.errors import MotionDBError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+log = logging.getLogger(__name__)
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
+
+compile_hooks: list[Callable[[], object]] = []
+"""Each is called whenever numba starts to compile, rather than to load from its cache."""
+
+
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+
+    if numba.config.DISABLE_JIT:
+        raise MotionDBError("motiondb's SIMD kernels must be compiled; unset NUMBA_DISABLE_JIT")
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            for hook in compile_hooks:
+                hook()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+    return numba
+
+
+@cache
+def _sources_hash(own: str) -> bytes:
+    """The key of numba's cache, which by itself misses edits to kernels in other files."""
+    files = Path(own), *sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).digest()
+
+
+class _Kernel:
+    """A function that imports numba and is compiled, or loaded from the cache, when first used."""
+
+    def __init__(self, function: Callable[..., Any], fastmath: bool) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._fastmath = fastmath
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        compiled = _numba().njit(
+            nogil=True,
+            error_model="numpy",
+            fastmath=_FASTMATH if self._fastmath else False,
+            no_cfunc_wrapper=True,
+        )(self._function)
+        try:
+            compiled.enable_caching()
+            compiled._cache._cache_file._source_stamp = _sources_hash(
+                self._function.__code__.co_filename
+            )
+        except RuntimeError:
+            log.debug("no writable cache folder: %s is compiled anew", self._function.__name__)
+        return compiled
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return self.dispatcher._numba_type_
+
+    __call__ = property(attrgetter("dispatcher"))  # with no Python frame between
+
+
+def kernel(function: F) -> F:
+    """Compile `function` for speed: without the GIL, cached, and free to reorder float sums.
+
+    A kernel may call those of its own file and of this package.
+    """
+    return cast(F, _Kernel(function, fastmath=True))
+
+
+def exact_kernel(function: F) -> F:
+    """Like `kernel`, with strict IEEE arithmetic."""
+    return cast(F, _Kernel(function, fastmath=False))

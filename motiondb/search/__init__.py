@@ -1,0 +1,1 @@
+"""`search`: the stored clips that move most like a query."""

@@ -1,0 +1,305 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
+from scipy.spatial.transform import Rotation
+
+from motiondb import read
+from motiondb.body.canonical import JOINTS
+from motiondb.database import compare
+from motiondb.demo import ACTIONS, perform
+from motiondb.errors import QueryError
+from motiondb.formats import write
+from tests.clips import from_joints, legs_only, resampled, without
+
+SWELL = np.sin(np.linspace(0, np.pi, 61)) ** 2
+"""From 0 to 1 and back."""
+
+
+def puppet(*, fps=30.0, units="m", **angles):
+    """A body posed by anatomical angles in degrees, each a number or a curve."""
+    frames = max(np.size(value) for value in angles.values())
+    asked = set()
+
+    def turn(axis, name, sign=1):
+        asked.add(name)
+        degrees = np.broadcast_to(sign * np.asarray(angles.get(name, 0.0)), frames)
+        return Rotation.from_euler(axis, degrees[:, None], degrees=True)
+
+    lean = turn("x", "trunk_flexion") * turn("z", "trunk_side_bend", -1)
+    chest = lean * turn("y", "trunk_rotation")
+    at = {"pelvis": np.tile([0, 0.95, 0.0], (frames, 1))}
+    at["spine"] = at["pelvis"] + lean.apply([0, 0.25, 0])
+    at["neck"] = at["pelvis"] + lean.apply([0, 0.5, 0])
+    at["head"] = at["neck"] + (chest * turn("x", "neck_flexion")).apply([0, 0.25, 0])
+    for s, out in ("left", 1), ("right", -1):
+        upper = chest * turn("x", f"{s}_shoulder_flexion", -1)
+        upper = upper * turn("z", f"{s}_shoulder_abduction", out)
+        lower = upper * turn("x", f"{s}_elbow_flexion", -1)
+        hand = lower * turn("x", f"{s}_wrist_bend", -1)
+        at[f"{s}_shoulder"] = at["neck"] + chest.apply([0.18 * out, 0, 0])
+        at[f"{s}_elbow"] = at[f"{s}_shoulder"] + upper.apply([0, -0.3, 0])
+        at[f"{s}_wrist"] = at[f"{s}_elbow"] + lower.apply([0, -0.26, 0])
+        at[f"{s}_hand"] = at[f"{s}_wrist"] + hand.apply([0, -0.08, 0])
+        thigh = turn("x", f"{s}_hip_flexion", -1) * turn("z", f"{s}_hip_abduction", out)
+        thigh = thigh * turn("y", f"{s}_hip_rotation", out)
+        shank = thigh * turn("z", f"{s}_knee_valgus", out) * turn("x", f"{s}_knee_flexion")
+        foot = shank * turn("x", f"{s}_ankle_dorsiflexion", -1)
+        at[f"{s}_hip"] = at["pelvis"] + [0.09 * out, 0, 0]
+        at[f"{s}_knee"] = at[f"{s}_hip"] + thigh.apply([0, -0.44, 0])
+        at[f"{s}_ankle"] = at[f"{s}_knee"] + shank.apply([0, -0.42, 0])
+        at[f"{s}_foot"] = at[f"{s}_ankle"] + foot.apply([0, -0.0513, 0.141])
+    assert set(angles) <= asked
+    joints = np.stack([at[name] for name in JOINTS], axis=1)
+    return from_joints(joints, fps=fps, units=units, up="y")
+
+
+def gait(cycles, *, left_knee=60, **given):
+    """A walk on the spot, at these phases of its stride."""
+    left, right = 2 * np.pi * cycles, 2 * np.pi * (cycles + 0.5)
+    return puppet(
+        left_hip_flexion=10 + 20 * np.cos(left),
+        right_hip_flexion=10 + 20 * np.cos(right),
+        left_knee_flexion=left_knee * (0.5 - 0.5 * np.sin(left)),
+        right_knee_flexion=60 * (0.5 - 0.5 * np.sin(right)),
+        **given,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "a", "b"),
+    [
+        ("trunk_flexion", 40, 25),
+        ("trunk_side_bend", 20, 10),
+        ("trunk_rotation", 35, 20),
+        ("neck_flexion", 30, 15),
+        *(
+            (f"{side}_{name}", a, b)
+            for side in ("left", "right")
+            for name, a, b in [
+                ("shoulder_flexion", 120, 90),
+                ("shoulder_abduction", 120, 90),
+                ("elbow_flexion", 130, 100),
+                ("wrist_bend", 50, 30),
+                ("hip_flexion", 100, 70),
+                ("hip_abduction", 40, 25),
+                ("knee_flexion", 120, 80),
+                ("ankle_dorsiflexion", 20, 10),
+            ]
+        ),
+    ],
+)
+def test_an_angle_reads_as_it_was_posed(name, a, b):
+    comparison = compare(puppet(**{name: a * SWELL}), puppet(**{name: b * SWELL}))
+    angle = comparison.angles[name]
+    assert (*angle.limits_a, *angle.limits_b) == pytest.approx((0, a, 0, b), abs=0.5)
+    assert angle.difference.min() == pytest.approx(b - a, abs=0.5)
+    assert angle.difference.mean() == pytest.approx((b - a) / 2, rel=0.1)
+
+
+def test_a_stiff_knee_is_found_and_nothing_else():
+    comparison = compare(puppet(left_knee_flexion=60 * SWELL), puppet(left_knee_flexion=40 * SWELL))
+    assert comparison.findings() == [
+        "Left knee flexion: its range is 40° in B and 60° in A; B has 10° less on average; "
+        "at 1.00 s of A, B has 20° less."
+    ]
+    ankle = comparison.joints["left_ankle"]
+    assert ankle.degrees.max() == pytest.approx(20, abs=0.1)
+    assert ankle.cm.max() == pytest.approx(2 * 42 * np.sin(np.radians(10)), abs=0.1)
+    moved = {name for name, each in comparison.joints.items() if each.cm.max() > 0.05}
+    assert moved == {"left_ankle", "left_foot"}
+    assert [name for name, each in comparison.parts.items() if each.degrees.max() > 0.1] == [
+        "left_leg"
+    ]
+
+
+def test_a_knee_tells_hyperextension_from_flexion_and_from_valgus():
+    def limits(**angles):
+        motion = puppet(**angles)
+        return compare(motion, motion).angles["left_knee_flexion"].limits_a
+
+    assert limits(left_knee_flexion=70 * SWELL - 10) == pytest.approx((-10, 60), abs=0.5)
+    assert limits(left_knee_valgus=10 * SWELL) == pytest.approx((0, 0), abs=0.5)
+    turned_out = limits(left_hip_rotation=60, left_knee_flexion=40 + 50 * SWELL)
+    assert turned_out == pytest.approx((40, 90), abs=0.5)
+
+
+def test_an_arm_overhead_has_only_its_elevation():
+    a, b = (puppet(left_shoulder_abduction=top * SWELL) for top in (175, 120))
+    angles = compare(a, b, part="left_shoulder").angles
+    assert list(angles) == ["left_shoulder_elevation"]
+    assert angles["left_shoulder_elevation"].range_a == pytest.approx(175, abs=0.5)
+
+
+def test_a_thigh_along_the_hip_line_has_no_flexion():
+    kick = puppet(left_hip_abduction=90 * SWELL)
+    angles = compare(kick, kick, part="left_hip").angles
+    assert list(angles) == ["left_hip_abduction"]
+
+
+def test_a_known_warp_is_recovered_across_frame_rates():
+    slow = np.linspace(0, 1, 400)
+    warped = slow + 0.08 * np.sin(2 * np.pi * slow)
+    comparison = compare(gait(2 * np.linspace(0, 1, 61)), gait(2 * warped, fps=100))
+    a, b = comparison.alignment.T
+    assert np.abs(a - 60 * np.interp(b, np.arange(400), warped)).max() < 1
+    assert np.abs(comparison.angles["left_knee_flexion"].difference).mean() < 1.5
+    assert comparison.findings()[0] == "B lasts 4.00 s and A 2.03 s."
+
+
+def test_trials_that_start_in_different_phases_are_put_in_step():
+    cycles = np.linspace(0, 2, 121)
+    comparison = compare(gait(cycles), gait(cycles + 0.3))
+    assert np.abs(np.diff(comparison.alignment) + 18).max() < 1.5
+    assert comparison.parts["left_leg"].degrees.max() < 3
+    assert comparison.findings()[0] == (
+        "Without a counterpart: the first 0.60 s of A, and the last 0.60 s of B."
+    )
+
+
+@pytest.mark.parametrize("left_knee", [60, 35])
+def test_mirror_compares_a_trial_s_left_with_its_right(left_knee):
+    trial = gait(np.linspace(0, 3, 181), left_knee=left_knee)
+    comparison = compare(trial, trial, part="left_leg", mirror=True)
+    knee = comparison.angles["left_knee_flexion"]
+    assert (knee.range_a, knee.range_b) == pytest.approx((left_knee, 60), abs=0.5)
+    assert knee.difference.max() == pytest.approx(60 - left_knee, abs=3)
+    assert ("Left knee flexion (B's right)" in str(comparison)) == (left_knee != 60)
+
+
+def test_place_heading_and_units_make_no_difference():
+    a = perform("kick_left")
+    moved = Rotation.from_euler("y", 130, degrees=True).apply(a.body.joints.reshape(-1, 3))
+    b = from_joints(1000 * (moved + np.array([3, 0, -2])).reshape(-1, 20, 3), units="mm")
+    comparison = compare(from_joints(a.body.joints, units="m"), b)
+    assert comparison.alignment == pytest.approx(np.c_[range(len(a)), range(len(a))], abs=0.01)
+    assert max(each.degrees.max() for each in comparison.joints.values()) < 0.1
+    assert max(each.cm.max() for each in comparison.joints.values()) < 0.1
+
+
+def test_centimetres_need_both_units():
+    known = puppet(left_knee_flexion=60 * SWELL)
+    unknown = from_joints(known.positions * 17.3)
+    assert unknown.units is None
+    comparison = compare(known, unknown)
+    assert {each.cm for each in (comparison.parts | comparison.joints).values()} == {None}
+    assert not [column for column in comparison.curves() if column.endswith("_cm")]
+    assert comparison.parts["left_leg"].degrees.max() < 0.1
+
+
+def test_partial_bodies_are_compared_on_what_both_have():
+    whole = perform("squat")
+    legs = legs_only(whole, "legs")
+    comparison = compare(whole, legs)
+    assert list(comparison.parts) == ["left_leg", "right_leg"]
+    assert max(np.abs(each.difference).max() for each in comparison.angles.values()) < 1
+    with pytest.raises(QueryError, match="legs has no left_arm; choose from left_leg, right_leg"):
+        compare(whole, legs, part="left_arm")
+    arms = without(whole, "pelvis", "spine", *JOINTS[12:])
+    assert compare(arms, arms).angles["left_elbow_flexion"].range_a > 0
+    with pytest.raises(QueryError, match="a part in common"):
+        compare(arms, legs)
+
+
+def test_a_joint_that_no_point_shows_is_not_reported():
+    whole = perform("walk")
+    comparison = compare(whole, without(whole, "left_foot"), part="legs")
+    assert {"left_foot", "left_ankle_dorsiflexion"}.isdisjoint(
+        comparison.joints | comparison.angles
+    )
+    assert "right_ankle_dorsiflexion" in comparison.angles
+
+
+def test_the_alignment_counts_the_motions_own_frames():
+    a = gait(np.linspace(0, 1, 50))
+    late = from_joints(np.concatenate([np.full((7, 20, 3), np.nan), a.positions]))
+    assert compare(a, late).alignment[[0, -1]].tolist() == [[0, 7], [49, 56]]
+
+
+def test_a_pose_is_paired_with_its_nearest():
+    a = puppet(left_knee_flexion=np.linspace(0, 90, 31))
+    assert compare(a[20], a).alignment.tolist() == [[0, 20]]
+    assert compare(a, a[20]).alignment.tolist() == [[20, 0]]
+    assert compare(a[0], a[20]).angles["left_knee_flexion"].difference == pytest.approx(60, abs=0.1)
+
+
+@settings(max_examples=40)
+@given(
+    actions=st.tuples(*[st.sampled_from(ACTIONS)] * 2),
+    lengths=st.tuples(*[st.integers(2, 6) | st.integers(2, 150)] * 2),
+    part=st.sampled_from([None, "legs", "left_hand", "pelvis"]),
+)
+def test_any_two_motions_align_forwards_and_either_way_round(actions, lengths, part):
+    a, b = (
+        from_joints(resampled(perform(action, performer=n).body.joints, length), up="y", units="m")
+        for n, (action, length) in enumerate(zip(actions, lengths, strict=True))
+    )
+    comparison = compare(a, b, part=part)
+    alignment = comparison.alignment
+    assert (np.diff(alignment, axis=0) >= 0).all()
+    assert alignment[0].min() == 0
+    assert (alignment[-1] - lengths).max() == pytest.approx(-1)
+    assert all(np.isfinite(curve).all() for curve in comparison.curves().values())
+    assert compare(b, a, part=part).distance == pytest.approx(comparison.distance, rel=1e-4)
+
+
+def test_long_motions_align_in_linear_memory():
+    chance = np.random.default_rng(0).uniform
+
+    def run(frames):
+        clock = np.arange(frames) / 30
+        drift = 20 * np.sin(2 * np.pi * clock / clock[-1])
+        hip, knee = (CubicSpline(np.arange(-1, 1400), chance(0, 80, 1401)) for _ in range(2))
+        a, b = (
+            puppet(left_hip_flexion=hip(t), left_knee_flexion=knee(t))
+            for t in (clock, clock + drift)
+        )
+        tracemalloc.start()
+        comparison = compare(a, b, part="legs")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        first, second = comparison.seconds.T
+        assert np.abs(first - second - np.interp(second, clock, drift)).max() < 0.2
+        return peak
+
+    assert run(40_000) < 4.5 * run(10_000)
+
+
+def test_minutes_on_a_treadmill_stay_in_phase_at_another_cadence():
+    clock = np.arange(9000) / 30
+    comparison = compare(gait(clock), gait(0.97 * clock + 0.4), part="legs")
+    assert np.abs(comparison.angles["left_knee_flexion"].difference).mean() < 3
+
+
+def test_a_store_compares_paths_and_gives_the_search_s_distance(db, tmp_path):
+    write(perform("squat"), tmp_path / "a.bvh")
+    db.insert(perform("squat", performer=1))
+    (hit,) = db.search(tmp_path / "a.bvh", part="legs")
+    comparison = db.compare(tmp_path / "a.bvh", db.get(hit.name), part="legs")
+    assert comparison.distance == pytest.approx(hit.distance, rel=1e-4)
+
+
+def test_a_comparison_goes_into_pandas_and_through_pickle():
+    comparison = compare(puppet(left_knee_flexion=60 * SWELL), puppet(left_knee_flexion=40 * SWELL))
+    summary = pd.DataFrame(comparison).set_index("name")
+    assert summary.loc["left_knee_flexion", ["a", "b"]].tolist() == pytest.approx([60, 40], abs=0.1)
+    curves = pd.DataFrame(comparison.curves())
+    assert curves.loc[30, ["seconds_a", "left_knee_flexion_b"]].tolist() == pytest.approx(
+        [1, 40], abs=0.1
+    )
+    assert list(pickle.loads(pickle.dumps(comparison))) == list(comparison)
+
+
+def test_real_gait_has_the_angles_of_a_textbook(data):
+    walks = ("c3dorg__gait-pig.c3d", "zoo__HC002D06.c3d")
+    comparison = compare(*(read(data / "formats" / "c3d" / name) for name in walks))
+    for side in "left", "right":
+        knee, hip = (comparison.angles[f"{side}_{joint}_flexion"] for joint in ("knee", "hip"))
+        assert (knee.range_a, knee.range_b) == pytest.approx((60, 60), abs=10)
+        assert (hip.range_a, hip.range_b) == pytest.approx((43, 43), abs=8)
+        assert np.abs(knee.difference).mean() < 8

@@ -1,0 +1,209 @@
+import numpy as np
+import pytest
+
+from motiondb import Motion, MotionDB, catalog, layout
+from motiondb.errors import DamagedError, MotionError, StoreError
+from motiondb.index import fields, forest
+from motiondb.index.entry import BUCKETS, POINTS, SKETCHES, Entry
+from motiondb.index.state import State
+from motiondb.index.tree import AXIS
+from motiondb.ingest import describing
+from motiondb.integrity import checking
+from motiondb.store import pack, row_key, unpack
+from tests.cli.running import records, run
+from tests.database.support import CLIPS, contents, damage, damage_motion, whole
+
+
+def copy_over(table, suffix=b""):
+    return lambda txn: txn.put(table, row_key(0) + suffix, txn.get(table, row_key(9) + suffix))
+
+
+def in_column(column, row, value):
+    return lambda txn: column.write(txn, np.array([row]), np.full((1, column.width), value))
+
+
+def in_members(edit):
+    def change(txn):
+        key, data = next(txn.items(layout.MEMBERS))
+        txn.put(layout.MEMBERS, key, edit(data))
+
+    return change
+
+
+def in_tree(edit):
+    def change(txn):
+        tree = forest.load(txn, 1)
+        edit(tree)
+        txn.put(layout.STATE, b"tree 1", pack(vars(tree)))
+
+    return change
+
+
+FAULTS = {
+    "list of names": lambda txn: txn.delete(layout.NAMES, b"walk_p1_t1"),
+    "imported files": lambda txn: txn.put(layout.SOURCES, b"x", row_key(0)),
+    "used and vacant": lambda txn: txn.put(layout.VACANT, row_key(2), b""),
+    "wrong 'label'": lambda txn: fields.write(txn, {0: {"label": "run"}}),
+    "vacant row 40": lambda txn: fields.write(txn, {40: {"age": 3}}),
+    "wrong descriptor": copy_over(layout.DESCRIPTORS),
+    "features cannot be read": lambda txn: txn.delete(layout.DESCRIPTORS, row_key(3)),
+    "track": copy_over(layout.TRACKS, row_key(0)),
+    "wrong feature points": in_column(POINTS[2], 0, 9000),
+    "wrong sketches": in_column(SKETCHES["body"], 0, 99),
+    "wrong buckets": in_column(BUCKETS, 0, 999),
+    "centres are missing": lambda txn: txn.delete(layout.STATE, b"centres"),
+    "features, but no clip": in_column(SKETCHES["body"], 50, 1),
+    "wrong groups": in_members(lambda data: data[2:]),
+    "miscounts": in_members(lambda data: data + data[:2]),
+    "in no tree": lambda txn: txn.put(layout.MEMBERS, b"\0\0\0\xff\0\0\0", b"\0\0"),
+    "malformed": in_tree(lambda tree: tree.cells.__setitem__((0, AXIS), 999)),
+    "less far": in_tree(lambda tree: tree.tolerance.fill(1 << 20)),
+    "model": lambda txn: txn.put(layout.MODEL, b"#\0\0\0\0", b"x"),
+    "index is missing": lambda txn: txn.clear(layout.STATE),
+}
+
+
+@pytest.mark.parametrize("said", FAULTS)
+def test_each_disagreement_is_found_and_mended(lab, said):
+    lab._store.write(FAULTS[said])
+    found = lab.check()
+    assert not found
+    assert said in "\n".join(found.problems)
+    repaired = lab.check(repair=True)
+    assert (repaired.ok, repaired.mended, repaired.damaged) == (True, found.problems, [])
+    assert contents(lab) == sorted(map(whole, CLIPS))
+    assert lab.search(CLIPS[0])[0].distance == 0
+
+
+def test_a_sound_store_keeps_its_model_and_its_bytes(lab, path):
+    lab.train(dynemes=8)
+    before = (path / "data.mdb").read_bytes()
+    found = lab.check(repair=True)
+    assert (found.ok, found.clips, found.mended, found.model_dropped) == (True, 12, [], False)
+    assert (path / "data.mdb").read_bytes() == before
+
+
+def test_another_machines_rounding_is_no_fault(lab, monkeypatch):
+    chance, differing = np.random.default_rng(0), []
+
+    def rounded(txn, row, clip):
+        motion = catalog.motion(txn, row)
+        noise = 1 + 3e-7 * chance.normal(size=motion.positions.shape)
+        body = Motion(
+            motion.positions * noise, points=motion.points, fps=15, skeleton=motion.skeleton
+        ).body
+        differing.append((Entry.of(body).points != Entry.of(motion.body).points).any())
+        return clip.parts, Entry.of(body)
+
+    monkeypatch.setattr(checking.agreement, "describe", rounded)
+    assert lab.check().problems == []
+    assert any(differing)
+
+
+def test_a_damaged_motion_is_named_and_a_backup_brings_it_back(path, pattern):
+    damage_motion(path, CLIPS[5])
+    before = (path / "data.mdb").read_bytes()
+    assert f"Damaged motion: {CLIPS[5].name}" in run("check", path, status=1).stdout
+    assert (path / "data.mdb").read_bytes() == before
+    assert f"Lost: {CLIPS[5].name}" in run("check", path, "--repair", status=3).stdout
+    assert (path.with_name("lab.mdb.damaged-1") / "data.mdb").read_bytes() == before
+    assert records("merge", path, pattern)[0]["added"] == [CLIPS[5].name]
+    assert records("check", path)[0].items() >= {"ok": True, "clips": 12}.items()
+
+
+def test_a_motion_outlives_its_record(path):
+    with MotionDB.open(path) as db, db._store.read() as txn:
+        digest = catalog.record(txn, 4).digest
+    damage(path, digest)
+    with MotionDB.open(path) as db:
+        repaired = db.check(repair=True)
+        assert (repaired.ok, repaired.recovered, repaired.damaged) == (True, [CLIPS[4].name], [])
+        assert contents(db) == sorted(map(whole, CLIPS))
+
+
+def test_a_motion_under_anothers_record_does_not_take_its_name(lab):
+    lab._store.write(copy_over(layout.MOTIONS))
+    repaired = lab.check(repair=True)
+    assert repaired.damaged == [CLIPS[0].name]
+    assert whole(lab.get(*repaired.recovered))[1:] == (None, {}, whole(CLIPS[9])[3])
+
+
+def test_two_clips_of_one_name_are_both_kept(lab):
+    def rename(txn):
+        record = unpack(txn.get(layout.RECORDS, row_key(1)))
+        record[0]["name"] = CLIPS[0].name
+        txn.put(layout.RECORDS, row_key(1), pack(record))
+
+    lab._store.write(rename)
+    assert lab.check(repair=True).recovered == ["walk_p1_t1 (recovered 1)"]
+    assert len(list(lab)) == 12
+
+
+def test_a_store_too_damaged_to_open_can_be_checked_and_repaired(path):
+    file = path / "data.mdb"
+    with MotionDB.open(path) as db:
+        db.compact()
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    with pytest.raises(DamagedError, match="check --repair"):
+        MotionDB.open(path)
+    assert "cut short" in run("check", path, status=1).stdout
+    with MotionDB.open(path, allow_damaged=True) as db:
+        repaired = db.check(repair=True)
+        assert repaired.ok
+        assert repaired.doubts
+        assert set() < {each[3] for each in contents(db)} <= {whole(each)[3] for each in CLIPS}
+
+
+def test_a_repair_that_is_stopped_half_way_asks_for_another(path, monkeypatch):
+    damage_motion(path, CLIPS[5])
+    with MotionDB.open(path) as db, monkeypatch.context() as patched:
+        patched.setattr(checking, "derive_anew", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            db.check(repair=True)
+    with pytest.raises(DamagedError, match="check --repair"):
+        MotionDB.open(path)
+    with MotionDB.open(path, allow_damaged=True) as db:
+        assert db.check(repair=True).damaged == [CLIPS[5].name]
+
+
+def test_check_creates_no_store_and_repair_needs_to_write(path, tmp_path):
+    run("check", tmp_path / "typo.mdb", "--repair", status=1)
+    assert not (tmp_path / "typo.mdb").exists()
+    with MotionDB.open(path, readonly=True) as db, pytest.raises(StoreError, match="read-only"):
+        db.check(repair=True)
+
+
+@pytest.mark.parametrize("count", [1, 12])
+def test_clips_in_which_a_new_release_finds_no_body_stay(path, monkeypatch, count):
+    names = sorted(clip.name for clip in CLIPS[:count])
+    bodies = [clip.body.joints.tobytes() for clip in CLIPS[:count]]
+
+    def strict(body, of=Entry.of):
+        if body.joints.tobytes() in bodies:
+            raise MotionError("no body")
+        return of(body)
+
+    with MotionDB.open(path) as db:
+        db._change(lambda changes: setattr(changes.index, "state", State(version=0)))
+    with monkeypatch.context() as patched:
+        patched.setattr(describing.Entry, "of", strict)
+        with MotionDB.open(path) as db:
+            assert contents(db) == sorted(map(whole, CLIPS))
+            assert (db.check().problems, db.check().bodiless) == ([], names)
+            assert len(db.search(CLIPS[0], k=20)) == db.info().clips - count
+            assert not {hit.name for hit in db.find(CLIPS[0], k=20)} & set(names)
+            db.compact()
+            db.delete(names[0])
+            assert db.check().ok
+    with MotionDB.open(path) as db:
+        assert db.check(repair=True).bodiless == []
+        assert len(db.search(CLIPS[0], k=20)) == 11
+
+
+def test_an_error_in_progress_is_no_fault_of_the_store(lab):
+    def cancel(done, total):
+        raise RuntimeError("cancelled")
+
+    with pytest.raises(RuntimeError, match="cancelled"):
+        lab.check(repair=True, progress=cancel)
+    assert lab.check().ok

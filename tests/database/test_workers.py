@@ -1,0 +1,97 @@
+"""`insert_many` on workers that live elsewhere, and that may die."""
+
+import os
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from motiondb import MotionDBError
+from motiondb.formats import c3d_worker, write
+from tests.database.support import CLIPS
+from tools.torture_stops import PROCESSES
+
+
+def test_dask_workers_in_another_folder_and_one_that_dies(db, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    import dask
+
+    def arm():
+        from motiondb.ingest import sources
+
+        def read(path, read=sources.read, **options):
+            return os._exit(1) if path.stem == "fatal" else read(path, **options)
+
+        sources.read = read
+
+    class Armed(distributed.WorkerPlugin):
+        def setup(self, worker):
+            os.chdir(Path.cwd().anchor)
+            arm()
+
+    (tmp_path / "takes").mkdir()
+    for name, clip in zip(["a", "fatal", "z"], CLIPS, strict=False):
+        write(clip, tmp_path / f"takes/{name}.bvh")
+    (tmp_path / "takes/zz.bvh").write_text("HIERARCHY")
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(
+            n_workers=1,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path / "dask",
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        client.register_plugin(Armed())
+        monkeypatch.chdir(tmp_path)
+        report = db.insert_many("takes", executor=client.get_executor())
+        assert report.added == ["takes/a", "takes/z"]
+        assert [Path(each.name).stem for each in report.failed] == ["fatal", "zz"]
+        assert "KilledWorker" in report.failed[0].reason
+        assert len(db.insert_many(CLIPS, executor=client.get_executor()).added) == 12
+    assert db.insert_many("takes/a.bvh").skipped == [("takes/a", "already stored")]
+    assert db.check().ok
+
+
+def test_a_broken_pool_ends_the_import_in_one_line(db, monkeypatch):
+    monkeypatch.setattr("motiondb.ingest.importing._TASK_ITEMS", 1)
+    with ProcessPoolExecutor(1, PROCESSES) as pool:
+
+        def sources():
+            yield from CLIPS[:2]
+            pool.submit(os._exit, 1).exception()
+            yield from CLIPS[2:]
+
+        with pytest.raises(MotionDBError, match="run the import again"):
+            db.insert_many(sources(), executor=pool)
+    assert not db.insert_many(CLIPS).failed
+    assert db.check().clips == 12
+
+
+def test_a_c3d_that_crashes_the_reader_fails_alone(db, tmp_path, monkeypatch):
+    for name, clip in zip(["a", "fatal", "z"], CLIPS, strict=False):
+        write(clip, tmp_path / f"{name}.c3d")
+    # Each reading process crashes at its second file.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import itertools, os, ezc3d\n"
+        "sound, files = ezc3d.c3d, itertools.count()\n"
+        "class Fragile(sound):\n"
+        "    def __new__(cls, path, **options):\n"
+        "        ezc3d.c3d = sound\n"
+        "        try:\n"
+        "            return os.abort() if next(files) else sound(path, **options)\n"
+        "        finally:\n"
+        "            ezc3d.c3d = cls\n"
+        "ezc3d.c3d = Fragile\n"
+    )
+    c3d_worker.worker().stop()
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        report = db.insert_many(sorted(tmp_path.glob("*.c3d")))
+    finally:
+        c3d_worker.worker().stop()
+    assert report.added == ["a", "z"]
+    assert "crashed" in report.failed[0].reason
