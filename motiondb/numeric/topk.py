@@ -1,4 +1,6 @@
-"""The few smallest of very many costs."""
+"""Top-k selection: of an array (`smallest`), inside a kernel (`select`), of a stream (`offer`)."""
+
+from typing import Any
 
 import numpy as np
 
@@ -8,12 +10,14 @@ _FAR = np.int32(2**31 - 1)
 _RUN = 64
 
 
-def smallest(costs: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
-    """The `count` allowed rows with the smallest costs, or all there are, in no order.
+def smallest(costs: np.ndarray, allowed: np.ndarray | None, count: int) -> np.ndarray:
+    """The `count` allowed rows with the smallest costs, or all there are; by cost, then by row.
 
-    The count-th smallest of the runs' minima bounds those costs, and few runs come within it.
+    Costs are int32 or float32, and not negative, so that they sort as their bits do. The count-th
+    smallest of the minima of runs of rows bounds the answer, and few runs come within that bound.
     """
-    allowed = allowed.view(np.uint8)
+    costs = costs.view(np.int32)
+    allowed = (np.ones(len(costs), bool) if allowed is None else allowed).view(np.uint8)
     minima = np.empty(len(costs) // _RUN + 1, np.int32)
     _minima(costs, allowed, minima)
     bound = np.partition(minima, count)[count] if count < len(minima) else _FAR
@@ -21,7 +25,53 @@ def smallest(costs: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     keys = keys[: _collect(costs, allowed, minima, bound, keys)]
     if len(keys) > count:
         keys.partition(count)
-    return keys[:count] & 0xFFFFFFFF
+    return np.sort(keys[:count]) & 0xFFFFFFFF
+
+
+@kernel
+def kth_smallest(costs: np.ndarray, count: int, bits: int) -> int:
+    """The count-th smallest of int32 costs from 0 to 2^bits − 1, or that limit if there are fewer.
+
+    Counting vectorises, so for a few thousand costs, fixing one bit at a time beats a partition.
+    """
+    bound = 0
+    for bit in range(bits - 1, -1, -1):
+        trial, below = np.int32(bound + (1 << bit)), np.int32(0)
+        for i in range(len(costs)):
+            below = np.int32(below + (costs[i] < trial))
+        if below < count:
+            bound += 1 << bit
+    return bound
+
+
+@kernel
+def select(costs: np.ndarray, bits: int, out: np.ndarray) -> None:
+    """Fill `out` with the positions of the smallest costs, unsorted. 0 < len(out) ≤ len(costs)."""
+    bound, size = kth_smallest(costs, len(out), bits), 0
+    for i in range(len(costs)):
+        out[np.uint64(size)] = i
+        size += costs[i] < bound
+    for i in range(len(costs)):
+        if costs[i] == bound:
+            out[size] = i
+            size += 1
+            if size == len(out):
+                break
+
+
+@kernel
+def offer(costs: np.ndarray, items: np.ndarray, slot: int, cost: float, item: Any) -> bool:
+    """Insert an item into a list sorted by cost, if it beats the one at `slot`, which drops out.
+
+    For a plain top-k, `slot` is the last, and the costs start at ∞. Returns whether it entered.
+    """
+    if not cost < costs[slot]:
+        return False
+    while slot and costs[slot - 1] > cost:
+        costs[slot], items[slot] = costs[slot - 1], items[slot - 1]
+        slot -= 1
+    costs[slot], items[slot] = cost, item
+    return True
 
 
 @kernel
