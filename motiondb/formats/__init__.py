@@ -1,22 +1,18 @@
-"""A file becomes a `Motion`, and back. There is one module for each format."""
+"""Reading and writing motion files. `registry` lists the formats, which have one module each."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from motiondb.formats.registry import SUFFIXES, WRITERS
+
 if TYPE_CHECKING:
-    from motiondb.formats.reading import parse, read, to_motion
-    from motiondb.formats.writing import write
+    from motiondb.formats.dispatch import dependencies, parse, read, to_motion, write
 
-__all__ = ["SUFFIXES", "parse", "read", "to_motion", "write"]
-
-SUFFIXES = (".amc", ".bvh", ".c3d", ".csv", ".npy", ".trc", ".tsv")
-"""Of the files that may hold a motion."""
-
-# Loaded on first use, so that reading a sheet of metadata does not wait for numpy.
-_HOMES = {"parse": "reading", "read": "reading", "to_motion": "reading", "write": "writing"}
+__all__ = ["SUFFIXES", "WRITERS", "dependencies", "parse", "read", "to_motion", "write"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import the functions on first use, so that reading a sheet does not wait for numpy."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.dispatch"), name)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -154,7 +155,7 @@ def _without_scales(skeleton: Skeleton) -> Skeleton:
     return replace(skeleton, channels=channels, values=values)
 
 
-def write(motion: Motion, path: Path) -> None:
+def write(motion: Motion, file: BinaryIO) -> None:
     if motion.skeleton is None:
         raise FormatError(
             "the motion has points but no rig, and BVH needs one; write .c3d, .trc, .csv or .npy"
@@ -164,7 +165,7 @@ def write(motion: Motion, path: Path) -> None:
     bounds = np.cumsum([0, *map(len, skeleton.channels)])
     columns = [column for joint in order for column in range(bounds[joint], bounds[joint + 1])]
     lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / motion.fps:.15f}"]
-    text.save(path, lines, text.rows(skeleton.values[:, columns], " "))
+    text.save(file, lines, text.rows(skeleton.values[:, columns], " "))
 
 
 def _outline(points: tuple[str, ...], skeleton: Skeleton) -> tuple[list[str], list[int]]:

@@ -1,9 +1,10 @@
-"""Paths from users, and errors that name them."""
+"""Users' paths: errors that name the file, and atomic writes."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from motiondb.errors import FormatError, MotionDBError
 
@@ -25,3 +26,25 @@ def naming(path: PathLike) -> Iterator[Path]:
         raise FormatError(f"{path}: there is not enough memory for it; split it") from error
     except MotionDBError as error:
         raise type(error)(f"{path}: {error}") from None
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """A binary file that replaces `path` once the block ends without error. Errors name `path`."""
+    with naming(path) as target:
+        if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
+            with target.open("wb") as file:
+                yield file
+            return
+        target = target.resolve()  # write through a symbolic link, not over it
+        draft = target.with_name(f".{os.urandom(16).hex()}.part")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

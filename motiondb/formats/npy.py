@@ -94,6 +94,5 @@ def name_points(points: str | Iterable[str] | None, count: int) -> tuple[str, ..
         raise FormatError(f"{cause}; give {choice} with --points (points=)") from None
 
 
-def write(motion: Motion, path: Path) -> None:
-    with path.open("wb") as file:
-        np.save(file, motion.positions, allow_pickle=False)
+def write(motion: Motion, file: BinaryIO) -> None:
+    np.save(file, motion.positions, allow_pickle=False)

@@ -35,6 +35,14 @@ class Recording:
     """Whose each event is, where the file says."""
     first_frame: int = 0
     skeleton: Skeleton | None = None
+    up: str | None = None
+    """The up axis where it is certain, because motiondb wrote the file."""
+    stated_up: str | None = None
+    """The up axis that another program states, which is often wrong."""
+    usual_up: str | None = None
+    """The up axis by the convention of the format or of its maker."""
+    warnings: tuple[str, ...] = ()
+    """Flaws that did not stop the reading, one line each."""
 
     @cached_property
     def people(self) -> dict[str, list[int]]:

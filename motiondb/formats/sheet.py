@@ -5,16 +5,15 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from motiondb.errors import FormatError
-from motiondb.formats import SUFFIXES
+from motiondb.formats.cells import from_cell, from_listing, normalise, to_cell
 from motiondb.formats.files import PathLike, naming
-from motiondb.formats.spelling import respell
-from motiondb.formats.text import from_cell
+from motiondb.formats.registry import SUFFIXES
 
 # Headings of the column that names the files, from the surest on, with only their letters kept.
 _SURE = ("file", "filename", "filepath", "path", "files")
@@ -32,8 +31,16 @@ class Row:
     file: str = field(compare=False)
     """As the sheet spells it."""
     label: str | None
-    meta: dict[str, str]
-    """The other cells that are not blank, as text, by their headings in lower case."""
+    meta: dict[str, Any]
+    """The other cells that are not blank, by their headings in lower case."""
+
+    def changes(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """`meta`, with the stored value wherever a listing would show the same cell for it.
+
+        A listing shows the number 41 and the text "41" alike, and must not turn one into the other.
+        """
+        same = (k for k, v in self.meta.items() if k in stored and to_cell(stored[k]) == to_cell(v))
+        return self.meta | {key: stored[key] for key in same}
 
 
 @dataclass(frozen=True)
@@ -73,13 +80,14 @@ def read_sheet(path: PathLike) -> list[Row]:
             raise FormatError("no rows follow the header; add one for each file")
         columns = _columns(headings, records, naming_column)
         labels = columns.pop("label", {})
-        meta = respell(columns, delimiter=delimiter)
+        meta = normalise(columns, delimiter=delimiter)
+    decode = from_listing if _is_listing(headings) else from_cell
     return [
         Row(
             line,
-            cells[naming_column] if naming_column < len(cells) else "",
-            labels.get(line),
-            {key: column[line] for key, column in meta.items() if line in column},
+            from_cell(cells[naming_column]) if naming_column < len(cells) else "",
+            from_cell(labels.get(line, "")) or None,
+            {key: decode(column[line]) for key, column in meta.items() if line in column},
         )
         for line, cells in records
     ]
@@ -94,7 +102,7 @@ def _records(
     line = 1
     try:
         for record in reader:
-            if any(cells := [from_cell(cell.strip()) for cell in record]):
+            if any(cells := [cell.strip() for cell in record]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -147,7 +155,7 @@ def _keys(headings: list[str]) -> list[str]:
 def _columns(
     headings: list[str], records: list[tuple[int, list[str]]], naming_column: int
 ) -> dict[str, dict[int, str]]:
-    keys = _keys(headings)
+    keys = _keys([from_cell(heading) for heading in headings])
     for key, count in Counter(keys[:naming_column] + keys[naming_column + 1 :]).items():
         if key and count > 1:
             raise FormatError(f"{count} columns are headed {key!r}; give each its own heading")

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -114,11 +115,11 @@ def _rate(times: np.ndarray, frames: np.ndarray, seconds: float | None) -> float
     return rate_of(step * (seconds or 1), slack * (seconds or 1))
 
 
-def write(motion: Motion, path: Path) -> None:
+def write(motion: Motion, file: BinaryIO) -> None:
     unit = f" ({motion.units})" if motion.units else ""
     names = (text.to_cell(re.sub(r"\s", " ", name)) for name in motion.points)
     header = io.StringIO()
     csv.writer(header, lineterminator="").writerow(
         ["frame", "time (s)", *(f"{name}_{axis}{unit}" for name in names for axis in "xyz")]
     )
-    text.save(path, [header.getvalue()], markers.timed_rows(motion, ","))
+    text.save(file, [header.getvalue()], markers.timed_rows(motion, ","))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from motiondb.errors import FormatError
 
@@ -26,9 +26,8 @@ def load(path: Path) -> bytes:
     return text.removeprefix(codecs.BOM_UTF8)
 
 
-def save(path: Path, header: Iterable[str], body: Iterable[str]) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(line + "\n" for line in chain(header, body))
+def save(file: BinaryIO, header: Iterable[str], body: Iterable[str]) -> None:
+    file.writelines(f"{line}\n".encode() for line in chain(header, body))
 
 
 def decode(text: bytes) -> str:

@@ -5,6 +5,7 @@ Their headers' counts of frames and markers are often stale, so the rows decide.
 
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -87,7 +88,7 @@ def _names(line: grid.Line, width: int) -> tuple[str, ...]:
     return tuple(text.from_cell(name) or f"*{n}" for n, name in enumerate(names, 1))
 
 
-def write(motion: Motion, path: Path) -> None:
+def write(motion: Motion, file: BinaryIO) -> None:
     rate, count, first = repr(motion.fps), len(motion), motion.first_frame
     values = (
         rate,
@@ -108,4 +109,4 @@ def write(motion: Motion, path: Path) -> None:
         "\t\t" + "".join(f"X{n}\tY{n}\tZ{n}\t" for n in range(1, len(motion.points) + 1)),
         "",
     ]
-    text.save(path, header, markers.timed_rows(motion, "\t"))
+    text.save(file, header, markers.timed_rows(motion, "\t"))

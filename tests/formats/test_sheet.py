@@ -1,9 +1,14 @@
+import csv
+import io
 import subprocess
 import sys
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from motiondb.errors import FormatError
+from motiondb.formats.cells import to_cell
 from motiondb.formats.sheet import Row, match, read_sheet
 
 SHEET = "file,label,subject,height\ns1/walk.c3d,walk,007,1.75\ns2/hop.c3d,,012,1.6\n"
@@ -91,7 +96,7 @@ def test_the_stores_own_listing_gives_back_only_labels_and_metadata(save):
     )
     (row,) = read_sheet(save("a.csv", listing))
     assert (row.file, row.label) == ("=walk", "hop")
-    assert row.meta == {"file": "old.c3d", "Subject": "007", "fps": "50", "name": "@Ann"}
+    assert row.meta == {"file": "old.c3d", "Subject": "007", "fps": 50, "name": "@Ann"}
 
 
 def test_a_duration_column_does_not_take_the_reserved_key(save):
@@ -126,3 +131,31 @@ def test_ambiguous_rows_are_reported_and_never_joined():
 def test_it_imports_no_numpy():
     code = "import sys, motiondb.formats.sheet; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+TEXT = st.text("'\"[]=-+@ \t\n\r\x1b\x85.,/;e0123é", max_size=8) | st.sampled_from(
+    ["1.2.2024", "01/02/2024", "2024-02-30", "2024-02-01 10:00", "1,234", "123 456", "true", "NaN"]
+)
+SCALAR = TEXT | st.booleans() | st.integers(-99, 10**18) | st.floats(-1e30, 1e30)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(SCALAR | st.lists(SCALAR, max_size=3), min_size=1, max_size=4))
+@example([["left", "slow"], "1,5", "1.2.2024", 41, "41", True, "=1+1", "007", "", "[1]"])
+def test_an_unedited_listing_gives_the_stored_values(tmp_path_factory, values):
+    listing = io.StringIO()
+    csv.writer(listing).writerows(
+        [["name", "first_frame", "parts", "value"], *(["a", 0, "", to_cell(v)] for v in values)]
+    )
+    path = tmp_path_factory.getbasetemp() / "listing.csv"
+    path.write_text(listing.getvalue(), encoding="utf-8", newline="")
+    for row, value in zip(read_sheet(path), values, strict=True):
+        assert repr(row.changes({"value": value})["value"]) == repr(value)
+        # In another store, only text such as "41" or "true" changes, to the value that it spells.
+        assert repr(row.meta["value"]) == repr(value) or to_cell(row.meta["value"]) == value
+
+
+def test_cells_typed_into_a_listing_are_normalised_and_replace_the_stored_values(save):
+    listing = "name;first_frame;parts;height;visit;code\na;0;;1,75;25/02/2024;'1,5\n"
+    (row,) = read_sheet(save("a.csv", listing))
+    assert row.changes({"height": 1.6}) == {"height": 1.75, "visit": "2024-02-25", "code": "1,5"}

@@ -11,6 +11,7 @@ import numpy as np
 
 from motiondb.errors import FormatError
 from motiondb.formats import asf, text
+from motiondb.formats.files import PathLike
 from motiondb.formats.kinematics import CHANNELS, forward
 from motiondb.formats.numbers import NUMBER, Cells, scan
 from motiondb.formats.recording import Recording, check_size
@@ -26,7 +27,7 @@ _NAMED = re.compile(rb"#!OML:ASF[ \t]++([^\r\n]++)", re.IGNORECASE)
 _COMMENT = re.compile(rb"#[^\r\n]*+")
 
 
-def parse(path: Path, skeleton: Path | None) -> Recording:
+def parse(path: Path, skeleton: PathLike | None) -> Recording:
     data = text.load(path)
     opening = _FIRST_FRAME.search(data)
     if not opening:
@@ -35,7 +36,7 @@ def parse(path: Path, skeleton: Path | None) -> Recording:
             "suffix, or copy it again"
         )
     header = data[: opening.start()]
-    skeleton = skeleton or _find_skeleton(path, header)
+    skeleton = Path(skeleton) if skeleton else _find_skeleton(path)
     try:
         rig = asf.parse(text.load(skeleton))
     except OSError as error:
@@ -64,14 +65,19 @@ def parse(path: Path, skeleton: Path | None) -> Recording:
     )
 
 
-def _find_skeleton(path: Path, header: bytes) -> Path:
+def dependencies(path: Path, skeleton: PathLike | None) -> list[Path]:
+    try:
+        return [Path(skeleton) if skeleton else _find_skeleton(path)]
+    except (FormatError, OSError):
+        return []
+
+
+def _find_skeleton(path: Path) -> Path:
     """The ASF file, here or one folder up, that fits the take's name or header, or the only one.
 
     `02.asf` serves `02_01.amc`, but `2.asf` does not serve `21_01.amc`.
     """
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (resolving would follow links)
-    named = _NAMED.search(header)
-    stated = re.split(r"[\\/]", text.decode(named[1]).strip().lower())[-1] if named else ""
     take = path.stem.lower()
     nearest: tuple[str, ...] = ()
     home = folder
@@ -81,7 +87,9 @@ def _find_skeleton(path: Path, header: bytes) -> Path:
         except PermissionError:
             continue
         matches = [name for name in names if _begins_with(take, name[:-4].lower())]
-        matches = matches or [name for name in names if name.lower() == stated]
+        if names and not matches and (named := _NAMED.search(text.load(path), 0, 4096)):
+            stated = re.split(r"[\\/]", text.decode(named[1]).strip().lower())[-1]
+            matches = [name for name in names if name.lower() == stated]
         if matches:
             return place / max(matches, key=len)
         if names and not nearest:

@@ -1,14 +1,20 @@
-"""A spreadsheet's numbers and dates, respelt so that they compare rightly. They stay text."""
+"""Values in spreadsheet cells: writing them so that they read back, and normalising typed ones."""
 
 import datetime
+import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
 
 from motiondb.errors import FormatError
 
 Column = Mapping[int, str]
 """The cells that are not blank, by their line in the file."""
 
+_FORMULA = re.compile(r"\s*+[=+@-]")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d++)?", re.ASCII)
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SPACES = "[ \u00a0\u202f'’]"
 _NUMBERS = {
     mark: re.compile(
@@ -35,7 +41,56 @@ _DATES = tuple(
 )
 
 
-def respell(columns: Mapping[str, Column], *, delimiter: str) -> dict[str, Column]:
+def to_cell(value: Any) -> str:
+    """The CSV cell for a value, which no spreadsheet runs and `from_listing` reads back.
+
+    Lists, numbers and booleans are JSON. Text gets an apostrophe if it would be run as a formula or
+    read as something else, and is a JSON string if it has control characters or outer blanks.
+    """
+    if value is None:
+        return ""
+    if isinstance(value, str) and value and value == value.strip() and not _CONTROL.search(value):
+        return "'" + value if _needs_apostrophe(value) else value
+    return _CONTROL.sub(lambda c: json.dumps(c[0])[1:-1], json.dumps(value, ensure_ascii=False))
+
+
+def from_cell(cell: str) -> str:
+    """The text that `to_cell` made this cell of."""
+    if cell.startswith("'") and _needs_apostrophe(cell):
+        return cell[1:]
+    value = _json(cell) if cell.startswith('"') else None
+    return value if isinstance(value, str) and to_cell(value) == cell else cell
+
+
+def from_listing(cell: str) -> Any:
+    """Like `from_cell`, but lists, numbers and booleans get their type back. 007 and 1.10 stay."""
+    value = _json(cell)
+    if isinstance(value, list) or (isinstance(value, int | float) and to_cell(value) == cell):
+        return value
+    return from_cell(cell)
+
+
+def _json(cell: str) -> Any:
+    try:
+        return json.loads(cell, parse_constant=int)  # `int` rejects NaN and Infinity
+    except (ValueError, RecursionError):
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _needs_apostrophe(text: str) -> bool:
+    text = text.lstrip("'")
+    if _PLAIN_NUMBER.fullmatch(text):
+        return False
+    if _FORMULA.match(text) or _marks(text) or isinstance(_json(text), list | str):
+        return True
+    try:
+        return _dates("", {0: text}).get(0, text) != text
+    except FormatError:
+        return True
+
+
+def normalise(columns: Mapping[str, Column], *, delimiter: str) -> dict[str, Column]:
     """Numbers get a decimal point and no grouping, and dates become 2024-01-31.
 
     A column is changed only if most of its cells with a digit are numbers, or most are dates, so

@@ -1,0 +1,40 @@
+"""The table of file formats. To add one, write its module and give it an entry here."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    """A format and its module in this package, which is imported on first use.
+
+    The module defines `parse(path, **options) -> Recording`. If the format is written, it defines
+    `write(motion, file)` for an open binary file. If reading needs other files, it defines
+    `dependencies(path, **options) -> list[Path]`.
+    """
+
+    module_name: str
+    suffixes: tuple[str, ...]
+    options: tuple[str, ...] = ()
+    """The options of `read` that the module is given. It never sees the others."""
+    written_as: str | None = None
+    """The suffix for which the module's `write` is called."""
+    up: str | None = None
+    """The axis that points up by the format's convention."""
+
+    @property
+    def module(self) -> ModuleType:
+        return import_module(f"motiondb.formats.{self.module_name}")
+
+
+FORMATS = (
+    Format("acclaim", (".amc",), options=("skeleton",), up="+y"),
+    Format("bvh", (".bvh",), written_as=".bvh", up="+y"),
+    Format("c3d", (".c3d",), written_as=".c3d", up="+z"),
+    Format("trc", (".trc",), written_as=".trc", up="+y"),
+    Format("table", (".csv", ".tsv"), options=("points",), written_as=".csv"),
+    Format("npy", (".npy",), options=("points",), written_as=".npy"),
+)
+READERS = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}
+WRITERS = {entry.written_as: entry for entry in FORMATS if entry.written_as}
+SUFFIXES = tuple(sorted(READERS))
