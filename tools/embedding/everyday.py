@@ -58,8 +58,9 @@ def perform(action: str, rng: np.random.Generator) -> tuple[np.ndarray, str]:
         phase = rng.uniform(0.2, 0.8) * period
         start, stop = start + phase, stop - 0.8 * period + phase
     joints = figure.animate(times, poses, np.arange(start, stop + 0.02, 1 / figure.FPS), rng)
-    joints[1:-1] = 0.6 * joints[1:-1] + 0.2 * (joints[:-2] + joints[2:])
     joints -= joints[0, 0] * [1, 0, 1]
+    if script.advance.any():
+        joints = figure.veer(joints, rng.laplace(0, 4))
     return joints.astype(np.float32), variant
 
 
@@ -93,13 +94,14 @@ def _keys(script: _Script, rng: np.random.Generator) -> tuple[np.ndarray, np.nda
     unevenness = 0.03 if across or ahead else 0.1
     durations = keys[:, 0] * rng.lognormal(rng.normal(0.02, 0.11), unevenness, len(keys))
     poses = keys[:, 1:]
+    # Each performer has habits of aim, posture and stance, and aims a little differently each time.
     hands = poses[:, figure.HANDS]
     hands += (rng.normal(0, 1.2, 8) + rng.normal(0, 0.6, hands.shape)) * np.tile([1, 0.7, 1, 4], 2)
     poses[:, figure.TRUNK] += rng.normal(0, [2.5, 1, 2])
     poses[:, figure.HEAD] += rng.normal(0, [6, 2, 0])
-    poses[:, [20, 25]] += rng.uniform(-2, 2 if ahead else 7)
+    poses[:, _ACROSS[1:]] += rng.uniform(-2, 2 if ahead else 7)
     if not ahead:
-        poses[:, [22, 27]] += rng.normal(0, 2, 2)
+        poses[:, _AHEAD[1:]] += rng.normal(0, 2, 2)
     poses[:, 1] -= rng.exponential(0.4)
     return np.cumsum(durations), poses
 

@@ -24,7 +24,7 @@ OUTWARDS = np.array([[1.0, 1, 1], [-1, 1, 1]])
 def mirror(poses: np.ndarray) -> np.ndarray:
     """The same (keys, SIZE) poses, done with the other side."""
     other = poses[:, np.r_[0:12, RIGHT_HAND, LEFT_HAND, RIGHT_FOOT, LEFT_FOOT]]
-    other[:, [0, 4, 5, 6, 8, 10, 24, 29]] *= -1
+    other[:, [0, 4, 5, 6, 8, 10, 24, 29]] *= -1  # Everything that is measured to the left.
     return other
 
 
@@ -56,8 +56,9 @@ def animate(
     )
 
     build = rng.uniform(0.92, 1.08, 4)
+    # Parts and their joints, from the trunk outwards: torso, two arms, two legs.
     joints = np.empty((len(frames), 5, 4, 3))
-    joints[:, 0, 0], joints[:, 3:] = _legs(pose, hips[..., 0], 9.5 * build[0], rng.uniform(2, 16))
+    joints[:, 0, 0], joints[:, 3:] = _legs(pose, hips, 9.5 * build[0], rng.uniform(2, 16))
     joints[:, 0, 1] = joints[:, 0, 0] + 24 * build[1] * waist[..., 1]
     raised = np.maximum(arms[:, :, 0, 1] + 0.3, 0)
     rise = 25 * build[1] + shrug[:, None] + 4 * raised
@@ -71,13 +72,21 @@ def animate(
     forearm = arms[:, :, 1]
     trailing = np.concatenate([forearm[:1], forearm[:-1]])
     hand = _unit(forearm + rng.uniform(0, 2) * trailing + rng.normal(0, 0.15, (2, 3)))
-    joints[:, 1:3, 1] = joints[:, 1:3, 0] + ARM_BONES[0] * arms[:, :, 0]
-    joints[:, 1:3, 2] = joints[:, 1:3, 1] + ARM_BONES[1] * forearm
-    joints[:, 1:3, 3] = joints[:, 1:3, 2] + 8 * hand
+    for level, bone in enumerate([ARM_BONES[0] * arms[:, :, 0], ARM_BONES[1] * forearm, 8 * hand]):
+        joints[:, 1:3, level + 1] = _above_floor(joints[:, 1:3, level], bone)
 
     joints = joints.reshape(-1, 20, 3)
     joints[..., 1] -= np.minimum(joints[..., 1].min(axis=1, keepdims=True), 0)
     return joints * rng.uniform(0.009, 0.011)
+
+
+def veer(joints: np.ndarray, curvature: float) -> np.ndarray:
+    """Bends the path of (frames, 20, 3) joints to the left, by `curvature` degrees a metre."""
+    path = joints[:, :1] * [1, 0, 1]
+    steps = np.diff(path, axis=0, prepend=path[:1])
+    heading = curvature * np.cumsum(_length(steps))
+    turn = _rotation(heading, 0 * heading, 0 * heading).mT
+    return (joints - path) @ turn + path[0] + np.cumsum(steps @ turn, axis=0)
 
 
 def _arm_directions(hands: np.ndarray) -> np.ndarray:
@@ -95,8 +104,16 @@ def _arm_directions(hands: np.ndarray) -> np.ndarray:
     return np.concatenate([elbow / upper, (reach * aim - elbow) / lower], axis=-1)
 
 
+def _above_floor(start: np.ndarray, bone: np.ndarray) -> np.ndarray:
+    """The far end of a bone, which tips up to rest on the floor rather than pass through it."""
+    length = _length(bone)
+    rise = np.minimum(np.maximum(bone[..., 1:2], 2 - start[..., 1:2]), length)
+    level = _unit(bone * (X + Z)) * np.sqrt(np.maximum(length**2 - rise**2, 0))
+    return start + level + rise * Y
+
+
 def _legs(
-    pose: np.ndarray, leftwards: np.ndarray, half_width: float, toe_out: float
+    pose: np.ndarray, hips: np.ndarray, half_width: float, toe_out: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The pelvis, (frames, 3), and the legs' joints, (frames, 2, 4, 3).
 
@@ -111,7 +128,8 @@ def _legs(
     ankle += (pitch > 0)[..., None] * (flat - foot)  # A heel rises about the ball of the foot.
 
     pelvis = pose[:, PELVIS] + (ANKLE_HEIGHT + 2 * LEG_BONE - 0.5) * Y
-    sockets = half_width * leftwards[:, None] * OUTWARDS[:, :1]
+    left, up, ahead = np.moveaxis(hips, -1, 0)[:, :, None]
+    sockets = half_width * left * OUTWARDS[:, :1]
     longest = 2 * LEG_BONE - 0.15
     apart = ((ankle - pelvis[:, None] - sockets)[..., ::2] ** 2).sum(axis=-1)
     highest = ankle[..., 1] - sockets[..., 1] + np.sqrt(np.maximum(longest**2 - apart, 0))
@@ -120,8 +138,10 @@ def _legs(
 
     hip = pelvis[:, None] + sockets
     aim, reach = _unit(ankle - hip), np.clip(_length(ankle - hip), 10, longest)
-    hinge = leftwards[:, None] + 0.2 * np.cross(Y, leftwards)[:, None] * OUTWARDS[:, :1]
-    pole = _unit(np.cross(aim, hinge))
+    # The knee points where the shortest turn from "down" to the aim carries the kneecap.
+    kneecap = ahead + 0.2 * left * OUTWARDS[:, :1]
+    carried = (aim - up) / (1 - (aim * up).sum(axis=-1, keepdims=True))
+    pole = _unit(kneecap - (aim * kneecap).sum(axis=-1, keepdims=True) * carried)
     knee = hip + reach / 2 * aim + np.sqrt(LEG_BONE**2 - reach**2 / 4) * pole
     ankle = hip + reach * aim
     return pelvis, np.stack([hip, knee, ankle, ankle + foot], axis=2)
@@ -130,7 +150,8 @@ def _legs(
 def _spline(times: np.ndarray, keys: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Monotone cubic interpolation (PCHIP) of (keys, channels), at rest at both ends.
 
-    A channel stops at a key only where it turns back or holds, and never overshoots.
+    A channel stops at a key only where it turns back or holds, and never overshoots. A light
+    smoothing takes out the jumps in acceleration at the keys.
     """
     spans = np.diff(times)[:, None]
     slopes = np.diff(keys, axis=0) / spans
@@ -141,7 +162,9 @@ def _spline(times: np.ndarray, keys: np.ndarray, at: np.ndarray) -> np.ndarray:
     i = np.minimum(position.astype(int), len(times) - 2)
     s = (position - i)[:, None]
     tangents = (1 - s) * speeds[i] - s * speeds[i + 1]
-    return keys[i] + spans[i] * s * (s * (3 - 2 * s) * slopes[i] + (1 - s) * tangents)
+    curve = keys[i] + spans[i] * s * (s * (3 - 2 * s) * slopes[i] + (1 - s) * tangents)
+    curve[1:-1] = 0.6 * curve[1:-1] + 0.2 * (curve[:-2] + curve[2:])
+    return curve
 
 
 def _sway(frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
