@@ -18,7 +18,7 @@ from motiondb.body.selection import NAMES
 from motiondb.cli.shell import WORDS, Session, split
 from motiondb.cli.text import printable
 from motiondb.errors import MotionDBError
-from motiondb.formats.writing import WRITERS
+from motiondb.formats import WRITERS
 from motiondb.query.request import PLANS, RANKS
 
 if TYPE_CHECKING:

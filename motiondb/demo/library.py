@@ -8,9 +8,9 @@ import numpy as np
 from motiondb.demo import figure
 from motiondb.demo.actions import SCRIPTS, Manner
 from motiondb.errors import QueryError
+from motiondb.formats import write
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.kinematics import forward
-from motiondb.formats.writing import write
 from motiondb.motion import Motion
 
 ACTIONS = tuple(SCRIPTS)

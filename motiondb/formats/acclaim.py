@@ -1,44 +1,90 @@
-"""Acclaim motion files: a line of angles for each bone of an ASF skeleton, frame after frame."""
+"""Acclaim files: an ASF skeleton, and AMC takes with a line of angles for each bone and frame."""
 
 import os
 import re
 import time
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from motiondb.body.skeleton import Skeleton
 from motiondb.errors import FormatError
-from motiondb.formats import asf, text
-from motiondb.formats.files import PathLike
-from motiondb.formats.kinematics import CHANNELS, forward
+from motiondb.formats import text
+from motiondb.formats.files import PathLike, damaged
+from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps, rotation
 from motiondb.formats.numbers import NUMBER, Cells, scan
-from motiondb.formats.recording import Recording, check_size
+from motiondb.formats.recording import TIP, Recording, check_depth, check_size
 
-USUAL_RATE = 120.0
-
-_STAMP_GRAIN = 2_000_000_000  # nanoseconds, on the coarsest file systems
+_USUAL_RATE = 120.0
+_MTIME_RESOLUTION = 2_000_000_000  # nanoseconds, on the coarsest file systems
 _TALLEST = 120  # inches; a larger figure comes from an exporter that means another unit
 _FIRST_FRAME = re.compile(rb"(?:\A|[\r\n])[ \t]*+\d++[ \t]*+[\r\n]")
 _RATE = re.compile(rb":SAMPLES-PER-SECOND[ \t]++(\S++)", re.IGNORECASE)
 _UNIT = re.compile(rb"(?:\A|[\r\n])[ \t]*+:(DEGREES|RADIANS)", re.IGNORECASE)
 _NAMED = re.compile(rb"#!OML:ASF[ \t]++([^\r\n]++)", re.IGNORECASE)
-_COMMENT = re.compile(rb"#[^\r\n]*+")
+_COMMENT = re.compile(rb"(?<!\d\.)#[^\r\n]*+")  # but not the # of 1.#IND, which is Windows's NaN
+_DOFS = dict(zip(("tx", "ty", "tz", "rx", "ry", "rz"), CHANNELS, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """A point at the start of each bone and at each tip. The skeleton has no frames yet."""
+
+    points: tuple[str, ...]
+    skeleton: Skeleton
+    dofs: tuple[tuple[str, ...], ...]
+    """For each point, its channels in the order of an AMC line."""
+    scale: float | None
+    """What the file's lengths, in inches, were multiplied by, if it says."""
+    radians: bool
+
+
+@dataclass
+class _Block:
+    """The keywords and values of one bone, or of a section such as :root."""
+
+    line: int
+    fields: dict[str, list[str]] = field(default_factory=dict)
+
+    def numbers(self, key: str, count: int, *, optional: bool = False) -> np.ndarray:
+        if optional and key not in self.fields:
+            return np.zeros(count)
+        values = [text.number(word) for word in self.fields.get(key, [])[:count]]
+        if len(values) < count or None in values:
+            raise damaged(f"the block at line {self.line} lacks {count} number(s) for `{key}`")
+        return np.array(values)
+
+    def dofs(self, key: str) -> tuple[str, ...]:
+        words = [word.lower() for word in self.fields.get(key, [])]
+        if len(set(words)) < len(words) or not set(words) <= set(_DOFS):
+            raise FormatError(
+                f"the block at line {self.line} has {key} {text.quote(' '.join(words))}; "
+                f"export with only {' '.join(_DOFS)}, each at most once"
+            )
+        return tuple(_DOFS[word] for word in words)
+
+    def axes(self, key: str, radians: bool) -> np.ndarray:
+        angles = self.numbers(key, 3, optional=True)
+        order = "".join(self.fields.get("axis", [])[3 if key == "axis" else 0 :]).upper() or "XYZ"
+        if sorted(order) != ["X", "Y", "Z"]:
+            raise damaged(f"the block at line {self.line} has axis order {text.quote(order)}")
+        matrix = np.eye(3)
+        for axis in map("XYZ".index, order):
+            matrix = rotation(axis, angles[axis] * (180 / np.pi if radians else 1)) @ matrix
+        return matrix
 
 
 def parse(path: Path, skeleton: PathLike | None) -> Recording:
-    data = text.load(path)
+    data = text.load(path.read_bytes())
     opening = _FIRST_FRAME.search(data)
     if not opening:
-        raise FormatError(
-            "no frame number on a line of its own, so it is cut off or no AMC file; check its "
-            "suffix, or copy it again"
-        )
+        raise damaged("no frame number is on a line of its own, so it may be no AMC file")
     header = data[: opening.start()]
     skeleton = Path(skeleton) if skeleton else _find_skeleton(path)
     try:
-        rig = asf.parse(text.load(skeleton))
+        rig = _parse_asf(skeleton.read_bytes())
     except OSError as error:
         raise FormatError(f"skeleton {skeleton}: {error.strerror}; check its path") from error
     except FormatError as error:
@@ -51,17 +97,19 @@ def parse(path: Path, skeleton: PathLike | None) -> Recording:
     check_size(len(rows), len(rig.points))
     unit, rate = _UNIT.search(header), _RATE.search(header)
     radians = unit[1].upper() == b"RADIANS" if unit else rig.radians
-    moving = replace(rig.skeleton, values=_values(cells, rows, rig, radians, skeleton.name))
+    values, warnings = _values(cells, rows, rig, radians, skeleton.name)
+    moving = replace(rig.skeleton, values=values)
     positions = forward(moving)
     inches = rig.scale and np.ptp(positions[0], axis=0).max() < _TALLEST
     return Recording(
         "ASF/AMC",
         positions,
         rig.points,
-        text.number(text.decode(rate[1])) if rate else USUAL_RATE,
+        text.number(rate[1]) if rate else _USUAL_RATE,
         units="in" if inches else None,
         first_frame=first_frame,
         skeleton=moving,
+        warnings=warnings,
     )
 
 
@@ -87,8 +135,8 @@ def _find_skeleton(path: Path) -> Path:
         except PermissionError:
             continue
         matches = [name for name in names if _begins_with(take, name[:-4].lower())]
-        if names and not matches and (named := _NAMED.search(text.load(path), 0, 4096)):
-            stated = re.split(r"[\\/]", text.decode(named[1]).strip().lower())[-1]
+        if names and not matches and (named := _NAMED.search(text.load(path.read_bytes()))):
+            stated = re.split(r"[\\/]", named[1].decode(errors="ignore").strip().lower())[-1]
             matches = [name for name in names if name.lower() == stated]
         if matches:
             return place / max(matches, key=len)
@@ -105,9 +153,9 @@ def _find_skeleton(path: Path) -> Path:
 
 
 def _skeletons_in(folder: Path) -> tuple[str, ...]:
-    """Listed once for all of a folder's takes, unless its stamp is too fresh to show a change."""
+    """Cached by the folder's mtime, unless that is so recent that a change might not move it."""
     status, now = folder.stat(), time.time_ns()
-    settled = now - status.st_mtime_ns > _STAMP_GRAIN
+    settled = now - status.st_mtime_ns > _MTIME_RESOLUTION
     return _listing(folder, (status.st_mtime_ns, status.st_ctime_ns, 0 if settled else now))
 
 
@@ -134,11 +182,8 @@ def _frames(cells: Cells) -> tuple[np.ndarray, int]:
     uneven = np.flatnonzero((sizes != sizes[0]) | (sizes == 0) | (cells.widths[heads] != 1))
     if len(uneven):
         frame = int(uneven[0])
-        cause = "cut off" if frame == len(heads) - 1 else "damaged or no AMC file"
-        raise FormatError(
-            f"line {cells.line(int(heads[frame]))}: the frame has {sizes[frame]} bones where the "
-            f"first has {sizes[0]}; the file is {cause}, so copy or export it again"
-        )
+        line, size = cells.line(int(heads[frame])), sizes[frame]
+        raise damaged(f"line {line}: the frame has {size} bones where the first has {sizes[0]}")
     numbers = cells.values[cells.firsts[heads]]
     jumps = np.flatnonzero(np.diff(numbers) != 1)
     if len(jumps):
@@ -154,21 +199,19 @@ def _frames(cells: Cells) -> tuple[np.ndarray, int]:
         rows, names = np.take_along_axis(rows, order, 1), np.take_along_axis(names, order, 1)
         others = np.flatnonzero((names != names[0]).any(axis=1))
         if len(others):
-            raise FormatError(
-                f"line {cells.line(int(heads[others[0]]))}: the frame names other bones than the "
-                "first; the file is damaged, so copy or export it again"
-            )
+            line = cells.line(int(heads[others[0]]))
+            raise damaged(f"line {line}: the frame names other bones than the first")
     return rows, int(numbers[0])
 
 
 def _values(
-    cells: Cells, rows: np.ndarray, rig: asf.Rig, radians: bool, skeleton: str
-) -> np.ndarray:
-    """(frames, channels), in the skeleton's order and units."""
+    cells: Cells, rows: np.ndarray, rig: Rig, radians: bool, skeleton: str
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The values as (frames, channels) in the skeleton's order and units, and any warning."""
     joints = {name.lower(): joint for joint, name in enumerate(rig.points)}
     lines: dict[int, int] = {}
     for index, row in enumerate(rows[0].tolist()):
-        name = text.decode(cells.row_text(row).split()[0])
+        name = cells.row_text(row).split()[0].decode()
         joint = joints.get(name.lower())
         if joint is None or joint in lines:
             raise FormatError(
@@ -186,30 +229,119 @@ def _values(
             f"{counts[index]}; the file is cut off or belongs to another skeleton (--skeleton, "
             "skeleton=)"
         )
-    if np.count_nonzero(cells.kinds) != rows.size:
-        raise cells.not_a_number(
-            int(np.setdiff1d(np.flatnonzero(cells.kinds), cells.firsts[rows])[0])
-        )
+    names = cells.firsts[rows]
+    cells.kinds[names], cells.values[names] = NUMBER, 0  # the bones' names are not garbage
+    warnings = cells.garbage_channels()
 
-    # For each channel: the bone's line within a frame, and its place on it; 0 if there is none.
+    # For each channel: the bone's line within a frame, and its place on it. A channel that the take
+    # lacks gets place 0, which is a bone's name and now holds 0.
     sources = [
         (lines[joint], 1 + dofs.index(name)) if joint in lines and name in dofs else (0, 0)
         for joint, dofs in enumerate(rig.dofs)
         for name in rig.skeleton.channels[joint]
     ]
     line, place = np.array(sources, np.int64).reshape(-1, 2).T
-    values = cells.values.take(cells.firsts[rows].take(line, axis=1) + place)
-    values[:, place == 0] = 0
+    values = cells.values.take(names.take(line, axis=1) + place)
+    if warnings:
+        hold_gaps(values)
     column = 0
     assert rig.skeleton.axes is not None
     for joint, channels in enumerate(rig.skeleton.channels):
         moves = 3 if channels[:3] == CHANNELS[:3] else 0
         if moves:
             shift = values[:, column : column + 3] / (rig.scale or 1)
-            # The root moves along the room's axes, and any other bone along its own.
+            # The root moves along the world's axes, and any other bone along its own.
             shift = shift @ rig.skeleton.axes[joint].T if joint else shift
             values[:, column : column + 3] = rig.skeleton.offsets[joint] + shift
         if radians:
             values[:, column + moves : column + len(channels)] *= 180 / np.pi
         column += len(channels)
-    return values
+    return values, warnings
+
+
+@lru_cache(maxsize=32)
+def _parse_asf(data: bytes) -> Rig:
+    """Cached by the file's content, so an edited skeleton is parsed again."""
+    units, root, bones, children = _sections(text.decode(data))
+    radians = "".join(units.fields.get("angle", [])).lower().startswith("rad")
+    scale = float(units.numbers("length", 1)[0]) if "length" in units.fields else None
+    if scale is not None and scale <= 0:
+        raise damaged("the unit of length is not positive")
+
+    points: list[str] = []
+    parents, offsets, dofs, axes = [], [], [], []
+    pending = [("root", -1, root.numbers("position", 3, optional=True), 1)]
+    while pending:
+        key, parent, offset, depth = pending.pop()
+        check_depth(depth)
+        if parent < 0:
+            name, reach = "root", np.zeros(3)
+            dofs.append(root.dofs("order"))
+            axes.append(root.axes("orientation", radians))
+        elif bone := bones.pop(key, None):
+            name, direction = bone.fields["name"][0], bone.numbers("direction", 3)
+            reach = direction * bone.numbers("length", 1) / (np.linalg.norm(direction) or 1)
+            dofs.append(bone.dofs("dof"))
+            axes.append(bone.axes("axis", radians))
+        else:
+            raise damaged(f"the hierarchy has bone {text.quote(key)} twice, or no data for it")
+        joint = len(points)
+        points.append(name)
+        parents.append(parent)
+        offsets.append(offset)
+        if key in children:
+            pending += [(child, joint, reach, depth + 1) for child in reversed(children[key])]
+        else:
+            points.append(name + TIP)
+            parents.append(joint)
+            offsets.append(reach)
+            dofs.append(())
+            axes.append(np.eye(3))
+    if bones:
+        raise damaged(f"bone {text.quote(next(iter(bones)))} is not in the hierarchy")
+
+    rest, frames = np.array(offsets) / (scale or 1), np.array(axes)
+    rest.flags.writeable = frames.flags.writeable = False
+    skeleton = Skeleton(tuple(parents), rest, tuple(map(_channels, dofs)), np.empty((0, 0)), frames)
+    return Rig(tuple(points), skeleton, tuple(dofs), scale, radians)
+
+
+def _channels(dofs: tuple[str, ...]) -> tuple[str, ...]:
+    """ASF lists first the rotation that is applied first; BVH lists it last."""
+    turns = tuple(name for name in reversed(dofs) if name.endswith("rotation"))
+    return turns if len(turns) == len(dofs) else CHANNELS[:3] + turns
+
+
+def _sections(content: str) -> tuple[_Block, _Block, dict[str, _Block], dict[str, list[str]]]:
+    """The units, the root, the bones by name in lower case, and each bone's children."""
+    blocks = {":units": _Block(1), ":root": _Block(1)}
+    bones: list[_Block] = []
+    children: dict[str, list[str]] = {}
+    section = ""
+    for number, line in enumerate(re.split(r"\r\n?|\n", content), 1):
+        words = re.sub(r"#.*", "", line).split()
+        if not words:
+            continue
+        key = words[0].lower()
+        if key.startswith(":"):
+            section = key
+            blocks[section] = _Block(number)
+        elif section == ":bonedata" and key == "begin":
+            bones.append(_Block(number))
+            check_size(1, len(bones))
+        elif section == ":bonedata" and bones:
+            bones[-1].fields[key] = words[1:]
+        elif section == ":hierarchy" and len(words) > 1:
+            children.setdefault(key, []).extend(word.lower() for word in words[1:])
+        elif section in blocks:
+            blocks[section].fields[key] = words[1:]
+    if "root" not in children:
+        raise FormatError(
+            "no :hierarchy from the root, so it is cut off or no ASF file; copy it again, or "
+            "name another with --skeleton (skeleton=)"
+        )
+    for bone in bones:
+        if not bone.fields.get("name"):
+            raise damaged(f"the bone at line {bone.line} has no name")
+    named = {bone.fields["name"][0].lower(): bone for bone in bones}
+    return blocks[":units"], blocks[":root"], named, children

@@ -9,13 +9,21 @@ from typing import BinaryIO
 
 import numpy as np
 
+from motiondb.body.coordinates import AXES
 from motiondb.body.skeleton import Skeleton
 from motiondb.errors import FormatError
 from motiondb.formats import text
-from motiondb.formats.kinematics import CHANNELS, forward, without_axes
+from motiondb.formats.files import damaged
+from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps, without_axes
 from motiondb.formats.numbers import scan
-from motiondb.formats.rates import rate_of
-from motiondb.formats.recording import TIP, Recording, check_depth, check_size
+from motiondb.formats.recording import (
+    TIP,
+    Recording,
+    check_depth,
+    check_size,
+    fewer_frames,
+    rate_of,
+)
 from motiondb.motion import Motion
 
 _HIERARCHY = re.compile(rb"\bHIERARCHY\b|\bROOT\b", re.IGNORECASE)
@@ -30,11 +38,15 @@ _TOKEN = re.compile(
     | (?P<open>{) | (?P<close>}) | (?P<skip>HIERARCHY|(?:\#|//)[^\r\n]*+) | (?P<other>\S++))""",
     re.IGNORECASE | re.VERBOSE,
 )
+# BVH has no place for the up axis, and other programs reject comments. So `write` follows the last
+# brace with these blanks and then a space for each step along AXES, which those programs skip.
+_UP_MARK = " \t \t\t"
+_UP = re.compile(rb"}%b( {0,5})[\r\n]" % _UP_MARK.encode())
 _SCALES = ("Xscale", "Yscale", "Zscale")
 
 
 def parse(path: Path) -> Recording:
-    data = text.load(path)
+    data = text.load(path.read_bytes())
     opening = _HIERARCHY.search(data, 0, 4096)
     if not opening:
         raise FormatError("no HIERARCHY at its start, so this is no BVH file; check its suffix")
@@ -45,17 +57,17 @@ def parse(path: Path) -> Recording:
             "off or holds only a rig, so export it again with its animation"
         )
     names, rig = _hierarchy(data[: header.start() + 1], opening.start())
-    frames = text.number(text.decode(header[1]))
+    frames = text.number(header[1])
     if frames is None or frames < 0:
-        raise FormatError(
-            f"line {text.line_at(data, header.start(1))}: {text.quote(header[1])} is no number "
-            "of frames; correct it"
-        )
+        line = text.line_at(data, header.start(1))
+        raise damaged(f"line {line}: {text.quote(header[1])} is no number of frames")
     check_size(int(frames), len(names))
-    values = _frames(data, header.end(), int(frames), sum(map(len, rig.channels)))
+    values, warnings = _frames(data, header.end(), int(frames), sum(map(len, rig.channels)))
     check_size(len(values), len(names))
     skeleton = _without_scales(replace(rig, values=values))
-    return Recording("BVH", forward(skeleton), names, _rate(header[2]), skeleton=skeleton)
+    up = AXES[len(mark[1])] if (mark := _UP.match(data, header.start())) else None
+    positions, fps = forward(skeleton), _rate(header[2])
+    return Recording("BVH", positions, names, fps, skeleton=skeleton, up=up, warnings=warnings)
 
 
 @lru_cache(maxsize=16)
@@ -70,10 +82,10 @@ def _hierarchy(data: bytes, start: int) -> tuple[tuple[str, ...], Skeleton]:
 
     def wrong(token: re.Match[bytes], cause: str) -> FormatError:
         line = text.line_at(data, token.end() - 1)
-        return FormatError(f"line {line}: {text.quote(token[0])} {cause}; export the file again")
+        return damaged(f"line {line}: {text.quote(token[0])} {cause}")
 
     for token in _TOKEN.finditer(data, start):
-        kind, words = token.lastgroup, text.decode(token[0]).split()
+        kind, words = token.lastgroup, token[0].decode().split()
         if kind == "skip":
             continue
         if not named and (kind == "joint" or (kind == "tip" and inside)):
@@ -102,9 +114,7 @@ def _hierarchy(data: bytes, start: int) -> tuple[tuple[str, ...], Skeleton]:
             if len(words) - 2 != int(words[1]) or not set(channels[-1]) <= {*CHANNELS, *_SCALES}:
                 raise wrong(token, f"does not name {words[1]} known channels")
     if inside:
-        raise FormatError(
-            f"joint {text.quote(names[inside[-1]])} lacks its closing brace; export the file again"
-        )
+        raise damaged(f"joint {text.quote(names[inside[-1]])} lacks its closing brace")
     if not any(channels):
         raise FormatError("no joint has CHANNELS; export the file again with its animation")
     rest = np.array(offsets, np.float64)
@@ -112,31 +122,24 @@ def _hierarchy(data: bytes, start: int) -> tuple[tuple[str, ...], Skeleton]:
     return tuple(names), Skeleton(tuple(parents), rest, tuple(channels), np.empty((0, 0)))
 
 
-def _frames(data: bytes, start: int, stated: int, width: int) -> np.ndarray:
-    """(frames, channels). More rows than stated are kept: only fewer suggest a loss."""
+def _frames(data: bytes, start: int, stated: int, width: int) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The values as (frames, channels), and any warning. More rows than stated are kept."""
     cells = scan(data, start)
     uneven = np.flatnonzero(cells.widths != width)
     # Some exporters wrap a frame over several lines; then the total must be exact.
     if len(uneven) and (len(cells.values) != stated * width or len(uneven) < len(cells.widths) / 2):
         row = int(uneven[0])
-        cut = row == len(cells.widths) - 1 and cells.widths[row] < width
-        raise FormatError(
-            f"line {cells.line(row)} has {cells.widths[row]} values for {width} channels; "
-            f"the file is {'cut off' if cut else 'damaged'}, so copy or export it again"
-        )
-    if cells.kinds.any():
-        raise cells.not_a_number(int(np.flatnonzero(cells.kinds)[0]))
+        raise damaged(f"line {cells.line(row)} has {cells.widths[row]} values for {width} channels")
     values = cells.values.reshape(-1, width)
-    if len(values) < stated:
-        raise FormatError(
-            f"the header states {stated:,} frames but {len(values):,} follow; the file is cut "
-            "off, so copy or export it again"
-        )
-    return values
+    if fewer := fewer_frames(stated, len(values)):
+        raise damaged(*fewer)
+    if warnings := cells.garbage_channels():
+        hold_gaps(values)
+    return values, warnings
 
 
 def _rate(frame_time: bytes) -> float | None:
-    written = text.decode(frame_time).replace(",", ".")
+    written = frame_time.decode().replace(",", ".")
     step = text.number(written)
     if step is None or step <= 0:
         return None
@@ -161,14 +164,16 @@ def write(motion: Motion, file: BinaryIO) -> None:
             "the motion has points but no rig, and BVH needs one; write .c3d, .trc, .csv or .npy"
         )
     skeleton = without_axes(motion.skeleton)
-    lines, order = _outline(motion.points, skeleton)
+    lines, order = _hierarchy_lines(motion.points, skeleton)
     bounds = np.cumsum([0, *map(len, skeleton.channels)])
     columns = [column for joint in order for column in range(bounds[joint], bounds[joint + 1])]
+    if motion.up:
+        lines[-1] += _UP_MARK + " " * AXES.index(motion.up)
     lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / motion.fps:.15f}"]
     text.save(file, lines, text.rows(skeleton.values[:, columns], " "))
 
 
-def _outline(points: tuple[str, ...], skeleton: Skeleton) -> tuple[list[str], list[int]]:
+def _hierarchy_lines(points: tuple[str, ...], skeleton: Skeleton) -> tuple[list[str], list[int]]:
     """The lines of the hierarchy, and the joints in the order in which they appear there."""
     children: dict[int, list[int]] = {}
     for joint, parent in enumerate(skeleton.parents):

@@ -1,264 +1,260 @@
-"""Reading C3D files.
-
-ezc3d parses the parameters and events. The samples are a plain array, which is read where the
-header places it and checked against the file's size: ezc3d scrambles them without a word where
-header and parameters disagree, and needs over ten times their size in memory.
-"""
+"""C3D files: a header block, a section of parameters, and an array of samples."""
 
 import math
 import re
 import struct
-import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
+from motiondb.body.coordinates import AXES
 from motiondb.errors import FormatError, NotMotionError
-from motiondb.formats import markers
-from motiondb.formats.c3d_worker import worker
-from motiondb.formats.rates import rate_of
-from motiondb.formats.recording import Recording, check_size
+from motiondb.formats import markers, text
+from motiondb.formats.files import damaged
+from motiondb.formats.recording import Recording, check_size, fewer_frames, rate_of
 from motiondb.motion import Event, Motion
 
 BLOCK = 512
-KEY, INTEL, _DEC, _MIPS = 0x50, 84, 85, 86
+KEY, INTEL, DEC, MIPS = 0x50, 84, 85, 86
 WORD_MAX = 0xFFFF
 
-_OPENING = 1024 * BLOCK  # more than the header and the parameters can fill
+_LONGEST_PREAMBLE = 1024 * BLOCK  # more than the header and the parameters can fill
 _OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 _POSE = "_4X4"
-_AGAIN = "copy it again, or export it anew as C3D or TRC"
+_SOFTWARE = "motiondb"
+_MOST = 255  # entries along a parameter's dimension, and blocks of parameters
+_LONGEST = 127  # bytes in a name, so that 255 of them fit one parameter
+
+Group = dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
 class _Header:
-    points: int
-    analog: int
-    """Analog samples after each frame's points."""
-    first: int
-    last: int
-    scale: float
-    """Negative where samples are floats; else what a 16-bit sample is multiplied by."""
-    start: int
-    rate: float
-    events: int
-    dec: bool
+    def __init__(self, data: bytes) -> None:
+        if len(data) < 2 or data[1] != KEY or data[0] < 2:
+            raise FormatError("it does not begin as a C3D file does; check its suffix")
+        self.parameters = (data[0] - 1) * BLOCK + 4  # the offset of the first record
+        if len(data) < self.parameters:
+            raise damaged("the file ends before its parameters")
+        self.processor = data[self.parameters - 1]
+        self.order = ">" if self.processor == MIPS else "<"
+        words = struct.unpack_from(f"{self.order}151H", data)
+        self.points, self.analog, self.first, self.last = words[1:5]
+        self.start = (words[8] - 1) * BLOCK  # the offset of the samples
+        # A negative scale means that samples are floats. A positive one multiplies integers.
+        self.scale, _, self.rate = self.floats(data[12:24]).tolist()
+        if self.start < self.parameters or not math.isfinite(self.scale) or not self.scale:
+            raise damaged("its header gives no start or scale for the samples")
+        times = self.floats(data[304:376])[: words[150] if words[149] == 12345 else 0].tolist()
+        self.events = list(zip(times, _strings(data[396 : 396 + 4 * len(times)], 4), strict=True))
+
+    def floats(self, data: bytes | np.ndarray) -> np.ndarray:
+        """Bytes, or 32-bit words, as floats. DEC swaps their halves and adds 2 to the exponent."""
+        words = np.frombuffer(data, "<u4") if isinstance(data, bytes) else data
+        if self.processor == DEC:
+            return ((words << 16) | (words >> 16)).view(np.float32) / 4
+        return words.view(f"{self.order}f4")
 
     def frame_bytes(self, points: int) -> int:
         return (4 * points + self.analog) * (4 if self.scale < 0 else 2)
 
 
+def _strings(data: bytes, width: int) -> list[str]:
+    """Fixed-width strings, without their padding."""
+    data = re.sub(rb"[\x00-\x1f]", b" ", data)
+    lines = b"".join(b" %b\n" % data[at : at + width] for at in range(0, len(data), width or 1))
+    return [line.strip() for line in text.decode(lines).split("\n")[:-1]] if data else []
+
+
 class _Parameters:
-    """Lists of values, joined with their continuations: LABELS, LABELS2, LABELS3 and so on."""
+    """Values by `GROUP:NAME`, joined with their continuations: LABELS, LABELS2 and so on."""
 
-    def __init__(self, values: dict[str, list[Any]]) -> None:
-        self._values = values
+    def __init__(self, data: bytes, header: _Header) -> None:
+        self._header = header
+        groups, records = {}, []
+        at, stop = header.parameters, min(header.start, len(data))
+        # A record is its name's length, its group's number, its name, and the step to the next.
+        # The section ends at the first record that does not fit, since some writers leave junk.
+        while at + 2 <= stop and data[at]:
+            length, group = struct.unpack_from("2b", data, at)
+            link = at + 2 + abs(length)
+            if link + 4 > stop:
+                break
+            name = data[at + 2 : link].decode("latin-1").strip().upper()
+            step, kind, rank = struct.unpack_from(f"{header.order}HbB", data, link)
+            shape, begin = data[link + 4 : link + 4 + rank], link + 4 + rank
+            if group < 0:
+                groups[-group] = name
+            elif (end := begin + abs(kind) * math.prod(shape)) <= stop:
+                records.append((group, name, (kind, shape[0] if shape else 1, slice(begin, end))))
+            at = link + step if step else stop
+        self._data = data
+        self._records = {f"{groups.get(group)}:{name}": value for group, name, value in records}
 
-    def _joined(self, key: str) -> list[Any]:
-        joined, part = list(self._values.get(key, [])), 2
-        while f"{key}{part}" in self._values:
-            joined += self._values[f"{key}{part}"]
-            part += 1
-        return joined
+    def _parts(self, key: str) -> list[tuple[int, int, bytes]]:
+        parts = []
+        for name in (f"{key}{part if part > 1 else ''}" for part in range(1, 258)):
+            if name not in self._records:
+                break
+            kind, width, span = self._records[name]
+            parts.append((kind, width, self._data[span]))
+        return parts
 
-    def words(self, key: str, count: int = 0) -> list[str]:
-        """At least `count` of them, blank where the file has too few."""
-        words = [_printable(value) for value in self._joined(key) if isinstance(value, str)]
-        return words + [""] * (count - len(words))
+    def strings(self, key: str, fewest: int = 1) -> list[str]:
+        """At least `fewest` of them, blank where the file has too few."""
+        parts = (_strings(data, width) for kind, width, data in self._parts(key) if kind == -1)
+        strings = [string for part in parts for string in part]
+        return strings + [""] * (fewest - len(strings))
 
     def numbers(self, key: str) -> list[float]:
-        values = (value for value in self._joined(key) if not isinstance(value, str))
+        values: list[float] = []
+        for kind, _, data in self._parts(key):
+            if kind == 4:
+                values += self._header.floats(data).tolist()
+            elif kind in (1, 2):
+                values += np.frombuffer(data, f"{self._header.order}u{kind}").tolist()
         return [value if math.isfinite(value) else 0 for value in values]
 
-    def whole(self, key: str) -> int:
-        """A count, which may be a float or an unsigned 16-bit word, or two words, low first."""
+    def count(self, key: str) -> int:
+        """A count, which may be a float, an unsigned 16-bit word, or two words, the low first."""
         low, high, *_ = *self.numbers(key), 0, 0
         return int(low) if low > WORD_MAX else (int(low) & WORD_MAX) + (int(high) << 16)
 
 
 def parse(path: Path) -> Recording:
     with path.open("rb") as file:
-        opening = file.read(_OPENING)
-        header = _header(opening)
-        held = path.stat().st_size - header.start
-        if held < 0:
-            raise FormatError(f"the file ends within its parameters, so it is cut off; {_AGAIN}")
-        answer = _ask(opening, header)
-        parameters = _Parameters(answer["parameters"])
-        posed = any(name.endswith(_POSE) for name in parameters.words("MATRICES:LABELS"))
-        first, positions, names = (_segments if posed else _markers)(file, header, parameters, held)
+        preamble = file.read(_LONGEST_PREAMBLE)
+        header = _Header(preamble)
+        size = path.stat().st_size - header.start
+        if size < 0:
+            raise damaged("the file ends within its parameters")
+        parameters = _Parameters(preamble, header)
+        first, counts = _stated_frames(header, parameters, size)
+        if any(name.endswith(_POSE) for name in parameters.strings("ROTATION:LABELS")):
+            positions, names = _segments(file, header, parameters, counts[0], size)
+        else:
+            positions, names = _markers(file, header, parameters, counts, size)
 
-    stated = (*parameters.numbers("POINT:RATE")[:1], header.rate)
-    fps = next((rate_of(1 / rate, 1e-7 / rate) for rate in stated if 0 < rate < math.inf), None)
-    events = _events(parameters, answer["events"][: header.events], fps or 0, first)
-    events = [
-        (event, whose) for event, whose in events if fps and 0 <= event.frame < len(positions)
-    ]
+    rates = (*parameters.numbers("POINT:RATE")[:1], header.rate)
+    fps = next((rate_of(1 / rate, 1e-7 / rate) for rate in rates if 0 < rate < math.inf), None)
+    screen_up = parameters.strings("POINT:Y_SCREEN")[0].lower()
+    ours = parameters.strings("MANUFACTURER:SOFTWARE")[0] == _SOFTWARE
     recording = Recording(
         "C3D",
         positions,
         names,
         fps,
-        units=parameters.words("POINT:UNITS", 1)[0],
-        events=tuple(event for event, _ in events),
-        event_people=tuple(whose for _, whose in events),
+        units=parameters.strings("POINT:UNITS")[0],
         first_frame=first,
+        up=screen_up if ours and screen_up in AXES else None,
+        up_hint="+y" if screen_up in ("+y", "y") else "+z",
+        warnings=fewer_frames(counts[0], len(positions)),
     )
-    recording = markers.tidy(recording)
+    if fps:
+        recording = recording.with_events(_events(header, parameters, fps, first))
+    recording = markers.clean(recording)
     markers.check_rigid(recording.positions, recording.points)
     return recording
 
 
-_Points = tuple[int, np.ndarray, tuple[str, ...]]
-"""The first frame's number, the positions, and the points' names."""
+def _stated_frames(header: _Header, parameters: _Parameters, size: int) -> tuple[int, list[int]]:
+    """The first frame's number, and the frame counts that the file suggests, the surest first."""
+    first, span = header.first, header.last - header.first + 1
+    start, end = (parameters.count(f"TRIAL:ACTUAL_{edge}_FIELD") for edge in ("START", "END"))
+    frames, long = parameters.count("POINT:FRAMES"), parameters.count("POINT:LONG_FRAMES")
+    agrees = header.last in (WORD_MAX, end & WORD_MAX) or span == end - start + 1
+    if end > WORD_MAX and end >= start and agrees:  # the header's 16 bits have overflowed
+        first, counts = start, [end - start + 1]
+    elif first + long - 1 > WORD_MAX:
+        counts = [long]
+    else:
+        # Past 16 bits, some writers stop counting and others wrap round.
+        present = size // (header.frame_bytes(header.points) or 1)
+        wrapped = frames + ((present - frames) & ~WORD_MAX)
+        counts = [frames, span, present if WORD_MAX in (header.last, frames) else wrapped]
+    counts = [n for n in counts if n > 0] or [0]
+    check_size(counts[0], 1)
+    return first, counts
 
 
-def _markers(file: BinaryIO, header: _Header, parameters: _Parameters, held: int) -> _Points:
-    first, frames, points = _extent(header, parameters, held)
-    file.seek(header.start)
-    positions = _samples(file, header, frames, points)
-    names = _names(parameters, points)
-    outputs = {name for kind in _OUTPUTS for name in parameters.words(f"POINT:{kind}")}
-    labels = parameters.words("POINT:LABELS", points)
-    kept = [point for point in range(points) if not labels[point] or labels[point] not in outputs]
+def _markers(
+    file: BinaryIO, header: _Header, parameters: _Parameters, counts: list[int], size: int
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The positions, NaN where the residual is negative, and the names."""
+    frames, points = _shape(header, parameters.count("POINT:USED"), counts, size)
+    check_size(frames, points)
+    labels = parameters.strings("POINT:LABELS", points)[:points]
+    outputs = {name for kind in _OUTPUTS for name in parameters.strings(f"POINT:{kind}")} - {""}
+    kept = [point for point, label in enumerate(labels) if label not in outputs]
     if not kept:
         raise NotMotionError("it holds no markers, only model outputs; export its trajectories")
-    if len(kept) < points:
-        positions = positions[:, kept]
-    return first, positions, tuple(names[point] for point in kept)
+    positions = np.empty((frames, points, 3), np.float32)
+    frame_bytes = header.frame_bytes(points)
+    step = max(1, (1 << 22) // frame_bytes)  # analog channels can dwarf the points: read in chunks
+    file.seek(header.start)
+    for chunk in np.split(positions, range(step, frames, step)):
+        data = file.read(len(chunk) * frame_bytes)
+        if len(data) < len(chunk) * frame_bytes:
+            raise damaged("the file shrank while it was read")
+        rows = np.frombuffer(data, "<u4" if header.scale < 0 else f"{header.order}i2")
+        words = rows.reshape(len(chunk), -1)[:, : 4 * points].reshape(-1, points, 4)
+        samples = header.floats(words) if header.scale < 0 else words * header.scale
+        chunk[:] = np.where(samples[..., 3:] < 0, np.nan, samples[..., :3])
+    names = _names(labels, parameters.strings("POINT:DESCRIPTIONS", points)[:points])
+    return positions[:, kept] if len(kept) < points else positions, tuple(names[n] for n in kept)
 
 
-def _segments(file: BinaryIO, header: _Header, parameters: _Parameters, held: int) -> _Points:
+def _shape(header: _Header, used: int, counts: list[int], size: int) -> tuple[int, int]:
+    """The counts of frames and points. Where the file gives several, its size decides."""
+    widths = [n for n in dict.fromkeys((header.points, used)) if n]
+    if not widths:
+        raise NotMotionError(
+            "it holds no markers, only analog channels or rotations; export it with 3-D points"
+        )
+    for frames, points in product(counts, widths):
+        if 0 <= size - frames * header.frame_bytes(points) <= BLOCK:
+            return frames, points
+    if widths != [header.points]:
+        raise damaged(
+            f"its header states {header.points} points and its parameters {used}, and neither "
+            "fits its size"
+        )
+    present, rest = divmod(size, header.frame_bytes(header.points))
+    # A capture that was stopped early keeps its planned count, but ends with a whole frame.
+    if present < counts[0] and (rest or not present):
+        raise damaged(
+            f"the header states {counts[0]:,} frames but the file ends in frame {present + 1:,}"
+        )
+    if not counts[0]:
+        raise damaged("its last frame comes before its first")
+    return min(counts[0], present), header.points
+
+
+def _segments(
+    file: BinaryIO, header: _Header, parameters: _Parameters, frames: int, size: int
+) -> tuple[np.ndarray, tuple[str, ...]]:
     """Theia3D stores no markers, but a 4 × 4 pose for each segment, with its origin at the joint.
 
     A pose is 16 floats, column by column, and a reliability that is negative in a gap.
     """
-    labels = parameters.words("MATRICES:LABELS")
-    first, frames = _span(header, parameters, held)
+    labels = parameters.strings("ROTATION:LABELS")
     check_size(frames, len(labels))
-    start, size = (parameters.whole("MATRICES:DATA_START") - 1) * BLOCK, frames * len(labels) * 68
-    fits = frames > 0 and header.start <= start <= header.start + held - size
-    if not fits or parameters.whole("MATRICES:USED") != len(labels):
-        raise FormatError(f"its segments' poses do not fit the file, so it is cut off; {_AGAIN}")
-    if parameters.whole("MATRICES:RATIO") > 1:
+    start, length = (parameters.count("ROTATION:DATA_START") - 1) * BLOCK, frames * len(labels) * 68
+    fits = frames > 0 and header.start <= start <= header.start + size - length
+    if not fits or parameters.count("ROTATION:USED") != len(labels):
+        raise damaged("its segments' poses do not fit the file")
+    if parameters.count("ROTATION:RATIO") > 1:
         raise FormatError("it has several poses for each frame; export it with one")
     file.seek(start)
-    words = np.frombuffer(file.read(size), "<u4").reshape(frames, len(labels), 17)
-    poses = _floats(words, header.dec)
+    poses = header.floats(file.read(length)).reshape(frames, len(labels), 17)
     positions = np.where(poses[..., 16:] < 0, np.nan, poses[..., 12:15])
-    return first, positions, tuple(label.removesuffix(_POSE) for label in labels)
+    return positions, tuple(label.removesuffix(_POSE) for label in labels)
 
 
-def _header(data: bytes) -> _Header:
-    if len(data) < 2 or data[1] != KEY or data[0] < 2:
-        raise FormatError("it does not begin as a C3D file does; check its suffix")
-    at = (data[0] - 1) * BLOCK + 3
-    if len(data) <= at:
-        raise FormatError(f"the file ends before its parameters, so it is cut off; {_AGAIN}")
-    if data[at] == _MIPS:
-        raise FormatError(
-            "its numbers are in SGI/MIPS order, which ezc3d cannot read; save it as an Intel C3D"
-        )
-    points, analog, first, last, _, _, block = struct.unpack_from("<5HIH", data, 2)
-    dec = data[at] == _DEC
-    scale, _, rate = _floats(np.frombuffer(data, "<u4", 3, 12), dec).tolist()
-    if block <= data[0] or not math.isfinite(scale) or not scale:
-        raise FormatError(f"its header gives no start or scale for the samples; {_AGAIN}")
-    key, events = struct.unpack_from("<2H", data, 298)
-    start = (block - 1) * BLOCK
-    return _Header(points, analog, first, last, scale, start, rate, events * (key == 12345), dec)
-
-
-def _floats(words: np.ndarray, dec: bool) -> np.ndarray:
-    """32-bit words as floats. DEC's have their halves swapped, and an exponent larger by 2."""
-    if not dec:
-        return words.view("<f4")
-    return ((words << 16) | (words >> 16)).view(np.float32) / 4
-
-
-def _ask(opening: bytes, header: _Header) -> dict[str, Any]:
-    """Have ezc3d read a copy of the header and the parameters."""
-    # With no frames it invents labels and units, and it crashes on rotations that are not there.
-    stub = re.sub(rb"([\x08\xf8][\x80-\xff])ROTATION", rb"\1MATRICES", opening[: header.start])
-    stub += b"\1" * (2 * header.frame_bytes(header.points) + 8 * BLOCK)
-    with tempfile.TemporaryDirectory(prefix="motiondb-") as folder:
-        path = Path(folder, "parameters.c3d")
-        path.write_bytes(stub)
-        answer = worker().ask(str(path))
-    if "error" in answer:
-        cause = _printable(re.split(r"[.:\n]", answer["error"])[0])[:80]
-        raise FormatError(f"ezc3d cannot read its parameters ({cause}); {_AGAIN}")
-    return answer
-
-
-def _span(header: _Header, parameters: _Parameters, held: int) -> tuple[int, int]:
-    """The first frame's number and the stated count of frames, given `held` bytes of data."""
-    first, frames = header.first, header.last - header.first + 1
-    start, end = (parameters.whole(f"TRIAL:ACTUAL_{edge}_FIELD") for edge in ("START", "END"))
-    long = parameters.whole("POINT:LONG_FRAMES")
-    agrees = header.last in (WORD_MAX, end & WORD_MAX) or frames == end - start + 1
-    if end > WORD_MAX and end >= start and agrees:
-        first, frames = start, end - start + 1  # the header's 16 bits have overflowed
-    elif first + long - 1 > WORD_MAX:
-        frames = long
-    elif header.last == WORD_MAX and header.points:
-        frames = max(frames, held // header.frame_bytes(header.points))
-    return first, frames
-
-
-def _extent(header: _Header, parameters: _Parameters, held: int) -> tuple[int, int, int]:
-    """The first frame's number, and the counts of frames and points that are really there."""
-    first, frames = _span(header, parameters, held)
-    points, used = header.points, parameters.whole("POINT:USED")
-    if not points and not used:
-        raise NotMotionError(
-            "it holds no markers, only analog channels or rotations; export it with 3-D points"
-        )
-    if used and used != points:
-        fitting = [n for n in (points, used) if 0 <= held - frames * header.frame_bytes(n) <= BLOCK]
-        if not any(fitting):
-            raise FormatError(
-                f"its header states {points} points and its parameters {used}, and neither fits "
-                f"its size, so the markers would be scrambled; {_AGAIN}"
-            )
-        points = next(filter(None, fitting))
-    check_size(frames, points)
-    present, rest = divmod(held, header.frame_bytes(points))
-    # A capture that was stopped early keeps its planned length, but ends with a whole frame.
-    if present < frames and (rest or not present):
-        raise FormatError(
-            f"the header states {frames:,} frames but the file ends in frame {present + 1:,}, so "
-            f"it is cut off; {_AGAIN}"
-        )
-    if frames <= 0:
-        raise FormatError(f"its last frame comes before its first; {_AGAIN}")
-    return first, min(frames, present), points
-
-
-def _samples(file: BinaryIO, header: _Header, frames: int, points: int) -> np.ndarray:
-    """(frames, points, 3) float32, NaN where the residual is negative."""
-    positions = np.empty((frames, points, 3), np.float32)
-    size = header.frame_bytes(points)
-    step = max(1, (1 << 22) // size)
-    for start in range(0, frames, step):
-        count = min(step, frames - start)
-        data = file.read(count * size)
-        if len(data) < count * size:
-            raise FormatError(f"the file shrank while it was read; {_AGAIN}")
-        rows = np.frombuffer(data, "<u4" if header.scale < 0 else "<i2").reshape(count, -1)
-        words = rows[:, : 4 * points].reshape(count, points, 4)
-        samples = _floats(words, header.dec) if header.scale < 0 else words * header.scale
-        positions[start : start + count] = np.where(samples[..., 3:] < 0, np.nan, samples[..., :3])
-    return positions
-
-
-def _names(parameters: _Parameters, points: int) -> tuple[str, ...]:
+def _names(labels: list[str], descriptions: list[str]) -> tuple[str, ...]:
     """The labels, or the descriptions where the labels are those cut to four characters."""
-    labels = parameters.words("POINT:LABELS", points)[:points]
-    descriptions = parameters.words("POINT:DESCRIPTIONS", points)[:points]
 
     def letters(name: str) -> str:
         return re.sub(r"[\W_]", "", name).upper()
@@ -267,47 +263,33 @@ def _names(parameters: _Parameters, points: int) -> tuple[str, ...]:
         0 < len(label) <= 4 and letters(description).startswith(letters(label))
         for label, description in zip(labels, descriptions, strict=True)
     ]
-    if sum(cut) >= 0.8 * points:
+    if sum(cut) >= 0.8 * len(labels):
         labels = [full or label for label, full in zip(labels, descriptions, strict=True)]
     return tuple(label or f"*{point + 1}" for point, label in enumerate(labels))
 
 
 def _events(
-    parameters: _Parameters, in_header: list[tuple[float, str]], fps: float, first: int
+    header: _Header, parameters: _Parameters, fps: float, first: int
 ) -> list[tuple[Event, str]]:
-    """Each event, and whose it is."""
-    times = parameters.numbers("EVENT:TIMES")
-    count = min(parameters.whole("EVENT:USED"), len(times) // 2)
-    if not count:
-        return [
-            (markers.event(markers.frame_at(time, fps, first), _printable(label)), "")
-            for time, label in in_header
-            if math.isfinite(time)
-        ]
-    labels, contexts, people = (
-        parameters.words(f"EVENT:{key}", count) for key in ("LABELS", "CONTEXTS", "SUBJECTS")
+    """Each event and its person's name, from the EVENT group or else from the header."""
+    times = parameters.numbers("EVENT:TIMES")  # pairs of minutes and seconds
+    used = min(parameters.count("EVENT:USED"), len(times) // 2)
+    texts = (parameters.strings(f"EVENT:{key}", used) for key in ("LABELS", "CONTEXTS", "SUBJECTS"))
+    rows = list(
+        zip((60 * times[2 * n] + times[2 * n + 1] for n in range(used)), *texts, strict=False)
     )
-    frames = [
-        markers.frame_at(60 * times[2 * n] + times[2 * n + 1], fps, first) for n in range(count)
+    return [
+        (markers.event(markers.frame_at(seconds, fps, first), label, context), whose)
+        for seconds, label, context, whose in rows or [(*e, "", "") for e in header.events]
+        if math.isfinite(seconds)
     ]
-    return [(markers.event(frames[n], labels[n], contexts[n]), people[n]) for n in range(count)]
-
-
-def _printable(text: str) -> str:
-    """Without padding, control characters, or the surrogates that stand for stray bytes."""
-    return re.sub(r"[\ud800-\udfff]", "\ufffd", re.sub(r"[\x00-\x1f]", " ", text)).strip()
-
-
-_MOST = 255  # entries along a parameter's dimension, and blocks of parameters
-_LONGEST = 127  # bytes in a name, so that 255 of them fit one parameter
-
-Group = dict[str, np.ndarray]
 
 
 def write(motion: Motion, file: BinaryIO) -> None:
+    """In Intel byte order, with float samples and no analog channels."""
     first = min(max(motion.first_frame, 1), 2**31 - 1 - len(motion))  # C3D counts from 1
     last = first + len(motion) - 1
-    blocks = len(_parameters(_groups(motion, first, last, start=0))) // BLOCK
+    blocks = len(_section(_groups(motion, first, last, start=0))) // BLOCK
     # Where the numbers pass 16 bits, the TRIAL group has them and the header only their count.
     span = (first, last) if last <= WORD_MAX else (1, min(len(motion), WORD_MAX))
     header = struct.pack(
@@ -318,7 +300,7 @@ def write(motion: Motion, file: BinaryIO) -> None:
     samples[..., :3] = positions
     samples[np.isnan(positions).any(axis=2)] = (0, 0, 0, -1)
     file.write(header.ljust(BLOCK, b"\0"))
-    file.write(_parameters(_groups(motion, first, last, start=2 + blocks)))
+    file.write(_section(_groups(motion, first, last, start=2 + blocks)))
     file.write(samples.data)
     file.write(bytes(-samples.nbytes % BLOCK))
 
@@ -341,6 +323,7 @@ def _groups(motion: Motion, first: int, last: int, *, start: int) -> dict[str, G
     groups = {
         "POINT": point,
         "ANALOG": {"USED": _words(0), "RATE": np.array(0, "<f4")},
+        "MANUFACTURER": {"SOFTWARE": _text([_SOFTWARE])[0]},
         "FORCE_PLATFORM": {"USED": _words(0)},
         "TRIAL": {
             "ACTUAL_START_FIELD": _words([first & WORD_MAX, first >> 16]),
@@ -379,7 +362,7 @@ def _continued(name: str, rows: np.ndarray) -> Group:
     }
 
 
-def _parameters(groups: dict[str, Group]) -> bytes:
+def _section(groups: dict[str, Group]) -> bytes:
     """The parameter section, in whole blocks."""
 
     def record(number: int, name: str, body: bytes) -> bytes:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from motiondb.errors import FormatError, NotMotionError
-from motiondb.formats import motive, text
-from motiondb.formats.grid import Line
+from motiondb.formats import text
+from motiondb.formats.cells import from_cell
+from motiondb.formats.grid import Columns, Line
 from motiondb.formats.recording import check_size
 from motiondb.limits import MAX_NAME_BYTES, MAX_POINTS
 
@@ -15,12 +15,20 @@ _UNIT = re.compile(
     r"(.*?)[ _]?(?:[(\[]([^()\[\]]{1,12})[)\]]|(?<=[ _])([mc]?m|m?s|sec))", re.I | re.S
 )
 _LENGTH = re.compile(r"[mcd]?m|in(ch(es)?)?|ft|(milli|centi|deci)?met(er|re)s?", re.I)
+_CONFIDENCE = r"visibility|visible|presence|conf(?:idence)?|score|likelihood|prob(?:ability)?"
+_CONFIDENCE += r"|tracked|tracking_?state"
 _AXIS_LAST = re.compile(
-    r"""(?P<name>.+?) (?:[ _.:/-]pos(?:ition)?|(?-i:Pos(?:ition)?))?
-    [ _.:/(\[-]? (?P<axis>[xyz]) (?:[)\]]|pos(?:ition)?)?""",
+    rf"""(?P<name>.+?) (?:[ _.:/-]pos(?:ition)?|(?-i:Pos(?:ition)?))?
+    [ _.:/(\[-]? (?P<axis>[xyz]|{_CONFIDENCE}) (?:[)\]]|pos(?:ition)?|[ _]?level)?""",
     re.I | re.S | re.VERBOSE,
 )
-_AXIS_FIRST = re.compile(r"(?P<axis>[xyz])[ _.:/-]?(?P<name>.+)", re.I | re.S)
+_AXIS_FIRST = re.compile(
+    rf"(?P<axis>[xyz]|{_CONFIDENCE}|[cv](?=_?\d+$))[ _.:/-]?(?P<name>.+)", re.I | re.S
+)
+_AXIS = re.compile(rf"[xyz]|{_CONFIDENCE}", re.I)
+_NUMBERED = re.compile(r"(?:[vx]|col(?:umn)?[ _]?)?(\d{1,5})", re.I)
+_WHO = "body|person|subject|skeleton|track(ing)?|player|user|actor"
+_PERSON = re.compile(rf"({_WHO})[ _.]?(id|idx|index|#|no|name)?|id", re.I)
 _FRAME = re.compile(r"(frames?|field)[ _.]?(#|no\.?|nr|num(ber)?|id|idx|index)?", re.I)
 _TIME = re.compile(r"t|time[ _]?(stamp)?|sec(ond)?s", re.I)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -31,43 +39,44 @@ _QUANTITY = re.compile(
 )
 _SYMBOL = re.compile(r"[fmcagq]|f\d", re.I)
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "ns": 1e-9}
+# OptiTrack's Motive exports a person as measured markers, model markers and bones; best first.
+_MOTIVE_KINDS = ("marker", "bone marker", "bone")
 
 Heading = tuple[str, str]
-"""A column's point, and its axis in lower case. Both are empty for any other column."""
+"""A column's point, and its axis or word for confidence in lower case. Else both are empty."""
 _OTHER: Heading = ("", "")
+Found = tuple[Columns, Line]
+"""A table's columns, and the last line of its header."""
 
 
-@dataclass(frozen=True)
-class Columns:
-    names: tuple[str, ...]
-    triples: Sequence[Sequence[int]]
-    units: str | None
-    frame: int | None
-    time: int | None
-    seconds: float | None
-    """In one unit of the time column, where its heading says."""
-    width: int
-    delimiter: str
-    stop: int
-    """Where in the text the headings end."""
-
-
-def inline(lines: Sequence[Line]) -> Columns | None:
+def inline(lines: Sequence[Line]) -> Found | None:
     """From a row of headings such as `Hips_x`, `Hips.X (mm)` or `x_Hips`, with any units below."""
     for row, line in enumerate(lines):
-        titles = [_with_unit(text.from_cell(cell))[0] for cell in _cells(line)]
+        titles = [_with_unit(from_cell(cell))[0] for cell in _cells(line)]
         units, last = _units(lines, row)
         for pattern in (_AXIS_LAST, _AXIS_FIRST):
             headings = [
                 (found["name"], found["axis"].lower()) if found else _OTHER
                 for found in map(pattern.fullmatch, titles)
             ]
-            if columns := _columns(headings, line, units, last):
-                return columns
+            if columns := _columns(headings, line, units):
+                return columns, last
     return None
 
 
-def stacked(lines: Sequence[Line]) -> Columns | None:
+def numbered(line: Line) -> Found | None:
+    """From headings that count the columns, as pandas (0, 1, 2) and R (V1, V2, V3) write them."""
+    found = [_NUMBERED.fullmatch(cell) for cell in _cells(line)]
+    numbers = [int(match[1]) for match in found if match]
+    if len(numbers) % 3 or numbers not in (list(range(n, n + len(numbers))) for n in (0, 1)):
+        return None
+    points = ((str(n // 3), "xyz"[n % 3]) for n in range(len(numbers)))
+    headings = [next(points) if match else _OTHER for match in found]
+    columns = _columns(headings, line, [_with_unit(cell)[1] for cell in _cells(line)])
+    return (columns, line) if columns else None
+
+
+def stacked(lines: Sequence[Line]) -> Found | None:
     """From a row of X, Y and Z with the points' names above it, and perhaps their units below.
 
     OptiTrack's Motive puts more rows between: the names' row opens with `Name`, and the last says
@@ -75,7 +84,7 @@ def stacked(lines: Sequence[Line]) -> Columns | None:
     """
     for row, line in enumerate(lines[1:], 1):
         titles = (_with_unit(cell)[0].lower() for cell in _cells(line))
-        axes = [title if title in ("x", "y", "z") else "" for title in titles]
+        axes = [title if _AXIS.fullmatch(title) else "" for title in titles]
         if not {"x", "y", "z"} <= set(axes):
             continue
         above = [_over(axes, other) for other in reversed(lines[:row])]
@@ -83,18 +92,41 @@ def stacked(lines: Sequence[Line]) -> Columns | None:
         titled = (n for n in full if lines[row - 1 - n].words[0].lower() == "name")
         names = above[next(chain(titled, full), 0)]
         units, last = _units(lines, row)
-        repeats = motive.redundant(lines[:row], names)
+        repeats = _redundant(lines[:row], names)
         headings, name, opening = [], "", next(filter(None, axes))
         for column, (axis, given, kind) in enumerate(zip(axes, names, above[0], strict=True)):
             name = given or (name if axis != opening else "")
             wanted = axis and name and kind.lower() != "rotation" and column not in repeats
             headings.append((name, axis) if wanted else _OTHER)
-        return _columns(headings, line, units, last, above=names)
+        columns = _columns(headings, line, units, above=names)
+        return (columns, last) if columns else None
     return None
 
 
+def _redundant(header: Sequence[Line], names: Sequence[str]) -> set[int]:
+    """In a Motive export, the columns of a person who is also there in a better kind.
+
+    Bones share names with markers that are elsewhere, such as LThigh, so the two must not mix.
+    """
+    types = next((line.cells for line in header if line.words[0].lower() == "type"), [])
+    columns = [
+        (column, name.rpartition(":")[0], _MOTIVE_KINDS.index(kind.lower()))
+        for column, (name, kind) in enumerate(zip(names, types, strict=False))
+        if kind.lower() in _MOTIVE_KINDS and not name.lower().startswith("unlabeled")
+    ]
+    best: dict[str, int] = {}
+    for _, person, rank in columns:
+        best[person] = min(rank, best.get(person, rank))
+    local = any(re.search(r"(?i)coordinate space\W+local", line.content) for line in header)
+    if local and _MOTIVE_KINDS.index("bone") in best.values():
+        raise FormatError(
+            "its bones are placed relative to their parents; export it with global coordinates"
+        )
+    return {column for column, person, rank in columns if rank > best[person]}
+
+
 def _over(axes: list[str], line: Line) -> list[str]:
-    """What `line` has in each column. Blanks do not show columns, so there a name goes to an X."""
+    """The cell of `line` above each column. Where blanks separate cells, each name is over an X."""
     cells = _cells(line)
     if not line.delimiter and 0 <= (spare := len(cells) - axes.count("x")) <= 2:
         names = iter(cells[spare:])
@@ -116,7 +148,7 @@ def _units(lines: Sequence[Line], row: int) -> tuple[list[str], Line]:
 
 
 def _cells(line: Line) -> list[str]:
-    """None of an overlong row or heading, so that matching them stays cheap."""
+    """The cells, without those past the limits of count and length, so that matching stays fast."""
     if len(line.cells) > 16 * MAX_POINTS:
         check_size(1, len(line.words) // 3)
     return [
@@ -132,12 +164,12 @@ def _with_unit(cell: str) -> tuple[str, str]:
 
 
 def _columns(
-    headings: list[Heading], line: Line, units: list[str], last: Line, *, above: Sequence[str] = ()
+    headings: list[Heading], line: Line, units: list[str], *, above: Sequence[str] = ()
 ) -> Columns | None:
     unfinished: dict[str, dict[str, int]] = {}
     points: list[tuple[str, list[int]]] = []
     for column, (name, axis) in enumerate(headings):
-        if axis:
+        if axis in ("x", "y", "z"):
             begun = unfinished.setdefault(name, {})
             begun[axis] = column
             if len(begun) == 3:
@@ -172,8 +204,16 @@ def _columns(
     titles = [
         _with_unit(cell or over)[0] for cell, over in zip_longest(_cells(line), above, fillvalue="")
     ]
-    frame = next((n for n, title in enumerate(titles) if _FRAME.fullmatch(title)), None)
-    time = next((n for n, title in enumerate(titles) if _TIME.fullmatch(title)), None)
+    frame, time, person = (
+        next((n for n, title in enumerate(titles) if pattern.fullmatch(title)), None)
+        for pattern in (_FRAME, _TIME, _PERSON)
+    )
+    index = {name: point for point, (name, _) in enumerate(places)}
+    confidences = [
+        (index[name], column, 0.5 if axis.startswith(("v", "pres")) else 0.3)
+        for column, (name, axis) in enumerate(headings)
+        if name in index and axis not in ("x", "y", "z")
+    ]
     return Columns(
         tuple(name for name, _ in places),
         [own for _, own in places],
@@ -181,9 +221,10 @@ def _columns(
         frame,
         time,
         None if time is None else _SECONDS.get(units[time].lower()),
+        person,
+        confidences,
         len(line.cells),
         line.delimiter,
-        last.stop,
     )
 
 

@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +68,7 @@ def parse(
             raise FormatError("the file holds no frames; export it again with its motion")
         if recording.skeleton and not np.isfinite(recording.positions).all():
             raise FormatError("an offset or channel is absurdly large; export the file again")
-        return replace(recording, usual_up=recording.usual_up or entry.up)
+        return recording
 
 
 def to_motion(

@@ -11,6 +11,11 @@ from motiondb.errors import FormatError, MotionDBError
 PathLike = str | os.PathLike[str]
 
 
+def damaged(cause: str) -> FormatError:
+    """The error for a file that only a new copy or export can mend."""
+    return FormatError(f"{cause}; the file is cut off or damaged, so copy or export it again")
+
+
 @contextmanager
 def naming(path: PathLike) -> Iterator[Path]:
     """Put the file's name before any error raised within, and make the system's errors ours."""

@@ -1,23 +1,24 @@
-"""What the tables have in common: header lines, a grid of numbers below, and its frames."""
+"""What all tables share: header lines, and rows of numbers that become a `Recording`."""
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from motiondb.errors import FormatError
-from motiondb.formats import text
-from motiondb.formats.numbers import BLANKS, EMPTY, NUMBER, WORD, scan
-from motiondb.formats.recording import check_size
+from motiondb.formats import markers, text
+from motiondb.formats.files import damaged
+from motiondb.formats.numbers import EMPTY, GAP_WORDS, NUMBER, WORD, hashes, scan, split
+from motiondb.formats.recording import Recording, check_size, fewer_frames, rate_of
 
 _LINE = re.compile(rb'(?m)^[ \t,;|"\r]*+[^\n][^\n]*+')  # one with something in a cell
 _LONGEST_HEADER = 1 << 21
 _SPARSEST = 20  # how many times larger than the file's own cells their grid may be
+_MOST_PEOPLE = 64
+_UNSEEN_WORDS = b"false nottracked not_tracked untracked lost"
 
 
 @dataclass(frozen=True)
@@ -30,22 +31,11 @@ class Line:
 
     @cached_property
     def delimiter(self) -> str:
-        bare = re.sub(r'"[^"]*+"', "", self.content)
-        likeliest = max("\t;|", key=bare.count)
-        # Commas give way to any of the others that is about as common: they may be decimal marks.
-        if bare.count(likeliest) * 3 >= max(bare.count(","), 1):
-            return likeliest
-        return "," if "," in bare else BLANKS
+        return text.delimiter(self.content)
 
     @cached_property
     def cells(self) -> list[str]:
-        try:
-            row = next(
-                csv.reader([self.content], delimiter=self.delimiter or " ", skipinitialspace=True)
-            )
-        except csv.Error:
-            return [self.content]
-        return [cell.strip() for cell in row]
+        return split(self.content, self.delimiter)
 
     @property
     def words(self) -> list[str]:
@@ -64,15 +54,30 @@ class Line:
         )
 
 
-def load(path: Path) -> bytes:
-    data = text.load(path)
-    return data if b"\n" in data else data.replace(b"\r", b"\n")
+@dataclass(frozen=True)
+class Columns:
+    """What the columns of a table hold."""
+
+    names: tuple[str, ...]
+    triples: Sequence[Sequence[int]]
+    """Each point's x, y and z columns."""
+    units: str | None = None
+    frame: int | None = None
+    time: int | None = None
+    seconds: float | None = None
+    """In one unit of the time column, where its heading says."""
+    person: int | None = None
+    confidences: Sequence[tuple[int, int, float]] = ()
+    """A point, the column of its confidence, and the value below which the point is a gap."""
+    width: int | None = None
+    """How many columns have a heading."""
+    delimiter: str = text.BLANKS
 
 
 def lines(data: bytes, start: int = 0, *, most: int | None = None) -> Iterator[Line]:
     """The lines from `start` on that are not blank."""
     for found in islice(_LINE.finditer(data, start), most):
-        content = text.decode(found[0][:_LONGEST_HEADER]).replace("\r", "")
+        content = found[0][:_LONGEST_HEADER].decode(errors="ignore").replace("\r", "")
         yield Line(found.start(), found.end(), content)
 
 
@@ -80,64 +85,126 @@ class Grid:
     """The rows of `data[start:stop]`, which may be ragged. `stated` is the header's row count."""
 
     def __init__(
-        self,
-        data: bytes,
-        start: int,
-        stop: int | None,
-        delimiter: str,
-        *,
-        stated: float | None = None,
+        self, data: bytes, start: int, stop: int | None, delimiter: str, stated: float | None = None
     ) -> None:
         check_size(int(stated or 0), 1)
-        self.cells = scan(data, start, stop, delimiter=delimiter)
-        self.cells.empty_gap_words()
-        self.rows = len(self.cells.widths)
+        self.cells = cells = scan(data, start, stop, delimiter=delimiter)
+        words = np.flatnonzero(cells.kinds == WORD)
+        gaps = words[np.isin(cells.values[words], hashes(GAP_WORDS))]
+        cells.kinds[gaps], cells.values[gaps] = EMPTY, np.nan
+        self.rows = len(cells.widths)
         if not self.rows:
-            raise FormatError(
-                "no rows of numbers follow the header; the file is cut off, so copy it again"
-            )
-        self.width = int(self.cells.widths.max())
+            raise damaged("no rows of numbers follow the header")
+        self.width = int(cells.widths.max())
         self._stated = stated
         self._open_ended = stop is None and not data[-80:].rstrip(b" \t").endswith((b"\n", b"\r"))
 
-    def positions(self, columns: Sequence[Sequence[int]]) -> np.ndarray:
-        """(rows, points, 3) from each point's x, y and z columns."""
-        check_size(self.rows, len(columns))
-        wanted = np.array(columns, np.int64).reshape(-1, 3)
+    def recording(
+        self, format: str, columns: Columns, fps: float | None, first_frame: int = 1
+    ) -> Recording:
+        """The points in these columns. `fps` is the header's, and `first_frame` the default."""
+        check_size(self.rows, len(columns.triples))
+        wanted = np.array(columns.triples, np.int64)
+        self._check_no_wider(columns.width or self.width)
         self._check_ends(wanted)
-        return self.numbers(wanted.ravel()).reshape(self.rows, -1, 3)
+        kinds, values = self._take(wanted.ravel())
+        warnings = fewer_frames(self._stated, self.rows)
+        if (words := kinds == WORD).any():
+            row, column = np.nonzero(words)
+            values[words] = np.nan
+            warnings += self.cells.garbage(self.cells.firsts[row] + wanted.ravel()[column])
+        positions = values.reshape(self.rows, -1, 3)
+        self._hide_unseen(positions, columns.confidences)
+        numbers = self._clock(columns.frame, required=True)
+        if numbers is not None and ((numbers % 1).any() or np.abs(numbers).max() > 1e15):
+            numbers = None
+        times = self._clock(columns.time, required=numbers is None or not fps)
 
-    def numbers(self, columns: np.ndarray) -> np.ndarray:
-        """(rows, columns), NaN where a cell is empty or a row ends early."""
+        def of_rows(rows: np.ndarray | slice) -> Recording:
+            own = None if times is None else times[rows]
+            frames = _frames(None if numbers is None else numbers[rows], own, len(positions[rows]))
+            rate = fps if own is None else _rate(own, frames, columns.seconds, fps)
+            differs = f"the header states {fps:g} Hz but the times give {rate:g} Hz" if fps else ""
+            recording = Recording(
+                format,
+                self._spread(positions[rows], frames, np.arange(self.rows)[rows]),
+                columns.names,
+                rate,
+                units=columns.units,
+                first_frame=first_frame if numbers is None else int(numbers[rows][0]),
+                warnings=(*warnings, differs) if fps and rate != fps else warnings,
+            )
+            return markers.clean(recording)
+
+        people = self._people(columns.person, positions)
+        if not people:
+            return of_rows(slice(None))
+        by_person = {name: of_rows(rows) for name, rows in people.items()}
+        return replace(next(iter(by_person.values())), by_person=by_person)
+
+    def _take(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cells' kinds and values as (rows, columns). Cells past a row's end are empty."""
         cells = self.cells
         if (cells.widths == self.width).all() and columns.max() < self.width:
-            kinds = cells.kinds.reshape(self.rows, -1).take(columns, axis=1)
-            values = cells.values.reshape(self.rows, -1).take(columns, axis=1)
-        else:
-            absent = columns >= cells.widths[:, None]
-            index = cells.firsts[:, None] + columns
-            kinds, values = (
-                cells.kinds.take(index, mode="clip"),
-                cells.values.take(index, mode="clip"),
+            kinds, values = cells.kinds.reshape(self.rows, -1), cells.values.reshape(self.rows, -1)
+            return kinds.take(columns, axis=1), values.take(columns, axis=1)
+        index, absent = cells.firsts[:, None] + columns, columns >= cells.widths[:, None]
+        kinds, values = cells.kinds.take(index, mode="clip"), cells.values.take(index, mode="clip")
+        kinds[absent], values[absent] = EMPTY, np.nan
+        return kinds, values
+
+    def _clock(self, column: int | None, *, required: bool) -> np.ndarray | None:
+        """Each row's frame number or time, or None if the column holds something else."""
+        if column is None:
+            return None
+        kinds, values = (each[:, 0] for each in self._take(np.array([column])))
+        lacking = np.flatnonzero((kinds != NUMBER) | (np.abs(values) > 1e30))
+        if not len(lacking):
+            return values
+        row, widths = int(lacking[0]), self.cells.widths
+        if len(lacking) > self.rows / 2 or not required:
+            return None
+        if len(lacking) > 1 or not 0 < row < self.rows - 1 or widths[row] < widths[row - 1]:
+            raise self.cells.not_a_number(
+                int(self.cells.firsts[row] + min(column, widths[row] - 1))
             )
-            kinds[absent], values[absent] = EMPTY, np.nan
-        if (kinds == WORD).any():
-            row, column = np.argwhere(kinds == WORD)[0]
-            raise cells.not_a_number(int(cells.firsts[row] + columns[column]))
+        values[row] = (values[row - 1] + values[row + 1]) / 2  # one garbage cell
         return values
 
-    def column(self, column: int) -> np.ndarray | None:
-        """(rows,) frame numbers or times, or None if the column mostly holds something else."""
-        cells = self.cells
-        index = cells.firsts + np.minimum(column, cells.widths - 1)
-        lacking = np.flatnonzero((cells.widths <= column) | (cells.kinds[index] != NUMBER))
-        if len(lacking) > self.rows / 2:
-            return None
-        if len(lacking):
-            raise cells.not_a_number(int(index[lacking[0]]))
-        return cells.values[index]
+    def _hide_unseen(
+        self, positions: np.ndarray, confidences: Sequence[tuple[int, int, float]]
+    ) -> None:
+        """Make a point a gap where its confidence is low. Columns of only zeros were not filled."""
+        if not confidences:
+            return
+        points, columns, thresholds = map(np.array, zip(*confidences, strict=True))
+        kinds, values = self._take(columns)
+        words = kinds == WORD
+        values[words] = ~np.isin(values[words], hashes(_UNSEEN_WORDS))
+        if len(given := values[values > 0]):
+            row, column = np.nonzero(values < thresholds * (100 if np.median(given) > 10 else 1))
+            positions[row, points[column]] = np.nan
 
-    def check_no_wider(self, width: int) -> None:
+    def _people(self, column: int | None, positions: np.ndarray) -> dict[str, np.ndarray]:
+        """Each person's rows if there are several: by their ids, or else as they take turns."""
+        if column is not None:
+            # Ids are compared as text: a Kinect's have more digits than a float holds.
+            ids = np.array([self.cells.cell_text(row, column)[:80] for row in range(self.rows)])
+            names = [name for name in dict.fromkeys(ids.tolist()) if name]
+            if 1 < len(names) <= min(_MOST_PEOPLE, self.rows / 2):
+                return {name: np.flatnonzero(ids == name) for name in names}
+        # One person's rows are most like the next row. Those of n people are like the nth after.
+        starts = np.arange(0, self.rows - 4, self.rows // 32 + 1)
+        poses = positions[starts + np.arange(5)[:, None], :: positions.shape[1] // 16 + 1]
+        steps = np.abs(poses[1:] - poses[0]).sum(axis=3).reshape(4, -1)
+        steps = steps[:, (steps > 0).all(axis=0)]
+        if len(starts) >= 8 and steps.size:
+            moved = np.sort(steps)[:, steps.shape[1] // 2]
+            for count in (n for n in (2, 3, 4) if moved[n - 1] < moved[0] / 5):
+                return {str(n + 1): np.arange(n, self.rows, count) for n in range(count)}
+        return {}
+
+    def _check_no_wider(self, width: int) -> None:
         """Numbers beyond the header's last column mean that the columns have shifted."""
         if self.width <= width:
             return
@@ -155,21 +222,21 @@ class Grid:
             )
 
     def _check_ends(self, columns: np.ndarray) -> None:
-        """A row may lack its last points, but not part of one, nor any if blanks part the cells."""
+        """A row may lack whole points at its end, unless only blanks separate its cells."""
         cells, needed = self.cells, int(columns.max()) + 1
         widths = cells.widths.clip(max=needed)
         if self._open_ended:
             short = widths[-1] < (widths[:-1].min() if self.rows > 1 else needed)
             if short or (self.rows < (self._stated or 0) and cells.widths[-1] < self.width):
-                raise FormatError(
-                    f"line {cells.line(self.rows - 1)} ends early; the file is cut off, so copy or "
-                    "export it again"
-                )
+                raise damaged(f"line {cells.line(self.rows - 1)} ends early")
         broken = np.zeros(needed + 1, bool)
         broken[columns[:, 0] + 1] = broken[columns[:, 1] + 1] = True
         broken[needed] = False
         wrong = broken[widths] & (cells.kinds[cells.firsts + widths - 1] != EMPTY)
-        if cells.delimiter == BLANKS or self.rows * needed > _SPARSEST * len(cells.values) + 1e6:
+        if (
+            cells.delimiter == text.BLANKS
+            or self.rows * needed > _SPARSEST * len(cells.values) + 1e6
+        ):
             wrong = widths < needed
         if wrong.any():
             row = int(np.flatnonzero(wrong)[0])
@@ -178,7 +245,7 @@ class Grid:
                 "tells which are missing; export it again with a tab or NaN for each gap"
             )
 
-    def spread(self, positions: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    def _spread(self, positions: np.ndarray, frames: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Put each row at its frame, counted from 0, so that frames left out become gaps."""
         steps = np.diff(frames)
         wrong = np.flatnonzero(steps < 1)
@@ -186,27 +253,53 @@ class Grid:
             wrong = np.array([steps.argmax()])
         if len(wrong):
             raise FormatError(
-                f"line {self.cells.line(int(wrong[0]) + 1)}: its frame or time does not follow on "
-                "from the row before; keep one take of one person in a file, in order"
+                f"line {self.cells.line(int(rows[wrong[0] + 1]))}: its frame or time does not "
+                "follow on from the row before; keep one take in a file, in order"
             )
-        if frames[-1] == self.rows - 1:
+        if frames[-1] == len(rows) - 1:
             return positions
         check_size(int(frames[-1]) + 1, positions.shape[1])
         spread = np.full((int(frames[-1]) + 1, *positions.shape[1:]), np.nan)
         spread[frames.astype(np.int64)] = positions
         return spread
 
-    def numbered(self, column: int) -> tuple[np.ndarray, int] | None:
-        """Each row's frame from 0 and the first one's number, if the column holds frame numbers.
 
-        Numbers that all rise by the same step are those of a take that was thinned out.
-        """
-        numbers = self.column(column)
-        if numbers is None or (numbers % 1).any() or np.abs(numbers).max() > 1e15:
-            return None
+def _frames(numbers: np.ndarray | None, times: np.ndarray | None, rows: int) -> np.ndarray:
+    """Each row's frame, from 0, by its frame number or else by its time."""
+    if numbers is not None:
+        # Numbers that all rise by multiples of one step are those of a downsampled take.
         frames = numbers.astype(np.int64) - int(numbers[0])
-        step = int(np.gcd.reduce(frames))
-        return (frames // step if step else np.arange(self.rows)), int(numbers[0])
+        return frames // step if (step := int(np.gcd.reduce(frames))) else np.arange(rows)
+    if times is None or rows < 2 or (usual := np.median(steps := np.diff(times))) <= 0:
+        return np.arange(rows)  # there is no clock, or it is too coarse to tell frames apart
+    single = steps <= 1.5 * usual + _resolution(times)  # a longer step has skipped frames
+    counts = np.where(single, 1, np.rint(steps / steps[single].mean()))
+    return np.concatenate([[0], np.cumsum(np.where(steps < 0, 0, np.nan_to_num(counts)))])
+
+
+def _resolution(times: np.ndarray) -> float:
+    """The last decimal place that the times use."""
+    return next((10.0**-n for n in range(9) if (times.round(n) == times).all()), 1e-9)
+
+
+def _rate(
+    times: np.ndarray, frames: np.ndarray, seconds: float | None, stated: float | None
+) -> float | None:
+    """The rate that the times give. The stated one stands unless regular times contradict it."""
+    span = float(frames[-1])
+    step = float(times[-1] - times[0]) / span if span > 0 else 0
+    if step <= 1e-30 or (seconds is None and step >= 1):  # such times cannot be seconds
+        return stated
+    jitter = float(np.abs(times - times[0] - frames * step).max())
+    # In a long column, the jitter shows how much rounding there was; in a short one it may not.
+    tolerance = max(3 * jitter, _resolution(times) if len(times) < 10 else 1e-9) / span
+    regular, step, tolerance = jitter <= step, step * (seconds or 1), tolerance * (seconds or 1)
+    if stated:
+        # Some writers add up a rounded step, such as 0.017 at 60 Hz.
+        errors = abs(1 / stated - step), abs(round(1 / stated, 3) - step)
+        if not regular or min(errors) <= tolerance + 0.01 * step:
+            return stated
+    return rate_of(step, tolerance)
 
 
 def triples(start: int, count: int) -> list[range]:

@@ -34,8 +34,17 @@ def forward(skeleton: Skeleton) -> np.ndarray:
     return positions
 
 
+def hold_gaps(values: np.ndarray) -> None:
+    """Give each NaN in (frames, channels) its channel's last value, since a rig has no gaps."""
+    for channel in np.flatnonzero(np.isnan(values).any(axis=0)):
+        lost = np.isnan(values[:, channel])
+        if len(known := np.flatnonzero(~lost)):
+            before = np.searchsorted(known, np.flatnonzero(lost)).clip(1) - 1
+            values[lost, channel] = values[known[before], channel]
+
+
 def rotation(axis: int, degrees: np.ndarray | float) -> np.ndarray:
-    """Turns about the X, Y or Z axis (0, 1 or 2), shaped (*degrees.shape, 3, 3)."""
+    """Rotation matrices about the X, Y or Z axis (0, 1 or 2), shaped (*degrees.shape, 3, 3)."""
     angles = np.radians(degrees)
     u, v = (axis + 1) % 3, (axis + 2) % 3
     matrices = np.zeros((*angles.shape, 3, 3))
@@ -90,7 +99,7 @@ def _forward(
     poses: np.ndarray,
     positions: np.ndarray,
 ) -> None:
-    """`poses[1 + joint]` is [G | p], and `poses[0]` is the room's.
+    """`poses[1 + joint]` is [G | p], and `poses[0]` is the world frame.
 
     Sines come from a Taylor series, good to 10⁻¹¹ within a quarter turn. That vectorises, and
     gives the same bits on every machine, so that a file has one content hash.

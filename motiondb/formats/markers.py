@@ -1,6 +1,7 @@
 """What the marker formats have in common: gaps, repeated labels, stated units and events."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -20,12 +21,12 @@ _SIDE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _ROOT = re.compile(r"pelvis|root|hips?|mid.?hips?|hip.?cent..|spine.?base", re.IGNORECASE)
-_MOST_CHANGE = 0.14
+_MOST_CHANGE = 0.14  # of a distance between markers, from one frame to the next
 _NEAR_ZERO = 1e-30
 
 
-def tidy(recording: Recording) -> Recording:
-    """Make 0,0,0 a gap, and leave out model outputs and the empty copies of a repeated label.
+def clean(recording: Recording) -> Recording:
+    """Make 0,0,0 a gap, leave out model outputs, and resolve repeated labels.
 
     A pelvis that never leaves 0,0,0 is no gap: it is the origin of the other joints.
     """
@@ -47,7 +48,45 @@ def tidy(recording: Recording) -> Recording:
         raise FormatError("it holds no markers, only model outputs; export its trajectories")
     if len(kept) < len(names):
         recording = recording.keep(kept)
-    return replace(recording, units=_credible(recording.units, recording.positions))
+    units = _credible(recording.units, recording.positions)
+    return replace(recording, units=units, points=_unlabel_strays(recording))
+
+
+def _unlabel_strays(recording: Recording) -> tuple[str, ...]:
+    """The names, with `*n` for a copy of a repeated label that does not move with the body.
+
+    A marker on the body keeps its distance to some of the other moving markers. Copies that do so
+    about equally, such as a knee's two markers under labels that were cut short, keep their name.
+    """
+    names, counts = list(recording.points), Counter(recording.points)
+    unique = [n for n, name in enumerate(names) if counts[name] == 1 and not name.startswith("*")]
+    if len(counts) == len(names) or 2 * len(unique) < max(len(counts), 6):
+        return recording.points  # where most labels repeat, they are several people's
+    sample = recording.positions[:: -(-len(recording.positions) // 64)].astype(np.float64)
+    others = sample[:, unique[:: -(-len(unique) // 64)]]
+    travel = np.nan_to_num(np.linalg.norm(_spread(others), axis=1))
+    others = others[:, travel >= np.quantile(travel, 0.75) / 4]
+    for name in (name for name, count in counts.items() if count > 1):
+        copies = np.flatnonzero([other == name for other in names])
+        distances = np.linalg.norm(sample[:, copies, None] - others[:, None], axis=3)
+        drift = np.sort(_spread(distances), axis=1)[:, :2].mean(axis=1)  # NaN sorts last
+        typical = np.fmin.reduce(np.fmax.reduce(np.fmin.reduce(distances, axis=0), axis=1))
+        steady = drift <= 2 * np.fmin.reduce(drift) + 0.02 * typical
+        seen = np.isfinite(sample[:, copies, 0]).sum(axis=0) * steady
+        for point in copies[2 * seen < seen.max()]:
+            names[point] = f"*{point + 1}"
+    return tuple(names)
+
+
+def _quantile(values: np.ndarray, share: float, fewest: int) -> np.ndarray:
+    """Along the first axis, ignoring NaN; NaN for under `fewest`. `np.nanquantile` is too slow."""
+    seen = np.count_nonzero(~np.isnan(values), axis=0)
+    found = np.take_along_axis(np.sort(values, axis=0), (seen[None] * share).astype(int), axis=0)
+    return np.where(seen >= fewest, found[0], np.nan)
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    return _quantile(values, 0.95, 5) - _quantile(values, 0.05, 5)
 
 
 def _credible(stated: str | None, positions: np.ndarray) -> str | None:
@@ -64,7 +103,7 @@ def _credible(stated: str | None, positions: np.ndarray) -> str | None:
 
 
 def writable(motion: Motion) -> np.ndarray:
-    """The positions, with a joint that really lies at 0,0,0 moved off it lest it read as a gap."""
+    """The positions, with any joint at exactly 0,0,0 nudged, so that it is not read as a gap."""
     if motion.skeleton is None:
         return motion.positions
     positions = motion.positions.copy()
@@ -103,10 +142,8 @@ def check_rigid(positions: np.ndarray, names: Sequence[str]) -> None:
     before, after = np.sqrt(
         sum((c[..., None] - c[..., None, :]) ** 2 for c in np.moveaxis(pairs, 3, 0))
     )
-    change = np.sort(2 * np.abs(after - before) / (after + before), axis=0)  # NaN goes last
-    seen = np.count_nonzero(~np.isnan(change), axis=0)
-    usual = np.take_along_axis(change, seen[None] * 3 // 4, axis=0)[0]
-    steadiest = np.sort(np.where(seen >= 8, usual, np.inf), axis=1)[:, 1]
+    change = _quantile(2 * np.abs(after - before) / (after + before), 0.75, 8)
+    steadiest = np.sort(change, axis=1)[:, 1]
     steadiest = steadiest[np.isfinite(steadiest)]
     if len(steadiest) >= 4 and np.quantile(steadiest, 0.25) > _MOST_CHANGE:
         raise FormatError(

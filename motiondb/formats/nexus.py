@@ -1,25 +1,18 @@
 """Vicon's text export: sections such as Devices, Events, Model Outputs and Trajectories."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 
-import numpy as np
-
-from motiondb.errors import FormatError, NotMotionError
+from motiondb.errors import NotMotionError
 from motiondb.formats import grid, markers, text
 from motiondb.formats.columns import stacked
+from motiondb.formats.files import damaged
 from motiondb.formats.recording import Recording
 from motiondb.motion import Event
 
 _TITLE = re.compile(rb'(?m)^ *+"?([A-Za-z]++(?: [A-Za-z]++)*+)[ \t,;"\r]*+$')
-_SECTIONS = (
-    b"trajectories",
-    b"model outputs",
-    b"devices",
-    b"events",
-    b"joints",
-    b"segments",
-    b"analog",
-)
+_SECTIONS = b"trajectories,model outputs,devices,events,joints,segments,analog".split(b",")
 
 
 def recognises(data: bytes, head: list[grid.Line]) -> bool:
@@ -42,36 +35,19 @@ def parse(data: bytes) -> Recording:
         )
     start, stop = sections[b"trajectories"]
     head = list(grid.lines(data, start, most=12))
-    columns = stacked(head[1:])
-    if columns is None:
-        raise FormatError(
-            "no marker names and X, Y, Z headings follow Trajectories; the file is cut off or "
-            "damaged, so copy or export it again"
-        )
-    table = grid.Grid(data, columns.stop, stop, columns.delimiter)
-    table.check_no_wider(columns.width)
-    frames, first_frame = table.numbered(columns.frame or 0) or (np.arange(table.rows), 1)
-    positions = table.spread(table.positions(columns.triples), frames)
+    if not (headed := stacked(head[1:])):
+        raise damaged("no marker names and X, Y, Z headings follow Trajectories")
+    columns, last = headed
     rate = re.search(r"\d+(?:[.,]\d+)?", head[0].content)
     fps = text.number(rate[0]) if rate else None
-    events = (
-        _events(data, *sections[b"events"], fps, first_frame)
-        if fps and b"events" in sections
-        else []
+    table = grid.Grid(data, last.stop, stop, columns.delimiter)
+    recording = table.recording(
+        "Vicon Nexus table", replace(columns, frame=columns.frame or 0), fps
     )
-    events = [(event, whose) for event, whose in events if 0 <= event.frame < len(positions)]
-    return markers.tidy(
-        Recording(
-            "Vicon Nexus table",
-            positions,
-            columns.names,
-            fps,
-            units=columns.units,
-            events=tuple(event for event, _ in events),
-            event_people=tuple(whose for _, whose in events),
-            first_frame=first_frame,
-        )
-    )
+    if fps and b"events" in sections:
+        events = data[slice(*sections[b"events"])]
+        recording = recording.with_events(_events(events, fps, recording.first_frame))
+    return replace(recording, up_hint="+z")
 
 
 def _opens_section(data: bytes, title: re.Match[bytes]) -> bool:
@@ -80,14 +56,9 @@ def _opens_section(data: bytes, title: re.Match[bytes]) -> bool:
     return title[1].lower() in _SECTIONS or bool(below and below.numeric and len(below.words) <= 2)
 
 
-def _events(
-    data: bytes, start: int, stop: int | None, fps: float, first_frame: int
-) -> list[tuple[Event, str]]:
-    """From rows of subject, context, name and time."""
-    events = []
-    for line in grid.lines(data[start:stop]):
+def _events(section: bytes, fps: float, first_frame: int) -> Iterator[tuple[Event, str]]:
+    """Each event and its person's name, from rows of subject, context, name and time."""
+    for line in grid.lines(section):
         if len(line.cells) >= 4 and (seconds := text.number(line.cells[3])) is not None:
             whose, context, label = line.cells[:3]
-            frame = markers.frame_at(seconds, fps, first_frame)
-            events.append((markers.event(frame, label, context), whose))
-    return events
+            yield markers.event(markers.frame_at(seconds, fps, first_frame), label, context), whose

@@ -1,23 +1,24 @@
-"""The one parser of numbers in text. Its results are correctly rounded, like `float`'s."""
+"""The tokenizer for rows of numbers in text. Its results are correctly rounded, like `float`'s."""
 
-import re
+import csv
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 
 import numpy as np
 
 from motiondb.errors import FormatError
-from motiondb.formats.text import line_at, quote
+from motiondb.formats.text import BLANKS, line_at, quote
 from motiondb.numeric.jit import exact_kernel
 
 NUMBER, EMPTY, WORD, _LONG = 0, 1, 2, 3
 """What a cell holds."""
-BLANKS = ""
-"""The delimiter of text in which any run of spaces and tabs parts the cells."""
 
 _POWERS = np.array([float(10**n) for n in range(23)])  # all that float64 holds exactly
-_GAP_WORDS = b"nan -nan +nan na n/a #n/a null none nan(ind) -nan(ind) 1.#qnan -1.#ind"
+_LARGEST_CHANNEL = 1e9
+GAP_WORDS = (
+    b"nan -nan +nan na n/a #n/a null none nan(ind) -nan(ind) 1.#qnan -1.#ind "
+    b"inf -inf +inf infinity -infinity 1.#inf -1.#inf #div/0! #num! #ref! #value!"
+)
 
 
 @dataclass(frozen=True)
@@ -45,28 +46,53 @@ class Cells:
         stop = self.starts[row + 1] if row + 1 < len(self.starts) else None
         return self.text[self.starts[row] : stop].splitlines()[0]
 
-    def not_a_number(self, cell: int) -> FormatError:
+    def cell_text(self, row: int, column: int) -> str:
+        line = self.row_text(row).decode(errors="ignore")
+        plain = line.split(self.delimiter or None, column + 1)
+        cells = split(line, self.delimiter) if '"' in line else plain
+        return "".join(cells[column : column + 1]).strip()
+
+    def _describe(self, cell: int) -> str:
         row = int(np.searchsorted(self.firsts, cell, side="right")) - 1
         column = cell - int(self.firsts[row])
-        parting = re.escape(self.delimiter.encode()) or rb"\s+"
-        cells = re.finditer(
-            rb'(?:"[^"]*+"|(?!%b).)*+(?:%b|$)' % (parting, parting),
-            self.row_text(row).lstrip(b" " if self.delimiter else None),
-        )
-        found = [
-            cell[0].strip(self.delimiter.encode() + b'" ')
-            for cell in islice(cells, column, column + 1)
-        ]
-        return FormatError(
-            f"line {self.line(row)}, column {column + 1}: {quote(b''.join(found))} is not a "
-            "finite number; correct it, or export the file again"
-        )
+        shown = quote(self.cell_text(row, column))
+        return f"line {self.line(row)}, column {column + 1}: {shown} is not a usable number"
 
-    def empty_gap_words(self) -> None:
-        """Take `NaN`, `#N/A` and the like for empty cells."""
-        words = np.flatnonzero(self.kinds == WORD)
-        gaps = words[np.isin(self.values[words], _gap_hashes())]
-        self.kinds[gaps], self.values[gaps] = EMPTY, np.nan
+    def not_a_number(self, cell: int) -> FormatError:
+        return FormatError(f"{self._describe(cell)}; correct it, or export the file again")
+
+    def garbage(self, cells: np.ndarray) -> tuple[str, ...]:
+        """Make these cells NaN and return a warning. Over one in a thousand is a damaged file."""
+        if not len(cells):
+            return ()
+        if len(cells) > max(3, len(self.values) // 1000):
+            raise self.not_a_number(int(cells.min()))
+        self.values[cells] = np.nan
+        others = f", with {len(cells) - 1} more" if len(cells) > 1 else ""
+        return (f"{self._describe(int(cells.min()))}, so it is a gap{others}",)
+
+    def garbage_channels(self) -> tuple[str, ...]:
+        """Apply `garbage` to the words and absurd numbers among a rig's channel values."""
+        largest = max(self.values.max(initial=0), -self.values.min(initial=0))
+        if largest < _LARGEST_CHANNEL and not self.kinds.any():
+            return ()
+        absurd = np.abs(self.values) >= _LARGEST_CHANNEL
+        return self.garbage(np.flatnonzero(absurd | (self.kinds != NUMBER)))
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """The cells of one line as text, without quotes and outer blanks."""
+    try:
+        row = next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
+    except csv.Error:
+        return [line]
+    return [cell.strip() for cell in row]
+
+
+@cache
+def hashes(words: bytes) -> np.ndarray:
+    """What `Cells.values` holds for each of these words."""
+    return scan(words).values
 
 
 def scan(text: bytes, start: int = 0, stop: int | None = None, *, delimiter: str = BLANKS) -> Cells:
@@ -80,9 +106,9 @@ def scan(text: bytes, start: int = 0, stop: int | None = None, *, delimiter: str
     most_cells, most_rows = _count(data, mark)
     values, kinds = np.empty(most_cells), np.empty(most_cells, np.uint8)
     firsts, starts = np.empty(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
-    spill = np.empty(len(data) + 1, np.uint8)
-    cells, rows, spilt, point, comma = _scan(
-        data, mark, _POWERS, values, kinds, firsts, starts, spill
+    long_text = np.empty(len(data) + 1, np.uint8)
+    cells, rows, long_bytes, point, comma = _scan(
+        data, mark, _POWERS, values, kinds, firsts, starts, long_text
     )
     if point >= 0 and comma >= 0:
         raise FormatError(
@@ -91,17 +117,14 @@ def scan(text: bytes, start: int = 0, stop: int | None = None, *, delimiter: str
             "and no thousands separator"
         )
     values, kinds = values[:cells], kinds[:cells]
-    if spilt:
+    if long_bytes:
         long = np.flatnonzero(kinds == _LONG)
-        values[long] = list(map(float, spill[:spilt].tobytes().replace(b",", b".").split()))
+        values[long] = list(
+            map(float, long_text[:long_bytes].tobytes().replace(b",", b".").split())
+        )
         kinds[long] = np.where(np.isfinite(values[long]), NUMBER, WORD)
     widths = np.diff(firsts[: rows + 1])
     return Cells(text, values, kinds, firsts[:rows], widths, starts[:rows] + start, delimiter)
-
-
-@cache
-def _gap_hashes() -> np.ndarray:
-    return scan(_GAP_WORDS).values
 
 
 @exact_kernel
@@ -130,16 +153,16 @@ def _scan(
     kinds: np.ndarray,
     firsts: np.ndarray,
     starts: np.ndarray,
-    spill: np.ndarray,
+    long_text: np.ndarray,
 ) -> tuple[int, int, int, int, int]:
-    """Returns the counts of cells, rows and spilt bytes, and where a point and a comma were seen.
+    """Returns the counts of cells, rows and `long_text` bytes, and where a point and a comma are.
 
     A mantissa under 2⁵³ and a power of ten up to 10²² are both exact, so their product or quotient
-    is rounded once (Clinger's fast path). Any other number is copied to `spill` for Python to
+    is rounded once (Clinger's fast path). Any other number is copied to `long_text` for Python to
     read.
     """
     size = len(data)
-    i = cells = rows = spilt = first = row_start = 0
+    i = cells = rows = long_bytes = first = row_start = 0
     point = comma = -1
     filled = False
     while i <= size:
@@ -149,7 +172,7 @@ def _scan(
             quoted ^= c == 34 and delimiter >= 0
             i += 1
             c = _at(data, i)
-        parting = -1 if quoted else delimiter
+        separator = -1 if quoted else delimiter
         begin = i
         sign = -1.0 if c == 45 else 1.0
         i += (c == 45) | (c == 43)
@@ -161,7 +184,7 @@ def _scan(
             if 48 <= c <= 57:
                 mantissa = mantissa * 10 + (c - 48)
                 digits += 1
-            elif dot < 0 and (c == 46 or (c == 44 and parting != 44)):
+            elif dot < 0 and (c == 46 or (c == 44 and separator != 44)):
                 dot = i
             else:
                 break
@@ -187,10 +210,10 @@ def _scan(
             exponent += direction * power
 
         end = last = i
-        while not (c == parting or c == 10 or c == 13 or (delimiter < 0 and (c == 32 or c == 9))):
+        while not (c == separator or c == 10 or c == 13 or (delimiter < 0 and (c == 32 or c == 9))):
             i += 1
             if c == 34:
-                parting = delimiter
+                separator = delimiter
             elif c != 32 and c != 9:
                 last = i
             c = _at(data, i)
@@ -221,10 +244,10 @@ def _scan(
                     kinds[cell] = NUMBER
                 else:
                     for k in range(begin, end):
-                        spill[spilt] = data[k]
-                        spilt += 1
-                    spill[spilt] = 32
-                    spilt += 1
+                        long_text[long_bytes] = data[k]
+                        long_bytes += 1
+                    long_text[long_bytes] = 32
+                    long_bytes += 1
                     kinds[cell] = _LONG
             cells += 1
             filled = True
@@ -239,4 +262,4 @@ def _scan(
             row_start = i
             filled = False
     firsts[rows] = cells
-    return cells, rows, spilt, point, comma
+    return cells, rows, long_bytes, point, comma

@@ -1,11 +1,14 @@
 """The TSV export of Qualisys Track Manager: lines of keys and values, then the numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats import grid, markers, text
 from motiondb.formats.columns import inline
-from motiondb.formats.recording import Recording, check_size
+from motiondb.formats.files import damaged
+from motiondb.formats.recording import Recording, check_size, fewer_frames
 
 
 def recognises(head: list[grid.Line]) -> bool:
@@ -21,9 +24,7 @@ def parse(data: bytes) -> Recording:
         head.append(first)
         named |= first.words[0].upper() == "MARKER_NAMES"
     else:
-        raise FormatError(
-            "no rows of numbers follow the header; the file is cut off, so copy it again"
-        )
+        raise damaged("no rows of numbers follow the header")
     stated = {line.words[0].upper(): line.words[1:] or [""] for line in head}
     if not named or "3D" not in stated.get("DATA_INCLUDED", ["3D"])[0].upper():
         raise NotMotionError("this Qualisys export holds no 3-D markers; export its 3D data")
@@ -31,14 +32,10 @@ def parse(data: bytes) -> Recording:
     count = text.number(stated.get("NO_OF_FRAMES", [""])[0])
     check_size(int(count or 0), len(names))
     table = grid.Grid(data, first.start, None, first.delimiter)
-
-    if table.rows < (count or 0):
-        raise FormatError(
-            f"the header states {count:,.0f} frames but {table.rows:,} follow; the file is cut "
-            "off, so copy or export it again"
-        )
-    if columns := inline(head[-1:]):
-        names, triples, frame = columns.names, columns.triples, columns.frame
+    if fewer := fewer_frames(count, table.rows):
+        raise damaged(*fewer)
+    if found := inline(head[-1:]):
+        columns = replace(found[0], width=None)
     else:
         spare = int(np.median(table.cells.widths)) - 3 * len(names)  # a row may end in a tab
         if not 0 <= spare <= 3:
@@ -46,20 +43,14 @@ def parse(data: bytes) -> Recording:
                 f"its rows have {spare + 3 * len(names)} cells for {len(names)} markers; the file "
                 "is cut off, or needs exporting with its column header"
             )
-        triples, frame = grid.triples(spare // 2 * 2, len(names)), 0 if spare >= 2 else None
-    numbered = None if frame is None else table.numbered(frame)
-    frames, first_frame = numbered or (np.arange(table.rows), 1)
-    positions = table.spread(table.positions(triples), frames)
-
-    events = []
-    for line in head:
-        if line.words[0].upper() == "EVENT" and len(line.words) >= 3:
-            number = text.number(line.words[2])
-            if number is not None and 0 <= number - first_frame < len(positions):
-                events.append(markers.event(int(number) - first_frame, line.words[1]))
+        numbered = spare >= 2  # the rows begin with a frame number and a time
+        triples = grid.triples(2 * numbered, len(names))
+        columns = grid.Columns(names, triples, frame=0 if numbered else None)
     fps = text.number(stated.get("FREQUENCY", [""])[0]) or None
-    return markers.tidy(
-        Recording(
-            "Qualisys table", positions, names, fps, events=tuple(events), first_frame=first_frame
-        )
+    recording = table.recording("Qualisys table", columns, fps)
+    events = (
+        (markers.event(int(number) - recording.first_frame, words[1]), "")
+        for words in (line.words for line in head if line.words[0].upper() == "EVENT")
+        if len(words) >= 3 and (number := text.number(words[2])) is not None
     )
+    return replace(recording.with_events(events), up_hint="+z")

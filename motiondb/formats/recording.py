@@ -1,7 +1,8 @@
 """What a reader finds in a file, before the user's options make it a `Motion`."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
@@ -16,6 +17,7 @@ from motiondb.motion import Event
 TIP = "_end"
 """Added to a bone's name to name its tip."""
 
+_USUAL_RATES = (24, 25, 30, 48, 50, 60, 90, 100, 120, 150, 180, 200, 240, 250, 300, 360, 480, 500)
 _FEWEST_JOINTS = 7  # a rig with fewer points than a pair of legs is a prop or a camera
 
 
@@ -37,16 +39,18 @@ class Recording:
     skeleton: Skeleton | None = None
     up: str | None = None
     """The up axis where it is certain, because motiondb wrote the file."""
-    stated_up: str | None = None
-    """The up axis that another program states, which is often wrong."""
-    usual_up: str | None = None
-    """The up axis by the convention of the format or of its maker."""
+    up_hint: str | None = None
+    """The up axis that another program states or usually has. It is often wrong."""
     warnings: tuple[str, ...] = ()
     """Flaws that did not stop the reading, one line each."""
+    by_person: Mapping[str, "Recording"] = field(default_factory=dict)
+    """Each person's own recording, where people have separate rows rather than separate points."""
 
     @cached_property
     def people(self) -> dict[str, list[int]]:
         """Each person's name, which may be empty, and the indices of their points."""
+        if self.by_person:
+            return {name: list(range(len(self.points))) for name in self.by_person}
         if self.skeleton and self.skeleton.parents.count(-1) > 1:
             return _rigs(self.points, self.skeleton.parents)
         if self.skeleton:  # one tree is one person, whatever its namespaces
@@ -69,10 +73,18 @@ class Recording:
             )
         if len(names) == 1:
             return self
+        if self.by_person:
+            return self.by_person[chosen[0]]
         others = {name.rstrip(":_ ") for name in names if name != chosen[0]} - {""}
         owned = zip_longest(self.events, self.event_people)
         events = tuple(event for event, whose in owned if whose not in others)
         return replace(self.keep(self.people[chosen[0]]), events=events, event_people=())
+
+    def with_events(self, events: Iterable[tuple[Event, str]]) -> "Recording":
+        """Add those events, each with its person's name, that lie within the frames."""
+        kept = [pair for pair in events if 0 <= pair[0].frame < len(self.positions)]
+        own, whose = zip(*kept, strict=True) if kept else ((), ())
+        return replace(self, events=own, event_people=whose)
 
     def keep(self, points: list[int]) -> "Recording":
         """Only the points at these indices."""
@@ -123,3 +135,22 @@ def check_size(frames: int, points: int) -> None:
 def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
         raise FormatError(f"the skeleton is over {MAX_DEPTH} joints deep; remove its long chains")
+
+
+def fewer_frames(stated: float | None, found: int) -> tuple[str, ...]:
+    """The warning for a file that holds fewer frames than its header states, if it does."""
+    if found >= (stated or 0):
+        return ()
+    return (f"the header states {stated:,.0f} frames but the file holds {found:,}",)
+
+
+def rate_of(step: float, tolerance: float) -> float:
+    """The simplest frame rate whose frames last `step` ± `tolerance` seconds: 120 for 0.008333."""
+    rate = 1 / step
+    if not 1 <= rate <= 1e6:
+        return rate
+    usual = float(min(_USUAL_RATES, key=lambda other: abs(other - rate)))
+    # Each candidate, and the largest relative error that it may have.
+    rates = [(round(rate, 2), 1e-9), (usual, 0.025), *((round(rate, n), 0.005) for n in range(7))]
+    fits = (r for r, error in rates if abs(1 / r - step) <= min(tolerance, error * step))
+    return next(fits, rate)

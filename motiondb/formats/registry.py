@@ -19,8 +19,6 @@ class Format(NamedTuple):
     """The options of `read` that the module is given. It never sees the others."""
     written_as: str | None = None
     """The suffix for which the module's `write` is called."""
-    up: str | None = None
-    """The axis that points up by the format's convention."""
 
     @property
     def module(self) -> ModuleType:
@@ -28,10 +26,10 @@ class Format(NamedTuple):
 
 
 FORMATS = (
-    Format("acclaim", (".amc",), options=("skeleton",), up="+y"),
-    Format("bvh", (".bvh",), written_as=".bvh", up="+y"),
-    Format("c3d", (".c3d",), written_as=".c3d", up="+z"),
-    Format("trc", (".trc",), written_as=".trc", up="+y"),
+    Format("acclaim", (".amc",), options=("skeleton",)),
+    Format("bvh", (".bvh",), written_as=".bvh"),
+    Format("c3d", (".c3d",), written_as=".c3d"),
+    Format("trc", (".trc",), written_as=".trc"),
     Format("table", (".csv", ".tsv"), options=("points",), written_as=".csv"),
     Format("npy", (".npy",), options=("points",), written_as=".npy"),
 )

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from motiondb.errors import FormatError
+from motiondb.formats import text
 from motiondb.formats.cells import from_cell, from_listing, normalise, to_cell
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.registry import SUFFIXES
@@ -66,26 +67,20 @@ class Matching:
 def read_sheet(path: PathLike) -> list[Row]:
     """The rows of a sheet with a column of file names. A `label` column gives the labels."""
     with naming(path) as file:
-        try:
-            content = file.read_bytes().decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise FormatError(f"line {line} is not UTF-8 text; save it as CSV UTF-8") from None
-        if "\0" in content:
-            raise FormatError("it is binary or UTF-16, not UTF-8 text; save it as CSV UTF-8")
-        delimiter, top, naming_column = _header(content)
+        content = text.decode(file.read_bytes())
+        delimiter, top, file_column = _header(content)
         (_, headings), *records = islice(_records(content, delimiter), top, None)
         records = [(line, cells) for line, cells in records if cells != headings]
         if not records:
             raise FormatError("no rows follow the header; add one for each file")
-        columns = _columns(headings, records, naming_column)
+        columns = _columns(headings, records, file_column)
         labels = columns.pop("label", {})
         meta = normalise(columns, delimiter=delimiter)
     decode = from_listing if _is_listing(headings) else from_cell
     return [
         Row(
             line,
-            from_cell(cells[naming_column]) if naming_column < len(cells) else "",
+            from_cell(cells[file_column]) if file_column < len(cells) else "",
             from_cell(labels.get(line, "")) or None,
             {key: decode(column[line]) for key, column in meta.items() if line in column},
         )
@@ -115,7 +110,8 @@ def _header(content: str) -> tuple[str, int, int]:
     if not content.strip():
         raise FormatError("the sheet is empty; save it again")
     candidates = []
-    for delimiter in ",;\t|":
+    lines = filter(str.strip, io.StringIO(content, newline=""))
+    for delimiter in sorted(set(map(text.delimiter, islice(lines, 2 * _TITLE_ROWS))) - {""}):
         rows = [
             cells for _, cells in islice(_records(content, delimiter, strict=False), _TITLE_ROWS)
         ]
@@ -153,10 +149,10 @@ def _keys(headings: list[str]) -> list[str]:
 
 
 def _columns(
-    headings: list[str], records: list[tuple[int, list[str]]], naming_column: int
+    headings: list[str], records: list[tuple[int, list[str]]], file_column: int
 ) -> dict[str, dict[int, str]]:
     keys = _keys([from_cell(heading) for heading in headings])
-    for key, count in Counter(keys[:naming_column] + keys[naming_column + 1 :]).items():
+    for key, count in Counter(keys[:file_column] + keys[file_column + 1 :]).items():
         if key and count > 1:
             raise FormatError(f"{count} columns are headed {key!r}; give each its own heading")
     last = max(column for column, heading in enumerate(headings) if heading)
@@ -168,7 +164,7 @@ def _columns(
                 "cell that holds the separator"
             )
         for column, (key, cell) in enumerate(zip(keys, cells, strict=False)):
-            if key and cell and column != naming_column:
+            if key and cell and column != file_column:
                 columns.setdefault(key, {})[line] = cell
     return columns
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from motiondb import MotionDBError
-from motiondb.formats import c3d_worker, write
+from motiondb.formats import write
 from tests.database.support import CLIPS
 from tools.torture_stops import PROCESSES
 
@@ -69,29 +69,3 @@ def test_a_broken_pool_ends_the_import_in_one_line(db, monkeypatch):
             db.insert_many(sources(), executor=pool)
     assert not db.insert_many(CLIPS).failed
     assert db.check().clips == 12
-
-
-def test_a_c3d_that_crashes_the_reader_fails_alone(db, tmp_path, monkeypatch):
-    for name, clip in zip(["a", "fatal", "z"], CLIPS, strict=False):
-        write(clip, tmp_path / f"{name}.c3d")
-    # Each reading process crashes at its second file.
-    (tmp_path / "sitecustomize.py").write_text(
-        "import itertools, os, ezc3d\n"
-        "sound, files = ezc3d.c3d, itertools.count()\n"
-        "class Fragile(sound):\n"
-        "    def __new__(cls, path, **options):\n"
-        "        ezc3d.c3d = sound\n"
-        "        try:\n"
-        "            return os.abort() if next(files) else sound(path, **options)\n"
-        "        finally:\n"
-        "            ezc3d.c3d = cls\n"
-        "ezc3d.c3d = Fragile\n"
-    )
-    c3d_worker.worker().stop()
-    monkeypatch.syspath_prepend(tmp_path)
-    try:
-        report = db.insert_many(sorted(tmp_path.glob("*.c3d")))
-    finally:
-        c3d_worker.worker().stop()
-    assert report.added == ["a", "z"]
-    assert "crashed" in report.failed[0].reason

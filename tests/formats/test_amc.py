@@ -169,7 +169,6 @@ def test_it_is_written_as_bvh_on_its_own_rig(take, tmp_path):
         (ASF, AMC.replace("three", "four"), "'four' is repeated, or not in actor.asf"),
         (ASF, AMC.replace("three 40", "two 40"), "other bones"),
         (ASF, AMC.replace("\n8", "\n7"), "frame 7 follows frame 7"),
-        (ASF, AMC.replace("40", "nan"), "line 10, column 2: 'nan'"),
         (ASF[:300], AMC, "actor.asf: no :hierarchy"),
         (ASF.replace("two three", "two three\nthree one"), AMC, "'one' twice"),
         (ASF.replace("    two three\n", ""), AMC, "'three' is not in the hierarchy"),

@@ -1,9 +1,6 @@
-"""The inputs are written by ezc3d, so that the reader is not checked against our own writer."""
+"""The inputs are written by ezc3d or byte by byte, never by our own writer."""
 
 import struct
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import ezc3d
 import numpy as np
@@ -11,7 +8,7 @@ import pytest
 
 from motiondb import read
 from motiondb.errors import NotMotionError
-from motiondb.formats import c3d_worker, parse
+from motiondb.formats import parse
 from motiondb.motion import Event
 from tests.formats.inputs import MARKERS, refusal, walking_markers
 
@@ -132,27 +129,6 @@ def test_a_wrong_up_axis_or_unit_in_the_file_is_not_believed(trial):
     assert (motion.up, motion.units) == ("+y", "m")
 
 
-@pytest.mark.parametrize("dec", [False, True])
-def test_integer_and_dec_samples(trial, monkeypatch, dec):
-    path = trial()
-    answer = c3d_worker.worker().ask(str(path))
-    monkeypatch.setattr(c3d_worker.Worker, "ask", lambda self, path: answer)
-
-    def floats(values):
-        words = (np.asarray(values) * (4 if dec else 1)).astype("<f4").reshape(-1).view("<u2")
-        return (words.reshape(-1, 2)[:, ::-1] if dec else words).tobytes()
-
-    samples = np.concatenate([WALK, np.zeros((60, 10, 1))], axis=2)
-    patch(path, 515, bytes([85 if dec else 84]))
-    for scale, content in (
-        (0.1, (samples * 10).round().astype("<i2").tobytes()),
-        (-1, floats(samples)),
-    ):
-        patch(path, 12, floats(scale))
-        patch(path, data_start(path), content)
-        np.testing.assert_allclose(read(path).positions, WALK, atol=1e-3)
-
-
 def test_where_header_and_parameters_disagree_the_size_decides(trial):
     path = trial()
     used = path.read_bytes().index(b"USED") + 8
@@ -187,12 +163,12 @@ def test_cut_off_and_foreign_files(trial, save):
     path = trial()
     data, start = path.read_bytes(), data_start(path)
     assert "60 frames but the file ends in frame 31" in refusal(save("a.c3d", data[: start + 4850]))
-    assert len(read(save("stopped.c3d", data[: start + 30 * 160]))) == 30
+    stopped, warnings = save("stopped.c3d", data[: start + 30 * 160]), []
+    assert len(read(stopped, warn=warnings.append)) == 30
+    assert warnings == [f"{stopped}: the header states 60 frames but the file holds 30"]
     for size in (300, 700, start):
         assert "cut off" in refusal(save("a.c3d", data[:size]))
     assert "does not begin as a C3D" in refusal(save("a.c3d", "HIERARCHY\n" * 200))
-    patch(path, 515, bytes([86]))
-    assert "MIPS" in refusal(path)
 
 
 def test_a_claim_of_a_billion_frames_is_refused(trial):
@@ -229,41 +205,88 @@ def test_a_file_of_analog_channels_is_no_motion(tmp_path):
     assert "no markers" in refusal(tmp_path / "emg.c3d", kind=NotMotionError)
 
 
-@pytest.mark.parametrize("fault", ["os.abort()", "ctypes.PyDLL(None).sleep(60)"])
-def test_a_crash_or_hang_in_native_code_fails_that_file_alone(trial, save, monkeypatch, fault):
-    if sys.platform == "win32" and "PyDLL" in fault:
-        fault = "time.sleep(60)"
-    path = trial()
-    mock = save("mock/ezc3d.py", f"import ctypes, os, time\ndef c3d(*args, **options): {fault}\n")
-    c3d_worker.worker().stop()
-    with monkeypatch.context() as patched:
-        patched.syspath_prepend(mock.parent)
-        patched.setattr(c3d_worker, "PATIENCE", 0.2)
-        assert "crashed or hung" in refusal(path)
-    assert len(read(path)) == 60
+def encoded(processor, positions=WALK, *, integers=False, frames=None, last=None):
+    """The bytes of a file with one analog channel. `frames` is POINT:FRAMES, int or float."""
+    order = ">" if processor == "mips" else "<"
 
+    def words(*values):
+        return struct.pack(f"{order}{len(values)}H", *(value % 65536 for value in values))
 
-def test_threads_share_one_process_and_get_their_own_answers(trial):
-    paths = [trial(labels=[f"P{n}", *MARKERS[1:]], name=f"{n}.c3d") for n in range(4)] * 5
-    read(paths[0])
-    process = c3d_worker.worker().process
-    with ThreadPoolExecutor(4) as pool:
-        assert [m.points[0] for m in pool.map(read, paths)] == [f"P{p.stem}" for p in paths]
-    assert c3d_worker.worker().process is process
+    def floats(values):
+        if processor != "dec":
+            return np.asarray(values, f"{order}f4").tobytes()
+        return (np.asarray(values, "<f4") * 4).reshape(-1, 1).view("<u2")[:, ::-1].tobytes()
 
+    def record(group, name, body):
+        return struct.pack("2b", len(name), group) + name + words(len(body) + 3) + body + b"\0"
 
-def test_a_script_needs_no_main_guard_even_in_daemonic_children(trial, save):
-    script = save(
-        "script.py",
-        "import multiprocessing, sys\n"
-        "from motiondb import read\n"
-        "print(len(read(sys.argv[1])), flush=True)\n"
-        "if sys.platform == 'linux':\n"
-        "    with multiprocessing.get_context('fork').Pool(2) as pool:\n"
-        "        assert [len(m) for m in pool.map(read, sys.argv[1:] * 4)] == [60] * 4\n"
-        "print(len(read(sys.argv[1])))\n",
+    count, points = positions.shape[:2]
+    frames, scale = frames or count, 0.1 if integers else -1
+    section = (
+        bytes([1, 0x50, 1, {"intel": 84, "dec": 85, "mips": 86}[processor]])
+        + record(
+            1,
+            b"FRAMES",
+            b"\4\0" + floats(frames) if type(frames) is float else b"\2\0" + words(frames),
+        )
+        + record(1, b"LABELS", bytes([255, 2, 4, points]) + "".join(MARKERS[:points]).encode())
+        + record(-1, b"POINT", b"")
     )
-    run = subprocess.run(
-        [sys.executable, script, trial()], capture_output=True, text=True, timeout=60
+    header = (
+        b"\2\x50"
+        + words(points, 1, 1, last or count, 0)
+        + floats(scale)
+        + words(3, 1)
+        + floats(100)
     )
-    assert (run.stdout.split(), run.stderr) == (["60", "60"], "")
+    samples = np.pad(
+        np.pad(positions, [(0, 0), (0, 0), (0, 1)]).reshape(count, -1), [(0, 0), (0, 1)]
+    )
+    data = (samples * 10).round().astype(f"{order}i2").tobytes() if integers else floats(samples)
+    return header.ljust(512, b"\0") + section.ljust(512, b"\0") + data + bytes(-len(data) % 512)
+
+
+@pytest.mark.parametrize("processor", ["intel", "dec", "mips"])
+@pytest.mark.parametrize("integers", [False, True])
+def test_each_byte_order_and_sample_type(save, processor, integers):
+    motion = read(save("a.c3d", encoded(processor, integers=integers)))
+    assert (motion.points, motion.fps) == (MARKERS, 100)
+    np.testing.assert_allclose(motion.positions, WALK, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "counts", [{"last": 40}, {"last": 900}, {"frames": 60.0, "last": 40}, {"frames": 20}]
+)
+def test_point_frames_is_the_count_unless_only_the_header_fits(save, counts):
+    recording = parse(save("a.c3d", encoded("mips", **counts)))
+    assert (len(recording.positions), recording.warnings) == (60, ())
+
+
+@pytest.mark.parametrize("counts", [{}, {"frames": 65535, "last": 65535}, {"frames": 70_016.0}])
+def test_counts_that_wrap_stop_or_become_floats_past_16_bits(save, counts):
+    positions = np.ones((70_016, 3, 3))  # these fill whole blocks, so no padding follows
+    assert len(read(save("a.c3d", encoded("intel", positions, **counts)))) == 70_016
+
+
+@pytest.mark.parametrize("place", [0, 10])
+@pytest.mark.parametrize("stray", ["still", "passing", "brief"])
+def test_of_two_trajectories_with_one_label_the_one_on_the_body_keeps_it(trial, place, stray):
+    knee = WALK[:, MARKERS.index("LKNE")]
+    other = {"still": knee[:1].repeat(60, 0), "passing": knee[::-1], "brief": knee + 30}[stray]
+    other = np.where(np.arange(60)[:, None] < (9 if stray == "brief" else 60), other, np.nan)
+    path = trial(np.insert(WALK, place, other, 1), np.insert(MARKERS, place, "LKNX").tolist())
+    path.write_bytes(path.read_bytes().replace(b"LKNX", b"LKNE"))
+    assert read(path).points == (*MARKERS[:place], f"*{place + 1}", *MARKERS[place:])
+
+
+def test_ezc3d_agrees_on_real_files(data):
+    for name in ("btk__DEC_INT.C3D", "ezc3d__Qualisys.c3d", "zoo__HC002D06.c3d", "ezc3d__BTS.c3d"):
+        ours, theirs = (
+            parse(data / "formats/c3d" / name),
+            ezc3d.c3d(str(data / "formats/c3d" / name)),
+        )
+        group = theirs["parameters"]["POINT"]
+        labels = group["LABELS"]["value"] + group.get("LABELS2", {"value": []})["value"]
+        expected = theirs["data"]["points"][:3].T[:, [labels.index(n) for n in ours.points]]
+        expected[(expected == 0).all(axis=2)] = np.nan
+        np.testing.assert_allclose(ours.positions, expected, atol=1e-2)

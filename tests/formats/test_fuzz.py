@@ -1,4 +1,3 @@
-from motiondb.formats import c3d_worker
 from tools.fuzz_readers import consume, furnish, fuzz
 
 
@@ -8,8 +7,7 @@ def test_the_undamaged_samples_are_read(tmp_path):
         consume(tmp_path / name)
 
 
-def test_damaged_files_give_a_result_or_a_one_line_error(tmp_path, monkeypatch):
-    monkeypatch.setattr(c3d_worker, "PATIENCE", 0.5)  # some of the C3D files do hang ezc3d
+def test_damaged_files_give_a_result_or_a_one_line_error(tmp_path):
     outcomes, faults = fuzz(tmp_path, cases=1000, seed=1)
     assert faults == []
     assert min(outcomes["read"], outcomes["refused"]) > 100

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from motiondb.errors import FormatError
 from motiondb.formats.numbers import EMPTY, NUMBER, WORD, scan
-from motiondb.formats.rates import rate_of
+from motiondb.formats.recording import rate_of
 
 NUMERALS = st.from_regex(
     r"[-+]?([0-9]{1,22}\.?[0-9]{0,22}|\.[0-9]{1,22})([eE][-+]?0?[0-9]{1,2})?", fullmatch=True

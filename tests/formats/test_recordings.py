@@ -30,7 +30,7 @@ def test_each_file_gives_its_frames_and_parts_or_its_cause_and_remedy(data):
 
 
 def test_one_walk_in_several_encodings(data):
-    names = ("btk__pc_real.c3d", "btk__pc_int.c3d", "btk__DEC_INT.C3D")
+    names = ("btk__pc_real.c3d", "btk__pc_int.c3d", "btk__DEC_INT.C3D", "btk__sgi_int.c3d")
     real, *others = (read(data / "formats/c3d" / name) for name in names)
     for other in others:
         np.testing.assert_allclose(other.positions, real.positions, atol=0.3)

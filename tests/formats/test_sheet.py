@@ -80,7 +80,7 @@ def test_ambiguous_values_are_refused(save, cell, cause):
         ("file,age,Age\na,1,2\n", "2 columns are headed 'age'"),
         ("file,height\na,1,75\n", "line 2 has more cells"),
         ('file,note\na,"open\nb,x\n', "line 2: .*quotes"),
-        ("file,who\na,Müller\n".encode("latin-1"), "line 2 is not UTF-8"),
+        (b"PK\3\4\0\0", "binary"),
     ],
 )
 def test_broken_sheets(save, content, cause):

@@ -98,10 +98,93 @@ def test_a_cut_off_table_is_refused(save, name):
 
 
 @pytest.mark.parametrize("name", TABLES)
-def test_a_cell_that_is_no_number_is_named(save, name):
+def test_one_cell_that_is_no_number_is_a_gap_and_many_are_refused(save, name):
     text = TABLES[name].replace(str(WALK[7, 2, 0]), "12 mm", 1)
     line = text[: text.index("12 mm")].count("\n") + 1
-    assert refusal(save(name, text)).startswith(f"line {line}, column 9: '12 mm' is not")
+    recording, expected = parse(save(name, text)), WALK.copy()
+    expected[7, 2] = np.nan
+    np.testing.assert_array_equal(recording.positions, expected)
+    assert recording.warnings[0].startswith(f"line {line}, column 9: '12 mm' is not")
+    for value in WALK[8:12, 2, 0]:
+        text = text.replace(str(value), "12 mm", 1)
+    assert "'12 mm' is not" in refusal(save(name, text))
+
+
+def test_one_garbage_time_or_frame_number_loses_nothing(save):
+    for text in (PLAIN.replace("\n15,", "\n###,"), PLAIN.replace(",0.100,", ",8.7e31,")):
+        assert_walk(read(save("a.csv", text)))
+
+
+def test_a_trc_file_with_fewer_rows_than_stated_gives_both_numbers(save):
+    assert parse(save("a.trc", trc())).warnings == ()
+    (warning,) = parse(save("a.trc", trc(frames=200))).warnings
+    assert warning == "the header states 200 frames but the file holds 30"
+
+
+@pytest.mark.parametrize(
+    ("step", "fps"), [(0.01, 100), (1 / 30, 30), (0.017, 60), (1 / 59.94, 60), (0, 60), (17, 60)]
+)
+def test_exact_times_outrank_the_stated_rate_and_rounded_ones_do_not(save, step, fps):
+    times = [f"{frame * step:.5f}" for frame in range(30)]
+    text = trc().partition("\n\n")[0] + "\n" + rows(range(30), times, delimiter="\t")
+    recording = parse(save("a.trc", text))
+    assert (recording.fps, len(recording.warnings)) == (fps, fps != 60)
+
+
+@pytest.mark.parametrize(
+    ("header", "index"),
+    [
+        (",".join(map(str, range(30))), []),
+        ("," + ",".join(map(str, range(30))), [range(30)]),
+        ("Unnamed: 0,frame," + ",".join(map(str, range(30))), [range(30)] * 2),
+        (",".join(f'"V{n}"' for n in range(1, 31)), []),
+    ],
+)
+def test_headings_that_count_the_columns_are_no_frame(save, header, index):
+    path = save("a.csv", f"{header}\n{rows(*index)}")
+    assert_walk(read(path, points=MARKERS, fps=60), first_frame=0)
+    assert "--points (points=)" in refusal(path, fps=60)
+
+
+@pytest.mark.parametrize(
+    ("header", "seen", "unseen"),
+    [
+        (headings(axes=[*"xyz", "visibility"]), 0.9, 0.4),
+        (headings("{}.{}", [*"XYZ", "Confidence"]), 45, 5),
+        (headings("{}{}", [*"XYZ", "TrackingState"]), "Tracked", "NotTracked"),
+        (headings("{1}{0}", "xyzv", names=range(10)), 1, 0),
+        (headings("{0}", "xyzl") + "\n" + headings("{1}", [*"xyz", "likelihood"]), 0.4, 0.1),
+    ],
+)
+def test_a_point_of_low_confidence_is_a_gap(save, header, seen, unseen):
+    def positions(confidence):
+        cells = np.concatenate([WALK.astype(str), confidence.astype(str)], axis=2).reshape(30, -1)
+        path = save("a.csv", "\n".join([header, *map(",".join, cells)]))
+        return read(path, points=MARKERS, fps=60).positions
+
+    hidden = np.zeros((30, 10, 1), bool)
+    hidden[10:20, 4] = True
+    expected = np.where(hidden, np.nan, WALK)
+    np.testing.assert_array_equal(positions(np.where(hidden, unseen, seen)), expected)
+    np.testing.assert_array_equal(positions(hidden * 0), WALK)  # the column was never filled
+
+
+@pytest.mark.parametrize(
+    ("heading", "ids"),
+    [
+        ("body_idx", ["1", "2"]),
+        ("TrackingId", ["72057594037928001", "72057594037928002"]),
+        ("Person", ["Ann", "Bo"]),
+        ("note", ["1", "2"]),
+    ],
+)
+def test_people_in_alternate_rows_never_merge(save, heading, ids):
+    both = np.stack([WALK, WALK[::-1] + 900], axis=1).reshape(60, -1, 3)
+    body = rows(np.repeat(TIMES, 2), ids * 30, positions=both)
+    path = save("a.csv", f"time,{heading},{headings()}\n{body}")
+    assert f"2 people; choose one of {ids[0]!r}, {ids[1]!r}" in refusal(path)
+    assert_walk(read(path, person=ids[0]), first_frame=0)
+    np.testing.assert_array_equal(read(path, person=ids[1]).positions, both[1::2])
 
 
 @pytest.mark.parametrize(

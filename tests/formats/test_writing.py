@@ -80,7 +80,7 @@ def test_c3d_past_its_8_and_16_bit_counts(tmp_path, frames, points, first):
 
 
 def test_point_names_stay_text_in_a_spreadsheet(tmp_path):
-    names = ("=1+1", "@SUM(A1)", "-2", "a,b;c", "'=x", "Müller", *MARKERS[6:])
+    names = ("=1+1", "@SUM(A1)", "-a", "a,b;c", "'=x", "Müller", *MARKERS[6:])
     for name, delimiter in (("out.csv", ","), ("out.trc", "\t")):
         write(trial(points=names), tmp_path / name)
         assert read(tmp_path / name).points == names
@@ -179,3 +179,11 @@ def test_a_trial_without_cycles_says_why():
 )
 def test_an_events_side_comes_from_its_label(label, side):
     assert markers.event(0, label).side == side
+
+
+@pytest.mark.parametrize("suffix", [".bvh", ".c3d", ".trc", ".csv"])
+def test_an_export_states_its_up_axis(tmp_path, suffix):
+    write(perform("walk")[:3], tmp_path / "walk.bvh")
+    for up in ("+x", "+y", "+z", "-x", "-y", "-z"):
+        write(read(tmp_path / "walk.bvh", up=up), tmp_path / f"out{suffix}")
+        assert read(tmp_path / f"out{suffix}").up == up

@@ -1,0 +1,48 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from motiondb import read
+from motiondb.formats import text
+from motiondb.formats.sheet import read_sheet
+from tests.formats.test_bvh import BVH
+from tests.formats.test_tables import PLAIN
+
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+WORDS = ["Müller", "é", "ß", "5°", "–", "€", "…", "™", "“a”", "½", "µm", "±", "walk"]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(WORDS), max_size=6), st.sampled_from(ENCODINGS))
+def test_short_texts_decode_exactly(words, encoding):
+    content = ",".join(words)
+    assert text.decode(content.encode(encoding)) == content
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_names_survive_in_every_kind_of_text_file(save, encoding):
+    table = save("a.csv", PLAIN.replace("RTOE", "Zehe_ä").encode(encoding))
+    rig = save("a.bvh", BVH.replace("ROOT ", "ROOT Zoë:").encode(encoding))
+    sheet = save("s.csv", "file;who\na.bvh;Müller €\n".encode(encoding))
+    assert read(table).points[-1] == "Zehe_ä"
+    assert read(rig).points[0].startswith("Zoë:")
+    assert read_sheet(sheet)[0].meta == {"who": "Müller €"}
+
+
+def test_a_comment_in_another_code_page_does_no_harm(save):
+    assert len(read(save("a.csv", "歩行、二回目\n".encode("shift-jis") + PLAIN.encode()))) == 30
+
+
+@pytest.mark.parametrize(
+    ("line", "delimiter"),
+    [
+        ("1,5;2,5;3,5", ";"),
+        ("file,label,left|right", ","),
+        ("file;size (a, b, c)", ";"),
+        ('"a;b;c",d', ","),
+        ("1,5\t2,5", "\t"),
+        ("1.5  2.5", text.BLANKS),
+    ],
+)
+def test_the_delimiter(line, delimiter):
+    assert text.delimiter(line) == delimiter
