@@ -141,7 +141,7 @@ def many_hours(db: MotionDB, more: Iterator[Motion], hours: int, others: list[Mo
     )
     print(f"{db.info().derived_bytes / stored:.0f} derived bytes a second")
     unseen = list(islice(takes.endless(others), 30))
-    print(f"  the first find, which loads the tape: {timed(db.find, [unseen[0][:60]])[0]:.0f} ms")
+    print(f"  the first find, which loads the index: {timed(db.find, [unseen[0][:60]])[0]:.0f} ms")
 
     random = np.random.default_rng(0)
     for title, length in _LENGTHS.items():

@@ -9,7 +9,7 @@ import numpy as np
 
 from motiondb import Motion
 from motiondb.body.canonical import JOINTS
-from motiondb.features.alignment import at_frames
+from motiondb.numeric.resample import interpolate
 from tools import datasets, variations
 
 Moves = dict[str, list[tuple[str, int, int]]]
@@ -63,7 +63,7 @@ def endless(sources: Sequence[Motion]) -> Iterator[Motion]:
 
 
 def at_rate(clip: Motion, fps: float = FPS) -> Motion:
-    positions = at_frames(
+    positions = interpolate(
         clip.body.joints, np.arange(0, len(clip.body.joints) - 0.5, clip.fps / fps)
     )
     return _take(positions, str(clip.name), str(clip.meta["subject"]), fps)

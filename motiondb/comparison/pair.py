@@ -9,10 +9,11 @@ from motiondb.body.selection import PartSpec, Selection, select
 from motiondb.comparison.results import Angle, Comparison, Difference
 from motiondb.errors import MotionError, QueryError
 from motiondb.features import goniometry
-from motiondb.features.alignment import align, at_frames
+from motiondb.features.alignment import align
 from motiondb.features.descriptor import describe
 from motiondb.features.distance import distances
 from motiondb.motion import Motion
+from motiondb.numeric.resample import interpolate
 
 _HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
 
@@ -86,9 +87,11 @@ def _differences(
     ends, starts = np.array([(j, PARENTS[j]) if PARENTS[j] >= 0 else _HIPS for j in joints]).T
     bones, places = [], []
     for body, at in zip(bodies, frames.T, strict=True):
-        pose = at_frames(body.joints, at)
+        pose = interpolate(body.joints, at)
         rise = pose[:, root, 1] - pose[:, root, 1].mean(dtype=np.float64)
-        pose = goniometry.turned(pose - pose[:, [root]], -at_frames(goniometry.headings(body), at))
+        pose = goniometry.turned(
+            pose - pose[:, [root]], -interpolate(goniometry.headings(body), at)
+        )
         bones.append(pose[:, ends] - pose[:, starts])
         pose[:, JOINTS.index("pelvis"), 1] = rise
         places.append(pose[:, joints])
@@ -117,4 +120,4 @@ def _angles(
 def _angle_at(degrees: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """Between 179° and -179° lies 180°, not 0°."""
     smooth = np.unwrap(degrees.astype(np.float64), period=360)
-    return at_frames(smooth, frames) + (degrees - smooth)[np.rint(frames).astype(np.int64)]
+    return interpolate(smooth, frames) + (degrees - smooth)[np.rint(frames).astype(np.int64)]

@@ -1,4 +1,4 @@
-"""Which moment of one motion answers to which moment of another."""
+"""Time alignment of two whole motions, by multiscale DTW."""
 
 import math
 
@@ -8,6 +8,8 @@ from motiondb.body.canonical import LEVELS, Body
 from motiondb.body.selection import Selection
 from motiondb.features.frame import body_frame
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.resample import interpolate, resample
+from motiondb.numeric.shape import directions, standardise
 
 _RATE, _MOST_STEPS = 60, 1 << 17
 """Motions are warped at up to this many steps a second, and in all."""
@@ -18,8 +20,10 @@ _OVERHANG, _OVERHANG_SECONDS = 0.35, 20
 """The share of a motion, at either end, that may go without a counterpart, and the most time."""
 _SKIP, _BEND = 1.35, 0.3
 """What a step of overhang costs, and what leaving the diagonal adds, in mean costs of a step."""
+_STILL, _PAUSE = 0.05, 0.01
+"""Floors under the size of a movement and of a change, so that noise is not magnified."""
 _NOISE = 0.02
-"""Added to that mean, so that rounding never bends the path between two copies."""
+"""Added to the mean cost, so that rounding never bends the path between two copies."""
 
 
 def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
@@ -47,12 +51,7 @@ def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
     return even * (lengths - 1) / (steps - 1)
 
 
-def at_frames(values: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """`values`, (frames, ...), interpolated linearly at (n,) fractional `frames`."""
-    before = np.clip(frames.astype(np.int64), 0, len(values) - 1)
-    after = np.minimum(before + 1, len(values) - 1)
-    share = (frames - before).astype(values.dtype).reshape(-1, *[1] * (values.ndim - 1))
-    return values[before] + share * (values[after] - values[before])
+at_frames = interpolate  # until view imports that
 
 
 def _features(body: Body, selection: Selection, steps: int, reach: int) -> np.ndarray:
@@ -63,16 +62,15 @@ def _features(body: Body, selection: Selection, steps: int, reach: int) -> np.nd
     """
     poses, path = body_frame(body)
     frames = np.linspace(0, len(poses) - 1, steps)
-    shape = _straightened(at_frames(poses, frames))[:, selection.joints].reshape(steps, -1)
+    shape = _straightened(interpolate(poses, frames))[:, selection.joints].reshape(steps, -1)
+    shape = np.ascontiguousarray(shape, np.float32)
     # Means are taken along the way travelled, not over time, so that a pause does not shift them.
     weights = np.square(_change(shape, reach)).sum(axis=1) + 1e-9
-    weights /= weights.sum()
-    shape -= weights @ shape
-    shape /= np.sqrt(weights @ np.square(shape).sum(axis=1)) + 0.02
+    standardise(shape, weights / weights.sum(), _STILL, np.empty(shape.shape[1], np.float32))
     columns = [shape, _change(shape, reach)]
     if "torso" in selection.parts:
-        columns.append(0.5 * _change(at_frames(path, frames), reach))
-    return np.ascontiguousarray(np.hstack(columns), np.float32)
+        columns.append(0.5 * _change(interpolate(path, frames), reach))
+    return np.hstack(columns)
 
 
 def _straightened(poses: np.ndarray) -> np.ndarray:
@@ -93,12 +91,9 @@ def _straightened(poses: np.ndarray) -> np.ndarray:
 
 def _change(values: np.ndarray, reach: int) -> np.ndarray:
     """The change over ±`reach` steps, with its length square-rooted."""
-    now = np.arange(len(values))
-    before, after = np.maximum(now - reach, 0), np.minimum(now + reach, len(values) - 1)
-    change = values[after] - values[before]
-    change *= (2 * reach / (after - before))[:, None]
-    # The constant keeps a body at rest from having its noise magnified.
-    return change / np.sqrt(np.linalg.norm(change, axis=1, keepdims=True) + 0.01)
+    out = np.empty_like(values)
+    directions(values, reach, _PAUSE, False, out)
+    return out
 
 
 def _path(a: np.ndarray, b: np.ndarray, overhang: float) -> np.ndarray:
@@ -106,7 +101,7 @@ def _path(a: np.ndarray, b: np.ndarray, overhang: float) -> np.ndarray:
     steps = len(a)
     low, high = np.zeros(steps, np.int64), np.full(steps, steps)
     if steps > _WHOLE:
-        rows, columns = _path(_halved(a), _halved(b), overhang).T
+        rows, columns = _path(*(resample(x, (steps + 1) // 2) for x in (a, b)), overhang).T
         now = np.arange(steps)
         first = np.searchsorted(rows, (now - _RADIUS) // 2)
         last = np.searchsorted(rows, (now + _RADIUS) // 2, side="right") - 1
@@ -121,13 +116,6 @@ def _path(a: np.ndarray, b: np.ndarray, overhang: float) -> np.ndarray:
         costs, low, starts, int(overhang * steps), _SKIP * mean, _BEND * mean, totals, moves
     )
     return path[_trace(moves, low, starts, path) :]
-
-
-def _halved(values: np.ndarray) -> np.ndarray:
-    halved = values[::2].copy()
-    halved[: len(values) // 2] += values[1::2]
-    halved[: len(values) // 2] /= 2
-    return halved
 
 
 def _even(path: np.ndarray, density: float, reach: int) -> np.ndarray:
@@ -154,8 +142,8 @@ def _costs(
             j = low[i] + cell - starts[i]
             total = np.float32(0)
             for k in range(a.shape[1]):
-                gap = a[i, k] - b[j, k]
-                total += gap * gap
+                difference = a[i, k] - b[j, k]
+                total += difference * difference
             costs[cell] = math.sqrt(total)
 
 

@@ -1,67 +1,188 @@
-"""Finding the query itself, to the frame, on tracks that are coarser than frames.
+"""Placing a copy of the query to the frame, although tracks are coarser than frames.
 
-At the right frame, the query's frames average to a track's samples but for rounding. A cut has
-its heading smoothed otherwise than the take had, so each sample may be turned to fit.
+At the right frame, the query's frames average to a track's samples, but for rounding. The joints'
+heights are compared first, because they do not depend on the heading, which is smoothed differently
+in a cut than in its take. Where the track leaves a doubt, the stored frames decide.
 """
 
 import math
 
 import numpy as np
 
+from motiondb import catalog
 from motiondb.body.canonical import JOINTS, LEVELS
 from motiondb.body.selection import part_bits
-from motiondb.features.frame import body_frame
-from motiondb.features.track import CODE
-from motiondb.find.excerpts import Excerpts
+from motiondb.features.track import CODE, HEIGHTS, RATE, SOURCES
+from motiondb.find.candidates import Candidates, Query
+from motiondb.motion import Motion
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.resample import summed_span_mean
+from motiondb.numeric.topk import offer
+from motiondb.store import Reader
+
+EXACT = -1.0
+"""The error of a range that is known to be the query's source."""
 
 _TOLERANCE = (0.45 / CODE) ** 2
-"""Of the mean square difference. Rounding alone gives 0.29 codes, squared."""
+"""Of the mean squared difference. Rounding alone gives 0.29 codes, squared."""
 _SLACK = 3
-"""Samples' worth of tolerance that the first sample may use."""
+"""The first sample may use this many samples' tolerance."""
 _PATIENCE = 8
-"""Samples without a copy, for each candidate, after which the less promising are passed over."""
+"""The search ends after this many samples for each candidate have held no copy."""
 _TRAVEL_SLACK, _TRAVEL_SHARE = 0.1, 0.3
+_MOST_READS = 4
+"""Clips whose stored frames one query may read."""
+_PHASES, _SCAN_SLACK, _SCANNED = 16, 2, 6
+"""`scan` tries this many offsets within a place, allows this many codes, and keeps this many."""
+_TILE = 4096
 
 
-def locate(excerpts: Excerpts, parts: np.ndarray, expected: int) -> tuple[np.ndarray, np.ndarray]:
-    """The frames of each candidate's body that are a copy of the query, (n, 2), and their error.
+def scan(sequence: np.ndarray, usable: np.ndarray, query: Query, width: int) -> np.ndarray:
+    """The `usable` places of the coarse sequence whose heights are the query's, the best few.
 
-    The error is ∞ where there is no copy. `parts` has the clips' bit masks: all parts that a clip
-    shares with the query must agree. A body at rest is a copy at many frames, so the first
-    candidate starts at `expected` if it can, and then has the least error of all.
+    Returns three rows: places, the samples of the query that precede each, and its length. A place
+    is `width` samples. The sliding match alone misses quick copies that fall between two places.
     """
-    found, errors = np.zeros((len(parts), 2), np.int64), np.full(len(parts), np.inf)
-    order = excerpts.distances.argsort()
-    order = np.append(0, order[order > 0])
-    extents, clips = excerpts.extents, np.full((len(parts), 7), -1.0)
-    clips[:, 0], clips[:, 1:3] = excerpts.origins, excerpts.limits
-    clips[:, 3], clips[0, 6] = extents["frames"] / extents["samples"], expected
-    for number, way in enumerate(excerpts.ways):
-        clips[:, 4], clips[:, 5] = extents["fps"] / way.body.fps, parts & part_bits(way.body.parts)
-        poses, path = body_frame(way.body)
-        poses = poses.reshape(len(poses), -1)
-        poses[:, :3] = path[:, :3]
-        sums = np.zeros((len(poses) + 1, poses.shape[1]))
-        own = order[excerpts.way[order] == number]
-        _locate(poses, sums, excerpts.decoded, clips, own, found, errors)
+    length, channels = len(query.coarse), HEIGHTS[query.weights[HEIGHTS] > 0]
+    errors, found = np.full(_SCANNED, _SCAN_SLACK**2, np.float32), np.full(_SCANNED, -1)
+    if len(channels) and length >= width:
+        frames = width * query.body.fps / RATE
+        _scan(
+            sequence,
+            usable,
+            channels,
+            query.sums.take(SOURCES[channels], axis=1),
+            frames,
+            errors,
+            found,
+        )
+    places, phases = np.divmod(found[found >= 0], _PHASES)
+    return np.array([places, (phases * width + _PHASES // 2) // _PHASES, 0 * places + length])
+
+
+def locate(
+    txn: Reader, candidates: Candidates, parts: np.ndarray, query: Motion, claimed: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 2) frames of each candidate's body that are a copy of the query, and their error or ∞.
+
+    `parts` has the clips' bit masks; all parts that a clip shares with the query must agree.
+    `claimed` is the frame of the first candidate's body at which the query says that it was cut.
+    """
+    found, errors, matches = _on_tracks(candidates, parts)
+    doubtful = np.flatnonzero(matches > (errors < np.inf))
+    doubtful = doubtful[np.lexsort((candidates.distances[doubtful], errors[doubtful]))].tolist()
+    if claimed is not None:
+        if errors[0] < np.inf and found[0, 0] == claimed:
+            errors[0] = EXACT
+            return found, errors
+        doubtful.insert(0, 0)
+
+    read: set[int] = set()
+    for n in doubtful:
+        row, extent = int(candidates.rows[n]), candidates.extents[n]
+        if row in read or len(read) == _MOST_READS or extent["fps"] != query.fps:
+            continue
+        read.add(row)
+        shift = query.body.start - int(extent["start"])
+        hint = claimed - shift if claimed is not None and n == 0 else 0
+        if (frame := _index(catalog.motion(txn, row), query, hint)) is not None:
+            ends = np.clip(
+                [frame + shift, frame + shift + len(query.body.joints)], 0, extent["frames"]
+            )
+            if ends[0] < ends[1]:
+                found[n], errors[n], candidates.side[n] = ends, EXACT, 0
+                break
     return found, errors
+
+
+def _index(take: Motion, cut: Motion, hint: int) -> int | None:
+    """The frame from which `take` has the very positions of `cut`; `hint` if that is one."""
+    if take.points != cut.points:
+        return None
+    frames = take.positions.reshape(len(take), -1)
+    wanted = cut.positions.reshape(len(cut), -1).astype(frames.dtype, copy=False)
+    frame, column = np.unravel_index(np.isfinite(wanted).argmax(), wanted.shape)
+    starts = np.flatnonzero(frames[frame:, column] == wanted[frame, column])
+    for start in starts[np.argsort(starts != hint, kind="stable")].tolist():
+        own = frames[start : start + len(wanted)]
+        if all(np.array_equal(own[s], wanted[s], equal_nan=True) for s in (np.s_[-1:], np.s_[:])):
+            return start
+    return None
+
+
+def _on_tracks(candidates: Candidates, parts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The best copy in each excerpt, its error, and the number of frames where the heights fit."""
+    count, extents = len(parts), candidates.extents
+    found, errors = np.zeros((count, 2), np.int64), np.full(count, np.inf)
+    matches, clips = np.zeros(count, np.int64), np.empty((count, 6))
+    order = candidates.distances.argsort()
+    order = np.append(0, order[order > 0])
+    clips[:, 0], clips[:, 1:3] = candidates.origins, candidates.limits
+    clips[:, 3] = extents["frames"] / extents["samples"]
+    for side, query in enumerate(candidates.queries):
+        clips[:, 4] = extents["fps"] / query.body.fps
+        clips[:, 5] = parts & part_bits(query.body.parts)
+        own = order[candidates.side[order] == side]
+        _locate(query.sums, candidates.decoded, clips, own, found, errors, matches)
+    return found, errors, matches
+
+
+@kernel
+def _scan(
+    sequence: np.ndarray,
+    usable: np.ndarray,
+    channels: np.ndarray,
+    sums: np.ndarray,
+    width: float,
+    errors: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Keep the least mean squared `errors`, and for each, place × _PHASES + phase in `found`."""
+    frames, at = len(sums) - 1, np.uint64
+    due = np.empty((int(frames / width) + 1, len(channels), _PHASES), np.float32)
+    for tap, k, phase in np.ndindex(due.shape):
+        low = min((tap + phase / _PHASES) * width, frames - width)
+        due[tap, k, phase] = CODE * summed_span_mean(sums, low, low + width, k)
+    near = np.empty(_TILE, np.uint8)
+    for first in range(0, len(usable), _TILE):
+        # A quick, vectorised filter: the first place lies within the range of all phases.
+        count = min(_TILE, len(usable) - first)
+        for t in range(count):
+            near[t] = usable[at(first + t)]
+        for k in range(len(channels)):
+            least, most = int(due[0, k].min()) - _SCAN_SLACK, int(due[0, k].max()) + _SCAN_SLACK
+            least, most = np.int8(max(least, -127)), np.int8(min(most, 127))
+            for t in range(count):
+                height = sequence[at(channels[k]), at(first + t)]
+                near[t] &= (height >= least) & (height <= most)
+        for t in range(count):
+            if not near[t]:
+                continue
+            place, best, best_phase = first + t, errors[-1], -1
+            for phase in range(_PHASES):
+                taps = min(int(frames / width - phase / _PHASES + 1e-6), len(usable) - place)
+                total, tap = np.float32(0), 0
+                while tap < taps and total < best * len(channels) * min(tap + _SLACK, taps):
+                    for k in range(len(channels)):
+                        total += (sequence[channels[k], place + tap] - due[tap, k, phase]) ** 2
+                    tap += 1
+                if 0 < tap == taps and total < best * len(channels) * taps:
+                    best, best_phase = np.float32(total / (len(channels) * taps)), phase
+            if best_phase >= 0:
+                offer(errors, found, len(found) - 1, best, place * _PHASES + best_phase)
 
 
 @kernel
 def _locate(
-    poses: np.ndarray,
     sums: np.ndarray,
     decoded: np.ndarray,
     clips: np.ndarray,
     order: np.ndarray,
     found: np.ndarray,
     errors: np.ndarray,
+    matches: np.ndarray,
 ) -> None:
-    """A clip is (origin, low, high, frames a sample, rate over the query's, parts, expected)."""
-    for frame in range(len(poses)):
-        for c in range(poses.shape[1]):
-            sums[frame + 1, c] = sums[frame, c] + poses[frame, c]
+    """A row of `clips` is (origin, low, high, frames a sample, rate over the query's, parts)."""
     missed = 0
     for tried in range(len(order)):
         if missed > _PATIENCE * len(order) and tried > 2:
@@ -69,67 +190,77 @@ def _locate(
         n = order[tried]
         origin, low, high = int(clips[n, 0]), int(clips[n, 1]), int(clips[n, 2])
         width, ratio, parts = clips[n, 3], clips[n, 4], int(clips[n, 5])
-        frames, least = int(len(poses) * ratio + 0.5), _TOLERANCE
-        for start in range(int(low * width), int(high * width + 1e-6) - frames + 1):
-            first, stop = math.ceil(start / width - 1e-9), int((start + frames) / width + 1e-9)
-            first = max(first, low)
-            begin, step, total = (first * width - start) / ratio, width / ratio, 0.0
-            for i in range(stop - first):
-                left = (i + _SLACK) * _TOLERANCE - total
-                total += _error(
-                    sums, begin + i * step, step, decoded, origin + first + i, parts, left
-                )
-                if total == math.inf:
-                    break
-            if start == clips[n, 6] and total < _TOLERANCE * (stop - first):
-                total = -1.0
-            if total < least * (stop - first) and stop > first:
-                # The same steps taken on the spot are no copy.
-                apart = travel = 0.0
-                for c in range(3 * (parts & 1)):
-                    asked = _mean(sums, begin + (stop - first - 1) * step, step, c)
-                    asked -= _mean(sums, begin, step, c)
-                    stored = decoded[origin + stop - 1, c] - decoded[origin + first, c]
-                    apart, travel = apart + (asked - stored) ** 2, travel + asked**2
-                if math.sqrt(apart) < _TRAVEL_SLACK + _TRAVEL_SHARE * math.sqrt(travel):
-                    errors[n] = least = total / (stop - first)
-                    found[n, 0], found[n, 1] = start, start + frames
-        missed = 0 if found[n, 1] else missed + high - low
+        length, step = int((len(sums) - 1) * ratio + 0.5), width / ratio
+        for start in range(int(low * width), int(high * width + 1e-6) - length + 1):
+            first = max(math.ceil(start / width - 1e-9), low)
+            count = int((start + length) / width + 1e-9) - first
+            begin, sample = (first * width - start) / ratio, origin + first
+            if count > 0 and _heights_fit(sums, begin, step, decoded, sample, count, parts):
+                matches[n] += 1
+                error = _error(sums, begin, step, decoded, sample, count, parts)
+                if error < min(errors[n], _TOLERANCE):
+                    errors[n], found[n, 0], found[n, 1] = error, start, start + length
+        missed = 0 if matches[n] else missed + high - low
 
 
 @kernel
-def _mean(sums: np.ndarray, begin: float, width: float, c: int) -> float:
-    """Of one of the query's channels, over `width` frames from `begin` on."""
-    a, b = min(int(begin), len(sums) - 2), min(int(begin + width), len(sums) - 2)
-    low = sums[a, c] + (begin - a) * (sums[a + 1, c] - sums[a, c])
-    return (sums[b, c] + (begin + width - b) * (sums[b + 1, c] - sums[b, c]) - low) / width
+def _heights_fit(
+    sums: np.ndarray,
+    begin: float,
+    step: float,
+    decoded: np.ndarray,
+    sample: int,
+    count: int,
+    parts: int,
+) -> bool:
+    """Compares `count` samples from `sample` on with spans of the query from `begin` on."""
+    joints = 0
+    for joint in range(1, len(JOINTS)):
+        joints += parts >> joint // LEVELS & 1
+    total = 0.0
+    for i in range(count):
+        low, allowed = begin + i * step, joints * (i + _SLACK) * _TOLERANCE
+        for joint in range(len(JOINTS) - 1, 0, -1):
+            if parts >> joint // LEVELS & 1:
+                c = 3 * joint + 1
+                total += (summed_span_mean(sums, low, low + step, c) - decoded[sample + i, c]) ** 2
+                if total > allowed:
+                    return False
+    return True
 
 
 @kernel
 def _error(
     sums: np.ndarray,
     begin: float,
-    width: float,
+    step: float,
     decoded: np.ndarray,
     sample: int,
+    count: int,
     parts: int,
-    allowed: float,
 ) -> float:
-    """The mean square difference between a sample and the query's frames; past `allowed`, ∞."""
-    total = along = across = squares = 0.0
-    count = 0
-    for joint in range(len(JOINTS) - 1, 0, -1):
-        if parts >> joint // LEVELS & 1:
-            total += (
-                _mean(sums, begin, width, 3 * joint + 1) - decoded[sample, 3 * joint + 1]
-            ) ** 2
-            if total > 3 * len(JOINTS) * allowed:
-                return math.inf
-    for joint in range(1, len(JOINTS)):
-        if parts >> joint // LEVELS & 1:
-            x, z = _mean(sums, begin, width, 3 * joint), _mean(sums, begin, width, 3 * joint + 2)
-            u, w = decoded[sample, 3 * joint] + 0.0, decoded[sample, 3 * joint + 2] + 0.0
-            along, across = along + x * u + z * w, across + x * w - z * u
-            squares, count = squares + x * x + z * z + u * u + w * w, count + 3
-    total = (total + squares - 2 * math.sqrt(along * along + across * across)) / count
-    return total if total <= allowed else math.inf
+    """The mean squared difference, with each sample turned about the vertical to fit best."""
+    # The same steps taken on the spot are no copy.
+    last, apart, travel = begin + (count - 1) * step, 0.0, 0.0
+    for c in range(3 * (parts & 1)):
+        asked = summed_span_mean(sums, last, last + step, c)
+        asked -= summed_span_mean(sums, begin, begin + step, c)
+        stored = decoded[sample + count - 1, c] - decoded[sample, c]
+        apart, travel = apart + (asked - stored) ** 2, travel + asked**2
+    if math.sqrt(apart) >= _TRAVEL_SLACK + _TRAVEL_SHARE * math.sqrt(travel):
+        return math.inf
+
+    total, values = 0.0, 0
+    for i in range(count):
+        low, along, across = begin + i * step, 0.0, 0.0
+        for joint in range(1, len(JOINTS)):
+            if parts >> joint // LEVELS & 1:
+                c = 3 * joint
+                x = summed_span_mean(sums, low, low + step, c)
+                y = summed_span_mean(sums, low, low + step, c + 1) - decoded[sample + i, c + 1]
+                z = summed_span_mean(sums, low, low + step, c + 2)
+                u, w = decoded[sample + i, c] + 0.0, decoded[sample + i, c + 2] + 0.0
+                along, across = along + x * u + z * w, across + x * w - z * u
+                total, values = total + x * x + y * y + z * z + u * u + w * w, values + 3
+        total -= 2 * math.sqrt(along * along + across * across)
+    return abs(total) / values

@@ -1,4 +1,4 @@
-"""From fitted candidates to ranges of frames: in order, and none overlapping another."""
+"""From fitted candidates to ranges of frames that do not overlap."""
 
 from bisect import bisect, insort
 from collections import defaultdict
@@ -6,16 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.find import copies
-from motiondb.find.excerpts import Excerpts
-from motiondb.find.standing import scores
+from motiondb.find.candidates import Candidates
+from motiondb.find.copies import EXACT
 
 _KEPT = 0.6
 """A range that overlaps a better one is trimmed if this share of it is left, else dropped."""
 _POSES_APART = 0.5
 """Seconds between two hits of a pose."""
-_BLUR = 0.15
-"""How much the track's low rate may add to a distance."""
 
 
 class Range(NamedTuple):
@@ -28,52 +25,21 @@ class Range(NamedTuple):
     score: float = 1.0
 
 
-def best_ranges(
-    excerpts: Excerpts, parts: np.ndarray, *, own: Range | None, settled: list[Range], count: int
-) -> list[Range]:
-    """The best `count` that overlap none of those `settled`.
+def separate(
+    candidates: Candidates, copies: np.ndarray, errors: np.ndarray, settled: list[Range]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Non-maximum suppression: the candidates that are kept, nearest first, and all their frames.
 
-    `parts` has the bit masks of the candidates' clips. `own` is where the query says that it was
-    cut from; the first candidate is then that range.
+    `copies` and `errors` come from `copies.locate`. No range overlaps one of those `settled`.
     """
-    found, errors = copies.locate(excerpts, parts, own.start if own else -1)
-    frames, same = _in_frames(excerpts), errors < np.inf
-    frames[same], excerpts.distances[same] = found[same], 0
-    order = np.lexsort((errors, excerpts.distances))
-    leads = own is not None and not same.any() and _lies_at(excerpts, own)
-    if own and leads:
-        frames[0], order = (own.start, own.stop), np.append(0, order[order > 0])
-
-    kept, trimmed = _apart(excerpts, frames, order, settled)
+    frames, same = _in_frames(candidates), errors < np.inf
+    frames[same], candidates.distances[same] = copies[same], 0
+    order = np.lexsort((errors, candidates.distances))
+    kept, trimmed = _suppress(candidates, frames, errors == EXACT, order, settled)
     if trimmed:
-        excerpts.move(np.array(trimmed), in_samples(frames[trimmed], excerpts.extents[trimmed]))
+        candidates.move(np.array(trimmed), in_samples(frames[trimmed], candidates.extents[trimmed]))
     order = np.array(kept, np.int64)
-    order = order[excerpts.distances[order].argsort(kind="stable")]
-
-    rated, first = scores(excerpts, order), (order == 0) & leads
-    rated[first] = rated.max(initial=0)
-    best = np.lexsort((~first, -rated))[:count]
-    columns = excerpts.rows, *frames.T, excerpts.distances, excerpts.way > 0
-    return [*map(Range, *(each[order[best]].tolist() for each in columns), rated[best].tolist())]
-
-
-def _lies_at(excerpts: Excerpts, own: Range) -> bool:
-    """Whether the first candidate is about as near as any when put at `own`, where it is then left.
-
-    A single frame is blurred on a track, and a cut may have its gaps bridged otherwise than the
-    take had, so neither is a copy there.
-    """
-    first, fitted, nearest = np.array([0]), excerpts.windows[:1].copy(), excerpts.distances.min()
-    window = in_samples(np.array([[own.start, own.stop]]), excerpts.extents[:1])
-    if excerpts.length == 1:
-        samples, frames = excerpts.extents[["samples", "frames"]][0].tolist()
-        middle = (own.start + own.stop) / 2 * samples / frames
-        window = np.clip(middle - 0.5, 0, samples - 1) + np.array([[0, 1]])
-    excerpts.move(first, window)
-    if excerpts.distances[0] <= nearest + _BLUR:
-        return True
-    excerpts.move(first, fitted)
-    return False
+    return order[candidates.distances[order].argsort(kind="stable")], frames
 
 
 def in_samples(frames: np.ndarray, extents: np.ndarray) -> np.ndarray:
@@ -85,14 +51,14 @@ def in_samples(frames: np.ndarray, extents: np.ndarray) -> np.ndarray:
     return windows
 
 
-def _in_frames(excerpts: Excerpts) -> np.ndarray:
+def _in_frames(candidates: Candidates) -> np.ndarray:
     """(n, 2): the windows in frames, from half to twice as long as the query."""
-    extents, query = excerpts.extents, excerpts.ways[0].track
-    start, stop = excerpts.windows.T * (extents["frames"] / extents["samples"])
+    extents, query = candidates.extents, candidates.queries[0].track
+    start, stop = candidates.windows.T * (extents["frames"] / extents["samples"])
     asked = extents["fps"] * (query.frames / query.fps)
-    if excerpts.length > 1:
+    if candidates.length > 1:
         length = np.minimum(np.maximum(np.rint(stop - start), np.ceil(asked / 2)), 2 * asked // 1)
-        length[extents["samples"] <= excerpts.length] = np.inf
+        length[extents["samples"] <= candidates.length] = np.inf
     else:
         length = np.rint(asked * (query.frames > 1))
     length = np.minimum(np.maximum(length, 1), extents["frames"])
@@ -102,24 +68,28 @@ def _in_frames(excerpts: Excerpts) -> np.ndarray:
     return np.column_stack([start, start + length]).astype(np.int64)
 
 
-def _apart(
-    excerpts: Excerpts, frames: np.ndarray, order: np.ndarray, settled: list[Range]
+def _suppress(
+    candidates: Candidates,
+    frames: np.ndarray,
+    exact: np.ndarray,
+    order: np.ndarray,
+    settled: list[Range],
 ) -> tuple[list[int], list[int]]:
-    """Going by `order`, the candidates that are kept, and those whose `frames` were trimmed."""
+    """The candidates that are kept, going by `order`, and those whose `frames` were trimmed."""
     taken: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for each in settled:
         insort(taken[each.row], (each.start, each.stop))
-    kept, trimmed, query = [], [], excerpts.ways[0].track
+    kept, trimmed, query = [], [], candidates.queries[0].track
     shortest = query.frames / query.fps / 2
-    columns = np.arange(len(frames)), excerpts.rows, *frames.T, excerpts.extents["fps"]
+    columns = np.arange(len(frames)), candidates.rows, *frames.T, candidates.extents["fps"]
     for n, row, start, stop, fps in zip(*(each[order].tolist() for each in columns), strict=True):
         others = taken[row]
         at = bisect(others, ((start + stop) // 2, np.inf))
-        gap = int(_POSES_APART * fps) if excerpts.length == 1 else 0
-        low = max(start, others[at - 1][1] + gap) if at else start
-        high = min(stop, others[at][0] - gap) if at < len(others) else stop
+        spacing = int(_POSES_APART * fps) if candidates.length == 1 else 0
+        low = max(start, others[at - 1][1] + spacing) if at else start
+        high = min(stop, others[at][0] - spacing) if at < len(others) else stop
         if (low, high) != (start, stop):
-            if gap or high - low < max(_KEPT * (stop - start), shortest * fps):
+            if spacing or exact[n] or high - low < max(_KEPT * (stop - start), shortest * fps):
                 continue
             frames[n] = low, high
             trimmed.append(n)

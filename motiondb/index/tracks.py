@@ -1,4 +1,4 @@
-"""Each clip's track in the store: its samples in chunks, and its outline on the tape."""
+"""Each clip's track in the store: its samples in chunks, and its coarse features."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -7,15 +7,15 @@ import numpy as np
 from motiondb import catalog, layout
 from motiondb.errors import DamagedError
 from motiondb.features.descriptor import CHANNELS
-from motiondb.features.track import SPAN, Track, outline
+from motiondb.features.track import SPAN, Track, coarse_features
+from motiondb.index.coarse import COARSE, ENDLESS, FREE_LIST_KEY, FreeList, places
 from motiondb.index.columns import Column
-from motiondb.index.tape import ENDLESS, GAPS_KEY, TAPE, Gaps, places
 from motiondb.store import Reader, Writer
 
 EXTENT = np.dtype(
     [("place", "<i8"), ("samples", "<i4"), ("start", "<i4"), ("frames", "<i4"), ("fps", "<f8")]
 )
-"""Where a clip's outline starts on the tape, how many samples it has, and the rest of its Track."""
+"""A clip's place in the coarse sequence, its number of samples, and the rest of its Track."""
 EXTENTS = Column("extents", np.uint8, EXTENT.itemsize)
 
 CHUNK = 66
@@ -29,22 +29,22 @@ def as_extents(rows: np.ndarray) -> np.ndarray:
     return rows.view(EXTENT)[:, 0]
 
 
-def tape_lengths(extents: np.ndarray) -> np.ndarray:
+def coarse_lengths(extents: np.ndarray) -> np.ndarray:
     return (extents["samples"].astype(np.int64) + SPAN - 1) // SPAN
 
 
 def add(txn: Writer, write: Write, rows: np.ndarray, tracks: Sequence[Track]) -> None:
-    gaps = Gaps(txn)
+    free = FreeList(txn)
     extents = np.array(
-        [(gaps.take(len(t.outline)), len(t.samples), t.start, t.frames, t.fps) for t in tracks],
+        [(free.take(len(t.coarse)), len(t.samples), t.start, t.frames, t.fps) for t in tracks],
         EXTENT,
     )
-    gaps.save(txn)
+    free.save(txn)
     for row, track in zip(rows.tolist(), tracks, strict=True):
         for chunk, start in enumerate(range(0, len(track.samples), CHUNK)):
             txn.put(layout.TRACKS, _key(row, chunk), track.samples[start : start + CHUNK])
-    outlines = np.concatenate([track.outline for track in tracks])
-    write(TAPE, places(extents["place"], tape_lengths(extents)), outlines)
+    coarse = np.concatenate([track.coarse for track in tracks])
+    write(COARSE, places(extents["place"], coarse_lengths(extents)), coarse)
     write(EXTENTS, rows, extents[:, None].view(np.uint8))
 
 
@@ -53,11 +53,11 @@ def remove(txn: Writer, write: Write, rows: np.ndarray) -> None:
     for row, samples in zip(rows.tolist(), extents["samples"].tolist(), strict=True):
         for chunk in range(-(-samples // CHUNK)):
             txn.delete(layout.TRACKS, _key(row, chunk))
-    write(TAPE, places(extents["place"], tape_lengths(extents)), None)
+    write(COARSE, places(extents["place"], coarse_lengths(extents)), None)
     write(EXTENTS, rows, None)
-    gaps = Gaps(txn)
-    gaps.give(extents["place"], tape_lengths(extents))
-    gaps.save(txn)
+    free = FreeList(txn)
+    free.give(extents["place"], coarse_lengths(extents))
+    free.save(txn)
 
 
 def read(txn: Reader, rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -76,10 +76,10 @@ def read(txn: Reader, rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -
 
 
 def disagreements(txn: Reader) -> Iterator[str]:
-    """Each way in which the tracks, the tape and its gaps disagree with the stored clips."""
+    """Each way in which the tracks and the coarse sequence disagree with the stored clips."""
     clips = {row: record.clip for row, record in catalog.records(txn)}
     extents = as_extents(EXTENTS.load(txn, max(clips, default=-1) + 1))
-    tape = TAPE.load(txn, 0)
+    sequence = COARSE.load(txn, 0)
     expected: set[bytes] = set()
     for row, clip in clips.items():
         place, samples, start, frames, fps = extents[row].tolist()
@@ -88,28 +88,30 @@ def disagreements(txn: Reader) -> Iterator[str]:
             continue
         expected.update(_key(row, chunk) for chunk in range(-(-samples // CHUNK)))
         try:
-            rows = outline(read(txn, *np.array([[row], [0], [samples]])), SPAN)
+            rows = coarse_features(read(txn, *np.array([[row], [0], [samples]])), SPAN)
         except DamagedError:
             yield f"part of the track of {clip.name!r} is missing"
             continue
-        found = tape[place : place + len(rows)]
+        found = sequence[place : place + len(rows)]
         if not np.array_equal(found, rows[: len(found)]) or rows[len(found) :].any():
-            yield f"the tape disagrees with the track of {clip.name!r}"
+            yield f"the coarse sequence disagrees with the track of {clip.name!r}"
 
-    strays = {int.from_bytes(key[:4]) for key in {*txn.keys(layout.TRACKS)} - expected - {GAPS_KEY}}
+    strays = {
+        int.from_bytes(key[:4]) for key in {*txn.keys(layout.TRACKS)} - expected - {FREE_LIST_KEY}
+    }
     for row in sorted(strays | set(np.flatnonzero(extents["samples"]).tolist()) - clips.keys()):
         yield f"row {row} has a piece of track that belongs to no clip"
-    yield from _tape_faults(Gaps(txn), extents[extents["samples"] > 0], tape)
+    yield from _free_list_faults(FreeList(txn), extents[extents["samples"] > 0], sequence)
 
 
-def _tape_faults(gaps: Gaps, extents: np.ndarray, tape: np.ndarray) -> Iterator[str]:
-    starts = np.append(gaps.starts, extents["place"])
-    stops = np.append(gaps.stops, extents["place"] + tape_lengths(extents))
+def _free_list_faults(free: FreeList, extents: np.ndarray, sequence: np.ndarray) -> Iterator[str]:
+    starts = np.append(free.starts, extents["place"])
+    stops = np.append(free.stops, extents["place"] + coarse_lengths(extents))
     order = starts.argsort()
     if not np.array_equal(np.append(0, stops[order]), np.append(starts[order], ENDLESS)):
-        yield "the tape has a stretch that is used twice, or neither used nor free"
-    if any(tape[start:stop].any() for start, stop in zip(gaps.starts, gaps.stops, strict=True)):
-        yield "a free stretch of the tape is not blank"
+        yield "the coarse sequence has a stretch that is used twice, or neither used nor free"
+    if any(sequence[start:stop].any() for start, stop in zip(free.starts, free.stops, strict=True)):
+        yield "a free stretch of the coarse sequence is not blank"
 
 
 def _key(row: int, chunk: int) -> bytes:

@@ -7,7 +7,7 @@ from motiondb import MotionDB, layout
 from motiondb.demo import perform
 from motiondb.errors import DamagedError
 from motiondb.index import tracks
-from motiondb.index.tape import GAPS_KEY, TAPE, Gaps, Lanes
+from motiondb.index.coarse import COARSE, FREE_LIST_KEY, ByChannel, FreeList
 from motiondb.ingest.changes import derive_anew
 from motiondb.store import row_key
 from tests.clips import names
@@ -19,9 +19,9 @@ def long_take():
     return take_of(*["walk", "squat", "jump", "kick_left", "wave_right", "run"] * 5)[0]
 
 
-def tape_end(db):
+def sequence_end(db):
     with db._store.read() as txn:
-        return Gaps(txn).starts[-1]
+        return FreeList(txn).starts[-1]
 
 
 @settings(max_examples=8)
@@ -45,7 +45,7 @@ def test_a_change_does_not_make_readers_load_the_tape_again(db, long_take, monke
     db.insert_many(long_take[n : n + 200].replace(name=str(n)) for n in range(20))
     query = nameless(long_take[1500:1560])
     assert db.find(query)[0].distance > 0
-    monkeypatch.delattr(Lanes, "load")
+    monkeypatch.delattr(ByChannel, "load")
     db.insert(long_take, name="new")
     assert places(db.find(query, k=1)) == [("new", 1500, 1560)]
     db.delete("new")
@@ -54,12 +54,12 @@ def test_a_change_does_not_make_readers_load_the_tape_again(db, long_take, monke
 
 def test_space_is_reused_and_nothing_of_a_deleted_clip_stays(db, long_take):
     db.insert_many(long_take[n : n + 6].replace(name=f"short{n}") for n in range(100))
-    random, fixed = np.random.default_rng(0), tape_end(db)
+    random, fixed = np.random.default_rng(0), sequence_end(db)
     for number, frames in zip(
         random.integers(6, size=40), random.integers(30, 600, 40), strict=True
     ):
         db.insert(long_take[:frames], name=str(number), replace=True)
-    assert tape_end(db) - fixed < 1.5 * 6 * 600 / 30 * 5
+    assert sequence_end(db) - fixed < 1.5 * 6 * 600 / 30 * 5
     db.delete(*db)
     with db._store.read() as txn:
         assert (txn.count(layout.TRACKS), txn.count(layout.COLUMNS)) == (0, 0)
@@ -89,9 +89,9 @@ _FAULTS = {
     "track of 'take' is missing": lambda txn: txn.delete(layout.TRACKS, row_key(0) + row_key(1)),
     "belongs to no clip": lambda txn: txn.put(layout.TRACKS, row_key(9) + row_key(0), b"x"),
     "not of its frames": lambda txn: tracks.EXTENTS.write(txn, _ROW, None),
-    "tape disagrees": lambda txn: TAPE.write(txn, _ROW + 5, None),
-    "not blank": lambda txn: TAPE.write(txn, _ROW + 9000, np.ones((1, TAPE.width))),
-    "used twice": lambda txn: txn.delete(layout.TRACKS, GAPS_KEY),
+    "sequence disagrees": lambda txn: COARSE.write(txn, _ROW + 5, None),
+    "not blank": lambda txn: COARSE.write(txn, _ROW + 9000, np.ones((1, COARSE.width))),
+    "used twice": lambda txn: txn.delete(layout.TRACKS, FREE_LIST_KEY),
 }
 
 

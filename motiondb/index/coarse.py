@@ -1,4 +1,4 @@
-"""The tape: every clip's outline end to end, so that one sweep passes over them all."""
+"""The coarse sequence: all clips' coarse features end to end, for `find` to slide along."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,25 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from motiondb import layout
-from motiondb.features.track import OUTLINE_WIDTH
+from motiondb.features.track import COARSE_WIDTH
 from motiondb.index.columns import BLOCK, Column
 from motiondb.store import Reader, Writer, pack, unpack
 
-TAPE = Column("tape", np.int8, OUTLINE_WIDTH)
-"""Its rows are places on the tape, not clips."""
+COARSE = Column("tape", np.int8, COARSE_WIDTH)
+"""Its rows are places in the sequence, not clips. "tape" is its key in stored files."""
 
-GAPS_KEY = b"\0"
+FREE_LIST_KEY = b"\0"
 """Sorts before the tracks, so that those are appended, which fills their pages."""
 ENDLESS = 1 << 62
 
 _AT_ONCE = 1 << 14
 
 
-class Gaps:
-    """The free stretches of the tape, in order. The last one has no end."""
+class FreeList:
+    """The free stretches of the sequence, in order. The last one has no end."""
 
     def __init__(self, txn: Reader) -> None:
-        data = txn.get(layout.TRACKS, GAPS_KEY)
+        data = txn.get(layout.TRACKS, FREE_LIST_KEY)
         self.starts, self.stops = np.array([[0], [ENDLESS]]) if data is None else unpack(data)
 
     def take(self, length: int) -> int:
@@ -43,9 +43,11 @@ class Gaps:
     def save(self, txn: Writer) -> None:
         left = self.stops > self.starts
         if len(self.starts) == 1 and self.starts[0] == 0:
-            txn.delete(layout.TRACKS, GAPS_KEY)
+            txn.delete(layout.TRACKS, FREE_LIST_KEY)
         else:
-            txn.put(layout.TRACKS, GAPS_KEY, pack(np.array([self.starts[left], self.stops[left]])))
+            txn.put(
+                layout.TRACKS, FREE_LIST_KEY, pack(np.array([self.starts[left], self.stops[left]]))
+            )
 
 
 def places(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -54,25 +56,25 @@ def places(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Lanes(Column):
-    """The tape as a sweep reads it: (channels, places), each place the mean of `span` stored ones.
+class ByChannel(Column):
+    """The sequence in memory: (channels, places), each place the mean of `span` stored ones.
 
-    The channels are what a snapshot takes for its rows. It follows commits like any column.
+    A snapshot treats the channels as its rows, and refreshes it after commits like any column.
     """
 
     span: int
 
     @classmethod
-    def of(cls, span: int) -> "Lanes":
-        return cls(TAPE.name, TAPE.dtype, TAPE.width, span)
+    def of(cls, span: int) -> "ByChannel":
+        return cls(COARSE.name, COARSE.dtype, COARSE.width, span)
 
     def load(self, txn: Reader, rows: int) -> np.ndarray:
-        used = -(-int(Gaps(txn).starts[-1]) // self.span)
-        lanes = self._with_room(np.zeros((self.width, 0), self.dtype), used)
+        used = -(-int(FreeList(txn).starts[-1]) // self.span)
+        channels = self._with_room(np.zeros((self.width, 0), self.dtype), used)
         step = max(1, _AT_ONCE // self.span)
         for start in range(0, used, step):
-            self._read(txn, lanes, start, min(start + step, used))
-        return lanes
+            self._read(txn, channels, start, min(start + step, used))
+        return channels
 
     def refresh(self, txn: Reader, values: np.ndarray, blocks: Iterable[int]) -> np.ndarray:
         for number in blocks:
@@ -81,18 +83,18 @@ class Lanes(Column):
             self._read(txn, values, start, stop)
         return values
 
-    def _read(self, txn: Reader, lanes: np.ndarray, start: int, stop: int) -> None:
+    def _read(self, txn: Reader, channels: np.ndarray, start: int, stop: int) -> None:
         first, skipped = divmod(start * self.span, BLOCK)
         blocks = [self._block(txn, each) for each in range(first, -(-stop * self.span // BLOCK))]
         rows = np.concatenate(blocks)[skipped : skipped + (stop - start) * self.span]
         if self.span > 1:
             sums = rows.reshape(-1, self.span, self.width).sum(axis=1, dtype=np.int32)
             rows = (sums + self.span // 2) // self.span
-        lanes[:, start:stop] = rows.T
+        channels[:, start:stop] = rows.T
 
-    def _with_room(self, lanes: np.ndarray, used: int) -> np.ndarray:
-        if lanes.shape[1] >= used:
-            return lanes
+    def _with_room(self, channels: np.ndarray, used: int) -> np.ndarray:
+        if channels.shape[1] >= used:
+            return channels
         longer: np.ndarray = np.zeros((self.width, used + used // 4 + BLOCK), self.dtype)
-        longer[:, : lanes.shape[1]] = lanes
+        longer[:, : channels.shape[1]] = channels
         return longer
