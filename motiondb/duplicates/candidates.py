@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.duplicates.cells import SIZE, Cells, Map
-from motiondb.duplicates.judging import mirrored_bits
-from motiondb.duplicates.reel import Reel
+from motiondb.duplicates.buffer import Buffer
+from motiondb.duplicates.ivf import SIZE, InvertedLists
+from motiondb.duplicates.verdict import mirrored_bits
 from motiondb.features.track import RATE
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.kmeans import Map
+from motiondb.numeric.pca import rotated_axes
+from motiondb.numeric.topk import offer, smallest
 
 CANDIDATE = np.dtype(
     [
@@ -20,34 +23,34 @@ CANDIDATE = np.dtype(
         ("mirrored", "?"),
         ("offset", "f8"),
         ("scale", "f8"),
-        ("unlike", "f4"),
+        ("cost", "f4"),
     ]
 )
 """The first five make a Pair."""
 
 _WINDOWS = ((0.5, 1.2, math.inf), (0.3, 0.6, 1.2), (0.15, 0, 0.6))
-"""Each window's seconds, and the least and most seconds of the clips that ask by it."""
+"""Each window's length, and the shortest and longest clips that query with it, in seconds."""
 _APART, _PHASES = 2, 2
-"""The windows that ask start this many of their lengths apart."""
+"""Query windows start this many lengths apart. At a clip's ends they take this many phases."""
 _MATCHES = 100
-"""The most that ask after one stored window, on average."""
+"""The most matches that are ranked for each stored window, on average."""
 _SAMPLE = 2048
 _CODE = 200
 _REACH = 0.6
 """Shapes that are further apart than this are no candidates."""
 _BATCH, _QUERIES = 2048, 32_768
 _UNMIRRORED = 1e-3
-"""Settles a symmetric movement."""
+"""A cost on mirror images, so that a symmetric movement is reported as not mirrored."""
 
 
 class Search(NamedTuple):
     """Windows of one length, on one set of parts, from some clips among others."""
 
-    reel: Reel
+    buffer: Buffer
     seconds: float
     parts: int
     askers: np.ndarray
-    """(n, 2): a row, and whether it is its mirror image that asks."""
+    """(n, 2): each querying clip's row, and whether it is mirrored."""
     targets: np.ndarray
 
     @property
@@ -55,28 +58,33 @@ class Search(NamedTuple):
         """In no unit; it paces the progress bar."""
         rows = np.append(self.askers[:, 0], self.targets)
         return (
-            len(rows) if math.isinf(self.seconds) else int(self.reel.clips["samples"][rows].sum())
+            len(rows) if math.isinf(self.seconds) else int(self.buffer.clips["samples"][rows].sum())
         )
 
 
 def searches(
-    reel: Reel, parts: np.ndarray, askers: np.ndarray, targets: np.ndarray, *, whole: bool = False
+    buffer: Buffer,
+    parts: np.ndarray,
+    askers: np.ndarray,
+    targets: np.ndarray,
+    *,
+    whole: bool = False,
 ) -> Iterator[Search]:
-    """What it takes for each of `askers` to meet each of `targets` on all the parts they share.
+    """The searches that compare all `askers` with all `targets` on their shared parts.
 
-    `parts` has every row's bits. With `whole`, clips also meet end to end at any length.
+    `parts` has every row's bits. With `whole`, whole clips are also compared, whatever their lengths.
     """
     both = np.column_stack([askers.repeat(2), np.tile([0, 1], len(askers))])
     images = np.array([[bits, mirrored_bits(bits)] for bits in range(int(parts.max()) + 1)])
     have = images[parts[both[:, 0]], both[:, 1]]
-    seconds = reel.clips["frames"][both[:, 0]] / reel.clips["fps"][both[:, 0]]
+    seconds = buffer.clips["frames"][both[:, 0]] / buffer.clips["fps"][both[:, 0]]
     for bits in np.unique(parts[targets]).tolist():
         for shared in set(np.unique(have & bits).tolist()) - {0}:
             for window, least, most in (*_WINDOWS, *[(math.inf, 0, math.inf)] * whole):
                 asking = (have & bits == shared) & (least <= seconds) & (seconds < most)
                 if asking.any():
                     yield Search(
-                        reel, window, shared, both[asking], targets[parts[targets] == bits]
+                        buffer, window, shared, both[asking], targets[parts[targets] == bits]
                     )
 
 
@@ -88,26 +96,26 @@ def run(
     advance: Callable[[float], None],
 ) -> None:
     """Add to a `blank` table, but no pair within one group. `advance` is told each share done."""
-    reel, clips = search.reel, search.reel.clips
+    buffer, clips = search.buffer, search.buffer.clips
     # A clip shorter than the window would be stretched to fill it.
     fitting = clips["frames"][search.targets] >= search.seconds * clips["fps"][search.targets] / 2
     targets = search.targets if math.isinf(search.seconds) else search.targets[fitting]
     if not len(targets):
         advance(1)
         return
-    stored, queries = reel.windows(targets, search.seconds, 1 / RATE), _queries(search)
-    keying = _Keying.fit(reel, stored, search.parts)
-    keys = np.concatenate(list(each(keying, _batches(stored, _BATCH))))
-    cells = Cells.build(keys, groups[stored["row"]], len(queries), each)
+    stored, queries = buffer.windows(targets, search.seconds, 1 / RATE), _queries(search)
+    encode = _Encoder.fit(buffer, stored, search.parts)
+    keys = np.concatenate(list(each(encode, _batches(stored, _BATCH))))
+    lists = InvertedLists.build(keys, groups[stored["row"]], len(queries), each)
     del keys
     advance(0.25)
 
     def ask(windows: np.ndarray) -> np.ndarray:
-        keys = np.concatenate([keying(some) for some in _batches(windows, _BATCH)])
-        asked, found, gaps = cells.nearest(keys, groups[windows["row"]], _REACH * _CODE)
-        # Where a great many ask among a few, nearly all come away with neighbours of no use.
+        keys = np.concatenate([encode(some) for some in _batches(windows, _BATCH)])
+        asked, found, distances = lists.nearest(keys, groups[windows["row"]], _REACH * _CODE)
+        # With many queries among few stored windows, most neighbours are of no use.
         most = math.ceil(_MATCHES * len(stored) * len(windows) / len(queries))
-        chosen = np.sort(gaps.argpartition(most)[:most]) if most < len(gaps) else slice(None)
+        chosen = np.sort(smallest(distances, None, most))
         return _matched(search, windows.take(asked[chosen]), stored.take(found[chosen]))
 
     batches = _batches(queries, min(_QUERIES, max(_BATCH, 1 + len(queries) // 4)))
@@ -117,18 +125,18 @@ def run(
 
 
 def blank(rows: int, kept: int) -> np.ndarray:
-    """(rows, kept) CANDIDATE: each clip's likeliest, in order. The unused are infinitely unlike."""
+    """(rows, kept) CANDIDATE: each clip's likeliest, in order. Unused entries cost ∞."""
     table = np.zeros((rows, kept), CANDIDATE)
-    table["unlike"] = np.inf
+    table["cost"] = np.inf
     return table
 
 
 def _queries(search: Search) -> np.ndarray:
     """Windows along each asker. An overlap reaches an end, so each end asks at several phases."""
-    clips, queries = search.reel.clips, []
+    clips, queries = search.buffer.clips, []
     for side in (False, True):
         rows = search.askers[search.askers[:, 1] == side, 0]
-        windows = search.reel.windows(rows, search.seconds, _APART * min(search.seconds, 1))
+        windows = search.buffer.windows(rows, search.seconds, _APART * min(search.seconds, 1))
         windows["mirrored"] = side
         queries.append(windows)
         room = clips["frames"][windows["row"]] - windows["span"]
@@ -143,31 +151,29 @@ def _queries(search: Search) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class _Keying:
+class _Encoder:
     """Windows as (n, SIZE) int8 keys, on the principal axes of a sample."""
 
-    reel: Reel
+    buffer: Buffer
     parts: int
     axes: np.ndarray
     centre: np.ndarray
 
     @classmethod
-    def fit(cls, reel: Reel, windows: np.ndarray, parts: int) -> "_Keying":
+    def fit(cls, buffer: Buffer, windows: np.ndarray, parts: int) -> "_Encoder":
         random = np.random.default_rng(0)
-        sample = reel.shapes(windows[random.permutation(len(windows))[:_SAMPLE]], parts)
+        sample = buffer.shapes(windows[random.permutation(len(windows))[:_SAMPLE]], parts)
         mean = sample.mean(axis=0)
-        axes = np.linalg.eigh((sample - mean).T @ (sample - mean))[1][:, -SIZE:]
-        # Turned at random, every byte has the same range.
-        axes = (axes @ np.linalg.qr(random.normal(size=(SIZE, SIZE)))[0] * _CODE).astype(np.float32)
-        return cls(reel, parts, axes, mean @ axes)
+        axes = rotated_axes(sample - mean, SIZE) * np.float32(_CODE)
+        return cls(buffer, parts, axes, mean @ axes)
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
-        keys = self.reel.shapes(windows, self.parts) @ self.axes - self.centre
+        keys = self.buffer.shapes(windows, self.parts) @ self.axes - self.centre
         return np.rint(keys.clip(-127, 127)).astype(np.int8)
 
 
 def _matched(search: Search, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
-    fps = search.reel.clips["fps"]
+    fps = search.buffer.clips["fps"]
     found = np.empty(len(ones), CANDIDATE)
     found["one"], found["other"], found["mirrored"] = ones["row"], others["row"], ones["mirrored"]
     if math.isinf(search.seconds):
@@ -175,8 +181,8 @@ def _matched(search: Search, ones: np.ndarray, others: np.ndarray) -> np.ndarray
     else:
         found["scale"] = fps[others["row"]] / fps[ones["row"]]
         others["span"] = found["scale"] * ones["span"]
-    found["unlike"], shift = search.reel.match(ones, others, search.parts).T
-    found["unlike"] += _UNMIRRORED * found["mirrored"]
+    found["cost"], shift = search.buffer.match(ones, others, search.parts).T
+    found["cost"] += _UNMIRRORED * found["mirrored"]
     # Windows count from a frame's edge, and time maps from its middle.
     found["offset"] = others["start"] + shift - 0.5 - found["scale"] * (ones["start"] - 0.5)
     return found
@@ -198,8 +204,4 @@ def _keep_best(found: np.ndarray, table: np.ndarray) -> None:
             if alike and abs(old["scale"] / new["scale"] - 1) < 0.03:
                 break
             at += 1
-        if new["unlike"] < table[row, at]["unlike"]:
-            while at and table[row, at - 1]["unlike"] > new["unlike"]:
-                table[row, at] = table[row, at - 1]
-                at -= 1
-            table[row, at] = new
+        offer(table[row]["cost"], table[row], at, new["cost"], new)

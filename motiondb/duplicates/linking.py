@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from motiondb.duplicates.judging import Pair
 from motiondb.duplicates.timemap import TimeMap
+from motiondb.duplicates.verdict import Pair
 
 SAME = TimeMap(0, 1)
 _NEARLY = 0.95

@@ -1,4 +1,4 @@
-"""One call of `duplicates`: the clips to look at, the sweep, and its groups in users' terms."""
+"""`duplicates`: choose the clips, link them, and describe the groups in frames and names."""
 
 import math
 import os
@@ -9,10 +9,11 @@ import numpy as np
 
 from motiondb import catalog
 from motiondb.catalog import Clip
-from motiondb.duplicates.judging import Pair
 from motiondb.duplicates.linking import extent
+from motiondb.duplicates.pipeline import Linker
 from motiondb.duplicates.results import Group, Groups, Member
-from motiondb.duplicates.sweep import Sweep
+from motiondb.duplicates.verdict import Pair
+from motiondb.errors import QueryError
 from motiondb.index import fields, tracks
 from motiondb.index.snapshot import Snapshot
 from motiondb.progress import Progress
@@ -36,8 +37,14 @@ def duplicates(snapshot: Snapshot, across: str | None, where: Where, progress: P
         progress(int(done * len(rows)), len(rows))
 
     advance(0)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS)) as pool:
-        layouts = Sweep(snapshot, pool.map, advance).run(rows) if len(rows) > 1 else []
+    try:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS)) as pool:
+            layouts = Linker(snapshot, pool.map, advance).run(rows) if len(rows) > 1 else []
+    except MemoryError:
+        raise QueryError(
+            f"there is not enough memory to compare {len(rows):,} clips; "
+            "free some, or look at fewer clips at a time with `where`"
+        ) from None
 
     extents = tracks.as_extents(snapshot.column(tracks.EXTENTS))
     clips = {p.one: catalog.record(snapshot.txn, p.one).clip for each in layouts for p in each}

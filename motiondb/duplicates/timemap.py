@@ -8,14 +8,15 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.resample import interpolate_row
 
-LANES = 64
+WIDTH = 64
 """The values of a frame, rounded up to whole vectors."""
 BONES = len(JOINTS)
 """A frame holds every bone's x, then every y, then every z."""
 
 REACH = 100
-"""Steps to either side of a guess that are tried. A still clip's guess is not worth much."""
+"""Steps to either side of a guess that are tried. The guess for a still clip is poor."""
 _PROBES = 48
 _ROUNDS = 5
 
@@ -43,14 +44,14 @@ class TimeMap(NamedTuple):
 
 
 def resample(frames: np.ndarray, timing: TimeMap, steps: range) -> np.ndarray:
-    """(len(steps), LANES) float32: `frames`, interpolated where `timing` puts these steps."""
-    out = np.empty((len(steps), LANES), np.float32)
+    """(len(steps), WIDTH) float32: `frames`, interpolated where `timing` puts these steps."""
+    out = np.empty((len(steps), WIDTH), np.float32)
     _resample(frames, float(timing(steps.start)), float(timing.scale * steps.step), out)
     return out
 
 
 def fits(a: np.ndarray, b: np.ndarray, guess: TimeMap, least: int) -> Iterator[TimeMap]:
-    """The maps from `a` to `b` that are worth judging; each is (frames, LANES) float32.
+    """The maps from `a` to `b` that are worth judging; each is (frames, WIDTH) float32.
 
     They share `least` frames of `a`, and depart from the guess's scale by a frame at most over
     the stretch that they share.
@@ -64,7 +65,7 @@ def fits(a: np.ndarray, b: np.ndarray, guess: TimeMap, least: int) -> Iterator[T
     anchored = TimeMap(0, guess.scale)
     lag = round(guess.offset / guess.scale)
     steps = anchored.shared(stop + lag + REACH, len(b))[max(start + lag - REACH, 0) :]
-    weights = np.empty(LANES, np.float32)
+    weights = np.empty(WIDTH, np.float32)
     found = _slide(
         a[start:stop], resample(b, anchored, steps), lag + start - steps.start, least, weights
     )
@@ -82,13 +83,8 @@ def fits(a: np.ndarray, b: np.ndarray, guess: TimeMap, least: int) -> Iterator[T
 
 @kernel
 def _resample(frames: np.ndarray, start: float, step: float, out: np.ndarray) -> None:
-    last = len(frames) - 1
     for n in range(len(out)):
-        at = min(max(start + step * n, 0.0), last)
-        before = min(int(at), last - 1)
-        share = np.float32(at - before)
-        for c in range(LANES):
-            out[n, c] = frames[before, c] + share * (frames[before + 1, c] - frames[before, c])
+        interpolate_row(frames, min(max(start + step * n, 0.0), len(frames) - 1.0), out, n)
 
 
 @kernel
@@ -99,15 +95,15 @@ def _slide(a: np.ndarray, b: np.ndarray, guess: int, least: int, weights: np.nda
     """
     span = 3 if least > 9 else 1
     total = np.float32(1e-12)
-    for c in range(LANES):
+    for c in range(WIDTH):
         weights[c] = 0
     for t in range(len(a) - span):
-        for c in range(LANES):
+        for c in range(WIDTH):
             change = a[t + span, c] - a[t, c]
             weights[c] += change * change
             total += change * change
-    for c in range(LANES):
-        weights[c] = 1 / (weights[c] / total + np.float32(0.3 / LANES)) if weights[c] else 0
+    for c in range(WIDTH):
+        weights[c] = 1 / (weights[c] / total + np.float32(0.3 / WIDTH)) if weights[c] else 0
 
     best, best_lag = 0.0, 2**31
     for lag in range(guess - REACH, guess + REACH + 1):
@@ -116,7 +112,7 @@ def _slide(a: np.ndarray, b: np.ndarray, guess: int, least: int, weights: np.nda
             continue
         apart = size = np.float32(0)
         for t in range(start, stop, 1 + (stop - start) // _PROBES):
-            for c in range(LANES):
+            for c in range(WIDTH):
                 one, other = a[t + span, c] - a[t, c], b[t + lag + span, c] - b[t + lag, c]
                 apart += weights[c] * (one - other) * (one - other)
                 size += weights[c] * (one * one + other * other)
@@ -132,7 +128,7 @@ def _speeds(a: np.ndarray, t: int, weights: np.ndarray, out: np.ndarray) -> None
     """The change per frame about frame t, less what a turn about the vertical explains."""
     early, late = max(t - 1, 0), min(t + 1, len(a) - 1)
     rate = np.float32(1 / (late - early))
-    for c in range(LANES):
+    for c in range(WIDTH):
         out[c] = rate * (a[late, c] - a[early, c])
     along, length = np.float32(0), np.float32(1e-9)
     for x in range(BONES):
@@ -153,14 +149,14 @@ def _refine(
     Turning is left out of it: the heading is smoothed, so it differs where only one clip ends.
     """
     scale = nominal
-    rows, speeds = np.empty((3, LANES), np.float32), np.empty(LANES, np.float32)
+    rows, speeds = np.empty((3, WIDTH), np.float32), np.empty(WIDTH, np.float32)
     for _ in range(_ROUNDS):
         start = max(0, math.ceil(-offset / scale))
         stop = min(len(a), math.floor((len(b) - 1 - offset) / scale) + 1)
         if stop - start < 3:
             break
         middle = 0.5 * (start + stop - 1)
-        for c in range(LANES):
+        for c in range(WIDTH):
             rows[0, c] = rows[1, c] = rows[2, c] = 0
         h0 = h1 = h2 = g0 = g1 = 0.0
         count = 0
@@ -170,18 +166,18 @@ def _refine(
             share, u = np.float32(at - frame), np.float32(t - middle)
             _speeds(a, t, weights, speeds)
             h = g = np.float32(0)
-            for c in range(LANES):
-                gap = b[frame, c] + share * (b[frame + 1, c] - b[frame, c]) - a[t, c]
+            for c in range(WIDTH):
+                residual = b[frame, c] + share * (b[frame + 1, c] - b[frame, c]) - a[t, c]
                 speed = speeds[c]
                 h += weights[c] * speed * speed
-                g += weights[c] * speed * gap
-                rows[0, c] += gap
+                g += weights[c] * speed * residual
+                rows[0, c] += residual
                 rows[1, c] += speed
                 rows[2, c] += speed * u
             h0, h1, h2 = h0 + float(h), h1 + float(h * u), h2 + float(h * u * u)
             g0, g1 = g0 + float(g), g1 + float(g * u)
             count += 1
-        for c in range(LANES):
+        for c in range(WIDTH):
             mean = weights[c] / count
             g0, g1 = g0 - mean * rows[1, c] * rows[0, c], g1 - mean * rows[2, c] * rows[0, c]
             h0, h1 = h0 - mean * rows[1, c] ** 2, h1 - mean * rows[1, c] * rows[2, c]

@@ -1,11 +1,12 @@
 import dataclasses
+import tracemalloc
 
 import numpy as np
 import pytest
 
 from motiondb import MotionDB, read
 from motiondb.demo import ACTIONS
-from motiondb.duplicates import sweep
+from motiondb.duplicates.verdict import LONG, Judge
 from motiondb.errors import QueryError
 from tests.clips import from_joints, legs_only, library, without
 from tests.duplicates.takes import grouped, long_take, take
@@ -128,8 +129,8 @@ def test_hundreds_of_copies_cost_a_few_verdicts_each(db, monkeypatch):
     db.insert_many(source.replace(name=f"same {n}") for n in range(200))
     for kind, each in enumerate((source, retargeted)):
         db.insert_many(copies.moved(each, random).replace(name=f"{kind} {n}") for n in range(200))
-    judged, judge = [], sweep.Sweep._verdicts
-    monkeypatch.setattr(sweep.Sweep, "_verdicts", lambda s, p: judged.extend(p) or judge(s, p))
+    judged, judge = [], Judge.__call__
+    monkeypatch.setattr(Judge, "__call__", lambda self, p: judged.append(p) or judge(self, p))
     assert [len(group) for group in db.duplicates()] == [600]
     assert len(judged) < 6 * 400
 
@@ -182,3 +183,33 @@ def test_one_number_in_two_spellings_is_no_leak(db):
     db.insert_many(walk.replace(name=repr(fold), meta={"fold": fold}) for fold in (1, 1.0, "1"))
     assert len(db.duplicates()) == 1
     assert db.duplicates(across="fold") == []
+
+
+def test_the_same_legs_under_other_arms_are_no_copy(db):
+    walk, wave = take().body.joints, take("walk_and_wave").body.joints
+    mixed, frames = walk.copy(), np.arange(len(walk)) % len(wave)
+    mixed[:, 9:12] = wave[frames, 9:12] - wave[frames, 8:9] + walk[:, 8:9]
+    db.insert_many([from_joints(walk, name="walk"), from_joints(mixed, name="waving")])
+    assert db.duplicates() == []
+
+
+def test_a_long_take_is_held_once_however_many_cuts_it_has(db):
+    moves = [take(action, n, fps=120.0).body.joints for n in range(8) for action in ACTIONS]
+    long = from_joints(np.concatenate(moves), fps=120.0, name="long")
+    starts = range(500, len(long) - 500, 3000)
+    db.insert_many([long, *(long[s : s + 400].mirrored().replace(name=str(s)) for s in starts)])
+    db.duplicates()  # compiles
+    tracemalloc.start()
+    (group,) = db.duplicates()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(long) > LONG
+    assert [member.first_start for member in group] == [0, *starts]
+    assert peak < 5 * long.positions.nbytes + 20e6
+
+
+def test_a_lack_of_memory_is_named(db, monkeypatch):
+    db.insert_many([take(), take().mirrored().replace(name="copy")])
+    monkeypatch.setattr(Judge, "__call__", lambda *_: np.empty(1 << 60, np.uint8))
+    with pytest.raises(QueryError, match="not enough memory to compare 2 clips"):
+        db.duplicates()

@@ -10,14 +10,15 @@ import numpy as np
 from motiondb import catalog
 from motiondb.body.canonical import Body
 from motiondb.duplicates import candidates
+from motiondb.duplicates.buffer import Buffer
 from motiondb.duplicates.candidates import Search
-from motiondb.duplicates.cells import NEIGHBOURS, Map
-from motiondb.duplicates.judging import Judge, Pair, Verdict, mirrored_bits, rank
+from motiondb.duplicates.ivf import NEIGHBOURS
 from motiondb.duplicates.linking import SAME, Links, extent
-from motiondb.duplicates.reel import Reel
 from motiondb.duplicates.timemap import TimeMap
+from motiondb.duplicates.verdict import Judge, Pair, Verdict, mirrored_bits, rank
 from motiondb.index.entry import PRESENT
 from motiondb.index.snapshot import Snapshot
+from motiondb.numeric.kmeans import Map
 
 _KEPT, _KEPT_AT_SCALE, _SCALE = 12, 6, 20_000
 """Candidates for each clip, and fewer in a store of more clips than that."""
@@ -30,7 +31,7 @@ _BATCH = 256
 
 
 @dataclass
-class Sweep:
+class Linker:
     snapshot: Snapshot
     each: Map
     advance: Callable[[float], None]
@@ -39,28 +40,28 @@ class Sweep:
 
     def run(self, rows: np.ndarray) -> list[list[Pair]]:
         """The groups among these clips, as `Links.layouts` gives them."""
-        reel, parts = Reel.load(self.snapshot, rows), self.snapshot.column(PRESENT)[:, 0]
-        frames, links = reel.clips["frames"], Links(len(parts))
+        buffer, parts = Buffer.load(self.snapshot, rows), self.snapshot.column(PRESENT)[:, 0]
+        frames, links = buffer.clips["frames"], Links(len(parts))
         askers = targets = self._link_identical(rows, links)
-        fps = reel.clips["fps"]
-        usual = _usual_rate(reel.clips[targets])
+        fps = buffer.clips["fps"]
+        usual = _usual_rate(buffer.clips[targets])
         unusual = ~np.isclose(fps, usual, rtol=1e-3)
-        relabelled = reel
+        relabelled = buffer
         if unusual[targets].any():
-            relabelled = reel.at_rate(usual, targets[unusual[targets]], self._body)
+            relabelled = buffer.at_rate(usual, targets[unusual[targets]], self._body)
 
-        share, doubtful = 0.9, []
+        judge, share, doubtful = Judge(self._body, frames), 0.9, []
         for _ in range(_ROUNDS):
             before = links.groups.copy()
             odd, even = askers[unusual[askers]], askers[~unusual[askers]]
             planned = [
-                *candidates.searches(reel, parts, askers, targets, whole=True),
+                *candidates.searches(buffer, parts, askers, targets, whole=True),
                 *candidates.searches(relabelled, parts, odd, targets),
                 *candidates.searches(relabelled, parts, even, targets[unusual[targets]]),
             ]
             kept = _KEPT if len(rows) <= _SCALE else _KEPT_AT_SCALE
             table = self._propose(planned, links, kept, 0.5 * share)
-            doubtful += self._judge(table, links, len(askers), 0.5 * share)
+            doubtful += self._judge(judge, table, links, len(askers), 0.5 * share)
 
             grown = set(links.groups[links.groups != before].tolist())
             layouts = list(links.layouts(frames, parts))
@@ -84,7 +85,7 @@ class Sweep:
         return motion.body
 
     def _link_identical(self, rows: np.ndarray, links: Links) -> np.ndarray:
-        """Returns one row for each content."""
+        """Link clips with equal hashes, and return one row for each hash."""
         firsts: dict[bytes, int] = {}
         for row in rows.tolist():
             first = firsts.setdefault(catalog.record(self.snapshot.txn, row).digest, row)
@@ -103,27 +104,29 @@ class Sweep:
     def _part(self, share: float) -> Callable[[float], None]:
         return lambda done: self.advance(share * done)
 
-    def _judge(self, table: np.ndarray, links: Links, clips: int, share: float) -> list[Verdict]:
+    def _judge(
+        self, judge: Judge, table: np.ndarray, links: Links, clips: int, share: float
+    ) -> list[Verdict]:
         """Link the certain copies, and return the rest.
 
-        Every clip's best candidate is judged, then every second best, so that the threads' pace
-        has no say in the result. After a miss, only the likeliest of all are.
+        Every clip's best candidate is judged, then every second best, and so on, so that the result
+        does not depend on the threads. Clips that have had a miss share a budget of retries.
         """
         missed = np.zeros(len(table), bool)
         retries = _RETRIES + int(_RETRIES_PER_CLIP * clips)
         tried: set[tuple] = set()
         doubtful = []
         for column in table.T:
-            wave = column[np.isfinite(column["unlike"])]
+            wave = column[np.isfinite(column["cost"])]
             wave = wave[links.groups[wave["one"]] != links.groups[wave["other"]]]
             again = wave[missed[wave["one"]]]
-            again = again[again["unlike"].argsort(kind="stable")[: retries // 2]]
+            again = again[again["cost"].argsort(kind="stable")[: retries // 2]]
             retries -= len(again)
             wave = np.concatenate([wave[~missed[wave["one"]]], again])
 
             pairs = list(_untried(wave[wave["other"].argsort(kind="stable")], tried))
             batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
-            for verdicts in self.each(self._verdicts, batches):
+            for verdicts in self.each(lambda batch: [*filter(None, map(judge, batch))], batches):
                 for verdict in verdicts:
                     if verdict.certain:
                         links.add(verdict.pair)
@@ -134,12 +137,9 @@ class Sweep:
             missed[wave["one"]] |= links.groups[wave["one"]] != links.groups[wave["other"]]
         return doubtful
 
-    def _verdicts(self, pairs: list[Pair]) -> list[Verdict]:
-        return [verdict for verdict in map(Judge(self._body), pairs) if verdict]
-
 
 def _untried(wave: np.ndarray, tried: set[tuple]) -> Iterator[Pair]:
-    """Two clips tend to propose each other."""
+    """The pairs not yet `tried`, either way round: two clips tend to propose each other."""
     for one, other, mirrored, offset, scale, _ in wave.tolist():
         pair = Pair(one, other, mirrored, TimeMap(offset, scale))
         *clips, timing = pair if one < other else pair.reversed()
