@@ -1,10 +1,11 @@
-"""Where in a long take the actions lie: windows of many lengths, scored by kernel ridge regression.
+"""Action detection in a long take: sliding windows, scored by kernel ridge regression.
 
-It learns, on a take spliced from the examples, how well a window covers an action of each class.
+The regression learns how well a window covers an action of each class. Stores hold only cut clips,
+so it learns on a take spliced from them, with pauses and transitions as the background.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,10 +14,15 @@ import numpy as np
 from motiondb.body.canonical import Body
 from motiondb.errors import ModelError
 from motiondb.features.frame import body_frame
-from motiondb.labels import kernels
-from motiondb.labels.splicing import splice
-from motiondb.labels.tracks import PATH, resampled, track
+from motiondb.labels.features import PATH, PATH_SIGNS, followed, mirror_channels, symmetric, track
+from motiondb.labels.regression import (
+    Regression,
+    gaussian,
+    spread,
+    squared_l2,
+)
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.resample import interpolate, resample, summed_span_mean
 
 MOST_EXAMPLES = 400
 
@@ -31,6 +37,16 @@ _LANDMARKS = 512
 _WIDTH, _RIDGE = 0.7, 0.1
 _THRESHOLD = 0.44
 _BATCH = 2048
+
+# Splicing
+_PACE, _RANGE = 0.25, 0.2
+"""The standard deviations of the logarithms of the factors by which an example is varied."""
+_WARP, _TURN, _OFFSET, _NOISE = 0.1, 0.25, 0.02, 0.008
+"""Standard deviations: in lengths of the example, in radians, and the last two in leg lengths."""
+_PAUSE, _BLEND = 12.0, 11.0
+"""Mean lengths, in steps."""
+_BACK_TO_BACK, _MIRRORED = 0.15, 0.3
+"""Shares of the actions."""
 
 
 class Window(NamedTuple):
@@ -59,7 +75,7 @@ class Detector:
         tracks, classes = [each for each, _ in pairs], np.array([own for _, own in pairs])
         random = np.random.default_rng(0)
         wanted = min(max(_WINDOWS_AN_EXAMPLE * len(tracks), _FEWEST_WINDOWS), _MOST_WINDOWS)
-        take, actions = splice(tracks, joints, 2 * wanted, random)
+        take, actions = _splice(tracks, joints, 2 * wanted, random)
         short, long = np.percentile([len(each) for each in tracks], (2, 98)).clip(_SHORTEST)
         lengths = np.unique(np.geomspace(0.9 * short, 1.1 * long, _LENGTHS).round().astype(int))
 
@@ -71,16 +87,16 @@ class Detector:
         features = _features(_sums(take), windows)
         odds = (worth + 0.2) / (worth + 0.2).sum()
         chosen = random.choice(len(windows), _LANDMARKS, replace=False, p=odds)
-        width = _WIDTH * kernels.spread(features)
-        near = kernels.gaussian(kernels.gaps(features, features[chosen]), width)
-        regression = kernels.Regression(near[chosen], _RIDGE)
+        width = _WIDTH * spread(features)
+        near = gaussian(squared_l2(features, features[chosen]), width)
+        regression = Regression(near[chosen], _RIDGE)
         regression.add(near, targets)
         return cls(lengths, features[chosen], width, regression.solve())
 
     def detect(self, body: Body, joints: tuple[int, ...]) -> list[Window]:
         """The windows without overlap whose Σ √length × (score − threshold) is greatest."""
         steps = _steps(body, joints)
-        sums, windows = _sums(steps), _slid(len(steps), self.lengths)
+        sums, windows = _sums(steps), _sliding_windows(len(steps), self.lengths)
         batches = np.split(windows, range(_BATCH, len(windows), _BATCH))
         best = np.concatenate([any_action(self._scores(sums, each)) for each in batches])
         gains = (best - _THRESHOLD) * np.sqrt(windows[:, 1] - windows[:, 0])
@@ -92,8 +108,8 @@ class Detector:
         return [Window(start, stop, each) for (start, stop), each in pairs if stop - start > 1]
 
     def _scores(self, sums: np.ndarray, windows: np.ndarray) -> np.ndarray:
-        gaps = kernels.gaps(_features(sums, windows), self.landmarks)
-        return kernels.gaussian(gaps, self.width) @ self.weights.T
+        gaps = squared_l2(_features(sums, windows), self.landmarks)
+        return gaussian(gaps, self.width) @ self.weights.T
 
 
 def any_action(scores: np.ndarray) -> np.ndarray:
@@ -104,7 +120,7 @@ def any_action(scores: np.ndarray) -> np.ndarray:
 def _steps(body: Body, joints: tuple[int, ...]) -> np.ndarray:
     """The track at `_RATE`, with the path as a velocity."""
     count = min(max(2, round(len(body.joints) * _RATE / body.fps)), _MOST_STEPS)
-    steps = resampled(track(*body_frame(body), joints), count)
+    steps = resample(track(*body_frame(body), joints), count)
     steps[:, -PATH:] = np.gradient(steps[:, -PATH:], axis=0).clip(-1, 1)  # beyond that, a glitch
     return steps
 
@@ -114,7 +130,7 @@ def _middle(steps: np.ndarray) -> np.ndarray:
     return steps[start : start + _LONGEST]
 
 
-def _slid(steps: int, lengths: np.ndarray) -> np.ndarray:
+def _sliding_windows(steps: int, lengths: np.ndarray) -> np.ndarray:
     """(n, 2): windows of each length, a seventh of it apart, the last of them at the very end."""
     windows = []
     for length in np.unique(np.minimum(lengths, steps)):
@@ -190,12 +206,8 @@ def _describe(sums: np.ndarray, windows: np.ndarray, poses: int, out: np.ndarray
             mean[c] = (sums[stop, c] - sums[start, c]) / (stop - start)
         for k in range(_SPANS):
             row = out[n, k * width :]
-            low, high = start + k * span, start + (k + 1) * span
-            a, b = min(int(low), stop - 1), min(int(high), stop - 1)
             for c in range(width):
-                first = sums[a, c] + (low - a) * (sums[a + 1, c] - sums[a, c])
-                last = sums[b, c] + (high - b) * (sums[b + 1, c] - sums[b, c])
-                row[c] = (last - first) / span
+                row[c] = summed_span_mean(sums, start + k * span, start + (k + 1) * span, c)
             for c in range(poses):
                 row[c] -= mean[c]
             for c in range(poses, poses + PATH):
@@ -205,3 +217,62 @@ def _describe(sums: np.ndarray, windows: np.ndarray, poses: int, out: np.ndarray
             for c in range(poses + PATH, width):
                 row[c] = 2 * each * math.sqrt(abs(row[c]))
         mean[poses] = 0.8 * math.log(stop - start)
+
+
+def _splice(
+    examples: Sequence[np.ndarray], joints: tuple[int, ...], steps: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A track of every example and at least `steps` steps, and (n, 3): start, stop, example.
+
+    The tracks' last PATH channels are velocities.
+    """
+    pieces: list[np.ndarray] = []
+    ranges, length = [], 0
+    while length < steps:
+        for i in random.permutation(len(examples)).tolist():
+            action = _varied(examples[i], joints, random)
+            if pieces:
+                rest = examples[int(random.integers(len(examples)))][-random.integers(2)]
+                pieces.append(_between(pieces[-1][-1], rest, action[0], random))
+                length += len(pieces[-1])
+            pieces.append(action)
+            ranges.append((length, length := length + len(action), i))
+    take = np.concatenate(pieces, dtype=np.float32)
+    take[:, :-PATH] += _NOISE * random.standard_normal(take[:, :-PATH].shape, np.float32)
+    return take, np.array(ranges)
+
+
+def _varied(
+    example: np.ndarray, joints: tuple[int, ...], random: np.random.Generator
+) -> np.ndarray:
+    """As another performer might do it, seen by a sensor that misjudges the heading."""
+    pace, size = np.exp(random.normal(0, (_PACE, _RANGE)))
+    even = resample(example, max(2, round(len(example) * pace)))
+    time = np.linspace(0, 1, len(even))
+    time = (time + random.normal(0, _WARP) * np.sin(np.pi * time)).clip(0, 1)
+    out = interpolate(even, time * (len(even) - 1))
+    poses, path = out[:, :-PATH], out[:, -PATH:] * len(example) / len(out)
+    if symmetric(joints) and random.random() < _MIRRORED:
+        order, signs = mirror_channels(followed(joints))
+        poses, path = poses[:, order] * signs, path * PATH_SIGNS
+    mean, turn = poses.mean(axis=0), random.normal(0, _TURN)
+    poses = mean + size * (poses - mean) + random.normal(0, _OFFSET, len(mean))
+    cos, sin = np.cos(turn), np.sin(turn)
+    poses = poses.reshape(-1, 3) @ np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+    return np.concatenate([poses.reshape(len(out), -1), path], axis=1)
+
+
+def _between(
+    last: np.ndarray, rest: np.ndarray, first: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """From one action's last step to the next one's first, mostly by way of a pause in `rest`."""
+    if random.random() < _BACK_TO_BACK:
+        keys, spans = np.array([last, first]), np.array([3.0])
+    else:
+        keys = np.array([last, last, last, rest, rest, first, first, first])
+        keys[1:-1, -PATH:] = 0
+        holds = random.exponential((_PAUSE / 4, _PAUSE, _PAUSE / 4))
+        blends = _BLEND * random.uniform(0.5, 1.5, 2)
+        spans = np.array([2, holds[0], blends[0], holds[1], blends[1], holds[2], 2])
+    times = np.append(0, spans.cumsum())
+    return interpolate(keys, np.interp(np.arange(1, times[-1]), times, np.arange(len(keys))))

@@ -37,12 +37,12 @@ def angular_kmeans(postures: np.ndarray, count: int, *, seed: int = 0) -> np.nda
     centres = np.empty((count, postures.shape[1]), np.float32)
     nearest = np.full(len(postures), np.pi * postures.shape[1])
     by_angle = np.array(postures.T, np.float32, order="C")
-    gaps = np.empty((1, len(postures)), np.float32)
+    distances = np.empty((1, len(postures)), np.float32)
     for i in range(count):
         odds = np.cumsum(nearest**2 + 1e-12)
         centres[i] = postures[odds.searchsorted(random.uniform(0, odds[-1]))]
-        _arcs(centres[i : i + 1], by_angle, gaps)
-        nearest = np.minimum(nearest, gaps[0])
+        _arcs(centres[i : i + 1], by_angle, distances)
+        nearest = np.minimum(nearest, distances[0])
     for _ in range(_ROUNDS):
         clusters = arcs(postures, centres).argmin(axis=1)
         used = np.bincount(clusters, minlength=count) > 0
@@ -72,8 +72,10 @@ class Codebook:
         Roots make the Euclidean distance between histograms their Hellinger distance.
         """
         clips, frames, angles = postures.shape
-        gaps = arcs(postures.reshape(-1, angles), self.centres).reshape(clips, frames, -1)
-        odds = np.exp((gaps.min(axis=2, keepdims=True) - gaps) / np.float32(self.softness))
+        distances = arcs(postures.reshape(-1, angles), self.centres).reshape(clips, frames, -1)
+        odds = np.exp(
+            (distances.min(axis=2, keepdims=True) - distances) / np.float32(self.softness)
+        )
         shares = (255**2 / frames / odds.sum(axis=2))[:, None] @ odds
         return np.rint(np.sqrt(shares[:, 0])).astype(np.uint8)
 

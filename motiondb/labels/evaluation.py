@@ -1,6 +1,10 @@
-"""Cross-validation on a store's own clips. Everything is fitted inside each fold."""
+"""Cross-validation on a store's clips: the accuracy, and a review of given and missing labels.
 
-from collections.abc import Sequence
+Everything is fitted inside each fold.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from numbers import Integral
 from typing import NamedTuple
 
@@ -8,20 +12,34 @@ import numpy as np
 
 from motiondb.body.selection import Selection
 from motiondb.errors import ModelError, QueryError
-from motiondb.labels import folds
-from motiondb.labels.evidence import rows_of
-from motiondb.labels.examples import Examples, Meter, Stored, listed
+from motiondb.index import descriptors
+from motiondb.labels import folds, stored
+from motiondb.labels.examples import (
+    EVERY_PART,
+    Examples,
+    Meter,
+    Stored,
+    UnfitError,
+    listed,
+    read,
+    unchanged,
+)
+from motiondb.labels.features import Features, rows_of
 from motiondb.labels.model import Model
 from motiondb.labels.options import Options
-from motiondb.labels.results import UNKNOWN, Evaluation, Prediction
+from motiondb.labels.results import UNKNOWN, Evaluation, Prediction, Review
 from motiondb.labels.trained import outcome
+from motiondb.labels.training import Models
 from motiondb.progress import Progress
 from motiondb.store import Store
 
-_BATCH = 512
+_BATCH = 256
+_FOLDS = 5
+_SURE, _UNLIKELY = 0.8, 0.05
+"""A label looks wrong when another is this sure, and it is this unlikely itself."""
 
 
-class Trial(NamedTuple):
+class _Trial(NamedTuple):
     predictions: list[Prediction]
     chances: np.ndarray
     """The confidence that each clip's given label got."""
@@ -36,8 +54,8 @@ def evaluate(
         raise QueryError(f"folds is {most_folds!r}; give a whole number, 2 or more")
     with store.read() as txn:
         examples = Examples.among(listed(txn, options.by), options)
-    meter = Meter(progress, work(examples, most_folds))
-    trial = cross_validate(store, options, examples, most_folds, meter)
+    meter = Meter(progress, _work(examples, most_folds))
+    trial = _cross_validate(store, options, examples, most_folds, meter)
     meter.finish()
 
     labels, given = folds.numbered([each.label or "" for each in trial.predictions])
@@ -61,36 +79,121 @@ def evaluate(
     )
 
 
-def work(examples: Examples, most_folds: int | None) -> int:
-    """What `cross_validate` will add to its meter."""
-    return len(examples.clips) * (1 + len(np.unique(_dealt(examples.clips, most_folds)[0])))
+def _work(examples: Examples, most_folds: int | None) -> int:
+    """What `_cross_validate` will add to its meter."""
+    return len(examples.clips) * (1 + len(np.unique(_assign_folds(examples.clips, most_folds)[0])))
 
 
-def cross_validate(
+def _cross_validate(
     store: Store, options: Options, examples: Examples, most_folds: int | None, meter: Meter
-) -> Trial:
+) -> _Trial:
     clips, found = examples.read(store, options.method, meter)
-    dealt, grouped = _dealt(clips, most_folds)
+    fold_of, grouped = _assign_folds(clips, most_folds)
     if len({each.label for each in clips}) == len(clips):
         raise ModelError("every class has one clip, so none can be held out; label more clips")
     predictions = [Prediction(each.name, each.label, UNKNOWN, 0.0, True) for each in clips]
     chances = np.zeros(len(clips))
-    for fold in np.unique(dealt):
-        seen, held = np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)
+    for fold in np.unique(fold_of):
+        seen, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
         labels, subjects = [clips[i].label for i in seen], [clips[i].subject for i in seen]
         if len(set(labels)) > 1:  # Otherwise there is nothing to learn, and the fold is unknown.
             model, _ = Model.fit(options, examples.joints, rows_of(found, seen), labels, subjects)
             for batch in np.split(held, range(_BATCH, len(held), _BATCH)):
-                verdicts = model.judge(model.counted(rows_of(found, batch)))
+                decisions = model.predict(model.counted(rows_of(found, batch)))
                 for at, i in enumerate(batch):
                     name, label = clips[i].name, clips[i].label
-                    predictions[i] = Prediction(name, label, *outcome(model, verdicts, at))
+                    predictions[i] = Prediction(name, label, *outcome(model, decisions, at))
                     if label in model.labels:
-                        chances[i] = verdicts.confidences[at, model.labels.index(label)]
+                        chances[i] = decisions.confidences[at, model.labels.index(label)]
         meter.add(len(clips))
-    return Trial(predictions, chances, len(np.unique(dealt)), grouped)
+    return _Trial(predictions, chances, len(np.unique(fold_of)), grouped)
 
 
-def _dealt(clips: Sequence[Stored], most: int | None) -> tuple[np.ndarray, bool]:
+def _assign_folds(clips: Sequence[Stored], most: int | None) -> tuple[np.ndarray, bool]:
     classes = folds.numbered([each.label for each in clips])[1]
-    return folds.deal(classes, [each.subject for each in clips], most)
+    return folds.assign(classes, [each.subject for each in clips], most)
+
+
+def review(
+    store: Store,
+    models: Models,
+    rows: Collection[int] | None,
+    *,
+    suspects: bool,
+    progress: Progress | None,
+) -> tuple[Review, dict[Stored, Prediction]]:
+    """The review of the clips in `rows`, or of all; and its proposals again, by clip."""
+    models.current(EVERY_PART)
+    with store.read() as txn:
+        options = Options.load(txn) or Options()
+        clips = listed(txn, options.by)
+    wanted = [each for each in clips if rows is None or each.row in rows]
+    unlabelled = [each for each in wanted if not each.label]
+    names = {each.name for each in wanted if each.label}
+    examples = Examples.among(clips, options)
+    checking = suspects and names and len({x.label for x in examples.clips}) < len(examples.clips)
+    checks = _work(examples, _FOLDS) if checking else 0
+    meter = Meter(progress, len(unlabelled) + checks)
+
+    proposals, lacking = _proposals(store, models, unlabelled, meter)
+    found = Review(sorted(proposals.values(), key=lambda each: each.name))
+    found.lacking = lacking
+    if checking:
+        trial = _cross_validate(store, options, examples, _FOLDS, meter)
+        wrong = [
+            each
+            for each, chance in zip(trial.predictions, trial.chances, strict=True)
+            if each.name in names and each.confidence >= _SURE and chance <= _UNLIKELY
+        ]
+        found.extend(sorted(wrong, key=lambda each: -each.confidence))
+        found.checked = sum(each.name in names for each in trial.predictions)
+    meter.finish()
+    return found, proposals
+
+
+def _proposals(
+    store: Store, models: Models, clips: Sequence[Stored], meter: Meter
+) -> tuple[dict[Stored, Prediction], int]:
+    by_parts = defaultdict(list)
+    for clip in clips:
+        by_parts[clip.parts].append(clip)
+    proposals, lacking = {}, 0
+    for parts, alike in by_parts.items():
+        try:
+            model = models.current(parts).model
+        except UnfitError:
+            lacking += len(alike)
+            continue
+        for start in range(0, len(alike), _BATCH):
+            some = alike[start : start + _BATCH]
+            batch, found = _from_store(store, model, some) or _from_motions(store, model, some)
+            if not batch:
+                continue
+            decisions = model.predict(found)
+            for at, clip in enumerate(batch):
+                proposals[clip] = Prediction(clip.name, None, *outcome(model, decisions, at))
+            meter.add(len(batch))
+    return proposals, lacking
+
+
+def _from_store(
+    store: Store, model: Model, clips: Sequence[Stored]
+) -> tuple[list[Stored], Features] | None:
+    """The paper's classifiers need no motion, if the stored histograms are on their codebook."""
+    if model.method == "auto":
+        return None
+    with store.read() as txn:
+        counter = stored.Counter.load(txn)
+        if not counter or not np.array_equal(counter.codebook.centres, model.codebook.centres):
+            return None
+        kept = [each for each in clips if unchanged(txn, each.row, each.digest)]
+        rows = np.array([each.row for each in kept], np.int64)
+        histograms = np.array([bytearray(stored.histogram(txn, row)) for row in rows.tolist()])
+        return kept, {"histograms": histograms, "descriptors": descriptors.gather(txn, rows)}
+
+
+def _from_motions(
+    store: Store, model: Model, clips: Sequence[Stored]
+) -> tuple[list[Stored], Features]:
+    kept, found = read(store, clips, model.joints, model.method, Meter(None, 0))
+    return kept, model.counted(found) if kept else found

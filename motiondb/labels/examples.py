@@ -14,7 +14,7 @@ from motiondb.body.selection import Selection, part_bits
 from motiondb.errors import ModelError
 from motiondb.features.angles import bones_of
 from motiondb.labels import folds
-from motiondb.labels.evidence import Evidence, gather
+from motiondb.labels.features import Features, gather
 from motiondb.labels.model import LANDMARKS
 from motiondb.labels.options import Options
 from motiondb.progress import Progress, reporter
@@ -70,7 +70,7 @@ def fingerprint(clips: Iterable[Stored]) -> bytes:
     return hashlib.sha256(pack(labelled)).digest()
 
 
-def still(txn: Reader, row: int, digest: bytes) -> catalog.Record | None:
+def unchanged(txn: Reader, row: int, digest: bytes) -> catalog.Record | None:
     """The row's record, if it still holds that content."""
     record = catalog.record_if_any(txn, row)
     return record if record is not None and record.digest == digest else None
@@ -80,7 +80,7 @@ def bodies(store: Store, clips: Iterable[Stored]) -> Iterator[tuple[Stored, Body
     """Each clip that is still there. No transaction stays open, so no writer is held up."""
     for clip in clips:
         with store.read() as txn:
-            if not still(txn, clip.row, clip.digest):
+            if not unchanged(txn, clip.row, clip.digest):
                 continue
             motion = catalog.motion(txn, clip.row)
         yield clip, motion.body
@@ -148,7 +148,7 @@ class Examples:
             [each for each in labelled if not each.has(needed)],
         )
 
-    def read(self, store: Store, method: str, meter: Meter) -> tuple[list[Stored], Evidence]:
+    def read(self, store: Store, method: str, meter: Meter) -> tuple[list[Stored], Features]:
         kept, found = read(store, self.clips, self.joints, method, meter)
         _require_two(kept, "")
         return kept, found
@@ -156,8 +156,8 @@ class Examples:
 
 def read(
     store: Store, clips: Sequence[Stored], joints: tuple[int, ...], method: str, meter: Meter
-) -> tuple[list[Stored], Evidence]:
-    """The clips that are still there, and their evidence."""
+) -> tuple[list[Stored], Features]:
+    """The clips that are still there, and their features."""
     kept: list[Stored] = []
 
     def noted() -> Iterator[Body]:
@@ -194,3 +194,6 @@ def _require_two(clips: Sequence[Stored], having: str) -> None:
         raise UnfitError(
             f"every labelled clip{having} is {labels.pop()!r}; add clips of a second class"
         )
+
+
+still = unchanged  # until database.py imports that

@@ -19,12 +19,14 @@ def balanced(classes: np.ndarray, most: int) -> np.ndarray:
     return np.sort(np.argsort(_turns(classes), kind="stable")[:most])
 
 
-def deal(classes: np.ndarray, subjects: Sequence[str], most: int | None) -> tuple[np.ndarray, bool]:
+def assign(
+    classes: np.ndarray, subjects: Sequence[str], most: int | None
+) -> tuple[np.ndarray, bool]:
     """A fold for each example, and whether each subject's examples share theirs.
 
     There is a fold for each subject, up to `most`; examples with none ("") count as one subject.
     Subjects are no use where most examples have none, or where most classes are one subject's
-    alone. Each class is then dealt over all the folds.
+    alone. Each class is then spread over all the folds.
     """
     folds = numbered(subjects)[1] % (most or _MOST_BY_SUBJECT)
     if subjects.count("") <= len(subjects) / 2 <= testable(classes, folds).sum():

@@ -1,4 +1,4 @@
-"""A fitted model: from a clip's evidence to a class, a confidence, or "unknown"."""
+"""A fitted model: from a clip's features to a class, a confidence, or "unknown"."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -9,15 +9,19 @@ import numpy as np
 
 from motiondb.body.selection import Selection
 from motiondb.features.distance import distances
-from motiondb.labels import folds, kernels
-from motiondb.labels.calibration import calibrate, confidences
+from motiondb.labels import folds
+from motiondb.labels.classifier import Classifier, HeldOut, TrainingSet, calibrate, confidences
 from motiondb.labels.dynemes import Codebook
-from motiondb.labels.evidence import Evidence, rows_of
-from motiondb.labels.lesson import Classifier, HeldOut, Lesson
+from motiondb.labels.features import Features, rows_of
 from motiondb.labels.options import Options
+from motiondb.labels.regression import (
+    squared_l2,
+    squares,
+)
 from motiondb.labels.ridge import Ridge
 from motiondb.labels.sparse import Sparse
 from motiondb.labels.svm import Svm
+from motiondb.numeric.topk import smallest
 
 LANDMARKS = 2048
 """The most examples that a model keeps, and so the most classes."""
@@ -27,12 +31,12 @@ _FOLDS = 8
 _SHORTLIST = 32
 _BATCH = 512
 _LEAST_LIMIT, _LEAST_BLIND_LIMIT = 1.45, 1.8
-"""Strangeness that new performers reach in any data. Folds without subjects cannot show it."""
+"""Floors under the novelty limit, with and without subjects to hold out."""
 _USUAL_SHARE, _MARGIN = 0.98, 1.15
 _DOUBT = 12
 
 
-class Verdicts(NamedTuple):
+class Decisions(NamedTuple):
     scores: np.ndarray
     confidences: np.ndarray
     """Both (clips, classes)."""
@@ -57,7 +61,7 @@ class Model:
     """Whether cross-validation held out whole subjects."""
     sharpness: float = 1.0
     limit: float = np.inf
-    """A clip stranger than this is unknown."""
+    """A clip whose novelty exceeds this is unknown."""
     accuracy: float | None = None
     """In the cross-validation that also chose the settings, so a little flattering."""
 
@@ -66,7 +70,7 @@ class Model:
         cls,
         options: Options,
         joints: tuple[int, ...],
-        evidence: Evidence,
+        features: Features,
         labels: Sequence[str],
         subjects: Sequence[str],
         *,
@@ -77,24 +81,24 @@ class Model:
         names, classes = folds.numbered(labels)
         kept = folds.balanced(classes, LANDMARKS)
         rest = np.setdiff1d(np.arange(len(classes)), kept)
-        codebook = codebook or Codebook.fit(evidence["postures"][kept], options.dynemes)
-        evidence = _counted(evidence, codebook)
-        dealt, grouped = folds.deal(classes[kept], [subjects[i] for i in kept], _FOLDS)
-        lesson = Lesson(
+        codebook = codebook or Codebook.fit(features["postures"][kept], options.dynemes)
+        features = _counted(features, codebook)
+        fold_of, grouped = folds.assign(classes[kept], [subjects[i] for i in kept], _FOLDS)
+        data = TrainingSet(
             joints=joints,
             count=len(names),
-            evidence=(own := rows_of(evidence, kept)),
+            features=(own := rows_of(features, kept)),
             classes=classes[kept],
-            folds=dealt,
-            tested=np.flatnonzero(folds.testable(classes[kept], dealt)),
-            rest=rows_of(evidence, rest),
+            folds=fold_of,
+            tested=np.flatnonzero(folds.testable(classes[kept], fold_of)),
+            rest=rows_of(features, rest),
             rest_classes=classes[rest],
             tick=tick,
         )
-        classifier, held = _CLASSIFIERS[options.method].fit(lesson)
-        landmarks = kept, lesson.classes, own["histograms"], own["descriptors"]
+        classifier, held = _CLASSIFIERS[options.method].fit(data)
+        landmarks = kept, data.classes, own["histograms"], own["descriptors"]
         model = cls(options.method, joints, names, codebook, classifier, *landmarks, grouped)
-        return model._calibrated(held, dealt), evidence["histograms"]
+        return model._calibrated(held, fold_of), features["histograms"]
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
@@ -112,61 +116,58 @@ class Model:
     def selection(self) -> Selection:
         return Selection(self.joints)
 
-    def counted(self, evidence: Evidence) -> Evidence:
-        """`evidence` with its postures turned into histograms, as the next two methods need it."""
-        return _counted(evidence, self.codebook)
+    def counted(self, features: Features) -> Features:
+        """`features` with its postures turned into histograms, as the next two methods need it."""
+        return _counted(features, self.codebook)
 
-    def judge(self, evidence: Evidence) -> Verdicts:
-        scores = self.classifier.scores(evidence)
-        strangeness = self._strangeness(evidence, scores, np.ones((len(scores), 1), bool))
-        unknown = strangeness > self.limit
-        # Folds never show a motion of no class, so they cannot teach this: doubt grows near it.
-        familiar = 1 / (1 + np.where(unknown, 0, strangeness / self.limit) ** _DOUBT)
-        return Verdicts(scores, confidences(scores, self.sharpness) * familiar[:, None], unknown)
+    def predict(self, features: Features) -> Decisions:
+        scores = self.classifier.scores(features)
+        novelty = self._novelty(features, scores, np.ones((len(scores), 1), bool))
+        unknown = novelty > self.limit
+        # Calibration never sees a motion of no class, so confidence is lowered near the limit.
+        familiar = 1 / (1 + np.where(unknown, 0, novelty / self.limit) ** _DOUBT)
+        return Decisions(scores, confidences(scores, self.sharpness) * familiar[:, None], unknown)
 
     def nearest(
-        self, evidence: Evidence, clip: int, among: np.ndarray
+        self, features: Features, clip: int, among: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Some of the landmarks `among` that are near a clip, and their ranking distances."""
         if len(among) > _SHORTLIST:
-            vectors, norms = self._searched
-            gaps = kernels.gaps(evidence["histograms"][[clip]].astype(np.float32), vectors, norms)[
-                0
-            ]
-            among = among[gaps[among].argpartition(_SHORTLIST)[:_SHORTLIST]]
-        descriptor = evidence["descriptors"][clip]
+            own = features["histograms"][[clip]].astype(np.float32)
+            among = among[smallest(squared_l2(own, *self._searched)[0, among], None, _SHORTLIST)]
+        descriptor = features["descriptors"][clip]
         return among, distances(descriptor, self.descriptors[among], self.selection)
 
     @cached_property
     def _searched(self) -> tuple[np.ndarray, np.ndarray]:
         vectors = self.histograms.astype(np.float32)
-        return vectors, kernels.squares(vectors)
+        return vectors, squares(vectors)
 
-    def _strangeness(self, evidence: Evidence, scores: np.ndarray, usable: np.ndarray) -> Any:
+    def _novelty(self, features: Features, scores: np.ndarray, usable: np.ndarray) -> Any:
         """The ranking distance to the best class's nearest example, over the root of its score."""
         nearest = np.full(len(scores), np.inf)
         for clip, best in enumerate(scores.argmax(axis=1)):
             if len(among := np.flatnonzero((self.classes == best) & usable[clip])):
-                nearest[clip] = self.nearest(evidence, clip, among)[1].min()
+                nearest[clip] = self.nearest(features, clip, among)[1].min()
         return nearest / np.sqrt(scores.max(axis=1).clip(0.05, 1))
 
-    def _calibrated(self, held: HeldOut, dealt: np.ndarray) -> "Model":
+    def _calibrated(self, held: HeldOut, fold_of: np.ndarray) -> "Model":
         classes = self.classes[held.landmarks]
         right = held.scores.argmax(axis=1) == classes
         limit = _LEAST_LIMIT if self.grouped else _LEAST_BLIND_LIMIT
         if right.any():
             rows = held.landmarks[right]
             own = {"histograms": self.histograms[rows], "descriptors": self.descriptors[rows]}
-            usual = self._strangeness(own, held.scores[right], dealt[rows, None] != dealt)
+            usual = self._novelty(own, held.scores[right], fold_of[rows, None] != fold_of)
             limit = max(limit, _MARGIN * float(np.quantile(usual, _USUAL_SHARE)))
         sharpness = calibrate(held.scores, classes)[0]
         accuracy = float(right.mean()) if len(right) else None
         return replace(self, sharpness=sharpness, limit=limit, accuracy=accuracy)
 
 
-def _counted(evidence: Evidence, codebook: Codebook) -> Evidence:
-    evidence = evidence.copy()
-    postures = evidence.pop("postures")
+def _counted(features: Features, codebook: Codebook) -> Features:
+    features = features.copy()
+    postures = features.pop("postures")
     batches = (postures[start : start + _BATCH] for start in range(0, len(postures), _BATCH))
-    evidence["histograms"] = np.concatenate([codebook.histograms(each) for each in batches])
-    return evidence
+    features["histograms"] = np.concatenate([codebook.histograms(each) for each in batches])
+    return features

@@ -7,11 +7,18 @@ import numpy as np
 
 from motiondb.body.selection import Selection
 from motiondb.features.distance import distances
-from motiondb.labels import kernels
-from motiondb.labels.calibration import calibrate
-from motiondb.labels.evidence import Evidence, mirrors, rows_of
+from motiondb.labels.classifier import HeldOut, TrainingSet, calibrate
+from motiondb.labels.features import Features, mirrors, rows_of
 from motiondb.labels.folds import balanced
-from motiondb.labels.lesson import HeldOut, Lesson
+from motiondb.labels.regression import (
+    Regression,
+    dots,
+    gaussian,
+    inverse,
+    spread,
+    squared_l2,
+    squares,
+)
 
 Mix = dict[str, float]
 """Each kernel's weight, the weight of mirror images, and the ridge."""
@@ -57,57 +64,57 @@ class Ridge:
     """(classes, landmarks)."""
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> tuple["Ridge", HeldOut]:
-        ridge = cls._unweighted(lesson)
+    def fit(cls, data: TrainingSet) -> tuple["Ridge", HeldOut]:
+        ridge = cls._unweighted(data)
         own = {name: ridge._kernels(name, each, True) for name, each in ridge._float32[0].items()}
-        wanted = np.diag(_boosts(lesson.classes))
-        targets = wanted[lesson.classes]
+        wanted = np.diag(_boosts(data.classes))
+        targets = wanted[data.classes]
 
         def attempt(mix: Mix) -> tuple[float, Mix, np.ndarray, np.ndarray]:
-            lesson.tick()
+            data.tick()
             kernel = _mixed(own, mix)
             kernel[np.diag_indices(len(kernel))] += mix["ridge"]
-            weights, scores = _held_out(kernel, targets, lesson.folds)
-            scores = scores[lesson.tested]
-            return calibrate(scores, lesson.classes[lesson.tested])[1], mix, weights, scores
+            weights, scores = held_out_scores(kernel, targets, data.folds)
+            scores = scores[data.tested]
+            return calibrate(scores, data.classes[data.tested])[1], mix, weights, scores
 
         best = attempt(_START)
         for trial in _TRIALS:
-            if "mirror" not in trial or mirrors(lesson.joints):
+            if "mirror" not in trial or mirrors(data.joints):
                 other = attempt(best[1] | trial)
                 best = other if other[0] < (1 - _GAIN) * best[0] - _LEAST_GAIN else best
         _, mix, weights, scores = best
 
         ridge = replace(ridge, chosen=mix, weights=weights.T.astype(np.float32, order="C"))
-        if len(lesson.rest_classes):
-            ridge = replace(ridge, weights=ridge._on_all(lesson, _mixed(own, mix), wanted))
-        return ridge, HeldOut(lesson.tested, scores)
+        if len(data.rest_classes):
+            ridge = replace(ridge, weights=ridge._on_all(data, _mixed(own, mix), wanted))
+        return ridge, HeldOut(data.tested, scores)
 
-    def scores(self, evidence: Evidence) -> np.ndarray:
-        return kernels.dots(self._kernel(evidence), self.weights)
+    def scores(self, features: Features) -> np.ndarray:
+        return dots(self._kernel(features), self.weights)
 
     @classmethod
-    def _unweighted(cls, lesson: Lesson) -> "Ridge":
+    def _unweighted(cls, data: TrainingSet) -> "Ridge":
         # Dynamic time warping gives no valid kernel: ridge regression on it can blow up. Keeping
         # the anchors' positive eigenvalues mends that, and caps the distances that a clip needs.
-        places = balanced(lesson.classes, _ANCHORS)
-        anchors = lesson.evidence["descriptors"][places]
-        apart = _distances(lesson.evidence["descriptors"], anchors, lesson.joints)
+        places = balanced(data.classes, _ANCHORS)
+        anchors = data.features["descriptors"][places]
+        apart = _distances(data.features["descriptors"], anchors, data.joints)
         reach = float(apart.mean()) + 1e-6
-        near = kernels.gaussian(apart, reach)
+        near = gaussian(apart, reach)
         values, axes = np.linalg.eigh(near[places])
         whitening = (axes[:, values > 0.05] / np.sqrt(values[values > 0.05])).T.copy()
 
-        vectors = {name: lesson.evidence[name] for name in _GIVEN}
-        vectors["warping"] = kernels.dots(near, whitening)
-        widths = {k: _WIDTH * kernels.spread(v.astype(np.float32)) for k, v in vectors.items()}
-        joints = list(lesson.joints)
+        vectors = {name: data.features[name] for name in _GIVEN}
+        vectors["warping"] = dots(near, whitening)
+        widths = {k: _WIDTH * spread(v.astype(np.float32)) for k, v in vectors.items()}
+        joints = list(data.joints)
         return cls(joints, _START, vectors, widths, anchors, reach, whitening, np.empty(0))
 
     @cached_property
     def _float32(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         vectors = {name: each.astype(np.float32) for name, each in self.vectors.items()}
-        return vectors, {name: kernels.squares(each) for name, each in vectors.items()}
+        return vectors, {name: squares(each) for name, each in vectors.items()}
 
     def _kernels(self, name: str, rows: np.ndarray, mirrored: bool) -> list[np.ndarray]:
         """Of `rows` with the landmarks; then, if asked and defined, of their mirror images."""
@@ -115,31 +122,29 @@ class Ridge:
         if mirrored and name in (maps := mirrors(tuple(self.joints))):
             ways.append(rows[:, maps[name][0]] * maps[name][1])
         vectors, norms = (each[name] for each in self._float32)
-        near = kernels.gaussian(
-            kernels.gaps(np.concatenate(ways), vectors, norms), self.widths[name]
-        )
+        near = gaussian(squared_l2(np.concatenate(ways), vectors, norms), self.widths[name])
         return list(near.reshape(len(ways), len(rows), -1))
 
-    def _kernel(self, evidence: Evidence) -> np.ndarray:
+    def _kernel(self, features: Features) -> np.ndarray:
         each = {}
         for name in self.vectors:
             if name == "warping":
-                apart = _distances(evidence["descriptors"], self.anchors, tuple(self.joints))
-                rows = kernels.dots(kernels.gaussian(apart, self.reach), self.whitening)
+                apart = _distances(features["descriptors"], self.anchors, tuple(self.joints))
+                rows = dots(gaussian(apart, self.reach), self.whitening)
             else:
-                rows = evidence[name].astype(np.float32)
+                rows = features[name].astype(np.float32)
             each[name] = self._kernels(name, rows, self.chosen["mirror"] > 0)
         return _mixed(each, self.chosen)
 
-    def _on_all(self, lesson: Lesson, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    def _on_all(self, data: TrainingSet, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The landmarks' weights that fit the other examples too."""
-        regression = kernels.Regression(own, self.chosen["ridge"])
-        regression.add(own, wanted[lesson.classes])
-        for start in range(0, len(lesson.rest_classes), _BATCH):
-            lesson.tick()
+        regression = Regression(own, self.chosen["ridge"])
+        regression.add(own, wanted[data.classes])
+        for start in range(0, len(data.rest_classes), _BATCH):
+            data.tick()
             batch = slice(start, start + _BATCH)
             regression.add(
-                self._kernel(rows_of(lesson.rest, batch)), wanted[lesson.rest_classes[batch]]
+                self._kernel(rows_of(data.rest, batch)), wanted[data.rest_classes[batch]]
             )
         return regression.solve()
 
@@ -168,17 +173,17 @@ def _mixed(each: dict[str, list[np.ndarray]], mix: Mix) -> np.ndarray:
     return total
 
 
-def _held_out(
+def held_out_scores(
     kernel: np.ndarray, targets: np.ndarray, folds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights α = G × targets with G = kernel⁻¹, and each row's scores without its fold.
 
     Those are targets − G[fold, fold]⁻¹ α[fold], so one inverse serves all the folds.
     """
-    inverse = kernels.inverse(kernel)
-    weights = inverse @ targets
+    inverted = inverse(kernel)
+    weights = inverted @ targets
     scores = targets.copy()
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
-        scores[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], weights[rows])
+        scores[rows] -= np.linalg.solve(inverted[np.ix_(rows, rows)], weights[rows])
     return weights, scores

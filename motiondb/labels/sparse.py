@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from motiondb.errors import ModelError
-from motiondb.labels.evidence import Evidence
+from motiondb.labels.classifier import HeldOut, TrainingSet
+from motiondb.labels.features import Features
 from motiondb.labels.folds import balanced
-from motiondb.labels.lesson import HeldOut, Lesson
 
 _EPSILON = 0.2
 _PRICE = 10.0
@@ -60,25 +60,25 @@ class Sparse:
     classes: np.ndarray
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> tuple["Sparse", HeldOut]:
-        histograms = lesson.evidence["histograms"]
-        atoms = balanced(lesson.classes, max(_MOST_ATOMS, lesson.count))
-        sparse = cls(histograms[atoms], lesson.classes[atoms])
-        tested = lesson.tested[balanced(lesson.classes[lesson.tested], _MOST_HELD_OUT)]
-        scores = np.empty((len(tested), lesson.count))
+    def fit(cls, data: TrainingSet) -> tuple["Sparse", HeldOut]:
+        histograms = data.features["histograms"]
+        atoms = balanced(data.classes, max(_MOST_ATOMS, data.count))
+        sparse = cls(histograms[atoms], data.classes[atoms])
+        tested = data.tested[balanced(data.classes[data.tested], _MOST_HELD_OUT)]
+        scores = np.empty((len(tested), data.count))
         for out, each in zip(scores, tested, strict=True):
-            lesson.tick()
-            out[:] = sparse._score(histograms[each], lesson.folds[atoms] != lesson.folds[each])
+            data.tick()
+            out[:] = sparse._score(histograms[each], data.folds[atoms] != data.folds[each])
         return sparse, HeldOut(tested, scores)
 
     @property
     def chosen(self) -> dict[str, float]:
         return {}
 
-    def scores(self, evidence: Evidence) -> np.ndarray:
+    def scores(self, features: Features) -> np.ndarray:
         """1 − |q − A δ(x)|₂, where δ keeps one class's part of x."""
         allowed = np.ones(len(self.classes), bool)
-        return np.array([self._score(each, allowed) for each in evidence["histograms"]])
+        return np.array([self._score(each, allowed) for each in features["histograms"]])
 
     @cached_property
     def _atoms(self) -> np.ndarray:

@@ -5,10 +5,14 @@ from itertools import product
 
 import numpy as np
 
-from motiondb.labels import kernels
-from motiondb.labels.calibration import calibrate
-from motiondb.labels.evidence import Evidence
-from motiondb.labels.lesson import HeldOut, Lesson
+from motiondb.labels.classifier import HeldOut, TrainingSet, calibrate
+from motiondb.labels.features import Features
+from motiondb.labels.regression import (
+    gaussian,
+    spread,
+    squared_l2,
+)
+from motiondb.numeric.pca import principal_axes
 
 _ENERGY = 0.9
 _GRID = tuple(product((10.0, 100.0), (0.25, 1.0, 3.0)))
@@ -31,26 +35,26 @@ class Svm:
     intercepts: np.ndarray
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> tuple["Svm", HeldOut]:
-        histograms, classes, tested = lesson.evidence["histograms"], lesson.classes, lesson.tested
+    def fit(cls, data: TrainingSet) -> tuple["Svm", HeldOut]:
+        histograms, classes, tested = data.features["histograms"], data.classes, data.tested
         trials = []
         for cost, gamma in _GRID:
-            lesson.tick()
-            scores = np.zeros((len(classes), lesson.count), np.float32)
-            for fold in np.unique(lesson.folds[tested]):
-                out = lesson.folds == fold
+            data.tick()
+            scores = np.zeros((len(classes), data.count), np.float32)
+            for fold in np.unique(data.folds[tested]):
+                out = data.folds == fold
                 seen = np.unique(classes[~out])
                 if len(seen) > 1:
-                    svm = cls._trained(histograms[~out], classes[~out], cost, gamma)
+                    svm = cls.with_settings(histograms[~out], classes[~out], cost, gamma)
                     scores[np.ix_(out, seen)] = svm.scores({"histograms": histograms[out]})
             trials.append((calibrate(scores[tested], classes[tested])[1], cost, gamma, scores))
         _, cost, gamma, scores = min(trials, key=lambda trial: trial[0])
-        return cls._trained(histograms, classes, cost, gamma), HeldOut(tested, scores[tested])
+        return cls.with_settings(histograms, classes, cost, gamma), HeldOut(tested, scores[tested])
 
-    def scores(self, evidence: Evidence) -> np.ndarray:
+    def scores(self, features: Features) -> np.ndarray:
         """Each class's worst margin against another, with margins of ±1 mapped to 1 and 0."""
-        projected = evidence["histograms"] @ self.axes
-        kernel = kernels.gaussian(kernels.gaps(projected, self.support), self.width)
+        projected = features["histograms"] @ self.axes
+        kernel = gaussian(squared_l2(projected, self.support), self.width)
         count = len(self.bounds) - 1
         worst = np.full((len(kernel), count), np.inf, np.float32)
         first, second = np.triu_indices(count, 1)
@@ -62,16 +66,16 @@ class Svm:
         return (1 + worst) / 2
 
     @classmethod
-    def _trained(
+    def with_settings(
         cls, histograms: np.ndarray, classes: np.ndarray, cost: float, gamma: float
     ) -> "Svm":
         from sklearn.svm import SVC
 
-        energies, axes = np.linalg.eigh(np.cov(histograms.T, bias=True))
-        kept = 1 + np.searchsorted(energies[::-1].cumsum(), _ENERGY * energies.sum())
-        axes = np.ascontiguousarray(axes[:, ::-1][:, :kept], np.float32)
+        energies, axes = principal_axes(histograms - histograms.mean(axis=0))
+        kept = 1 + np.searchsorted(energies.cumsum(), _ENERGY * energies.sum())
+        axes = np.ascontiguousarray(axes[:, :kept], np.float32)
         projected = histograms @ axes
-        width = kernels.spread(projected) / gamma
+        width = spread(projected) / gamma
         machine = SVC(C=cost, gamma=1 / width, class_weight="balanced").fit(projected, classes)
         sign = -1 if len(machine.classes_) == 2 else 1  # scikit-learn flips the signs for two
         return cls(

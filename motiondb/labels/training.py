@@ -1,11 +1,15 @@
-"""Fitting a store's model. The writers' lock is taken only to save it."""
+"""Fitting a store's model, and refitting it when stale. Only saving takes the writers' lock."""
 
+import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 from motiondb import catalog, layout
+from motiondb.errors import BusyError, ModelError
 from motiondb.features.angles import thinned
+from motiondb.index import state
 from motiondb.labels import detector, folds, stored
 from motiondb.labels.dynemes import Codebook
 from motiondb.labels.examples import (
@@ -20,6 +24,7 @@ from motiondb.labels.examples import (
 from motiondb.labels.model import LANDMARKS, Model
 from motiondb.labels.options import Options
 from motiondb.labels.results import Training
+from motiondb.labels.stored import Status
 from motiondb.labels.trained import Trained
 from motiondb.progress import Progress
 from motiondb.store import Store, Writer
@@ -28,6 +33,8 @@ Histograms = dict[tuple[int, bytes], bytes]
 """By row and digest."""
 
 _BATCH = 256
+QUICK_CLIPS, _QUICK_FRAMES, _QUICK_SVM_LABELS = LANDMARKS, 2_000_000, 80
+"""Up to these, a fit takes a few seconds."""
 
 
 def train(store: Store, options: Options, progress: Progress | None) -> Training:
@@ -78,8 +85,8 @@ def fit(
     )
     landmarks = [clips[i] for i in model.landmarks]
     shown = [landmarks[i] for i in folds.balanced(model.classes, detector.MOST_EXAMPLES)]
-    lessons = ((body, model.labels.index(clip.label)) for clip, body in bodies(store, shown))
-    finder = detector.Detector.fit(lessons, model.joints, len(model.labels))
+    pairs = ((body, model.labels.index(clip.label)) for clip, body in bodies(store, shown))
+    finder = detector.Detector.fit(pairs, model.joints, len(model.labels))
     trained = Trained(model, finder, [x.row for x in landmarks], [x.digest for x in landmarks])
     return trained, {(x.row, x.digest): bytes(h) for x, h in zip(clips, histograms, strict=True)}
 
@@ -105,12 +112,12 @@ def save(
     trained: Trained,
     then: Sequence[Stored],
     histograms: Histograms | None,
-) -> stored.Status:
+) -> Status:
     """Store a model that was fitted when the store held the clips `then`.
 
     `histograms` is None where the model is on the stored codebook, whose histograms then stay.
     """
-    now, old = listed(txn, options.by), stored.Status.load(txn)
+    now, old = listed(txn, options.by), Status.load(txn)
     if histograms is not None:
         txn.clear(layout.MODEL)
         _counter(trained).save(txn)
@@ -118,7 +125,7 @@ def save(
     learnt = fingerprint(then)
     stale = learnt != fingerprint(now)
     inherited = histograms is None and old is not None and old.traces
-    status = stored.Status(learnt, stale, traces=stale or inherited)
+    status = Status(learnt, stale, traces=stale or inherited)
     status.save(txn)
     options.save(txn)
     txn.put(layout.MODEL, b"model", bytes(trained))
@@ -139,3 +146,90 @@ def _put_histograms(
 
 def _counter(trained: Trained) -> stored.Counter:
     return stored.Counter(trained.model.joints, trained.model.codebook)
+
+
+@dataclass
+class _Cached:
+    stamp: Hashable
+    options: Options
+    main: Trained
+    by_parts: dict[int, Trained] = field(default_factory=dict)
+    """For queries that lack one of the main model's parts, by the parts that they have."""
+
+
+class Models:
+    """Keeps a store's models in memory for as long as its labelled clips stay the same."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._cached: _Cached | None = None
+        self._lock = threading.Lock()
+
+    def current(self, parts: int) -> Trained:
+        """The model for a query with these parts."""
+        with self._lock:
+            cached = self._cached = self._fresh()
+            needed = parts_of(cached.main.model.joints)
+            if parts & needed == needed:
+                return cached.main
+            if parts not in cached.by_parts:
+                with self._store.read() as txn:
+                    clips = listed(txn, cached.options.by)
+                examples = Examples.among(clips, cached.options, within=parts, most=QUICK_CLIPS)
+                fitted = fit(self._store, cached.options, examples, Meter(None, 0))
+                cached.by_parts[parts] = fitted[0]
+            return cached.by_parts[parts]
+
+    def _fresh(self) -> _Cached:
+        with self._store.read() as txn:
+            generation = state.load(txn).generation  # also refuses another release's model
+            status = Status.load(txn)
+            stamp = status.token if status else ("no model", generation)
+            if self._cached is not None and self._cached.stamp == stamp:
+                return self._cached
+            if (options := Options.load(txn)) is None:
+                raise ModelError("the store has no model yet; run `motiondb train` (db.train())")
+            if status is not None and not status.stale:
+                return _Cached(stamp, options, Trained.load(txn))
+            clips, counter = listed(txn, options.by), stored.Counter.load(txn)
+        trained, saved = self._refit(options, clips, status, counter)
+        return _Cached(saved.token if saved and not saved.stale else stamp, options, trained)
+
+    def _refit(
+        self,
+        options: Options,
+        clips: list[Stored],
+        status: Status | None,
+        counter: stored.Counter | None,
+    ) -> tuple[Trained, Status | None]:
+        """The model, and its status if it could be saved."""
+        store, meter = self._store, Meter(None, 0)
+        examples = Examples.among(clips, options)
+        pairwise = options.method == "svm" and len({x.label for x in clips}) > _QUICK_SVM_LABELS
+        if pairwise or not _quick(examples.clips):
+            raise ModelError(
+                f"the model is stale, and refitting it to {len(examples.clips):,} clips takes "
+                "more than a few seconds; run `motiondb train` (db.train())"
+            )
+        # New dynemes call for a new histogram of every clip, so a large store keeps its own.
+        kept = counter if counter and counter.joints == examples.joints else None
+        codebook = kept.codebook if kept and not _quick(clips) else None
+        trained, counts = fit(store, options, examples, meter, codebook)
+        if store.readonly or not (codebook or _quick(clips)):
+            return trained, None
+        if not codebook:
+            counts |= count_others(store, trained, clips, counts, meter)
+
+        def commit(txn: Writer) -> Status | None:
+            if Status.load(txn) != status:  # Someone else has changed a label, or trained.
+                return None
+            return save(txn, options, trained, clips, None if codebook else counts)
+
+        try:
+            return trained, store.write(commit)
+        except BusyError:
+            return trained, None
+
+
+def _quick(clips: Sequence[Stored]) -> bool:
+    return len(clips) <= QUICK_CLIPS and sum(each.frames for each in clips) <= _QUICK_FRAMES

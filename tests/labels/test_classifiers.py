@@ -7,8 +7,8 @@ from sklearn.svm import SVC
 from motiondb import MotionDB
 from motiondb.demo import perform
 from motiondb.errors import ModelError, QueryError
-from motiondb.labels import examples, model, ridge
-from motiondb.labels.calibration import calibrate, confidences
+from motiondb.labels import model, ridge
+from motiondb.labels.classifier import calibrate, confidences
 from motiondb.labels.svm import Svm
 from tests.clips import from_joints, legs_only, without
 from tests.labels.conftest import CLASSES, clips
@@ -161,10 +161,11 @@ def test_classes_that_differ_only_in_speed_are_learnt(db):
     assert [db.classify(paced(20, label)).label for label in ("slow", "fast")] == ["slow", "fast"]
 
 
-def test_too_many_labels_are_refused(trained, monkeypatch):
-    monkeypatch.setattr(examples, "LANDMARKS", 5)
-    with pytest.raises(ModelError, match="6 labels, and a model learns at most 5"):
-        trained.train()
+def test_too_many_labels_are_refused(db):
+    pose = perform("walk")[:2]
+    db.insert_many(pose.replace(name=str(n), label=str(n)) for n in range(2049))
+    with pytest.raises(ModelError, match="2,049 labels, and a model learns at most 2,048"):
+        db.train()
 
 
 def test_closed_form_cross_validation_equals_refitting():
@@ -173,7 +174,7 @@ def test_closed_form_cross_validation_equals_refitting():
     kernel = points @ points.T + 0.1 * np.eye(30)
     out = folds == 2
     refitted = kernel[out][:, ~out] @ np.linalg.solve(kernel[~out][:, ~out], targets[~out])
-    assert ridge._held_out(kernel, targets, folds)[1][out] == pytest.approx(refitted)
+    assert ridge.held_out_scores(kernel, targets, folds)[1][out] == pytest.approx(refitted)
 
 
 @pytest.mark.parametrize("count", [2, 5])
@@ -181,7 +182,7 @@ def test_the_stored_svm_decides_as_scikit_learn_does(count):
     random, classes = np.random.default_rng(0), np.arange(100) % count
     histograms = random.integers(0, 90, (count, 12))[classes] + random.integers(0, 150, (100, 12))
     histograms = histograms.astype(np.uint8)
-    svm = Svm._trained(histograms[:60], classes[:60], 10, 1)
+    svm = Svm.with_settings(histograms[:60], classes[:60], 10, 1)
     projected = histograms @ svm.axes
     own = SVC(C=10, gamma=1 / svm.width).fit(projected[:60], classes[:60]).predict(projected)
     scores = svm.scores({"histograms": histograms})

@@ -7,9 +7,9 @@ from motiondb.body.canonical import JOINTS
 from motiondb.body.selection import select
 from motiondb.demo import perform
 from motiondb.features.angles import POSTURES, bones_of, postures, thinned
-from motiondb.labels import evidence, folds
+from motiondb.labels import features, folds
 from motiondb.labels.dynemes import Codebook, angular_kmeans, arcs, circular_means
-from motiondb.labels.tracks import resampled
+from motiondb.numeric.resample import resample
 from tests.clips import from_joints, legs_only
 
 angle = st.floats(-np.pi, np.pi)
@@ -72,11 +72,11 @@ def test_thinning_spans_the_clip(frames):
 
 
 @pytest.mark.parametrize("part", ["body", "legs", "arms", "upper", "torso"])
-def test_mirrored_evidence_is_that_of_the_mirrored_motion(part):
+def test_mirrored_features_is_that_of_the_mirrored_motion(part):
     joints, motion = select(part).joints, perform("walk_and_wave")
-    found = evidence.gather([motion.body, motion.mirrored().body], joints, "auto")
+    found = features.gather([motion.body, motion.mirrored().body], joints, "auto")
     for name in "moments", "ranges":
-        order, signs = evidence.mirrors(joints)[name]
+        order, signs = features.mirrors(joints)[name]
         own, image = found[name].astype(float)
         assert np.abs(own - image).max() > 0.005
         assert own[order] * signs == pytest.approx(image, abs=0.004)
@@ -85,19 +85,17 @@ def test_mirrored_evidence_is_that_of_the_mirrored_motion(part):
 def test_the_logarithm_is_close_to_that_of_the_eigenvalues():
     channels = np.random.default_rng(0).normal(size=(31, 20)) * np.geomspace(0.01, 0.5, 20)
     values, vectors = np.linalg.eigh(channels.T @ channels / 31)
-    exact = vectors * np.log1p(values / evidence._FLOOR) @ vectors.T
-    products, work, out = np.zeros((3, 20, 32), np.float32)
-    evidence._logarithm(channels.astype(np.float32), products, work, out)
-    assert out[:, :20] == pytest.approx(exact, abs=0.15)
+    exact = vectors * np.log1p(values / features.FLOOR) @ vectors.T
+    assert features.log_moments(channels.astype(np.float32)) == pytest.approx(exact, abs=0.15)
 
 
 def test_one_side_has_no_mirror_image():
-    assert not evidence.mirrors((JOINTS.index("left_knee"),))
+    assert not features.mirrors((JOINTS.index("left_knee"),))
 
 
 @given(st.integers(2, 90), st.integers(2, 90))
 def test_resampling_keeps_a_ramp_centred_and_rising(frames, steps):
-    out = resampled(np.arange(frames)[:, None], steps)[:, 0]
+    out = resample(np.arange(frames)[:, None], steps)[:, 0]
     assert out.mean() == pytest.approx((frames - 1) / 2, abs=1e-3)
     assert (np.diff(out) > 0).all()
 
@@ -112,10 +110,10 @@ def test_a_balanced_sample_keeps_the_rare_classes_whole(classes, most):
 
 def test_folds_keep_subjects_whole_unless_that_leaves_nothing_to_learn():
     classes, subjects = np.arange(24) % 3, (np.arange(24) // 4).astype(str)
-    dealt, grouped = folds.deal(classes, [*subjects], 4)
+    dealt, grouped = folds.assign(classes, [*subjects], 4)
     assert grouped
     assert all(len(set(dealt[subjects == each])) == 1 for each in subjects)
     for useless in ["a"] * 24, [*map(str, classes)], [*"aaabbb", *[""] * 18]:
-        dealt, grouped = folds.deal(classes, useless, None)
+        dealt, grouped = folds.assign(classes, useless, None)
         assert not grouped
         assert folds.testable(classes, dealt).all()

@@ -8,7 +8,7 @@ from motiondb import MotionDB, catalog, layout
 from motiondb.demo import perform
 from motiondb.errors import ModelError, StoreError
 from motiondb.ingest.changes import derive_anew
-from motiondb.labels import serving, stored, training
+from motiondb.labels import stored, training
 from motiondb.labels.checking import disagreements
 from motiondb.store import row_key
 from tests.clips import legs_only
@@ -85,7 +85,7 @@ def test_a_reader_refits_in_memory_once(trained, fits):
 
 
 def test_a_long_refit_is_left_to_train(trained, monkeypatch):
-    monkeypatch.setattr(serving, "QUICK_CLIPS", 10)
+    monkeypatch.setattr(training, "QUICK_CLIPS", 10)
     trained.delete("walk_p1_t1")
     for call in trained.classify, trained.annotate:
         with pytest.raises(ModelError, match=r"stale.*run `motiondb train`"):
@@ -95,7 +95,7 @@ def test_a_long_refit_is_left_to_train(trained, monkeypatch):
 
 
 def test_a_large_store_refits_on_its_dynemes_and_remembers_their_traces(trained, monkeypatch):
-    monkeypatch.setattr(serving, "QUICK_CLIPS", 24)
+    monkeypatch.setattr(training, "QUICK_CLIPS", 24)
     trained.insert_many(each.replace(label=None) for each in clips(["jump"]))
     codebook = look(trained, lambda txn: txn.get(layout.MODEL, b"codebook"))
     trained.delete("walk_p1_t1")

@@ -24,8 +24,8 @@ def _dots(rows: np.ndarray, others: np.ndarray, out: np.ndarray) -> None:
             out[i, j] = total
 
 
-def gaps(rows: np.ndarray, others: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
-    """(n, m) squared Euclidean distances. `norms` are the `others`' squared lengths, if known."""
+def squared_l2(rows: np.ndarray, others: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
+    """(n, m). `norms` are the squared lengths of `others`, if known."""
     out = dots(rows, others)
     out *= -2
     out += squares(rows)[:, None]

@@ -1,4 +1,4 @@
-"""What the classifiers know of a clip. None of it is fitted, so it leaks nothing between folds."""
+"""The classifiers' features. None is fitted, so they leak nothing between folds."""
 
 import math
 from collections.abc import Iterable
@@ -6,22 +6,22 @@ from functools import cache
 
 import numpy as np
 
-from motiondb.body.canonical import Body
+from motiondb.body.canonical import JOINTS, MIRROR, Body
 from motiondb.features.angles import bone_starts, bones_of, postures, thinned
 from motiondb.features.descriptor import describe_poses
 from motiondb.features.frame import body_frame
-from motiondb.labels.tracks import (
-    PATH,
-    PATH_SIGNS,
-    followed,
-    mirror_channels,
-    resampled,
-    symmetric,
-    track,
-)
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.resample import resample
 
-Evidence = dict[str, np.ndarray]
+PATH = 4
+"""A track's last channels: the pelvis's path to the left, upwards and ahead, and its turn."""
+PATH_SIGNS = (-1, 1, 1, -1)
+"""What a mirror does to them."""
+
+_MAIN = ("head", "elbow", "wrist", "knee", "ankle")
+_FEW = 9
+
+Features = dict[str, np.ndarray]
 """Arrays with one row a clip.
 
 postures     the angles that the dynemes are counted on
@@ -34,7 +34,7 @@ tempo        the duration, and how fast the joints and the pelvis move
 
 _RATE, _FEWEST_STEPS, _MOST_STEPS = 16, 32, 512
 _QUANTILES = np.linspace(0, 1, 5)
-_FLOOR = 3e-3
+FLOOR = 3e-3
 """Variance below this, in squared leg lengths, is noise."""
 _POLES, _POLE_STEP = 4, 2.2
 _WILD = 5.0
@@ -42,8 +42,32 @@ _WILD = 5.0
 _CLOCKS = 3
 
 
-def gather(bodies: Iterable[Body], joints: tuple[int, ...], method: str) -> Evidence:
-    """The evidence of `bodies` on `joints`. Only the default method needs the last three."""
+@cache
+def followed(joints: tuple[int, ...]) -> np.ndarray:
+    """The joints that a track follows. Of many, it keeps those that every sensor sees well."""
+    moving = bones_of(joints)
+    main = [joint for joint in moving if JOINTS[joint].endswith(_MAIN)]
+    return np.array(main) if len(moving) > _FEW and main else moving
+
+
+def track(poses: np.ndarray, path: np.ndarray, joints: tuple[int, ...]) -> np.ndarray:
+    """(frames, 3 × followed joints + PATH) from `body_frame`. The path is 0 without the pelvis."""
+    positions = poses[:, followed(joints)].reshape(len(poses), -1)
+    return np.concatenate([positions, path * (JOINTS.index("pelvis") in joints)], axis=1)
+
+
+def symmetric(joints: tuple[int, ...]) -> bool:
+    return {MIRROR[joint] for joint in joints} == set(joints)
+
+
+def mirror_channels(joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the coordinates of symmetric `joints`, `values[:, order] * signs` is the mirror image."""
+    places = joints.searchsorted(np.take(MIRROR, joints))
+    return (3 * places[:, None] + np.arange(3)).ravel(), np.tile([-1, 1, 1], len(joints))
+
+
+def gather(bodies: Iterable[Body], joints: tuple[int, ...], method: str) -> Features:
+    """The features of `bodies` on `joints`. Only the default method needs the last three."""
     bones = bones_of(joints)
     rows = []
     for body in bodies:
@@ -52,15 +76,15 @@ def gather(bodies: Iterable[Body], joints: tuple[int, ...], method: str) -> Evid
         row = {"postures": postures(thinned(body), bones), "descriptors": descriptor}
         if method == "auto":
             steps = int(min(max(_RATE * len(poses) / body.fps, _FEWEST_STEPS), _MOST_STEPS))
-            even = resampled(track(poses, path, joints), steps)
+            even = resample(track(poses, path, joints), steps)
             row["moments"], row["tempo"] = _moments(even), _tempo(even, len(poses) / body.fps)
             row["ranges"] = _ranges(poses, bones)
         rows.append(row)
     return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
 
 
-def rows_of(evidence: Evidence, rows: np.ndarray | slice) -> Evidence:
-    return {name: values[rows] for name, values in evidence.items()}
+def rows_of(features: Features, rows: np.ndarray | slice) -> Features:
+    return {name: values[rows] for name, values in features.items()}
 
 
 @cache
@@ -103,10 +127,15 @@ def _moments(steps: np.ndarray) -> np.ndarray:
     channels = np.empty((len(steps) - 1, 2 * width + PATH + 1 + _CLOCKS), np.float32)
     _channels(steps, steps.mean(axis=0), channels)
     channels.clip(-_WILD, _WILD, out=channels)
-    size = channels.shape[1]
+    return log_moments(channels).take(_upper(channels.shape[1])).astype(np.float16)
+
+
+def log_moments(rows: np.ndarray) -> np.ndarray:
+    """log(I + ZᵀZ / (n × FLOOR)) for n float32 rows Z, to within 0.15."""
+    size = rows.shape[1]
     products, work, logarithm = np.zeros((3, size, -(-size // 16) * 16), np.float32)
-    _logarithm(channels, products, work, logarithm)
-    return logarithm[:, :size].take(_upper(size)).astype(np.float16)
+    _logarithm(rows, products, work, logarithm)
+    return logarithm[:, :size]
 
 
 @kernel
@@ -126,7 +155,7 @@ def _logarithm(
                 products[i, j] += own * channels[t, j]
     pivot = np.empty(padded, np.float32)
     for number in range(_POLES):
-        pole = np.float32(_FLOOR * math.exp((number + 0.5) * _POLE_STEP))
+        pole = np.float32(FLOOR * math.exp((number + 0.5) * _POLE_STEP))
         for i in range(size):
             for j in range(padded):
                 work[i, j] = products[i, j] / pole
@@ -135,7 +164,7 @@ def _logarithm(
             scale, work[k, k] = np.float32(1) / work[k, k], 1
             for j in range(padded):
                 pivot[j] = work[k, j] * scale
-            scale, pivot[k] = pivot[k], pivot[k] + 1  # so that the sweep sets column k too
+            scale, pivot[k] = pivot[k], pivot[k] + 1  # so that this pass sets column k too
             for i in range(size):
                 share = work[i, k]
                 for j in range(padded):
@@ -188,7 +217,7 @@ def _tempo(steps: np.ndarray, seconds: float) -> np.ndarray:
 
 
 def _ranges(poses: np.ndarray, bones: np.ndarray) -> np.ndarray:
-    steps = resampled(poses.reshape(len(poses), -1), min(max(len(poses) // 3, 8), 64))
+    steps = resample(poses.reshape(len(poses), -1), min(max(len(poses) // 3, 8), 64))
     steps = steps.reshape(len(steps), -1, 3)
     directions = steps[:, bones] - steps[:, bone_starts(bones)]
     directions /= np.sqrt(np.einsum("tbc,tbc->tb", directions, directions))[..., None] + 1e-6
