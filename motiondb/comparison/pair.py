@@ -12,6 +12,7 @@ from motiondb.features import goniometry
 from motiondb.features.alignment import align
 from motiondb.features.descriptor import describe
 from motiondb.features.distance import distances
+from motiondb.features.mirroring import by_mirror
 from motiondb.motion import Motion
 from motiondb.numeric.resample import interpolate
 
@@ -39,11 +40,13 @@ def compare(a: Motion, b: Motion, *, part: PartSpec = None, mirror: bool = False
     for column, joint in enumerate(joints):
         members.setdefault(PARTS[joint // LEVELS], []).append(column)
     first, second = map(describe, bodies)
+    distance = distances(first, second[None], selection)
     return Comparison(
         a=a,
         b=b,
         mirrored=mirror,
-        distance=float(distances(first, second[None], selection)[0]),
+        distance=float(distance[0]),
+        distance_mirrored=bool(by_mirror(first, second[None], distance, selection)[0]),
         alignment=frames + [body.start for body in bodies],
         parts={name: difference(columns) for name, columns in members.items()},
         joints={JOINTS[joint]: difference([column]) for column, joint in enumerate(joints)},

@@ -83,6 +83,8 @@ class Comparison:
     """Whether `b` was mirrored. Names are `a`'s: "left_knee" is then `b`'s right knee."""
     distance: float
     """As a search would give it."""
+    distance_mirrored: bool
+    """Whether `distance` is that of the other side of `b`, plus a penalty, as that is nearer."""
     alignment: np.ndarray
     """(n, 2): frames of `a` and of `b`, with fractions, that show the same moment."""
     parts: dict[str, Difference]
@@ -134,6 +136,9 @@ class Comparison:
         """The largest differences in sentences, which call the motions A and B."""
         a, b = self.a.duration, self.b.duration
         found = []
+        if self.distance_mirrored:
+            how = "unmirrored" if self.mirrored else "mirrored"
+            found.append(f"The distance is that of B {how}, which is much nearer to A.")
         if abs(b / a - 1) >= _NOTABLE_TEMPO and min(len(self.a), len(self.b)) > 1:
             found.append(f"B lasts {b:.2f} s and A {a:.2f} s.")
         # A trial overhangs its own mirror image by half a stride, which is no news.

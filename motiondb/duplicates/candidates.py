@@ -72,7 +72,7 @@ def searches(
 ) -> Iterator[Search]:
     """The searches that compare all `askers` with all `targets` on their shared parts.
 
-    `parts` has every row's bits. With `whole`, whole clips are also compared, whatever their lengths.
+    `parts` has every row's bits. With `whole`, clips of any lengths are also compared whole.
     """
     both = np.column_stack([askers.repeat(2), np.tile([0, 1], len(askers))])
     images = np.array([[bits, mirrored_bits(bits)] for bits in range(int(parts.max()) + 1)])

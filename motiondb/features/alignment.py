@@ -101,7 +101,8 @@ def _path(a: np.ndarray, b: np.ndarray, overhang: float) -> np.ndarray:
     steps = len(a)
     low, high = np.zeros(steps, np.int64), np.full(steps, steps)
     if steps > _WHOLE:
-        rows, columns = _path(*(resample(x, (steps + 1) // 2) for x in (a, b)), overhang).T
+        half = (steps + 1) // 2
+        rows, columns = _path(resample(a, half), resample(b, half), overhang).T
         now = np.arange(steps)
         first = np.searchsorted(rows, (now - _RADIUS) // 2)
         last = np.searchsorted(rows, (now + _RADIUS) // 2, side="right") - 1

@@ -8,6 +8,7 @@ from motiondb.body.canonical import Body
 from motiondb.body.selection import Selection
 from motiondb.features.distance import distances
 from motiondb.features.frame import body_frame
+from motiondb.features.mirroring import by_mirror
 from motiondb.features.track import (
     POSITIONS,
     SPAN,
@@ -97,6 +98,15 @@ class Candidates:
     def move(self, which: np.ndarray, windows: np.ndarray) -> None:
         self.windows[which], self.distances[which] = windows, self._measure(which, windows)
 
+    def mirrored(self, which: np.ndarray) -> np.ndarray:
+        """Whether each matches as a mirror image, which a symmetric selection may do unasked."""
+        flags, descriptors = self.side[which] > 0, self._describe(which, self.windows[which])
+        for side, query in enumerate(self.queries):
+            own = self.side[which] == side
+            found = self.distances[which[own]]
+            flags[own] ^= by_mirror(query.descriptor, descriptors[own], found, query.selection)
+        return flags
+
     def _fit_ends(self, query: Query, which: np.ndarray) -> np.ndarray:
         bounds = np.hstack([self.limits[which], self.windows[which]]) + self.origins[which, None]
         return fit_ends(query.coarse, query.weights, self.coarse, bounds)
@@ -129,14 +139,15 @@ class Candidates:
         self.windows[which], self.distances[which] = tried[best], found[best]
 
     def _measure(self, which: np.ndarray, windows: np.ndarray) -> np.ndarray:
-        ranges = windows + self.origins[which, None]
-        if self.length == 1:
-            poses = interpolate(self.decoded, ranges[:, 0])
-            descriptors = describe_windows(poses, np.arange(len(poses))[:, None] + [0, 1])
-        else:
-            descriptors = describe_windows(self.decoded, ranges)
-        measured = np.empty(len(which), np.float32)
-        for number, query in enumerate(self.queries):
-            own = slice(None) if len(self.queries) == 1 else self.side[which] == number
+        descriptors, measured = self._describe(which, windows), np.empty(len(which), np.float32)
+        for side, query in enumerate(self.queries):
+            own = slice(None) if len(self.queries) == 1 else self.side[which] == side
             measured[own] = distances(query.descriptor, descriptors[own], query.selection)
         return measured
+
+    def _describe(self, which: np.ndarray, windows: np.ndarray) -> np.ndarray:
+        ranges = windows + self.origins[which, None]
+        if self.length > 1:
+            return describe_windows(self.decoded, ranges)
+        poses = interpolate(self.decoded, ranges[:, 0])
+        return describe_windows(poses, np.arange(len(poses))[:, None] + [0, 1])

@@ -150,8 +150,8 @@ def _scan(
         for t in range(count):
             near[t] = usable[at(first + t)]
         for k in range(len(channels)):
-            least, most = int(due[0, k].min()) - _SCAN_SLACK, int(due[0, k].max()) + _SCAN_SLACK
-            least, most = np.int8(max(least, -127)), np.int8(min(most, 127))
+            least = np.int8(max(int(due[0, k].min()) - _SCAN_SLACK, -127))
+            most = np.int8(min(int(due[0, k].max()) + _SCAN_SLACK, 127))
             for t in range(count):
                 height = sequence[at(channels[k]), at(first + t)]
                 near[t] &= (height >= least) & (height <= most)

@@ -120,8 +120,15 @@ def _best(candidates: Candidates, kept: np.ndarray, frames: np.ndarray, count: i
     """The `count` of the `kept` candidates that score highest."""
     rated = scores(candidates, kept)
     best = np.argsort(-rated, kind="stable")[:count]
-    columns = candidates.rows, *frames.T, candidates.distances, candidates.side > 0
-    return [*map(Range, *(each[kept[best]].tolist() for each in columns), rated[best].tolist())]
+    which = kept[best]
+    columns = (
+        candidates.rows[which],
+        *frames[which].T,
+        candidates.distances[which],
+        candidates.mirrored(which),
+        rated[best],
+    )
+    return [*map(Range, *(each.tolist() for each in columns))]
 
 
 def _as_hits(snapshot: Snapshot, extents: np.ndarray, ranges: list[Range]) -> Iterator[Hit]:

@@ -303,3 +303,11 @@ def test_real_gait_has_the_angles_of_a_textbook(data):
         assert (knee.range_a, knee.range_b) == pytest.approx((60, 60), abs=10)
         assert (hip.range_a, hip.range_b) == pytest.approx((43, 43), abs=8)
         assert np.abs(knee.difference).mean() < 8
+
+
+def test_a_distance_to_the_mirror_image_says_so():
+    left, right = perform("wave_left"), perform("wave_right", performer=1)
+    crossed, matching = compare(left, right), compare(left, right, mirror=True)
+    assert (crossed.distance_mirrored, matching.distance_mirrored) == (True, False)
+    assert "B mirrored" in crossed.findings()[0]
+    assert not compare(left, right, part="left_arm").distance_mirrored

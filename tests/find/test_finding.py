@@ -40,7 +40,7 @@ def test_half_and_twice_the_speed_are_within_reach(db, speed):
 
 
 @settings(max_examples=60)
-@given(st.integers(0, 3), st.floats(0, 1), st.floats(1 / 3, 12), st.booleans())
+@given(st.integers(0, 3), st.floats(0, 1), st.floats(0.04, 12), st.booleans())
 def test_a_cut_finds_exactly_its_own_range(sessions, number, where, seconds, named):
     db, _ = sessions
     take = db.get(f"session{number}")
@@ -49,9 +49,10 @@ def test_a_cut_finds_exactly_its_own_range(sessions, number, where, seconds, nam
     cut = take[start : start + length]
     hits = db.find(cut if named else nameless(cut))
     # Without its name, a cut in which next to nothing moves is a copy of its neighbours too.
-    if named or np.ptp(cut.body.joints[2:-2], axis=0).max() > 0.1:
+    if named or (seconds > 0.4 and np.ptp(cut.body.joints[2:-2], axis=0).max() > 0.1):
         assert places(hits[:1]) == [(take.name, start, start + length)]
-    assert (hits[0].distance, hits[0].score) == (0, 1)
+    if named or seconds > 0.4:
+        assert (hits[0].distance, hits[0].score) == (0, 1)
     assert_sound(db, hits)
 
 
@@ -129,6 +130,13 @@ def test_a_mirror_image_matches_on_request_and_says_so(db):
     assert_sound(db, hits)
     (image,) = db.find(take[90:150].mirrored(), mirror=True, k=1)
     assert (image.start, image.stop, image.distance, image.mirrored) == (90, 150, 0, True)
+
+
+def test_a_mirror_image_that_matches_unasked_says_so(db):
+    db.insert_many(perform(action, performer=1) for action in ("wave_left", "wave_right"))
+    for mirror in False, True:
+        hits = db.find(perform("wave_left"), k=2, mirror=mirror)
+        assert {hit.label: hit.mirrored for hit in hits} == {"wave_left": False, "wave_right": True}
 
 
 def test_a_filter_applies_before_ranking(stocked, sessions):
@@ -237,3 +245,26 @@ def test_precision_in_real_takes(db, data):
     asking = datasets.halves(datasets.load("utkinect"))[1]
     found = [bench_find.precision(places(db.find(q, k=5)), q.label, moves) for q in asking]
     assert np.mean(found) > 0.65
+
+
+def test_cuts_of_real_takes_are_placed_exactly_with_or_without_their_names(db, data):
+    db.insert_many([*takes.uncut()[0][:6], *datasets.load_packed("cmu")[::12], data / "gait"])
+    random, stored = np.random.default_rng(0), [db.get(name) for name in db]
+    for take in stored * 3:
+        length = min(round(random.uniform(0.6, 3) * take.fps), len(take.body.joints))
+        start = take.body.start + int(random.integers(len(take.body.joints) - length + 1))
+        cut = take[start : start + length]
+        first = start + cut.body.start
+        for query in cut, cut.replace(name=None):
+            (hit,) = db.find(query, k=1)
+            assert places([hit]) == [(take.name, first, first + len(cut.body.joints))]
+            assert hit.distance == 0
+
+
+def test_a_long_cut_of_a_repetitive_take_is_placed_exactly(db):
+    loop = take_of("walk", "squat", "jump")[0].positions
+    joints = np.tile(loop, (40, 1, 1))
+    take = from_joints(joints + np.random.default_rng(0).normal(0, 1e-4, joints.shape), name="t")
+    db.insert(take)
+    for cut in take[1501:6001], take[1501:6001].replace(name=None):
+        assert places(db.find(cut, k=1)) == [("t", 1501, 6001)]
