@@ -1,5 +1,7 @@
 """The sizes past which input is refused. Each lies well above real use."""
 
+from motiondb.errors import FormatError, MotionDBError
+
 MAX_FRAMES = 10_000_000  # an hour at 240 Hz is 864,000
 MAX_POINTS = 4_096
 MAX_SAMPLES = 250_000_000  # frames × points
@@ -7,3 +9,22 @@ MAX_DEPTH = 256  # joints from a skeleton's root to a tip
 MAX_NAME_BYTES = 500
 MAX_META_BYTES = 65_536  # one clip's label and metadata together
 MAX_META_KEY_BYTES = 255
+
+
+def check_size(frames: int, points: int, error: type[MotionDBError] = FormatError) -> None:
+    """Refuse a recording for its stated or real size, before memory is spent on it."""
+    for count, limit, what in (
+        (frames, MAX_FRAMES, "frames"),
+        (points, MAX_POINTS, "points"),
+        (frames * points, MAX_SAMPLES, "samples (frames × points)"),
+    ):
+        if count > limit:
+            raise error(
+                f"{min(count, 10**18):,} {what} pass the limit of {limit:,}; split the recording, "
+                "or correct the count if it is wrong"
+            )
+
+
+def check_depth(depth: int, error: type[MotionDBError] = FormatError) -> None:
+    if depth > MAX_DEPTH:
+        raise error(f"the skeleton is over {MAX_DEPTH} joints deep; remove its long chains")

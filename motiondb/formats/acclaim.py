@@ -15,7 +15,8 @@ from motiondb.formats import text
 from motiondb.formats.files import PathLike, damaged
 from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps, rotation
 from motiondb.formats.numbers import NUMBER, Cells, scan
-from motiondb.formats.recording import TIP, Recording, check_depth, check_size
+from motiondb.formats.recording import TIP, Recording
+from motiondb.limits import check_depth, check_size
 
 _USUAL_RATE = 120.0
 _MTIME_RESOLUTION = 2_000_000_000  # nanoseconds, on the coarsest file systems
@@ -39,6 +40,8 @@ class Rig:
     scale: float | None
     """What the file's lengths, in inches, were multiplied by, if it says."""
     radians: bool
+    joints: dict[float, int]
+    """Each point's index, by what `scan` makes of its name."""
 
 
 @dataclass
@@ -127,32 +130,27 @@ def _find_skeleton(path: Path) -> Path:
     """
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (resolving would follow links)
     take = path.stem.lower()
-    nearest: tuple[str, ...] = ()
-    home = folder
+    ends = [word.end() for word in re.finditer(r"\d+|[^\W\d_]+|.", take)]
+    wanted = [f"{take[:end]}.asf" for end in reversed(ends)]
+    nearest: dict[str, Path] = {}
     for place in (folder, folder.parent):
-        try:
-            names = _skeletons_in(place)
-        except PermissionError:
-            continue
-        matches = [name for name in names if _begins_with(take, name[:-4].lower())]
-        if names and not matches and (named := _NAMED.search(text.load(path.read_bytes()))):
-            stated = re.split(r"[\\/]", named[1].decode(errors="ignore").strip().lower())[-1]
-            matches = [name for name in names if name.lower() == stated]
-        if matches:
-            return place / max(matches, key=len)
-        if names and not nearest:
-            nearest, home = names, place
+        found = _skeletons_in(place)
+        names = [name for name in wanted if name in found]
+        if found and not names and (named := _NAMED.search(text.load(path.read_bytes()))):
+            names = [re.split(r"[\\/]", named[1].decode().strip().lower())[-1]]
+        if names and names[0] in found:
+            return found[names[0]]
+        nearest = nearest or found
     if len(nearest) == 1:
-        return home / nearest[0]
-    if nearest:
-        shown = ", ".join(nearest[:5]) + (", …" if len(nearest) > 5 else "")
-        cause = f"none of the skeletons {shown} matches its name"
-    else:
-        cause = "no .asf skeleton lies in its folder or the one above"
+        return next(iter(nearest.values()))
+    cause = "no .asf skeleton lies in its folder or the one above"
+    if shown := [file.name for file in nearest.values()]:
+        shown[5:] = ["…"] if shown[5:] else []
+        cause = f"none of the skeletons {', '.join(shown)} matches its name"
     raise FormatError(f"{cause}; name one with --skeleton (skeleton=)")
 
 
-def _skeletons_in(folder: Path) -> tuple[str, ...]:
+def _skeletons_in(folder: Path) -> dict[str, Path]:
     """Cached by the folder's mtime, unless that is so recent that a change might not move it."""
     status, now = folder.stat(), time.time_ns()
     settled = now - status.st_mtime_ns > _MTIME_RESOLUTION
@@ -160,17 +158,8 @@ def _skeletons_in(folder: Path) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=64)
-def _listing(folder: Path, stamp: tuple[int, ...]) -> tuple[str, ...]:
-    with os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if entry.name[-4:].lower() == ".asf"]
-    return tuple(sorted(name for name in names if not name.startswith(".")))
-
-
-def _begins_with(take: str, skeleton: str) -> bool:
-    if not take.startswith(skeleton):
-        return False
-    seam = take[len(skeleton) - 1 : len(skeleton) + 1]
-    return take == skeleton or not (seam.isdigit() or seam.isalpha())
+def _listing(folder: Path, stamp: tuple[int, ...]) -> dict[str, Path]:
+    return {file.name.lower(): file for file in sorted(folder.glob("[!.]*.[aA][sS][fF]"))}
 
 
 def _frames(cells: Cells) -> tuple[np.ndarray, int]:
@@ -179,28 +168,23 @@ def _frames(cells: Cells) -> tuple[np.ndarray, int]:
     if not len(heads):
         raise cells.not_a_number(0)
     sizes = np.diff(heads, append=len(cells.firsts)) - 1
-    uneven = np.flatnonzero((sizes != sizes[0]) | (sizes == 0) | (cells.widths[heads] != 1))
-    if len(uneven):
-        frame = int(uneven[0])
-        line, size = cells.line(int(heads[frame])), sizes[frame]
-        raise damaged(f"line {line}: the frame has {size} bones where the first has {sizes[0]}")
+    cells.refuse(
+        heads[(sizes != sizes[0]) | (sizes == 0) | (cells.widths[heads] != 1)],
+        lambda row: f"opens a frame of {sizes[heads == row][0]} bones, not {sizes[0]}",
+    )
     numbers = cells.values[cells.firsts[heads]]
-    jumps = np.flatnonzero(np.diff(numbers) != 1)
-    if len(jumps):
-        frame = int(jumps[0]) + 1
-        raise FormatError(
-            f"line {cells.line(int(heads[frame]))}: frame {numbers[frame]:.0f} follows frame "
-            f"{numbers[frame - 1]:.0f}; export the take again with every frame"
-        )
+    cells.refuse(
+        heads[1:][np.diff(numbers) != 1],
+        lambda row: f"has frame {cells.cell_text(row, 0)[:20]} out of sequence",
+        "export the take again with every frame",
+    )
     rows = heads[:, None] + np.arange(1, sizes[0] + 1)
     names = cells.values[cells.firsts[rows]]
     if (names != names[0]).any():
         order = np.argsort(names, axis=1)
         rows, names = np.take_along_axis(rows, order, 1), np.take_along_axis(names, order, 1)
-        others = np.flatnonzero((names != names[0]).any(axis=1))
-        if len(others):
-            line = cells.line(int(heads[others[0]]))
-            raise damaged(f"line {line}: the frame names other bones than the first")
+        others = heads[(names != names[0]).any(axis=1)]
+        cells.refuse(others, lambda _: "opens a frame with other bones than the first")
     return rows, int(numbers[0])
 
 
@@ -208,28 +192,23 @@ def _values(
     cells: Cells, rows: np.ndarray, rig: Rig, radians: bool, skeleton: str
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """The values as (frames, channels) in the skeleton's order and units, and any warning."""
-    joints = {name.lower(): joint for joint, name in enumerate(rig.points)}
-    lines: dict[int, int] = {}
-    for index, row in enumerate(rows[0].tolist()):
-        name = cells.row_text(row).split()[0].decode()
-        joint = joints.get(name.lower())
-        if joint is None or joint in lines:
-            raise FormatError(
-                f"line {cells.line(row)}: bone {text.quote(name)} is repeated, or not in "
-                f"{skeleton}; name the right skeleton with --skeleton (skeleton=)"
-            )
-        lines[joint] = index
-    counts = np.array([len(rig.dofs[joint]) for joint in lines])
-    wrong = cells.widths[rows] != counts + 1
-    if wrong.any():
-        frame, index = np.argwhere(wrong)[0]
-        row = int(rows[frame, index])
-        raise FormatError(
-            f"line {cells.line(row)} has {cells.widths[row] - 1} values where {skeleton} has "
-            f"{counts[index]}; the file is cut off or belongs to another skeleton (--skeleton, "
-            "skeleton=)"
-        )
     names = cells.firsts[rows]
+    joints = [rig.joints.get(name, -1) for name in cells.values[names[0]].tolist()]
+    lines = {joint: line for line, joint in enumerate(joints) if joint >= 0}
+    remedy = "the file is cut off, or needs another skeleton (--skeleton, skeleton=)"
+    cells.refuse(
+        rows[0, [lines.get(joint) != line for line, joint in enumerate(joints)]],
+        lambda row: f"has bone {text.quote(cells.cell_text(row, 0))} twice, or not in {skeleton}",
+        remedy,
+    )
+    counts = np.array([len(rig.dofs[joint]) for joint in joints])
+    wrong = cells.widths[rows] != counts + 1
+    stated = counts[wrong.argmax() % len(counts)]
+    cells.refuse(
+        rows[wrong],
+        lambda row: f"has {cells.widths[row] - 1} values where {skeleton} has {stated}",
+        remedy,
+    )
     cells.kinds[names], cells.values[names] = NUMBER, 0  # the bones' names are not garbage
     warnings = cells.garbage_channels()
 
@@ -303,7 +282,8 @@ def _parse_asf(data: bytes) -> Rig:
     rest, frames = np.array(offsets) / (scale or 1), np.array(axes)
     rest.flags.writeable = frames.flags.writeable = False
     skeleton = Skeleton(tuple(parents), rest, tuple(map(_channels, dofs)), np.empty((0, 0)), frames)
-    return Rig(tuple(points), skeleton, tuple(dofs), scale, radians)
+    joints = {name: joint for joint, name in enumerate(scan(" ".join(points).encode()).values)}
+    return Rig(tuple(points), skeleton, tuple(dofs), scale, radians, joints)
 
 
 def _channels(dofs: tuple[str, ...]) -> tuple[str, ...]:
@@ -336,10 +316,7 @@ def _sections(content: str) -> tuple[_Block, _Block, dict[str, _Block], dict[str
         elif section in blocks:
             blocks[section].fields[key] = words[1:]
     if "root" not in children:
-        raise FormatError(
-            "no :hierarchy from the root, so it is cut off or no ASF file; copy it again, or "
-            "name another with --skeleton (skeleton=)"
-        )
+        raise damaged("it has no :hierarchy from the root, so it may be no ASF file")
     for bone in bones:
         if not bone.fields.get("name"):
             raise damaged(f"the bone at line {bone.line} has no name")

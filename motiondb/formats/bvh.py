@@ -16,14 +16,8 @@ from motiondb.formats import text
 from motiondb.formats.files import damaged
 from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps, without_axes
 from motiondb.formats.numbers import scan
-from motiondb.formats.recording import (
-    TIP,
-    Recording,
-    check_depth,
-    check_size,
-    fewer_frames,
-    rate_of,
-)
+from motiondb.formats.recording import TIP, Recording, fewer_frames, rate_of
+from motiondb.limits import check_depth, check_size
 from motiondb.motion import Motion
 
 _HIERARCHY = re.compile(rb"\bHIERARCHY\b|\bROOT\b", re.IGNORECASE)
@@ -128,8 +122,7 @@ def _frames(data: bytes, start: int, stated: int, width: int) -> tuple[np.ndarra
     uneven = np.flatnonzero(cells.widths != width)
     # Some exporters wrap a frame over several lines; then the total must be exact.
     if len(uneven) and (len(cells.values) != stated * width or len(uneven) < len(cells.widths) / 2):
-        row = int(uneven[0])
-        raise damaged(f"line {cells.line(row)} has {cells.widths[row]} values for {width} channels")
+        cells.refuse(uneven, lambda row: f"has {cells.widths[row]} values for {width} channels")
     values = cells.values.reshape(-1, width)
     if fewer := fewer_frames(stated, len(values)):
         raise damaged(*fewer)
@@ -179,21 +172,19 @@ def _hierarchy_lines(points: tuple[str, ...], skeleton: Skeleton) -> tuple[list[
     for joint, parent in enumerate(skeleton.parents):
         children.setdefault(parent, []).append(joint)
     lines, order = ["HIERARCHY"], []
-    pending = [(root, "", True) for root in reversed(children[-1])]
-    while pending:
-        joint, indent, opening = pending.pop()
-        if not opening:
+
+    def add_children(parent: int, indent: str) -> None:
+        for joint in children.get(parent, []):
+            name, channels = re.sub(r"[\s{}]+", " ", points[joint]), skeleton.channels[joint]
+            tip = parent >= 0 and joint not in children and not channels and name.endswith(TIP)
+            title = "End Site" if tip else f"{'ROOT' if parent < 0 else 'JOINT'} {name}"
+            offset = " ".join(map(repr, skeleton.offsets[joint].tolist()))
+            lines.extend([indent + title, indent + "{", f"{indent}\tOFFSET {offset}"])
+            if not tip:
+                lines.append(f"{indent}\tCHANNELS {len(channels)} {' '.join(channels)}")
+            order.append(joint)
+            add_children(joint, indent + "\t")
             lines.append(indent + "}")
-            continue
-        parent, channels = skeleton.parents[joint], skeleton.channels[joint]
-        name = re.sub(r"[\s{}]+", " ", points[joint])
-        tip = parent >= 0 and joint not in children and not channels and name.endswith(TIP)
-        title = "End Site" if tip else f"{'ROOT' if parent < 0 else 'JOINT'} {name}"
-        offset = " ".join(map(repr, skeleton.offsets[joint].tolist()))
-        lines += [indent + title, indent + "{", f"{indent}\tOFFSET {offset}"]
-        if not tip:
-            lines.append(f"{indent}\tCHANNELS {len(channels)} {' '.join(channels)}")
-        order.append(joint)
-        pending.append((joint, indent, False))
-        pending += [(child, indent + "\t", True) for child in reversed(children.get(joint, []))]
+
+    add_children(-1, "")
     return lines, order

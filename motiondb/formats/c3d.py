@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from typing import BinaryIO
@@ -14,7 +14,8 @@ from motiondb.body.coordinates import AXES
 from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats import markers, text
 from motiondb.formats.files import damaged
-from motiondb.formats.recording import Recording, check_size, fewer_frames, rate_of
+from motiondb.formats.recording import Recording, fewer_frames, rate_of
+from motiondb.limits import check_size
 from motiondb.motion import Event, Motion
 
 BLOCK = 512
@@ -93,14 +94,13 @@ class _Parameters:
         self._data = data
         self._records = {f"{groups.get(group)}:{name}": value for group, name, value in records}
 
-    def _parts(self, key: str) -> list[tuple[int, int, bytes]]:
-        parts = []
-        for name in (f"{key}{part if part > 1 else ''}" for part in range(1, 258)):
-            if name not in self._records:
-                break
+    def _parts(self, key: str) -> Iterator[tuple[int, int, bytes]]:
+        """The type, first dimension and bytes of the parameter and of each continuation."""
+        name, part = key, 1
+        while name in self._records:
             kind, width, span = self._records[name]
-            parts.append((kind, width, self._data[span]))
-        return parts
+            yield kind, width, self._data[span]
+            name = f"{key}{(part := part + 1)}"
 
     def strings(self, key: str, fewest: int = 1) -> list[str]:
         """At least `fewest` of them, blank where the file has too few."""
@@ -255,14 +255,9 @@ def _segments(
 
 def _names(labels: list[str], descriptions: list[str]) -> tuple[str, ...]:
     """The labels, or the descriptions where the labels are those cut to four characters."""
-
-    def letters(name: str) -> str:
-        return re.sub(r"[\W_]", "", name).upper()
-
-    cut = [
-        0 < len(label) <= 4 and letters(description).startswith(letters(label))
-        for label, description in zip(labels, descriptions, strict=True)
-    ]
+    bare = ([re.sub(r"[\W_]", "", name).upper() for name in row] for row in (labels, descriptions))
+    rows = zip(labels, *bare, strict=True)
+    cut = [0 < len(label) <= 4 and full.startswith(short) for label, short, full in rows]
     if sum(cut) >= 0.8 * len(labels):
         labels = [full or label for label, full in zip(labels, descriptions, strict=True)]
     return tuple(label or f"*{point + 1}" for point, label in enumerate(labels))
@@ -307,10 +302,10 @@ def write(motion: Motion, file: BinaryIO) -> None:
 
 def _groups(motion: Motion, first: int, last: int, *, start: int) -> dict[str, Group]:
     point = {
-        "USED": _words(len(motion.points)),
-        "FRAMES": _words(min(len(motion), WORD_MAX)),
+        "USED": np.array(len(motion.points), "<u2"),
+        "FRAMES": np.array(min(len(motion), WORD_MAX), "<u2"),
         "LONG_FRAMES": np.array(len(motion), "<f4"),
-        "DATA_START": _words(start),
+        "DATA_START": np.array(start, "<u2"),
         "SCALE": np.array(-1, "<f4"),
         "RATE": np.array(motion.fps, "<f4"),
         "UNITS": _text([motion.units or ""])[0],
@@ -322,27 +317,23 @@ def _groups(motion: Motion, first: int, last: int, *, start: int) -> dict[str, G
         point |= {"X_SCREEN": _text([across])[0], "Y_SCREEN": _text([motion.up.upper()])[0]}
     groups = {
         "POINT": point,
-        "ANALOG": {"USED": _words(0), "RATE": np.array(0, "<f4")},
+        "ANALOG": {"USED": np.array(0, "<u2"), "RATE": np.array(0, "<f4")},
         "MANUFACTURER": {"SOFTWARE": _text([_SOFTWARE])[0]},
-        "FORCE_PLATFORM": {"USED": _words(0)},
+        "FORCE_PLATFORM": {"USED": np.array(0, "<u2")},
         "TRIAL": {
-            "ACTUAL_START_FIELD": _words([first & WORD_MAX, first >> 16]),
-            "ACTUAL_END_FIELD": _words([last & WORD_MAX, last >> 16]),
+            "ACTUAL_START_FIELD": np.array([first & WORD_MAX, first >> 16], "<u2"),
+            "ACTUAL_END_FIELD": np.array([last & WORD_MAX, last >> 16], "<u2"),
         },
     }
     if events := motion.events:
         seconds = np.array([(first - 1 + event.frame) / motion.fps for event in events])
         groups["EVENT"] = {
-            "USED": _words(min(len(events), WORD_MAX)),
+            "USED": np.array(min(len(events), WORD_MAX), "<u2"),
             **_continued("TIMES", np.stack(np.divmod(seconds, 60), axis=1).astype("<f4")),
             **_continued("LABELS", _text([event.label for event in events])),
             **_continued("CONTEXTS", _text([event.side.title() or "General" for event in events])),
         }
     return groups
-
-
-def _words(values: int | list[int]) -> np.ndarray:
-    return np.array(values, "<u2")
 
 
 def _text(names: Sequence[str]) -> np.ndarray:

@@ -8,8 +8,7 @@ from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats import text
 from motiondb.formats.cells import from_cell
 from motiondb.formats.grid import Columns, Line
-from motiondb.formats.recording import check_size
-from motiondb.limits import MAX_NAME_BYTES, MAX_POINTS
+from motiondb.limits import MAX_NAME_BYTES, MAX_POINTS, check_size
 
 _UNIT = re.compile(
     r"(.*?)[ _]?(?:[(\[]([^()\[\]]{1,12})[)\]]|(?<=[ _])([mc]?m|m?s|sec))", re.I | re.S

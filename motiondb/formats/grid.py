@@ -8,11 +8,11 @@ from itertools import islice
 
 import numpy as np
 
-from motiondb.errors import FormatError
 from motiondb.formats import markers, text
 from motiondb.formats.files import damaged
 from motiondb.formats.numbers import EMPTY, GAP_WORDS, NUMBER, WORD, hashes, scan, split
-from motiondb.formats.recording import Recording, check_size, fewer_frames, rate_of
+from motiondb.formats.recording import Recording, fewer_frames, rate_of
+from motiondb.limits import check_size
 
 _LINE = re.compile(rb'(?m)^[ \t,;|"\r]*+[^\n][^\n]*+')  # one with something in a cell
 _LONGEST_HEADER = 1 << 21
@@ -105,8 +105,7 @@ class Grid:
         """The points in these columns. `fps` is the header's, and `first_frame` the default."""
         check_size(self.rows, len(columns.triples))
         wanted = np.array(columns.triples, np.int64)
-        self._check_no_wider(columns.width or self.width)
-        self._check_ends(wanted)
+        self._check_widths(wanted, columns.width or self.width)
         kinds, values = self._take(wanted.ravel())
         warnings = fewer_frames(self._stated, self.rows)
         if (words := kinds == WORD).any():
@@ -165,9 +164,7 @@ class Grid:
         if len(lacking) > self.rows / 2 or not required:
             return None
         if len(lacking) > 1 or not 0 < row < self.rows - 1 or widths[row] < widths[row - 1]:
-            raise self.cells.not_a_number(
-                int(self.cells.firsts[row] + min(column, widths[row] - 1))
-            )
+            raise self.cells.not_a_number(self.cells.firsts[row] + min(column, widths[row] - 1))
         values[row] = (values[row - 1] + values[row + 1]) / 2  # one garbage cell
         return values
 
@@ -194,68 +191,54 @@ class Grid:
             if 1 < len(names) <= min(_MOST_PEOPLE, self.rows / 2):
                 return {name: np.flatnonzero(ids == name) for name in names}
         # One person's rows are most like the next row. Those of n people are like the nth after.
-        starts = np.arange(0, self.rows - 4, self.rows // 32 + 1)
-        poses = positions[starts + np.arange(5)[:, None], :: positions.shape[1] // 16 + 1]
-        steps = np.abs(poses[1:] - poses[0]).sum(axis=3).reshape(4, -1)
-        steps = steps[:, (steps > 0).all(axis=0)]
+        starts = np.arange(0, self.rows - 4, self.rows // 16 + 1)
+        poses = positions[starts + np.arange(5)[:, None], :: positions.shape[1] // 8 + 1]
+        steps = np.abs(poses[1:] - poses[0]).sum(axis=3).reshape(4, len(starts) * poses.shape[2])
+        steps = np.sort(steps[:, steps[0] + steps.min(axis=0) > 0])
         if len(starts) >= 8 and steps.size:
-            moved = np.sort(steps)[:, steps.shape[1] // 2]
+            moved = steps[:, steps.shape[1] // 2]
             for count in (n for n in (2, 3, 4) if moved[n - 1] < moved[0] / 5):
                 return {str(n + 1): np.arange(n, self.rows, count) for n in range(count)}
         return {}
 
-    def _check_no_wider(self, width: int) -> None:
-        """Numbers beyond the header's last column mean that the columns have shifted."""
-        if self.width <= width:
-            return
-        cells = self.cells
-        filled = np.concatenate([[0], np.cumsum(cells.kinds != EMPTY)])
-        beyond = (
-            filled[cells.firsts + cells.widths]
-            - filled[cells.firsts + cells.widths.clip(max=width)]
-        )
-        if beyond.any():
-            row = int(np.flatnonzero(beyond)[0])
-            raise FormatError(
-                f"line {cells.line(row)} has {cells.widths[row]} cells for the header's {width}; "
-                "name every column, and quote numbers that have a decimal comma"
-            )
-
-    def _check_ends(self, columns: np.ndarray) -> None:
-        """A row may lack whole points at its end, unless only blanks separate its cells."""
+    def _check_widths(self, columns: np.ndarray, width: int) -> None:
+        """No row may pass the header's `width`. One may lack whole points at its end."""
         cells, needed = self.cells, int(columns.max()) + 1
+        if self.width > width:
+            filled = np.concatenate([[0], np.cumsum(cells.kinds != EMPTY)])
+            ends = cells.firsts + cells.widths
+            cells.refuse(
+                np.flatnonzero(filled[ends] - filled[np.minimum(ends, cells.firsts + width)]),
+                lambda row: f"has {cells.widths[row]} cells for the header's {width}",
+                "name every column, and quote numbers that have a decimal comma",
+            )
         widths = cells.widths.clip(max=needed)
         if self._open_ended:
             short = widths[-1] < (widths[:-1].min() if self.rows > 1 else needed)
             if short or (self.rows < (self._stated or 0) and cells.widths[-1] < self.width):
                 raise damaged(f"line {cells.line(self.rows - 1)} ends early")
-        broken = np.zeros(needed + 1, bool)
-        broken[columns[:, 0] + 1] = broken[columns[:, 1] + 1] = True
-        broken[needed] = False
-        wrong = broken[widths] & (cells.kinds[cells.firsts + widths - 1] != EMPTY)
-        if (
-            cells.delimiter == text.BLANKS
-            or self.rows * needed > _SPARSEST * len(cells.values) + 1e6
-        ):
-            wrong = widths < needed
-        if wrong.any():
-            row = int(np.flatnonzero(wrong)[0])
-            raise FormatError(
-                f"line {cells.line(row)} has {cells.widths[row]} of {needed} cells, and nothing "
-                "tells which are missing; export it again with a tab or NaN for each gap"
-            )
+        wrong = widths < needed
+        if not wrong.any():
+            return
+        # Without a delimiter, any of a short row's cells may be the missing ones.
+        if cells.delimiter and self.rows * needed <= _SPARSEST * len(cells.values) + 1e6:
+            within_point = np.isin(widths - 1, columns[:, :2])
+            wrong &= within_point & (cells.kinds[cells.firsts + widths - 1] != EMPTY)
+        cells.refuse(
+            np.flatnonzero(wrong),
+            lambda row: f"has {widths[row]} of {needed} cells, and nothing tells which are missing",
+            "export it again with a tab or NaN for each gap",
+        )
 
     def _spread(self, positions: np.ndarray, frames: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Put each row at its frame, counted from 0, so that frames left out become gaps."""
         steps = np.diff(frames)
-        wrong = np.flatnonzero(steps < 1)
-        if not len(wrong) and frames[-1] > _SPARSEST * self.rows:
-            wrong = np.array([steps.argmax()])
-        if len(wrong):
-            raise FormatError(
-                f"line {self.cells.line(int(rows[wrong[0] + 1]))}: its frame or time does not "
-                "follow on from the row before; keep one take in a file, in order"
-            )
+        sparse = frames[-1] > _SPARSEST * self.rows
+        self.cells.refuse(
+            rows[1:][(steps < 1) | (sparse and steps == steps.max())],
+            lambda _: "has a frame or time that does not follow on from the row before",
+            "keep one take in a file, in order",
+        )
         if frames[-1] == len(rows) - 1:
             return positions
         check_size(int(frames[-1]) + 1, positions.shape[1])

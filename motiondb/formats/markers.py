@@ -95,7 +95,7 @@ def _credible(stated: str | None, positions: np.ndarray) -> str | None:
         metres = clean_units(stated or "")
     except MotionError:
         return None
-    sample = positions[:: max(1, len(positions) // 32)].astype(np.float64)
+    sample = positions[:: max(1, len(positions) // 12)].astype(np.float64)
     spans = np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)
     spans = spans.max(axis=1)[(spans > 0).any(axis=1)]
     absurd = len(spans) and not 0.02 <= np.median(spans) * metres <= 100

@@ -1,6 +1,5 @@
 """NumPy arrays of positions. They name no points and state no rate, and are never unpickled."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 from tokenize import TokenError
@@ -10,68 +9,42 @@ import numpy as np
 
 from motiondb.body.layouts import layouts
 from motiondb.errors import FormatError, MotionError, NotMotionError
-from motiondb.formats.recording import Recording, check_size
+from motiondb.formats.files import damaged
+from motiondb.formats.recording import Recording
+from motiondb.limits import check_size
 from motiondb.motion import Motion
 from motiondb.motion.checks import clean_points
 
+_REMEDY = "save the joints' 3-D positions as numbers of shape (frames, points, 3)"
+
 
 def parse(path: Path, points: str | Iterable[str] | None) -> Recording:
-    with path.open("rb") as file:
-        shape, fortran, dtype = _header(file)
-        if dtype.kind not in "fiu":
-            what = "pickled Python objects, which are never loaded" if dtype.hasobject else dtype
-            raise NotMotionError(
-                f"it holds {what!s:.60}; save an array of numbers of shape (frames, points, 3)"
-            )
-        if points is not None and not isinstance(points, str):
-            points = tuple(points)
-        frames, count, transposed = _arrangement(
-            shape, len(points) if isinstance(points, tuple) else 0
-        )
-        check_size(frames, count)
-        if path.stat().st_size - file.tell() < math.prod(shape) * dtype.itemsize:
-            raise FormatError(
-                f"it is too short for its shape {shape}, so it is cut off; copy or save it again"
-            )
-        names = name_points(points, count)
-        array = np.fromfile(file, dtype, math.prod(shape)).reshape(
-            shape, order="F" if fortran else "C"
-        )
-    array = array.reshape(frames, 3, count).swapaxes(1, 2) if transposed else array
-    return Recording("NumPy array", array.reshape(frames, count, 3), names, None)
-
-
-def _header(file: BinaryIO) -> tuple[tuple[int, ...], bool, np.dtype]:
     try:
-        if np.lib.format.read_magic(file) == (1, 0):
-            shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
-        else:
-            shape, fortran, dtype = np.lib.format.read_array_header_2_0(file)
-        if min(shape, default=0) < 0:
-            raise ValueError("a negative size")
+        array = np.asarray(np.lib.format.open_memmap(path, "r"))  # this reads only the header
     # The header is a Python literal, so a damaged one can fail in any way that parsing those can.
-    except (ValueError, TypeError, SyntaxError, TokenError, RecursionError, MemoryError) as error:
-        raise FormatError(
-            "it has no valid .npy header, so it is cut off or another format; save it again with "
-            "numpy.save"
-        ) from error
-    return shape, fortran, dtype
-
-
-def _arrangement(shape: tuple[int, ...], named: int) -> tuple[int, int, bool]:
-    """The counts of frames and points, and whether x, y and z come before the points."""
-    sizes = layout_sizes() | ({named} - {0})
-    match shape[1:] if len(shape) == 4 and shape[0] == 1 else shape:
-        case (frames, count, 3):
-            return frames, count, False
-        case (frames, 3, count) if count in sizes:
-            return frames, count, True
-        case (frames, width) if width % 3 == 0 and width // 3 in sizes:
-            return frames, width // 3, False
-    raise NotMotionError(
-        f"an array of shape {shape} holds features or the like, not 3-D positions; save the "
-        "joints' positions as (frames, points, 3)"
-    )
+    except (ValueError, TypeError, SyntaxError, TokenError, RecursionError, OverflowError) as error:
+        if "Python objects" not in str(error):
+            raise damaged("it has no valid .npy header, or is too short for its shape") from error
+        array = np.empty(0, object)
+    if array.dtype.kind not in "fiu":
+        what = "pickled objects, which are never loaded" if array.dtype.hasobject else array.dtype
+        raise NotMotionError(f"it holds {what!s:.60}; {_REMEDY}")
+    if points is not None and not isinstance(points, str):
+        points = tuple(points)
+    sizes = layout_sizes() | ({len(points)} if isinstance(points, tuple) else set())
+    array = array[0] if array.ndim == 4 and len(array) == 1 else array
+    match array.shape:
+        case (_, _, 3):
+            pass
+        case (_, 3, count) if count in sizes:
+            array = array.swapaxes(1, 2)
+        case (frames, width) if width / 3 in sizes:
+            array = array.reshape(frames, width // 3, 3)
+        case shape:
+            raise NotMotionError(f"an array of shape {shape} holds features or the like; {_REMEDY}")
+    check_size(*array.shape[:2])
+    names = name_points(points, array.shape[1])
+    return Recording("NumPy array", np.array(array), names, None)
 
 
 def layout_sizes() -> set[int]:

@@ -1,12 +1,14 @@
 """The tokenizer for rows of numbers in text. Its results are correctly rounded, like `float`'s."""
 
 import csv
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from motiondb.errors import FormatError
+from motiondb.formats.files import damaged
 from motiondb.formats.text import BLANKS, line_at, quote
 from motiondb.numeric.jit import exact_kernel
 
@@ -42,12 +44,15 @@ class Cells:
         """The row's line in the file, from 1."""
         return line_at(self.text, int(self.starts[row]))
 
-    def row_text(self, row: int) -> bytes:
-        stop = self.starts[row + 1] if row + 1 < len(self.starts) else None
-        return self.text[self.starts[row] : stop].splitlines()[0]
+    def refuse(self, rows: np.ndarray, cause: Callable[[int], str], remedy: str = "") -> None:
+        """Raise an error for the first of these rows, if there is one."""
+        if len(rows):
+            message = f"line {self.line(rows[0])} {cause(rows[0])}"
+            raise FormatError(f"{message}; {remedy}") if remedy else damaged(message)
 
     def cell_text(self, row: int, column: int) -> str:
-        line = self.row_text(row).decode(errors="ignore")
+        stop = self.starts[row + 1] if row + 1 < len(self.starts) else None
+        line = self.text[self.starts[row] : stop].splitlines()[0].decode(errors="ignore")
         plain = line.split(self.delimiter or None, column + 1)
         cells = split(line, self.delimiter) if '"' in line else plain
         return "".join(cells[column : column + 1]).strip()
@@ -73,8 +78,10 @@ class Cells:
 
     def garbage_channels(self) -> tuple[str, ...]:
         """Apply `garbage` to the words and absurd numbers among a rig's channel values."""
-        largest = max(self.values.max(initial=0), -self.values.min(initial=0))
-        if largest < _LARGEST_CHANNEL and not self.kinds.any():
+        if (
+            np.einsum("i,i", self.values, self.values) < _LARGEST_CHANNEL**2
+            and not self.kinds.any()
+        ):
             return ()
         absurd = np.abs(self.values) >= _LARGEST_CHANNEL
         return self.garbage(np.flatnonzero(absurd | (self.kinds != NUMBER)))
@@ -102,6 +109,8 @@ def scan(text: bytes, start: int = 0, stop: int | None = None, *, delimiter: str
     group thousands, and that is refused.
     """
     data = np.frombuffer(text, np.uint8)[start:stop]
+    if len(data) >= 2**32 - 1:
+        raise FormatError("it has over 4 GB of text; split the recording")
     mark = ord(delimiter) if delimiter else -1
     most_cells, most_rows = _count(data, mark)
     values, kinds = np.empty(most_cells), np.empty(most_cells, np.uint8)
@@ -129,13 +138,13 @@ def scan(text: bytes, start: int = 0, stop: int | None = None, *, delimiter: str
 
 @exact_kernel
 def _count(data: np.ndarray, delimiter: int) -> tuple[int, int]:
-    """Upper bounds on the cells and the rows."""
-    cells = rows = 1
+    """Upper bounds on the cells and the rows. Narrow integers make the loop vectorise well."""
+    cells = rows = np.uint32(1)
     for i in range(len(data)):
         c = data[i]
-        cells += (c <= 32) | (c == delimiter)
-        rows += (c == 10) | (c == 13)
-    return cells, rows
+        cells = np.uint32(cells + ((c <= 32) | (c == np.uint8(delimiter))))
+        rows = np.uint32(rows + ((c == 10) | (c == 13)))
+    return int(cells), int(rows)
 
 
 @exact_kernel
@@ -232,10 +241,7 @@ def _scan(
                 kinds[cell] = WORD
             else:
                 if dot >= 0:
-                    if data[np.uint64(dot)] == 46:
-                        point = dot
-                    else:
-                        comma = dot
+                    point, comma = (dot, comma) if data[np.uint64(dot)] == 46 else (point, dot)
                 if digits <= 18 and mantissa < 2**53 and -22 <= exponent <= 22:
                     if exponent <= 0:
                         values[cell] = sign * (mantissa / powers[np.uint64(-exponent)])

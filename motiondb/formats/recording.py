@@ -11,7 +11,6 @@ import numpy as np
 from motiondb.body.people import people
 from motiondb.body.skeleton import Skeleton
 from motiondb.errors import FormatError
-from motiondb.limits import MAX_DEPTH, MAX_FRAMES, MAX_POINTS, MAX_SAMPLES
 from motiondb.motion import Event
 
 TIP = "_end"
@@ -116,25 +115,6 @@ def _rigs(points: tuple[str, ...], parents: tuple[int, ...]) -> dict[str, list[i
     if max(Counter(names).values()) > 1:
         names = [str(number) for number in range(1, len(rigs) + 1)]
     return dict(zip(names, rigs, strict=True))
-
-
-def check_size(frames: int, points: int) -> None:
-    """Refuse a file for its stated or real size, before memory is spent on it."""
-    for count, limit, what in (
-        (frames, MAX_FRAMES, "frames"),
-        (points, MAX_POINTS, "points"),
-        (frames * points, MAX_SAMPLES, "samples (frames × points)"),
-    ):
-        if count > limit:
-            raise FormatError(
-                f"{min(count, 10**18):,} {what} pass the limit of {limit:,}; correct the header "
-                "if it is wrong, or split the recording"
-            )
-
-
-def check_depth(depth: int) -> None:
-    if depth > MAX_DEPTH:
-        raise FormatError(f"the skeleton is over {MAX_DEPTH} joints deep; remove its long chains")
 
 
 def fewer_frames(stated: float | None, found: int) -> tuple[str, ...]:

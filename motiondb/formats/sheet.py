@@ -16,9 +16,9 @@ from motiondb.formats.cells import from_cell, from_listing, normalise, to_cell
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.registry import SUFFIXES
 
-# Headings of the column that names the files, from the surest on, with only their letters kept.
-_SURE = ("file", "filename", "filepath", "path", "files")
-_LIKELY = ("clip", "clipname", "trialname", "recording", "name", "take", "trial", "motion", "id")
+# Headings of the column that names the files, with only their letters kept, and weaker candidates.
+_FILE = ("file", "filename", "filepath", "path", "files")
+_OTHERS = ("clip", "clipname", "trialname", "recording", "name", "take", "trial", "motion", "id")
 _RENAMED = {"duration": "stated_duration"}  # a clip's own duration has that key
 # What `motiondb list --csv` works out for each clip, which is no metadata.
 _COMPUTED = ("frames", "fps", "first_frame", "duration", "parts", "predicted", "confidence")
@@ -44,24 +44,14 @@ class Row:
         return self.meta | {key: stored[key] for key in same}
 
 
-@dataclass(frozen=True)
-class Matching:
+class Matching(NamedTuple):
     rows: dict[str, Row]
     """The row of each clip that has one, by the name or path that was given."""
-    unmatched_rows: list[Row]
-    unmatched_clips: list[str]
-    ambiguous: list[str]
-    """A line for each row that fits several clips and each clip that several rows fit.
-
-    None of those is joined."""
+    unjoined: list[str]
 
     def problems(self) -> list[str]:
-        """A line for everything that was not joined."""
-        return [
-            *self.ambiguous,
-            *(f"line {row.line}: {row.file!r} matches no clip" for row in self.unmatched_rows),
-            *(f"{clip}: no row in the sheet" for clip in self.unmatched_clips),
-        ]
+        """A line for each row or clip that fits none of the others, or several."""
+        return self.unjoined
 
 
 def read_sheet(path: PathLike) -> list[Row]:
@@ -112,9 +102,7 @@ def _header(content: str) -> tuple[str, int, int]:
     candidates = []
     lines = filter(str.strip, io.StringIO(content, newline=""))
     for delimiter in sorted(set(map(text.delimiter, islice(lines, 2 * _TITLE_ROWS))) - {""}):
-        rows = [
-            cells for _, cells in islice(_records(content, delimiter, strict=False), _TITLE_ROWS)
-        ]
+        rows = [row for _, row in islice(_records(content, delimiter, strict=False), _TITLE_ROWS)]
         for top, (cells, below) in enumerate(zip(rows, [*rows[1:], []], strict=False)):
             filled = sum(map(bool, cells))
             if filled < 2 or any(cell.lower().endswith(SUFFIXES) for cell in cells):
@@ -124,8 +112,8 @@ def _header(content: str) -> tuple[str, int, int]:
             for column, cell in enumerate(cells):
                 heading = re.sub("[^a-z]", "", cell.lower())
                 files = column < len(below) and below[column].lower().endswith(SUFFIXES)
-                if heading in _SURE or heading in _LIKELY or files:
-                    rank = 0 if heading in _SURE else 1 if files else 2 + _LIKELY.index(heading)
+                if heading in _FILE or heading in _OTHERS or files:
+                    rank = 0 if heading in _FILE else 1 if files else 2 + _OTHERS.index(heading)
                     candidates.append((-filled, rank, top, column, delimiter))
     if not candidates:
         raise FormatError(
@@ -169,17 +157,12 @@ def _columns(
     return columns
 
 
-class _Name(NamedTuple):
-    parts: tuple[str, ...]
-    """The folders and the stem, in lower case."""
-    suffix: str
-
-
-def _name(path: str) -> _Name:
+def _split(path: str) -> tuple[tuple[str, ...], str]:
+    """A path's folders and stem, and its suffix if that is a motion's, all in lower case."""
     folded = unicodedata.normalize("NFC", path).casefold()
     suffix = next((suffix for suffix in SUFFIXES if folded.endswith(suffix)), "")
     parts = re.split(r"[\\/]", folded.removesuffix(suffix))
-    return _Name(tuple(part for part in parts if part not in ("", ".", ".."))[-_DEEPEST:], suffix)
+    return tuple(part for part in parts if part not in ("", ".", ".."))[-_DEEPEST:], suffix
 
 
 def match(rows: Iterable[Row], clips: Iterable[PathLike]) -> Matching:
@@ -188,7 +171,7 @@ def match(rows: Iterable[Row], clips: Iterable[PathLike]) -> Matching:
     A row fits a clip if one's path ends with the other's, and their suffixes agree where both have
     one. The fit over the most folders wins. Ties are reported and never broken.
     """
-    names = {str(clip): _name(str(clip)) for clip in clips}
+    names = {str(clip): _split(str(clip)) for clip in clips}
     # By a path's last parts, and by its suffix or by None for any.
     whole: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
     ending: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
@@ -200,12 +183,9 @@ def match(rows: Iterable[Row], clips: Iterable[PathLike]) -> Matching:
     claims: dict[str, list[tuple[int, Row]]] = {}
     unmatched, ambiguous = [], []
     for row in rows:
-        parts, suffix = _name(row.file)
-        tries = [
-            (whole, parts),
-            (ending, parts),
-            *((whole, parts[n:]) for n in range(1, len(parts))),
-        ]
+        parts, suffix = _split(row.file)
+        tries = [(whole, parts), (ending, parts)]
+        tries += [(whole, parts[n:]) for n in range(1, len(parts))]
         kinds = (suffix, "") if suffix else (None,)
         fits = (
             (len(tail), index[tail, kind])
@@ -234,4 +214,6 @@ def match(rows: Iterable[Row], clips: Iterable[PathLike]) -> Matching:
         else:
             joined[clip] = first
     unmatched.sort(key=lambda row: row.line)
-    return Matching(joined, unmatched, [clip for clip in names if clip not in claims], ambiguous)
+    lines = [f"line {row.line}: {row.file!r} matches no clip" for row in unmatched]
+    lines += [f"{clip}: no row in the sheet" for clip in names if clip not in claims]
+    return Matching(joined, ambiguous + lines)

@@ -12,7 +12,8 @@ from motiondb.errors import FormatError
 from motiondb.formats import grid, markers, text
 from motiondb.formats.cells import from_cell, to_cell
 from motiondb.formats.files import damaged
-from motiondb.formats.recording import Recording, check_size
+from motiondb.formats.recording import Recording
+from motiondb.limits import check_size
 from motiondb.motion import Motion
 
 _UP = re.compile(r"motiondb_up([+-][xyz])\.trc")  # `write` states it in the header's file name
@@ -20,23 +21,21 @@ _UP = re.compile(r"motiondb_up([+-][xyz])\.trc")  # `write` states it in the hea
 
 def parse(path: Path) -> Recording:
     data = text.load(path.read_bytes())
-    head = list(grid.lines(data, most=30))
-    keys = next((n for n, line in enumerate(head) if "datarate" in line.content.lower()), None)
+    lines = grid.lines(data, most=30)
+    keys = next((line for line in lines if "datarate" in line.content.lower()), None)
     if keys is None:
-        raise FormatError(
-            "no DataRate line in its header, so it is cut off or no TRC file; check its suffix"
-        )
-    below = head[keys + 2 :]
-    first = next((line for line in below[1:] if line.numeric or line.all_numbers(1)), None)
-    if first is None or not below[0].words[0].lower().startswith("frame"):
+        raise damaged("its header has no DataRate line, so it may be no TRC file")
+    values, titles = next(lines, keys), next(lines, keys)
+    first = next((line for line in lines if line.numeric or line.all_numbers(1)), None)
+    if first is None or not titles.words[0].lower().startswith("frame"):
         raise damaged("its header is not followed by a Frame# line and rows of numbers")
-    stated = dict(zip(map(str.lower, _words(head[keys])), _words(head[keys + 1]), strict=False))
+    stated = dict(zip(map(str.lower, _words(keys)), _words(values), strict=False))
     frames, fps = (text.number(stated.get(key, "")) for key in ("numframes", "datarate"))
     delimiter = text.BLANKS if re.search(r"\d +[-+.\d]", first.content) else first.delimiter
     table = grid.Grid(data, first.start, None, delimiter, frames)
-    names = _names(below[0], table.width)
+    names = _names(titles, table.width)
     columns = grid.Columns(names, grid.triples(2, len(names)), stated.get("units"), frame=0, time=1)
-    up = _UP.search(head[0].content)
+    up = _UP.search(data[: keys.start].decode())
     return replace(table.recording("TRC", columns, fps or None), up=up[1] if up else None)
 
 

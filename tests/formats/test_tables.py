@@ -331,7 +331,7 @@ def test_a_table_without_a_rate_asks_for_it(save):
 
 def test_shifted_or_restarting_rows_are_refused(save):
     assert "line 2 has 63 cells" in refusal(save("a.csv", PLAIN.replace(".", ",")))
-    assert "line 32: its frame or time" in refusal(save("a.csv", PLAIN + PLAIN.partition("\n")[2]))
+    assert "line 32 has a frame or time" in refusal(save("a.csv", PLAIN + PLAIN.partition("\n")[2]))
     assert "line 32, column 1: 'Mean'" in refusal(save("a.csv", PLAIN + "Mean" + ",1" * 31 + "\n"))
 
 
@@ -402,4 +402,4 @@ def test_arrays_that_are_no_positions(save):
     assert "cut off" in refusal(save("a.npy", npy(JOINTS)[:-8]), **options)
     assert "no valid .npy header" in refusal(save("a.npy", PLAIN), **options)
     huge = npy(JOINTS).replace(b"(5, 22, 3), }" + b" " * 9, b"(1000000000, 22, 3), }")
-    assert "pass the limit" in refusal(save("a.npy", huge), **options)
+    assert "too short" in refusal(save("a.npy", huge), **options)
