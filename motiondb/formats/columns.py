@@ -18,7 +18,7 @@ _CONFIDENCE = r"visibility|visible|presence|conf(?:idence)?|score|likelihood|pro
 _CONFIDENCE += r"|tracked|tracking_?state"
 _AXIS_LAST = re.compile(
     rf"""(?P<name>.+?) (?:[ _.:/-]pos(?:ition)?|(?-i:Pos(?:ition)?))?
-    [ _.:/(\[-]? (?P<axis>[xyz]|{_CONFIDENCE}) (?:[)\]]|pos(?:ition)?|[ _]?level)?""",
+    [ _.:/(\[-]? (?P<axis>[wxyz]|{_CONFIDENCE}) (?:[)\]]|pos(?:ition)?|[ _]?level)?""",
     re.I | re.S | re.VERBOSE,
 )
 _AXIS_FIRST = re.compile(
@@ -139,10 +139,7 @@ def _units(lines: Sequence[Line], row: int) -> tuple[list[str], Line]:
     for below in lines[row + 1 : row + 2]:
         cells = [cell.strip("()[]") for cell in _cells(below)]
         if not below.numeric and sum(bool(_LENGTH.fullmatch(cell)) for cell in cells) >= 3:
-            return [
-                cell or unit
-                for cell, unit in zip(chain(cells, units[len(cells) :]), units, strict=False)
-            ], below
+            return [a or b for a, b in zip_longest(cells[: len(units)], units, fillvalue="")], below
     return units, lines[row]
 
 
@@ -190,6 +187,8 @@ def _columns(
             f"its columns, such as {text.quote(other)}, are forces, angles or the like, not the "
             "positions of a body's points; export the trajectories"
         )
+    quaternions = {name for name, axis in headings if axis == "w"}
+    places = [place for place in places if place[0] not in quaternions] or places
     check_size(1, len(places))
     for name, begun in unfinished.items():
         if len(begun) == 2 and _is_position(name, ""):
@@ -211,7 +210,7 @@ def _columns(
     confidences = [
         (index[name], column, 0.5 if axis.startswith(("v", "pres")) else 0.3)
         for column, (name, axis) in enumerate(headings)
-        if name in index and axis not in ("x", "y", "z")
+        if name in index and axis not in ("w", "x", "y", "z")
     ]
     return Columns(
         tuple(name for name, _ in places),

@@ -21,6 +21,7 @@ from motiondb.formats.recording import Recording, fewer_frames
 from motiondb.limits import check_size
 from motiondb.motion import Event, Motion
 
+_REMEDY = "give each frame a row of positions, under headings such as Hips_x"
 _RATE = re.compile(r'(?i)\b(?:fps|frame[ _]?rate|frequency)\b[\s:=,;"]*+(\d+(?:\.\d+)?)(?!\d|,\d)')
 _UNITS = re.compile(r'(?i)\bunits?\b[\s:=,;"]*+([a-z]+)')
 _UP = re.compile(rb"frame \(up ([+-][xyz])\)")  # as `write` states it
@@ -42,11 +43,12 @@ def parse(path: Path, points: str | Iterable[str] | None) -> Recording:
     # The headings come before the first long row that opens with a number.
     rows = (n for n, line in enumerate(head) if line.numeric and line.all_numbers())
     head = head[: next(rows, len(head)) + 1]
-    found = inline(head) or stacked(head) or next(filter(None, map(numbered, head)), None)
-    columns, start = (found[0], found[1].stop) if found else (_unheaded(head, points), 0)
-    numbers = all(re.fullmatch(r"[A-Za-z]*[ _]?\d+", name) for name in columns.names)
-    if numbers and (points is not None or all(map(str.isdigit, columns.names))):
-        columns = replace(columns, names=name_points(points, len(columns.names)))
+    if found := inline(head) or stacked(head):
+        columns, start = found[0], found[1].stop
+        if points is not None and all(re.fullmatch(r"[A-Za-z]*[ _]?\d+", n) for n in columns.names):
+            columns = replace(columns, names=name_points(points, len(columns.names)))
+    else:
+        columns, start = _unnamed(head, points)
     preamble = data[:start].rpartition(b"\n")[0].decode()
     rates, unit = _RATE.findall(preamble), _UNITS.search(preamble)
     columns = replace(columns, units=columns.units or (unit[1] if unit else None))
@@ -57,22 +59,19 @@ def parse(path: Path, points: str | Iterable[str] | None) -> Recording:
     return replace(recording, up=up[1].decode() if up else None, up_hint="+y" if motive else None)
 
 
-def _unheaded(head: list[grid.Line], points: str | Iterable[str] | None) -> grid.Columns:
-    """The columns of a table of numbers alone, three for each point."""
-    if len(head) > 1 or not head[0].all_numbers():
-        raise NotMotionError(
-            "it has no x, y and z columns for each point, so it is no table of positions; give "
-            "each frame a row, under headings such as Hips_x"
-        )
-    width = len(head[0].cells)
-    count, rest = divmod(width, 3)
-    if rest or (count not in layout_sizes() and (points is None or isinstance(points, str))):
-        raise NotMotionError(
-            f"its {width} columns have no headings and fit no layout of points; add headings such "
-            "as Hips_x"
-        )
-    names = tuple(map(str, range(count)))
-    return grid.Columns(names, grid.triples(0, count), width=width, delimiter=head[0].delimiter)
+def _unnamed(head: list[grid.Line], points: str | Iterable[str] | None) -> tuple[grid.Columns, int]:
+    """The columns of a table whose headings are absent or only count, and where its rows start."""
+    if found := next(filter(None, map(numbered, head)), None):
+        columns, start = found[0], found[1].stop
+    elif len(head) == 1 and head[0].all_numbers() and not (width := len(head[0].cells)) % 3:
+        triples, start = grid.triples(0, width // 3), 0
+        columns = grid.Columns((), triples, width=width, delimiter=head[0].delimiter)
+    else:
+        raise NotMotionError(f"it has no x, y and z columns for each point; {_REMEDY}")
+    count = len(columns.triples)
+    if count not in layout_sizes() and (points is None or isinstance(points, str)):
+        raise NotMotionError(f"its {3 * count} unnamed columns fit no layout of points; {_REMEDY}")
+    return replace(columns, names=name_points(points, count)), start
 
 
 def _nexus(data: bytes) -> Recording:
@@ -98,7 +97,7 @@ def _nexus(data: bytes) -> Recording:
     )
     if fps and b"events" in sections:
         events = data[slice(*sections[b"events"])]
-        recording = recording.with_nexus_events(_nexus_events(events, fps, recording.first_frame))
+        recording = recording.with_events(_nexus_events(events, fps, recording.first_frame))
     return replace(recording, up_hint="+z")
 
 

@@ -143,7 +143,13 @@ def test_exact_times_outrank_the_stated_rate_and_rounded_ones_do_not(save, step,
 def test_headings_that_count_the_columns_are_no_frame(save, header, index):
     path = save("a.csv", f"{header}\n{rows(*index)}")
     assert_walk(read(path, points=MARKERS, fps=60), first_frame=0)
-    assert "--points (points=)" in refusal(path, fps=60)
+    assert "30 unnamed columns" in refusal(path, kind=NotMotionError, fps=60)
+
+
+def test_quaternions_beside_the_positions_are_no_points(save):
+    both = np.concatenate([WALK, np.full((30, 10, 4), 0.5)], axis=2)
+    header = headings(axes=[*"xyz", "qw", "qx", "qy", "qz"])
+    assert_walk(read(save("a.csv", f"time,{header}\n{rows(TIMES, positions=both)}")), first_frame=0)
 
 
 @pytest.mark.parametrize(
