@@ -1,6 +1,8 @@
 """The stored clips themselves: each one's raw motion and record, under a row number."""
 
-from collections.abc import Iterator
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -9,7 +11,10 @@ from motiondb import layout
 from motiondb.errors import DamagedError, NotFoundError
 from motiondb.limits import MAX_NAME_BYTES
 from motiondb.motion import Motion, codec
-from motiondb.store import Reader, Writer, pack, row_key, unpack
+from motiondb.store import Reader, Store, Writer, pack, row_key, unpack
+
+_SPARSE = (layout.COLUMNS, layout.FIELDS, layout.MEMBERS)
+"""A block that damage hid in one of these would pass for an empty one, and change the hits."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,11 @@ class Clip:
     predicted: str | None = field(default=None, compare=False)
     """What `MotionDB.label` last proposed, for as long as the clip has no label."""
     confidence: float | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, motion: Motion, name: str, parts: list[str]) -> "Clip":
+        length = len(motion), motion.fps, motion.first_frame, motion.duration
+        return cls(name, motion.label, motion.meta, *length, parts)
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -57,6 +67,16 @@ class Record:
         """A clip's name, label, metadata and frames, in half the time that `from_bytes` takes."""
         clip = unpack(data)[0]
         return clip["name"], clip["label"], clip["meta"], clip["frames"]
+
+
+def open_store(path: str | os.PathLike[str], **options: Any) -> Store:
+    """The tables under a `MotionDB`. `options` are those of `Store.open`."""
+    version = layout.FORMAT_VERSION
+    return Store.open(path, tables=layout.TABLES, sparse=_SPARSE, version=version, **options)
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]
 
 
 def find(txn: Reader, name: object) -> int | None:
@@ -95,10 +115,13 @@ def records(txn: Reader) -> Iterator[tuple[int, Record]]:
         yield int.from_bytes(key), Record.from_bytes(data)
 
 
+def encoded(txn: Reader, row: int) -> bytes:
+    return _required(txn, layout.MOTIONS, row)
+
+
 def motion(txn: Reader, row: int) -> Motion:
     clip = record(txn, row).clip
-    data = _required(txn, layout.MOTIONS, row)
-    return codec.decode(data, name=clip.name, label=clip.label, meta=clip.meta)
+    return codec.decode(encoded(txn, row), name=clip.name, label=clip.label, meta=clip.meta)
 
 
 def names(txn: Reader) -> list[str]:
@@ -147,6 +170,21 @@ def relink(txn: Writer) -> None:
             txn.put(layout.VACANT, row_key(vacant), b"")
         _link(txn, row_key(row), each)
         following = row + 1
+
+
+def disagreements(txn: Reader, records: Mapping[int, Record]) -> Iterator[str]:
+    """A line for each way in which the look-up tables differ from `records`."""
+    names = {record.clip.name.encode(): row_key(row) for row, record in records.items()}
+    for name in sorted({name for name, _ in names.items() ^ set(txn.items(layout.NAMES))}):
+        yield f"the list of names is wrong about {name.decode(errors='replace')!r}"
+
+    claimed = {(source, row_key(row)) for row, each in records.items() for source in each.sources}
+    if not claimed.issuperset(txn.items(layout.SOURCES)):
+        yield "the list of imported files leads to a clip that came from another"
+
+    rows = sorted([*records, *map(int.from_bytes, txn.keys(layout.VACANT))])
+    if rows != list(range(len(rows))):
+        yield "a row is both used and vacant, or neither"
 
 
 def _link(txn: Writer, key: bytes, new: Record) -> None:

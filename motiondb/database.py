@@ -1,70 +1,47 @@
 """`MotionDB`: each method opens a transaction and hands the work on."""
 
-import dataclasses
-import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from motiondb import catalog, layout
+from motiondb import catalog
 from motiondb.body.selection import PartSpec, part_bits
 from motiondb.catalog import Clip
-from motiondb.comparison import pair as motions
-from motiondb.comparison.results import Comparison
-from motiondb.errors import ConflictError, QueryError, StoreError
+from motiondb.comparison.pair import compare
+from motiondb.errors import QueryError, StoreError
 from motiondb.find.pipeline import find
-from motiondb.formats import read
-from motiondb.formats.files import PathLike, naming
+from motiondb.formats.files import PathLike
 from motiondb.formats.sheet import read_sheet
 from motiondb.index import fields, state
-from motiondb.index.settings import Settings
 from motiondb.index.snapshot import Snapshots
 from motiondb.index.summary import Summary, summarise
-from motiondb.ingest.changes import KEEP, Changes, derive_anew
-from motiondb.ingest.importing import Import, Source, relabelled
-from motiondb.ingest.prepared import Prepared
-from motiondb.ingest.report import Checkup, Compaction, Report
-from motiondb.ingest.sheets import join
-from motiondb.ingest.sources import File
+from motiondb.ingest import importing, merging, sheets
+from motiondb.ingest.changes import KEEP, Changes, commit, renew
+from motiondb.ingest.importing import Import, Report
 from motiondb.labels import DYNEMES
-from motiondb.labels import stored as model
 from motiondb.labels.options import Options
 from motiondb.labels.results import Classification, Evaluation, Review, Timeline, Training
 from motiondb.motion import Motion
-from motiondb.motion.metadata import clean_meta
 from motiondb.progress import Progress, reporter
 from motiondb.query.filters import Where, matching
 from motiondb.query.request import Request, require_movement
 from motiondb.query.results import Explanation, Hits
+from motiondb.query.sources import Source, as_motion
 from motiondb.search.batch import search_all
 from motiondb.search.pipeline import Search
-from motiondb.store import Store, Writer
+from motiondb.store import Store
 
 if TYPE_CHECKING:
     from motiondb.duplicates.results import Groups
-    from motiondb.labels.serving import Models
+    from motiondb.integrity.checking import Checkup
+    from motiondb.integrity.erasure import Compaction
     from motiondb.labels.trained import Trained
-
-T = TypeVar("T")
-_SPARSE = (layout.COLUMNS, layout.FIELDS, layout.MEMBERS)
-"""A block that damage hid in one of these would pass for an empty one, and change the hits."""
-_OPTIONS = list(inspect.signature(read).parameters)[1:]
-
-
-def compare(a: Source, b: Source, *, part: PartSpec = None, mirror: bool = False) -> Comparison:
-    """Put two motions in step, and tell how each part, joint and anatomical angle differs.
-
-    Each is a Motion or a path; a stored clip is `db.get(name)`. `part` is as in `search`, by
-    default all that both have. With `mirror`, the left of `a` is compared with the right of `b`,
-    which may be the same trial.
-    """
-    return motions.compare(as_motion(a), as_motion(b), part=part, mirror=mirror)
+    from motiondb.labels.training import Models
 
 
 class MotionDB:
@@ -85,24 +62,27 @@ class MotionDB:
         create: bool = True,
         timeout: float = 30.0,
         allow_damaged: bool = False,
+        progress: Progress | None = None,
     ) -> Self:
         """Open the store in the folder `path`, or create it.
 
         `timeout` is how many seconds a change waits for another writer. With `allow_damaged`, an
-        existing store opens as it is, however damaged, for `check`.
+        existing store opens as it is, however damaged, for `check`. `progress` follows the renewal
+        of an index that another release made.
         """
-        store = open_store(
+        store = catalog.open_store(
             path,
             readonly=readonly,
             create=create and not allow_damaged,
             timeout=timeout,
             allow_damaged=allow_damaged,
         )
-        with ExitStack() as on_error:
-            on_error.callback(store.close)
+        try:
             if not allow_damaged:
-                _renew(store)
-            on_error.pop_all()
+                renew(store, reporter(progress))
+        except BaseException:
+            store.close()
+            raise
         return cls(store)
 
     @property
@@ -130,13 +110,6 @@ class MotionDB:
 
     def __repr__(self) -> str:
         return f"<MotionDB {str(self.path)!r}>"
-
-    def _change(self, change: Callable[[Changes], T]) -> T:
-        def apply(txn: Writer) -> T:
-            with Changes(txn) as changes:
-                return change(changes)
-
-        return self._store.write(apply)
 
     def __len__(self) -> int:
         with self._store.read() as txn:
@@ -181,22 +154,10 @@ class MotionDB:
         """Store a Motion or a file, durably, and return its name.
 
         `options` are those of `read`; name, label and meta apply to a Motion too. The same content
-        under the same name changes nothing, nor does a file that is stored already.
+        under the same name changes nothing, nor does a file that is stored already. With `replace`,
+        the stored clip's label and metadata stay, except where new ones are given.
         """
-        _check_options(options, _OPTIONS)
-        if isinstance(source, Motion):
-            clips = [Prepared.of(relabelled(source, options))]
-        elif options.get("name") is not None:
-            clips = [Prepared.of(read(source, **options))]
-        else:
-            options.pop("name", None)
-            with naming(source) as path:
-                file = File(path, path.stem, options)
-            clips = file.prepare()
-        ((name, status, reason),) = self._change(lambda c: c.insert(clips, replace=replace))
-        if status == "failed":
-            raise ConflictError(reason)
-        return name
+        return importing.insert(self._store, source, options, replace=replace)
 
     def insert_many(
         self,
@@ -215,19 +176,11 @@ class MotionDB:
         `folder_labels` labels each file by the folder that it is in. `sheet` is a CSV of labels and
         metadata by file name. `cycles` stores a trial's gait cycles instead of the trial.
         `executor` does the reading and the features; by default threads do. `options` are those of
-        `read`, except `name`.
+        `read`, except `name` and `warn`.
         """
-        _check_options(options, [option for option in _OPTIONS if option != "name"])
-        rows = None if sheet is None else read_sheet(sheet)
-        run = Import(self._store, options, replace, folder_labels, cycles)
-        run.run(_several(sources), executor, reporter(progress))
-        report = run.report
-        if rows is not None:
-            names = [*report.added, *(each.name for each in report.skipped)]
-            report.updated, report.unmatched = self._change(lambda c: join(c, rows, names))
-        elif report.added:
-            self._change(lambda changes: changes.index.rebuild_if_stale(bulk=True))
-        return report
+        importing.check_options(options, but=["name", "warn"])
+        run = Import(options, replace, folder_labels, cycles, sheet)
+        return run.run(self._store, _several(sources), executor, reporter(progress))
 
     def update(
         self,
@@ -238,19 +191,22 @@ class MotionDB:
         rename: str = KEEP,
     ) -> None:
         """Change a clip's label or name, or merge `meta` into its own. None removes a value."""
-        self._change(
-            lambda c: c.update(catalog.row_of(c.txn, name), name=rename, label=label, meta=meta)
+        commit(
+            self._store,
+            lambda c: c.update(catalog.row_of(c.txn, name), name=rename, label=label, meta=meta),
         )
 
     def update_many(self, sheet: PathLike) -> Report:
         """Give the stored clips the labels and metadata in a CSV, joined by file name."""
         rows = read_sheet(sheet)
-        updated, unmatched = self._change(lambda c: join(c, rows, catalog.names(c.txn)))
+        updated, unmatched = commit(
+            self._store, lambda c: sheets.join(c, rows, catalog.names(c.txn))
+        )
         return Report(updated=updated, unmatched=unmatched)
 
     def delete(self, *names: str) -> None:
         """Remove the clips, or none of them if a name is unknown."""
-        self._change(lambda c: c.delete([catalog.row_of(c.txn, name) for name in names]))
+        commit(self._store, lambda c: c.delete([catalog.row_of(c.txn, name) for name in names]))
 
     def reindex(
         self,
@@ -266,16 +222,10 @@ class MotionDB:
         `heterogeneity` times its node's spread. The store remembers all three.
         """
         keys = None if similar is None else list(_several(similar))
-        given = {"similar": keys, "epsilon": epsilon, "heterogeneity": heterogeneity}
-        chosen: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-
-        def rebuild(changes: Changes) -> None:
-            for key in keys or ():
-                fields.require(changes.txn, key)
-            dataclasses.replace(Settings.load(changes.txn), **chosen).save(changes.txn)
-            changes.index.rebuild()
-
-        self._change(rebuild)
+        commit(
+            self._store,
+            lambda c: c.reindex(similar=keys, epsilon=epsilon, heterogeneity=heterogeneity),
+        )
 
     def search(
         self,
@@ -388,7 +338,7 @@ class MotionDB:
 
     def annotate(self, query: Source, *, progress: Progress | None = None) -> Timeline:
         """The labelled ranges in a long take, a Motion or a path."""
-        from motiondb.labels.timeline import annotate
+        from motiondb.labels.trained import annotate
 
         return annotate(*self._trained_for(query), progress)
 
@@ -406,8 +356,8 @@ class MotionDB:
         `predicted`; its `label` never changes. `suspects=False` skips the check of given labels,
         which costs five trainings.
         """
-        from motiondb.labels.examples import still
-        from motiondb.labels.review import review
+        from motiondb.labels.evaluation import review
+        from motiondb.labels.examples import unchanged
 
         rows = None
         if where is not None:
@@ -419,13 +369,13 @@ class MotionDB:
 
         def keep(changes: Changes) -> None:
             for clip, each in proposals.items():
-                if still(changes.txn, clip.row, clip.digest):
+                if unchanged(changes.txn, clip.row, clip.digest):
                     changes.predict(
                         clip.row, None if each.unknown else each.predicted, each.confidence
                     )
 
         if save and proposals and not self._store.readonly:
-            self._change(keep)
+            commit(self._store, keep)
         return found
 
     def evaluate(
@@ -449,7 +399,7 @@ class MotionDB:
 
     @cached_property
     def _models(self) -> "Models":
-        from motiondb.labels.serving import Models
+        from motiondb.labels.training import Models
 
         return Models(self._store)
 
@@ -464,7 +414,7 @@ class MotionDB:
         require_movement(motion, motion.name or "the query")
         return self._models.current(part_bits(motion.body.parts)), motion
 
-    def check(self, *, repair: bool = False, progress: Progress | None = None) -> Checkup:
+    def check(self, *, repair: bool = False, progress: Progress | None = None) -> "Checkup":
         """Verify every checksum, and that the motions, features, trees and model agree.
 
         Damage is reported, not raised. `repair` makes all that is derived anew, and removes the
@@ -480,16 +430,18 @@ class MotionDB:
 
         Every value is checked on the way, and the copy appears whole or not at all.
         """
-        return self._store.backup(store_path(target))
+        from motiondb.integrity import erasure
 
-    def compact(self) -> Compaction:
+        return erasure.backup(self._store, target)
+
+    def compact(self) -> "Compaction":
         """Rewrite the file densely, leaving nothing of deleted clips, nor anything fitted on them.
 
         It needs room for the copy, and that no other process has the store open.
         """
-        dropped = []
-        before, after, *_ = self._store.compact(lambda txn: dropped.append(_forget(txn)))
-        return Compaction(before, after, model_dropped=any(dropped))
+        from motiondb.integrity import erasure
+
+        return erasure.compact(self._store)
 
     def merge(
         self,
@@ -505,43 +457,11 @@ class MotionDB:
         Other content under a stored name fails, unless it is to `replace` that clip. `prefix` goes
         before the name of each clip that is added.
         """
-        from motiondb.ingest.merging import merge
-
-        if not isinstance(prefix, str):
-            raise QueryError(f"the prefix is {prefix!r}; give text such as 'lab2/'")
-        with open_store(
-            source.path if isinstance(source, MotionDB) else source, readonly=True
-        ) as other:
-            if other.path.samefile(self.path):
-                raise QueryError(f"{self.path}: a store cannot be merged into itself; give another")
-            report = merge(
+        path = source.path if isinstance(source, MotionDB) else source
+        with catalog.open_store(path, readonly=True) as other:
+            return merging.merge(
                 self._store, other, replace=replace, prefix=prefix, progress=reporter(progress)
             )
-        if report.added:
-            self._change(lambda changes: changes.index.rebuild_if_stale(bulk=True))
-        return report
-
-
-def open_store(path: PathLike, **options: Any) -> Store:
-    """The bytes under a `MotionDB`. `options` are those of `Store.open`."""
-    folder, version = store_path(path), layout.FORMAT_VERSION
-    return Store.open(folder, tables=layout.TABLES, sparse=_SPARSE, version=version, **options)
-
-
-def store_path(path: PathLike) -> PathLike:
-    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
-        raise StoreError(f"{path!r:.60} is no path; give the path of a store's folder")
-    return path
-
-
-def _renew(store: Store) -> None:
-    """Make another release's derived data anew, and refuse a store whose repair is unfinished."""
-    with store.read() as txn:
-        if not state.outdated(txn):
-            state.load(txn)
-            return
-    if not store.readonly:
-        store.write(lambda txn: derive_anew(txn) if state.outdated(txn) else None)
 
 
 def _reopen(kind: type[MotionDB], path: Path, readonly: bool, timeout: float) -> MotionDB:
@@ -551,41 +471,3 @@ def _reopen(kind: type[MotionDB], path: Path, readonly: bool, timeout: float) ->
 def _several(given: Any) -> Iterable[Any]:
     one = isinstance(given, str | os.PathLike | Motion) or not np.iterable(given)
     return [given] if one else given
-
-
-def _check_options(options: Mapping[str, Any], known: list[str]) -> None:
-    """Up front, or a mistyped option would fail every file in turn."""
-    for option, value in options.items():
-        if option not in known and value is not None:
-            raise QueryError(f"there is no option {option!r} here; choose from {', '.join(known)}")
-    clean_meta(options.get("meta"))
-
-
-def as_motion(query: Source) -> Motion:
-    if isinstance(query, Motion):
-        return query
-    if not isinstance(query, str | os.PathLike):
-        raise QueryError(f"a query is a Motion or a path, not a {type(query).__name__}")
-    if isinstance(query, str) and not Path(query).suffix and not os.path.lexists(query):
-        raise QueryError(f"{query}: no such file; to query with a stored clip, pass db.get(name)")
-    motion = read(query)
-    with naming(query):
-        motion.body  # noqa: B018 (so that an error names the file)
-    return motion
-
-
-def _forget(txn: Writer) -> bool:
-    """Refit or drop whatever was fitted on clips that are gone. True if the model was such."""
-    txn.clear(layout.JOURNAL)
-    with Changes(txn) as changes:
-        given, predicted = set(), {}
-        for row, record in catalog.records(txn):
-            given.add(record.clip.label)
-            if record.clip.predicted is not None:
-                predicted[row] = record.clip.predicted
-        for row, label in predicted.items():
-            if label not in given:
-                changes.predict(row, None, 0.0)
-        if changes.index.state.changes:
-            changes.index.rebuild()
-    return model.drop_if_stale(txn)

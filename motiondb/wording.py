@@ -1,4 +1,9 @@
-"""Amounts, as the terminal and the viewer word them."""
+"""Amounts and values as text, for the terminal and the viewer."""
+
+import re
+from typing import Any
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def counted(count: int, noun: str) -> str:
@@ -10,3 +15,24 @@ def size(count: float) -> str:
     """Bytes, as people read them."""
     step, unit = (1e9, "GB") if count >= 1e9 else (1e6, "MB") if count >= 1e6 else (1e3, "kB")
     return f"{count / step:,.1f} {unit}"
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with whatever would steer a terminal spelt out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def spelt(value: Any, spec: str = "") -> str:
+    """A value as people read it. `spec` is the format for a number."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case int() | float():
+            return format(value, spec)
+        case list() | tuple():
+            return ", ".join(spelt(each, spec) for each in value)
+        case dict():
+            return " ".join(f"{key}={spelt(each, spec)}" for key, each in value.items())
+    return str(value)

@@ -3,6 +3,6 @@
 A command's module imports numpy and the engine inside its functions, so that help comes at once.
 """
 
-from motiondb.cli.group import main
+from motiondb.cli.app import main
 
 __all__ = ["main"]

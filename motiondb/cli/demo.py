@@ -11,6 +11,7 @@ import click
 from motiondb.cli import options
 from motiondb.cli.output import progress, say
 from motiondb.errors import FormatError
+from motiondb.formats.files import atomic_write, naming
 
 # Also the sign by which the folder is known as the demo's own.
 _README = """\
@@ -32,8 +33,6 @@ def demo(folder: Path) -> None:
     Example:
       motiondb demo
     """
-    from motiondb.formats.files import naming
-
     library, store, page = folder / "synthetic", folder / "demo.mdb", folder / "hits.html"
     kick, squat = folder / "kick.bvh", folder / "squat.bvh"
     with naming(folder), progress("Writing synthetic clips"):
@@ -66,7 +65,8 @@ def _claim(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FormatError("it holds other things; name a new folder, as in `motiondb demo try`")
     folder.mkdir(parents=True, exist_ok=True)
-    sign.write_text(_README, "utf-8")
+    with atomic_write(sign) as file:
+        file.write(_README.encode())
 
 
 def _write(library: Path, queries: dict[str, Path]) -> None:

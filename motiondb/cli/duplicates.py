@@ -8,8 +8,7 @@ import click
 from motiondb.cli import options
 from motiondb.cli.output import emit, note, progress, some
 from motiondb.cli.stores import open_store
-from motiondb.cli.text import spelt
-from motiondb.wording import counted
+from motiondb.wording import counted, spelt
 
 if TYPE_CHECKING:
     from motiondb.duplicates.results import Groups, Member

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motiondb.cli import options
-from motiondb.cli.adding import tell_unmatched
+from motiondb.cli.add import tell_problems
 from motiondb.cli.output import note, progress, say
-from motiondb.cli.stores import HELD, open_store
+from motiondb.cli.stores import SHELL_STORE, open_store
 from motiondb.errors import NotFoundError, QueryError
 from motiondb.wording import counted
 
@@ -143,7 +143,7 @@ def reindex(store: Path, similar: tuple[str, ...], **settings: float | None) -> 
 def _update_from(db: "MotionDB", sheet: Path) -> None:
     with progress("Updating"):
         report = db.update_many(sheet)
-    tell_unmatched(report)
+    tell_problems(report)
     if not report.updated:
         raise NotFoundError(f"{sheet}: no row fits a stored clip; `motiondb list` shows the names")
     say(f"Updated {_named(report.updated)}.")
@@ -167,7 +167,7 @@ def _chosen(
 
 def _confirm(names: list[str], question: str) -> None:
     unanswered = click.ClickException("nothing was changed, for lack of an answer; give --yes")
-    if HELD in click.get_current_context().meta and not sys.stdin.isatty():
+    if SHELL_STORE in click.get_current_context().meta and not sys.stdin.isatty():
         raise unanswered  # the next line of a piped script is none
     for name in names[:_SHOWN]:
         note(f"  {name}")

@@ -58,14 +58,14 @@ def train(store: Path, as_json: bool, **settings: Any) -> None:
     if as_json:
         emit([done], "json")
     else:
-        held = "on held-out subjects" if done.grouped else "on held-out clips, not subjects"
+        basis = "on held-out subjects" if done.grouped else "on held-out clips, not subjects"
         emit_facts(
             {
                 "clips": f"{done.clips:,}",
                 "labels": some([f"{name} ({count:,})" for name, count in done.labels.items()], 30),
                 "parts": ", ".join(done.parts),
                 "method": f"{done.method}, {done.dynemes} dynemes",
-                "accuracy": None if done.accuracy is None else f"about {done.accuracy:.0%} {held}",
+                "accuracy": None if done.accuracy is None else f"about {done.accuracy:.0%} {basis}",
             }
         )
     note_lacking(done.lacking)
@@ -170,6 +170,10 @@ def annotate(store: Path, query: options.Query, html: Path | None, form: str) ->
     with open_store(store) as db, progress("Annotating") as report:
         found = db.annotate(query.load(db), progress=report)
     first, fps = (query.frames and query.frames.start) or 0, found.motion.fps
+    if html:
+        from motiondb import view
+
+        write_page(html, view.timeline_page(found.motion, found, skipped=first))
     rows = [vars(x) | {"start": first + x.start, "stop": first + x.stop} for x in found]
     if form == "table":
         rows = [x | {"from_s": x["start"] / fps, "to_s": x["stop"] / fps} for x in rows]
@@ -177,16 +181,12 @@ def annotate(store: Path, query: options.Query, html: Path | None, form: str) ->
     emit(rows, form, columns, kind=Range)
     if not found:
         note("Nothing was recognised.")
-    if html:
-        from motiondb import view
-
-        write_page(html, view.timeline_page(found.motion, found, skipped=first))
 
 
 @click.command()
 @options.store_argument
 @_model_options
-@click.option("--folds", type=int, metavar="N", help="Deal the subjects into N folds, for speed.")
+@click.option("--folds", type=int, metavar="N", help="Group the subjects into N folds, for speed.")
 @options.html_option
 @options.output_options
 def evaluate(store: Path, html: Path | None, form: str, **settings: Any) -> None:
@@ -202,6 +202,10 @@ def evaluate(store: Path, html: Path | None, form: str, **settings: Any) -> None
     """
     with open_store(store) as db, progress("Evaluating") as report:
         found = db.evaluate(progress=report, **settings)
+    if html:
+        from motiondb import view
+
+        write_page(html, view.evaluation_page(found))
     if form == "table":
         _print_evaluation(found)
     else:
@@ -212,10 +216,6 @@ def evaluate(store: Path, html: Path | None, form: str, **settings: Any) -> None
             "give the clips a subject, or name the key with --by."
         )
     note_lacking(found.lacking)
-    if html:
-        from motiondb import view
-
-        write_page(html, view.evaluation_page(found))
 
 
 def _print_evaluation(found: "Evaluation") -> None:

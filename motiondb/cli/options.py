@@ -1,6 +1,6 @@
 """The arguments and options that commands share. Each is a decorator, and says what it passes.
 
-`searching.search` shows them in use.
+`search.search` shows them in use.
 """
 
 import dataclasses
@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from motiondb.cli.output import page_path
 from motiondb.cli.where import parse_where
-from motiondb.errors import QueryError
+from motiondb.errors import FormatError, QueryError
+from motiondb.formats.files import naming
 
 if TYPE_CHECKING:
     from motiondb import Motion, MotionDB
@@ -144,7 +144,6 @@ class Query:
 
     def load(self, db: "MotionDB") -> "Motion":
         from motiondb.formats import read
-        from motiondb.formats.files import naming
 
         if self.name is not None and self.file is None:
             refuse_for_stored(self.reading)
@@ -201,12 +200,17 @@ mirror_option = click.option(
 """These four pass `part`, `k`, `where` and `mirror` as the API takes them."""
 
 
+def _page(_ctx: object, _param: object, path: Path | None) -> Path | None:
+    """`--html walk.c3d`, with the page's name forgotten, must not cost a recording."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise FormatError(f"{path} is no name for a web page; end it in .html")
+    if path and not path.parent.is_dir():
+        raise FormatError(f"{path}: there is no folder {path.parent}; create it, or check the path")
+    return path
+
+
 html_option = click.option(
-    "--html",
-    type=PATH,
-    callback=lambda _ctx, _param, path: path and page_path(path),
-    metavar="FILE",
-    help="Also write a web page that shows the result.",
+    "--html", type=PATH, callback=_page, metavar="FILE", help="Write the result as a web page."
 )
 """Passes `html`, a path or None, for `write_page`."""
 

@@ -12,16 +12,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from motiondb.cli.text import inert, printable, spelt
-from motiondb.errors import FormatError
-from motiondb.wording import counted
-
-if TYPE_CHECKING:
-    from motiondb.query.results import Hits
+from motiondb.formats.cells import to_cell
+from motiondb.formats.files import atomic_write
+from motiondb.wording import counted, printable, spelt
 
 Columns = Sequence[str]
 """The fields that a table shows, each with any format after a colon: ["name", "score:.3f"].
@@ -76,20 +73,6 @@ def emit_facts(facts: Mapping[str, object]) -> None:
             _write("\n".join([name.ljust(indent) + head, *(" " * indent + each for each in rest)]))
 
 
-def emit_hits(hits: "Hits", form: str) -> None:
-    from motiondb.query.results import Hit
-
-    mirrored = ["mirrored"] if any(hit.mirrored for hit in hits) else []
-    emit(hits, form, ["name", "score:.3f", "distance:.3f", *mirrored, "label", "meta"], kind=Hit)
-    note_shortfall(hits)
-
-
-def note_shortfall(hits: "Hits") -> None:
-    note_lacking(hits.lacking)
-    if not hits and not hits.lacking:
-        note("No clip matches.")
-
-
 def note_lacking(count: int) -> None:
     if count:
         note(f"Left out {counted(count, 'clip')} for lack of a part; --part asks for fewer.")
@@ -114,21 +97,10 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-def page_path(path: Path) -> Path:
-    """`--html walk.c3d`, with the page's name forgotten, must not cost a recording."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise FormatError(f"{path} is no name for a web page; end it in .html")
-    if not path.parent.is_dir():
-        raise FormatError(f"{path}: there is no folder {path.parent}; create it, or check the path")
-    return path
-
-
 def write_page(path: Path, page: str) -> None:
-    """Write one of `motiondb.view`'s pages, and say so."""
-    from motiondb.formats.files import naming
-
-    with naming(page_path(path)):
-        path.write_text(page, encoding="utf-8")
+    """Write one of `motiondb.view`'s pages. Call it before printing, which a closed pipe stops."""
+    with atomic_write(path) as file:
+        file.write(page.encode())
     note(f"Wrote {path}; open it in a browser.")
 
 
@@ -193,16 +165,22 @@ def _spread(rows: list[dict], fields: Sequence[str]) -> Iterator[tuple[str, str,
     for field in nested:
         inner = [row.get(field) or {} for row in rows]
         for key in dict.fromkeys(key for each in inner for key in each):
-            heading = key if field == "meta" and key not in rows[0] else f"{field}.{key}"
+            bare = field == "meta" and key not in rows[0] and not key.startswith("meta.")
+            heading = key if bare else f"{field}.{key}"
             yield field, heading, [each.get(key) for each in inner]
 
 
 def _emit_csv(rows: list[dict], fields: list[str]) -> None:
-    columns = [[heading, *values] for _, heading, values in _spread(rows, fields)]
+    """Metadata is written so that it reads back from a sheet. Other lists are for people."""
+    columns = [
+        [
+            to_cell(spelt(x) or None if field != "meta" and isinstance(x, list | dict) else x)
+            for x in (heading, *values)
+        ]
+        for field, heading, values in _spread(rows, fields)
+    ]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [inert(spelt(value)) for value in row] for row in zip(*columns, strict=True)
-    )
+    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
     _write(text.getvalue().removesuffix("\n"))
 
 

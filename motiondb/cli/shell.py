@@ -13,12 +13,10 @@ from typing import TYPE_CHECKING
 import click
 
 from motiondb.cli import options
-from motiondb.cli.ending import PIPE_CLOSED, one_line_errors
-from motiondb.cli.group import MODULES, SECTIONS, Commands
+from motiondb.cli.app import MODULES, PIPE_CLOSED, SECTIONS, Commands, one_line_errors
 from motiondb.cli.output import emit_facts, note, say
-from motiondb.cli.stores import HELD, open_store
-from motiondb.cli.text import printable
-from motiondb.wording import counted
+from motiondb.cli.stores import SHELL_STORE, open_store
+from motiondb.wording import counted, printable
 
 if TYPE_CHECKING:
     from motiondb import MotionDB
@@ -44,7 +42,7 @@ def shell(ctx: click.Context, store: Path) -> None:
       motiondb shell lab.mdb < commands.txt
     """
     with open_store(store, writable=True) as db:
-        ctx.meta[HELD] = store, db
+        ctx.meta[SHELL_STORE] = store, db
         session = Session(ctx, store)
         typed = sys.stdin.isatty()
         failed = False
@@ -148,12 +146,12 @@ def _piped_lines() -> Iterator[str]:
 def _typed_lines(session: Session, db: "MotionDB") -> Iterator[str]:
     from prompt_toolkit import PromptSession
 
-    from motiondb.cli.prompt import Completions, history
+    from motiondb.cli.completion import Completions, history
 
     note(f"{counted(len(db), 'clip')}. `help` lists the commands, Tab completes, Ctrl-D leaves.")
     prompt: PromptSession[str] = PromptSession(
         f"{printable(db.path.name)}> ",
-        history=history(),
+        history=history(db.path),
         completer=Completions(session, db),
         complete_while_typing=False,
     )

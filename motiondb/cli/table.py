@@ -1,14 +1,16 @@
 """Rows as aligned text. Names are never cut short, so that they can be pasted back."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from motiondb.cli.text import NUMBER, printable, spelt
+from motiondb.wording import printable, spelt
 
 _GAP, _INDENT = "  ", "    "
 _WIDEST_EXTRA = 24
+_NUMBER = re.compile(r"-|[+-]?(\d[\d,]*(\.\d*)?|\.\d+)([eE][+-]?\d+)?%?", re.ASCII)
 
 
 class Column(NamedTuple):
@@ -34,9 +36,7 @@ class Column(NamedTuple):
     def padded(self) -> list[str]:
         """Numbers go to the right, and all else to the left."""
         width = self.width
-        numbers = all(
-            NUMBER.fullmatch(c.replace(",", "").rstrip("%-") or "0") for c in self.cells[1:]
-        )
+        numbers = all(map(_NUMBER.fullmatch, self.cells[1:]))
         pads = [" " * (width - cell_len(cell)) for cell in self.cells]
         return [p + c if numbers else c + p for c, p in zip(self.cells, pads, strict=True)]
 

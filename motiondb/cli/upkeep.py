@@ -1,5 +1,6 @@
 """`check`, `backup`, `compact` and `merge`."""
 
+import glob
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,12 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from motiondb.cli import options
+from motiondb.cli.add import tell_problems
 from motiondb.cli.output import emit, note, plain, progress, say, some
 from motiondb.cli.stores import open_store
 from motiondb.wording import counted, size
 
 if TYPE_CHECKING:
-    from motiondb.ingest.report import Checkup
+    from motiondb.integrity.checking import Checkup
 
 _UNSOUND, _REPAIRED_WITH_LOSS = 1, 3
 _SHOWN = 20
@@ -109,7 +111,8 @@ def backup(store: Path, target: Path, as_json: bool) -> None:
 def compact(store: Path, as_json: bool) -> None:
     """Rewrite the store without what was deleted, or fitted on it, and give the space back.
 
-    It needs room for a second copy, and that no other program has the store open.
+    It needs room for a second copy, and that no other program has the store open. It also erases
+    your shell history for this store, and the temporary pages of `show`.
 
     \b
     Examples:
@@ -118,11 +121,7 @@ def compact(store: Path, as_json: bool) -> None:
     """
     with open_store(store, writable=True) as db, progress("Compacting"):
         done = db.compact()
-        kept = [
-            p.name
-            for p in db.path.parent.iterdir()
-            if p.name.startswith(f"{db.path.name}.damaged-")
-        ]
+        kept = [each.name for each in db.path.parent.glob(f"{glob.escape(db.path.name)}.damaged-*")]
     if as_json:
         emit([done], "json")
     else:
@@ -159,8 +158,7 @@ def merge(store: Path, source: Path, replace: bool, prefix: str, as_json: bool) 
         progress("Merging") as advance,
     ):
         report = db.merge(other, replace=replace, prefix=prefix, progress=advance)
-    for problem in report.failed:
-        note(f"Error: {problem.reason}")
+    tell_problems(report)
     if as_json:
         emit([report], "json")
     else:

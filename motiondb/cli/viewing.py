@@ -58,7 +58,7 @@ def compare(
     """
     import numpy as np
 
-    from motiondb import database as comparing
+    import motiondb
 
     if not store.exists():
         raise NotFoundError(f"{store} is neither a store nor a file; check the path")
@@ -69,7 +69,11 @@ def compare(
     a, b = options.cut(motions[0], frames_a), options.cut(motions[-1], frames_b)
     if given == 1 and frames_b is None:
         b = a
-    comparison = comparing.compare(a, b, part=part, mirror=mirror)
+    comparison = motiondb.compare(a, b, part=part, mirror=mirror)
+    if html:
+        from motiondb import view
+
+        write_page(html, view.comparison_page(comparison))
     if curves:
         columns = comparison.curves()
         rows = np.column_stack(list(columns.values())).round(4)
@@ -79,10 +83,6 @@ def compare(
         _print(comparison)
     else:
         emit(comparison, form, ())
-    if html:
-        from motiondb import view
-
-        write_page(html, view.comparison_page(comparison))
 
 
 @click.command()
@@ -90,7 +90,7 @@ def compare(
 @click.argument("clip", required=False)
 @click.option("--name", metavar="CLIP", help="A stored clip, as in the other commands.")
 @options.frames_option
-@click.option("--html", type=options.PATH, metavar="FILE", help="Write the page here.")
+@options.html_option
 @options.read_options
 def show(
     store: Path,
@@ -111,13 +111,14 @@ def show(
       motiondb show walk.c3d --html walk.html
     """
     from motiondb import view
+    from motiondb.integrity.erasure import PAGE_PREFIX
 
     clips = [each for each in (clip, name) if each is not None]
     if len(clips) > 1 or (store.is_file() if clips else store.is_dir()):
         raise click.UsageError("give a store and one of its clips, or a file")
     (motion,) = _load(store, clips, reading)
     page = view.motion_page(options.cut(motion, frames))
-    path = html or Path(tempfile.mkdtemp(prefix="motiondb-"), "show.html")
+    path = html or Path(tempfile.mkdtemp(prefix=PAGE_PREFIX), "show.html")
     write_page(path, page)
     if not html and sys.stdout.isatty():
         click.launch(str(path))

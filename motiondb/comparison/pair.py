@@ -15,11 +15,19 @@ from motiondb.features.distance import distances
 from motiondb.features.mirroring import by_mirror
 from motiondb.motion import Motion
 from motiondb.numeric.resample import interpolate
+from motiondb.query.sources import Source, as_motion
 
 _HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
 
 
-def compare(a: Motion, b: Motion, *, part: PartSpec = None, mirror: bool = False) -> Comparison:
+def compare(a: Source, b: Source, *, part: PartSpec = None, mirror: bool = False) -> Comparison:
+    """Put two motions in step, and tell how each part, joint and anatomical angle differs.
+
+    Each is a Motion or a path; a stored clip is `db.get(name)`. `part` is as in `search`, by
+    default all that both have. With `mirror`, the left of `a` is compared with the right of `b`,
+    which may be the same trial.
+    """
+    a, b = as_motion(a), as_motion(b)
     other = b.mirrored() if mirror else b
     bodies = _body(a, "the first motion"), _body(other, "the second motion")
     selection = _shared(a, other, part, mirror)

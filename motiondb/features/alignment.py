@@ -51,9 +51,6 @@ def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
     return even * (lengths - 1) / (steps - 1)
 
 
-at_frames = interpolate  # until view imports that
-
-
 def _features(body: Body, selection: Selection, steps: int, reach: int) -> np.ndarray:
     """(steps, features) float32: the shape of the movement, its change, and the pelvis's motion.
 

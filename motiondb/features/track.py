@@ -92,9 +92,6 @@ def coarse_features(samples: np.ndarray, span: int) -> np.ndarray:
     return rows
 
 
-outline = coarse_features  # until ingest calls Track.blank
-
-
 @lru_cache(maxsize=64)
 def coarse_weights(selection: Selection, *, moving: bool) -> np.ndarray:
     """(COARSE_WIDTH,) float32 that turn codes into leg lengths a part, or 0. Not to be changed."""

@@ -1,28 +1,27 @@
 """Changes to the clips, each with all that is derived from them, inside one transaction."""
 
 import dataclasses
-from collections.abc import Container, Iterable, Mapping, Sequence
-from itertools import islice
-from typing import Any, NamedTuple
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from motiondb import catalog, layout
 from motiondb.catalog import Clip, Record
 from motiondb.errors import ConflictError
-from motiondb.index import state
-from motiondb.index.entry import Entry
+from motiondb.index import fields, state
+from motiondb.index.settings import Settings
 from motiondb.index.writer import IndexWriter
-from motiondb.ingest.describing import describe_anew
-from motiondb.ingest.prepared import Prepared
+from motiondb.ingest.sources import Prepared, prepare_stored
 from motiondb.labels import stored as model
 from motiondb.motion.metadata import clean_label, clean_meta, clean_name
-from motiondb.store import Writer
+from motiondb.progress import Progress, reporter
+from motiondb.store import Store, Writer
+
+T = TypeVar("T")
 
 KEEP: Any = object()
 """Stands for a value that an update leaves as it is."""
-
-_DERIVED_AT_ONCE = 2000
 
 
 class Outcome(NamedTuple):
@@ -51,24 +50,22 @@ class Changes:
         self, clips: Sequence[Prepared], *, replace: bool, protected: Container[str] = ()
     ) -> list[Outcome]:
         """Store the clips that are new. None replaces another of them, or a `protected` name."""
-        outcomes = []
-        added: dict[int, tuple[Clip, Entry]] = {}
-        names, postures, motions = set(), {}, {}
+        outcomes, names = [], set()
+        added: dict[int, Prepared] = {}
         for each in clips:
-            record = self._annotated(each.record) if replace and each.from_file else each.record
-            clip = record.clip
-            fresh = clip.name in names or clip.name in protected
-            outcomes.append(self._admit(record, replace=replace, fresh=fresh))
-            if outcomes[-1].status == "added":
-                row = catalog.add(self.txn, record)
-                motions[row] = each.encoded
-                added[row], postures[row] = (clip, each.entry), each.postures
-                names.add(clip.name)
+            record = self._with_stored_values(each.record) if replace else each.record
+            taken = record.clip.name in names or record.clip.name in protected
+            outcomes.append(outcome := self._admit(record, replace=replace, taken=taken))
+            if outcome.status != "failed":
+                names.add(outcome.name)
+            if outcome.status == "added":
+                added[catalog.add(self.txn, record)] = dataclasses.replace(each, record=record)
         # Last, so that the records lie together in the file, and hits cost few page faults.
-        for row, encoded in motions.items():
-            catalog.add_motion(self.txn, row, encoded)
-        self.derive(added)
-        model.added(self.txn, (clip for clip, _ in added.values()), postures)
+        for row, each in added.items():
+            catalog.add_motion(self.txn, row, each.encoded)
+        self.add_to_index(added)
+        postures = {row: x.postures for row, x in added.items() if x.postures is not None}
+        model.added(self.txn, (each.record.clip for each in added.values()), postures)
         return outcomes
 
     def delete(self, rows: Iterable[int]) -> None:
@@ -110,6 +107,20 @@ class Changes:
             sure = None if label is None else confidence
             self._rewrite(row, old, dataclasses.replace(old.clip, predicted=label, confidence=sure))
 
+    def reindex(self, **given: Any) -> None:
+        """Save those of the index's settings that are not None, and rebuild it."""
+        chosen = {key: value for key, value in given.items() if value is not None}
+        for key in chosen.get("similar", ()):
+            fields.require(self.txn, key)
+        dataclasses.replace(Settings.load(self.txn), **chosen).save(self.txn)
+        self.index.rebuild()
+
+    def add_to_index(self, clips: Mapping[int, Prepared]) -> None:
+        """Index clips that are in the catalog already, by row."""
+        if clips:
+            self.index.write_fields({row: each.record.clip.fields for row, each in clips.items()})
+            self.index.add(np.array(list(clips)), [each.entry for each in clips.values()])
+
     def _rewrite(self, row: int, old: Record, clip: Clip) -> None:
         catalog.rewrite(self.txn, row, old, dataclasses.replace(old, clip=clip))
         model.updated(self.txn, old.clip, clip)
@@ -120,15 +131,18 @@ class Changes:
             {row: gone | {k: v for k, v in after.items() if v is not before.get(k)}}
         )
 
-    def _annotated(self, new: Record) -> Record:
-        """An unchanged file has no say in the label and metadata that its clip was given since."""
-        row = catalog.find(self.txn, new.clip.name)
-        if row is None or (old := catalog.record(self.txn, row)).digest != new.digest:
+    def _with_stored_values(self, new: Record) -> Record:
+        """A clip that replaces another keeps its label and metadata, unless it brings its own."""
+        if (row := catalog.find(self.txn, new.clip.name)) is None:
             return new
-        label, meta = new.clip.label or old.clip.label, clean_meta(old.clip.meta | new.clip.meta)
-        return dataclasses.replace(new, clip=dataclasses.replace(new.clip, label=label, meta=meta))
+        old = catalog.record(self.txn, row).clip
+        label, meta = new.clip.label or old.label, clean_meta(old.meta | new.clip.meta)
+        clip = dataclasses.replace(new.clip, label=label, meta=meta)
+        if label is not None:
+            clip = dataclasses.replace(clip, predicted=None, confidence=None)
+        return dataclasses.replace(new, clip=clip)
 
-    def _admit(self, new: Record, *, replace: bool, fresh: bool) -> Outcome:
+    def _admit(self, new: Record, *, replace: bool, taken: bool) -> Outcome:
         """Decide what becomes of a clip, and make room for it if it replaces another."""
         name = new.clip.name
         row = catalog.find(self.txn, name)
@@ -140,29 +154,50 @@ class Changes:
             old = catalog.record(self.txn, row)
             if old.digest == new.digest and (not replace or old.clip == new.clip):
                 return Outcome(name, "skipped", "already stored")
-            if fresh:
-                return Outcome(name, "failed", f"two clips are named {name!r}; rename one")
+            if taken:
+                remedy = "rename one, or add their folder, which tells them apart by their paths"
+                return Outcome(name, "failed", f"two clips are named {name!r}; {remedy}")
             if not replace:
                 remedy = "choose another name, or replace it with --replace (replace=True)"
                 return Outcome(name, "failed", f"another clip is named {name!r}; {remedy}")
             self.delete([row])
         return Outcome(name, "added")
 
-    def derive(self, clips: Mapping[int, tuple[Clip, Entry]]) -> None:
-        """Enter clips that are in the catalog, by row, into the index."""
-        if clips:
-            self.index.write_fields({row: clip.fields for row, (clip, _) in clips.items()})
-            self.index.add(np.array(list(clips)), [entry for _, entry in clips.values()])
+
+def commit(store: Store, change: Callable[[Changes], T]) -> T:
+    """Make a change in a transaction of its own. `change` is called again if the file must grow."""
+
+    def apply(txn: Writer) -> T:
+        with Changes(txn) as changes:
+            return change(changes)
+
+    return store.write(apply)
 
 
-def derive_anew(txn: Writer) -> None:
+def renew(store: Store, progress: Progress | None = None) -> None:
+    """Rebuild another release's index if the store is writable. Refuses an unfinished repair."""
+    with store.read() as txn:
+        if not state.outdated(txn):
+            state.load(txn)
+            return
+    if not store.readonly:
+        store.write(lambda txn: derive_anew(txn, progress) if state.outdated(txn) else None)
+
+
+def derive_anew(txn: Writer, progress: Progress | None = None) -> None:
     """Throw away all that was derived from the motions and their records, and make it again."""
     for table in layout.DERIVED:
         txn.clear(table)
     catalog.relink(txn)
     state.save(txn, state.State(), {})
-    rows = iter([row for row, _ in catalog.records(txn)])
+    rows, done = [row for row, _ in catalog.records(txn)], 0
+    reporter(progress)(done, len(rows))
+    for batch in prepare_stored(txn, rows):
+        for row, each in batch.items():
+            if (old := catalog.record(txn, row)) != each.record:  # its parts have changed
+                catalog.rewrite(txn, row, old, each.record)
+        with Changes(txn) as changes:
+            changes.add_to_index(batch)
+        reporter(progress)(done := done + len(batch), len(rows))
     with Changes(txn) as changes:
-        while batch := list(islice(rows, _DERIVED_AT_ONCE)):
-            changes.derive({row: describe_anew(txn, row) for row in batch})
         changes.index.rebuild()

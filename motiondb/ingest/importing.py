@@ -1,37 +1,67 @@
-"""`insert_many`: read and describe on all cores, write in batches, hold little in memory."""
+"""`insert` and `insert_many`: prepare clips on all cores, and write them in batches."""
 
+import inspect
 import os
 import textwrap
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from motiondb import catalog
-from motiondb.errors import FormatError, MotionDBError, NotMotionError, QueryError
-from motiondb.formats import SUFFIXES
+from motiondb.body.canonical import PARTS
+from motiondb.errors import ConflictError, FormatError, MotionDBError, NotMotionError, QueryError
+from motiondb.formats import SUFFIXES, read
 from motiondb.formats.files import PathLike, naming
-from motiondb.ingest.changes import Changes, Outcome
-from motiondb.ingest.prepared import Prepared
-from motiondb.ingest.report import Problem, Report
-from motiondb.ingest.sources import Copy, File, walk
+from motiondb.formats.sheet import read_sheet
+from motiondb.ingest import sheets
+from motiondb.ingest.changes import commit
+from motiondb.ingest.sources import File, Prepared, Stored, prepare, walk
+from motiondb.ingest.workers import BATCH_BYTES, BATCH_CLIPS, submitted
 from motiondb.motion import Motion
+from motiondb.motion.metadata import clean_meta
 from motiondb.progress import Progress
-from motiondb.store import Store, Writer
+from motiondb.query.sources import Source
+from motiondb.store import Store
 
-Source = Motion | PathLike
+_BATCH_SECONDS = 2.0
+_CLUSTER_BYTES = 16 * BATCH_BYTES  # ahead with the caller's executor, which may have many workers
+_OPTIONS = list(inspect.signature(read).parameters)[1:]
 
-_TASK_BYTES, _TASK_ITEMS = 1 << 20, 64
-_AHEAD_BYTES, _AHEAD_TASKS = 24 << 20, 256
-_AHEAD_ELSEWHERE = 16  # times as much for the caller's executor, which may be a whole cluster
-_BATCH_BYTES, _BATCH_CLIPS, _BATCH_SECONDS = 24 << 20, 2000, 2.0
 
-_Item = Motion | File | Copy
+class Problem(NamedTuple):
+    name: str
+    """A clip's name, or the path of a file that gave no clip."""
+    reason: str
+
+
+@dataclass(repr=False)
+class Report:
+    added: list[str] = field(default_factory=list)
+    skipped: list[Problem] = field(default_factory=list)
+    """Already in the store, under the name given here."""
+    failed: list[Problem] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    """Files in a folder that hold no motion."""
+    updated: list[str] = field(default_factory=list)
+    """Clips that got values from the sheet."""
+    unmatched: list[str] = field(default_factory=list)
+    """A line for each row of the sheet that fits no one clip, and each clip without a row."""
+    lacking: dict[str, list[str]] = field(default_factory=dict)
+    """The parts that each added clip lacks, for those that lack any."""
+    warnings: list[Problem] = field(default_factory=list)
+    """What is doubtful in the files of added clips, such as fewer frames than a header states."""
+
+    def __repr__(self) -> str:
+        counts = [f"{len(items)} {name}" for name, items in vars(self).items() if items]
+        return f"<Report: {', '.join(counts) or 'nothing'}>"
+
+
+Item = Motion | File | Stored
 _Result = list[Prepared] | Problem | Path
 """An item's clips; or why it has none; or the path of a file that turned out to be no motion."""
 
@@ -40,68 +70,114 @@ class _WorkersGoneError(MotionDBError):
     """The executor is broken or shut down."""
 
 
+def insert(store: Store, source: Source, options: Mapping[str, Any], *, replace: bool) -> str:
+    check_options(options)
+    if isinstance(source, Motion):
+        clips = prepare(_relabelled(source, options))
+    else:
+        with naming(source) as path:
+            file = File(path, path.stem, options)
+        clips = file.prepare()
+        for line in clips[0].warnings if options.get("warn") else ():
+            options["warn"](line)
+    ((name, status, reason),) = commit(
+        store, lambda changes: changes.insert(clips, replace=replace)
+    )
+    if status == "failed":
+        raise ConflictError(reason)
+    return name
+
+
+def check_options(options: Mapping[str, Any], *, but: Sequence[str] = ()) -> None:
+    """Up front, or a mistyped option would fail every file in turn."""
+    known = [option for option in _OPTIONS if option not in but]
+    for option, value in options.items():
+        if option not in known and value is not None:
+            raise QueryError(f"there is no option {option!r} here; choose from {', '.join(known)}")
+    clean_meta(options.get("meta"))
+
+
 @dataclass
 class Import:
     """One run of `insert_many`. Each batch is a commit, so an interrupted run keeps its work."""
 
-    store: Store
-    options: Mapping[str, Any]
+    options: Mapping[str, Any] = field(default_factory=dict)
     """For `read`. Its label and meta go to motions in memory too."""
-    replace: bool
-    folder_labels: bool
-    cycles: bool
+    replace: bool = False
+    folder_labels: bool = False
+    cycles: bool = False
+    sheet: PathLike | None = None
     report: Report = field(default_factory=Report)
-    _added: set[str] = field(default_factory=set)
+    _protected: set[str] = field(default_factory=set)
+    """Names that this run may not replace: it has dealt with them, or has two sources for them."""
 
-    def run(self, sources: Iterable[Source], executor: Executor | None, progress: Progress) -> None:
-        items = chain.from_iterable(map(self._items, sources))
-        self.take(list(items) if isinstance(sources, Sized) else items, executor, progress)
+    def __post_init__(self) -> None:
+        self._rows = None if self.sheet is None else read_sheet(self.sheet)
 
-    def take(self, items: Iterable[_Item], executor: Executor | None, progress: Progress) -> None:
-        if self.store.readonly:
-            self.store.writing()  # raises, before any work is done
-        total = len(items) if isinstance(items, Sized) else None
-        most = _AHEAD_BYTES * (_AHEAD_ELSEWHERE if executor else 1)
-        with (
-            ThreadPoolExecutor(os.cpu_count()) as threads,
-            closing(self._results(items, executor or threads, most)) as results,
-        ):
-            self._gather(results, lambda done: progress(done, total))
+    def run(
+        self, store: Store, sources: Iterable[Source], executor: Executor | None, progress: Progress
+    ) -> Report:
+        items: Iterable[Motion | File] = (x for source in sources for x in self._items(source))
+        if self.replace:
+            items = self._protecting_namesakes(list(items) if isinstance(sources, Sized) else items)
+        else:
+            items = (x for x in items if isinstance(x, Motion) or not self._is_stored(store, x))
+        return self.take(
+            store, list(items) if isinstance(sources, Sized) else items, executor, progress
+        )
 
-    def _gather(self, results: Iterable[_Result], advance: Callable[[int], object]) -> None:
+    def take(
+        self, store: Store, items: Iterable[Item], executor: Executor | None, progress: Progress
+    ) -> Report:
+        """Prepare and write `items`, join the sheet, and rebuild the index if it has gone stale."""
+        if store.readonly:
+            store.writing()  # raises, before any work is done
+        total, report = len(items) if isinstance(items, Sized) else None, self.report
         batch: list[Prepared] = []
         size, due = 0, time.monotonic() + _BATCH_SECONDS
         try:
-            for done, result in enumerate(results, 1):
-                if isinstance(result, Problem):
-                    self.report.failed.append(result)
-                elif isinstance(result, Path):
-                    self.report.ignored.append(str(result))
-                else:
-                    batch += result
-                    size += sum(len(clip.encoded) for clip in result)
-                if size >= _BATCH_BYTES or len(batch) >= _BATCH_CLIPS or time.monotonic() > due:
-                    self._write(batch)
-                    batch, size, due = [], 0, time.monotonic() + _BATCH_SECONDS
-                advance(done)
+            with closing(self._results(items, executor)) as results:
+                for done, result in enumerate(results, 1):
+                    batch += (clips := self._clips(result))
+                    size += sum(len(clip.encoded) for clip in clips)
+                    if size >= BATCH_BYTES or len(batch) >= BATCH_CLIPS or time.monotonic() > due:
+                        self._write(store, batch)
+                        batch, size, due = [], 0, time.monotonic() + _BATCH_SECONDS
+                    progress(done, total)
         except _WorkersGoneError:
-            self._write(batch)
+            self._write(store, batch)
             raise
-        self._write(batch)
+        self._write(store, batch)
+        if (rows := self._rows) is not None:
+            names = [*report.added, *(each.name for each in report.skipped)]
+            report.updated, report.unmatched = commit(store, lambda c: sheets.join(c, rows, names))
+        elif report.added:
+            commit(store, lambda changes: changes.index.rebuild_if_stale(bulk=True))
+        return report
 
-    def _items(self, source: Source) -> Iterator[Motion | File]:
-        """What `source` stands for, but for files known to be stored."""
+    def report_if_hopeless(self, sources: Iterable[Source]) -> Report | None:
+        """The report of a run in which nothing could go in; None at the first clip that could."""
+        items = (item for source in sources for item in self._items(source))
+        return None if any(self._clips(*_prepare([x], self.cycles)) for x in items) else self.report
+
+    def _clips(self, result: _Result) -> list[Prepared]:
+        """The result's clips. One that has none goes into the report."""
+        if isinstance(result, Problem):
+            self.report.failed.append(result)
+        elif isinstance(result, Path):
+            self.report.ignored.append(str(result))
+        return result if isinstance(result, list) else []
+
+    def _items(self, source: Source) -> Sequence[Motion | File]:
         try:
             if isinstance(source, Motion):
-                yield relabelled(source, self.options)
-                return
+                return [_relabelled(source, self.options)]
             with naming(source) as path:
                 is_folder = path.is_dir()
-            files = self._below(path) if is_folder else [self._file(path, path.stem)]
+            return self._below(path) if is_folder else [self._file(path, path.stem)]
         except MotionDBError as error:
             self.report.failed.append(Problem(_called(source), str(error)))
-            return
-        yield from (file for file in files if self.replace or not self._stored(file))
+            return []
 
     def _below(self, folder: Path) -> list[File]:
         files = []
@@ -112,94 +188,101 @@ class Import:
                 reason = f"{path}: {name.strerror}; check the folder's permissions"
                 self.report.failed.append(Problem(str(path), reason))
             else:
-                files.append(self._file(path, name, found=True))
+                files.append(self._file(path, name, in_folder=True))
         if not files:
             raise FormatError(f"{folder}: no file in this folder ends in {', '.join(SUFFIXES)}")
         return files
 
-    def _file(self, path: Path, name: str, *, found: bool = False) -> File:
+    def _file(self, path: Path, name: str, *, in_folder: bool = False) -> File:
         options = self.options
         if self.folder_labels:
             options = {**options, "label": Path(os.path.abspath(path)).parent.name}  # noqa: PTH100
-        return File(path, name, options, found)
+        return File(path, name, options, in_folder)
 
-    def _stored(self, file: File) -> bool:
+    def _is_stored(self, store: Store, file: File) -> bool:
+        """Whether the file is untouched since it was added. If so, it is reported as skipped."""
         try:
-            stamp = file.stamp()
+            fingerprint = file.fingerprint()
         except FormatError:
             return False  # reading it will give the reason
-        with self.store.read() as txn:
-            if self.cycles or (row := catalog.row_from(txn, stamp)) is None:
+        with store.read() as txn:
+            if self.cycles or (row := catalog.row_from(txn, fingerprint)) is None:
                 return False
-            self.report.skipped.append(
-                Problem(catalog.record(txn, row).clip.name, "already stored")
-            )
+            name = catalog.record(txn, row).clip.name
+        self.report.skipped.append(Problem(name, "already stored"))
         return True
 
-    def _results(
-        self, items: Iterable[_Item], executor: Executor, most: int
-    ) -> Generator[_Result, None, None]:
-        """In order, with about `most` bytes under way."""
-        pending: deque[tuple[Future[list[_Result]], list[_Item], int]] = deque()
-        ahead, workers = 0, os.cpu_count() or 1
-        try:
-            for task, size in _tasks(items):
-                pending.append((self._submit(executor, task), task, size))
-                ahead += size
-                while len(pending) > workers and (
-                    ahead > most or len(pending) > _AHEAD_TASKS or pending[0][0].done()
-                ):
-                    future, task, size = pending.popleft()
-                    ahead -= size
-                    yield from self._outcome(executor, future, task)
-            while pending:
-                yield from self._outcome(executor, *pending.popleft()[:2])
-        finally:
-            for future, *_ in pending:
-                future.cancel()
+    def _protecting_namesakes(self, items: Iterable[Motion | File]) -> Iterator[Motion | File]:
+        """Where two sources have one name, neither may replace the stored clip, in either order.
 
-    def _submit(self, executor: Executor, task: list[_Item]) -> "Future[list[_Result]]":
-        try:
-            return executor.submit(_prepare, task, self.cycles)
-        except Exception as error:
-            raise _WorkersGoneError(
-                f"the executor takes no more work ({_cause(error)}); "
-                "run the import again with a new one, and it goes on where it stopped"
-            ) from error
-
-    def _outcome(
-        self, executor: Executor, future: "Future[list[_Result]]", task: list[_Item]
-    ) -> Iterator[_Result]:
-        """If a task fails, as when its worker dies, each item is tried alone to find the cause."""
-        try:
-            results = future.result()
-        except Exception:
-            for item in task:
-                alone = self._submit(executor, [item])
-                try:
-                    (result,) = alone.result()
-                except Exception as error:
-                    name = _called(item)
-                    reason = f"its worker failed ({_cause(error)}); try it by itself"
-                    result = Problem(name, f"{name}: {reason}")
-                yield result
-        else:
-            yield from results
-
-    def _write(self, batch: list[Prepared]) -> None:
-        def insert(txn: Writer) -> list[Outcome]:
-            with Changes(txn) as changes:
-                return changes.insert(batch, replace=self.replace, protected=self._added)
-
-        for name, status, reason in self.store.write(insert) if batch else ():
-            if status == "added":
-                self.report.added.append(name)
-                self._added.add(name)
+        Files wait until all are known. A generator's motions do not: they may not fit in memory.
+        """
+        waiting, origins = [], defaultdict[str, set[object]](set)
+        for item in items:
+            if isinstance(item, Motion) and not isinstance(items, Sized):
+                yield item
             else:
+                waiting.append(item)
+                origins[item.name or ""].add(item.real_path if isinstance(item, File) else id(item))
+        self._protected.update(name for name, found in origins.items() if len(found) > 1)
+        yield from waiting
+
+    def _results(
+        self, items: Iterable[Item], executor: Executor | None
+    ) -> Generator[_Result, None, None]:
+        """In order. If a task fails, as when its worker dies, each of its items is tried alone."""
+
+        def submit(task: list[Item]) -> Future[list[_Result]]:
+            try:
+                return (executor or threads).submit(_prepare, task, self.cycles)
+            except Exception as error:
+                raise _WorkersGoneError(
+                    f"the executor takes no more work ({_cause(error)}); "
+                    "run the import again with a new one, and it goes on where it stopped"
+                ) from error
+
+        def outcome(
+            task: list[Item], future: Future[list[_Result]], *, retry: bool
+        ) -> Iterable[_Result]:
+            try:
+                return future.result()
+            except Exception as error:
+                if retry:
+                    return (
+                        x for item in task for x in outcome([item], submit([item]), retry=False)
+                    )
+                name = _called(task[0])
+                return [
+                    Problem(name, f"{name}: its worker failed ({_cause(error)}); try it by itself")
+                ]
+
+        ahead = _CLUSTER_BYTES if executor else BATCH_BYTES
+        with (
+            ThreadPoolExecutor(os.cpu_count()) as threads,
+            closing(submitted(submit, items, _size, ahead)) as tasks,
+        ):
+            for task, future in tasks:
+                yield from outcome(task, future, retry=True)
+
+    def _write(self, store: Store, batch: list[Prepared]) -> None:
+        if not batch:
+            return
+        outcomes = commit(
+            store, lambda c: c.insert(batch, replace=self.replace, protected=self._protected)
+        )
+        for clip, (name, status, reason) in zip(batch, outcomes, strict=True):
+            if status != "failed":
+                self._protected.add(name)
+            if status != "added":
                 getattr(self.report, status).append(Problem(name, reason))
+                continue
+            self.report.added.append(name)
+            self.report.warnings += [Problem(name, line) for line in clip.warnings]
+            if lacking := [part for part in PARTS if part not in clip.record.clip.parts]:
+                self.report.lacking[name] = lacking
 
 
-def relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:
+def _relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:
     """`motion` with the name, label and metadata among `options`."""
     given = {key: value for key, value in options.items() if value is not None}
     if unusable := given.keys() - {"name", "label", "meta"}:
@@ -209,46 +292,30 @@ def relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:
     return motion.replace(**given) if given else motion
 
 
-def _tasks(items: Iterable[_Item]) -> Iterator[tuple[list[_Item], int]]:
-    """Small items go together, as a task has its cost."""
-    task: list[_Item] = []
-    size = 0
-    for item in items:
-        task.append(item)
-        size += item.positions.nbytes if isinstance(item, Motion) else item.size
-        if size >= _TASK_BYTES or len(task) >= _TASK_ITEMS:
-            yield task, size
-            task, size = [], 0
-    if task:
-        yield task, size
-
-
-def _prepare(items: list[_Item], cycles: bool) -> list[_Result]:
+def _prepare(items: list[Item], cycles: bool) -> list[_Result]:
     results: list[_Result] = []
     for item in items:
         try:
-            if isinstance(item, Motion):
-                results.append(Prepared.all_of(item, cycles=cycles))
-            elif isinstance(item, Copy):
-                results.append([item.prepare()])
-            else:
-                results.append(item.prepare(cycles=cycles))
+            results.append(
+                prepare(item, cycles=cycles)
+                if isinstance(item, Motion)
+                else item.prepare(cycles=cycles)
+            )
         except MotionDBError as error:
-            name = _called(item)
-            if isinstance(item, File) and item.found and isinstance(error, NotMotionError):
+            if isinstance(item, File) and item.in_folder and isinstance(error, NotMotionError):
                 results.append(item.path)
             else:
-                results.append(
-                    Problem(name, f"{name}: {error}" if isinstance(item, Copy) else str(error))
-                )
+                results.append(Problem(_called(item), str(error)))
     return results
 
 
-def _called(item: _Item | PathLike) -> str:
-    if isinstance(item, Motion):
+def _size(item: Item) -> int:
+    return item.positions.nbytes if isinstance(item, Motion) else item.size
+
+
+def _called(item: Item | PathLike) -> str:
+    if isinstance(item, Motion | Stored):
         return item.name or repr(item)
-    if isinstance(item, Copy):
-        return item.record.clip.name
     return str(item.path if isinstance(item, File) else item)[:500]
 
 

@@ -3,33 +3,37 @@
 import dataclasses
 from collections.abc import Iterator
 
-from motiondb import catalog, layout
-from motiondb.catalog import Record
-from motiondb.errors import ConflictError, DamagedError, MotionError
-from motiondb.ingest.importing import Import
-from motiondb.ingest.report import Problem, Report
-from motiondb.ingest.sources import Copy
+from motiondb import catalog
+from motiondb.catalog import Record, digest
+from motiondb.errors import ConflictError, DamagedError, MotionError, QueryError
+from motiondb.ingest.importing import Import, Problem, Report
+from motiondb.ingest.sources import Stored
 from motiondb.motion.metadata import clean_name
 from motiondb.progress import Progress, reporter
-from motiondb.store import Reader, Store, row_key
+from motiondb.store import Reader, Store
 
 DIFFERS = "already stored, with another label or other metadata"
 
 
 def merge(store: Store, source: Store, *, replace: bool, prefix: str, progress: Progress) -> Report:
-    run = Import(store, {}, replace, folder_labels=False, cycles=False)
-    run.take(_copies(run, source, prefix, progress), None, reporter(None))
-    return run.report
+    if not isinstance(prefix, str):
+        raise QueryError(f"the prefix is {prefix!r}; give text such as 'lab2/'")
+    if source.path.samefile(store.path):
+        raise QueryError(f"{store.path}: a store cannot be merged into itself; give another")
+    run = Import(replace=replace)
+    return run.take(store, _copies(run, store, source, prefix, progress), None, reporter(None))
 
 
-def _copies(run: Import, source: Store, prefix: str, progress: Progress) -> Iterator[Copy]:
+def _copies(
+    run: Import, store: Store, source: Store, prefix: str, progress: Progress
+) -> Iterator[Stored]:
     """The clips that have to be written. No read stays open, on either store, between two."""
     with source.read() as txn:
         names = [record.clip.name for _, record in catalog.records(txn)]
     for done, name in enumerate(names, 1):
         try:
-            with source.read() as theirs:
-                copy = _copy(run, theirs, name, prefix)
+            with source.read() as theirs, store.read() as ours:
+                copy = _copy(run, ours, theirs, name, prefix)
             if copy:
                 yield copy
         except (ConflictError, DamagedError, MotionError) as error:
@@ -37,32 +41,32 @@ def _copies(run: Import, source: Store, prefix: str, progress: Progress) -> Iter
         progress(done, len(names))
 
 
-def _copy(run: Import, theirs: Reader, name: str, prefix: str) -> Copy | None:
+def _copy(run: Import, ours: Reader, theirs: Reader, name: str, prefix: str) -> Stored | None:
     if (row := catalog.find(theirs, name)) is None:  # deleted meanwhile
         return None
     record = catalog.record(theirs, row)
     clip = dataclasses.replace(record.clip, name=clean_name(prefix + name))
-    with run.store.read() as ours:
-        for each in dict.fromkeys([clip.name, name]):
-            if (held := _same_content(ours, each, record)) is not None:
-                same = (held.clip.label, held.clip.meta) == (clip.label, clip.meta)
-                if same or (each == clip.name and not run.replace):
-                    run.report.skipped.append(Problem(each, "already stored" if same else DIFFERS))
-                    return None
-                break
-        rival = catalog.find(ours, clip.name)
-        if rival is not None and not run.replace:
-            raise ConflictError(
-                "other content is stored under this name; keep both with --prefix (prefix=), "
-                "or take this one with --replace (replace=True)"
-            )
-        # A file that both stores have imported, under two names, is still two clips to merge.
-        unclaimed = all(catalog.row_from(ours, each) in (None, rival) for each in record.sources)
-    encoded = theirs.get(layout.MOTIONS, row_key(row)) or b""
-    return Copy(Record(clip, record.digest, record.sources if unclaimed else []), encoded)
+    for each in dict.fromkeys([clip.name, name]):
+        if (stored := _same_content(ours, each, record)) is not None:
+            same = (stored.clip.label, stored.clip.meta) == (clip.label, clip.meta)
+            if same or (each == clip.name and not run.replace):
+                run.report.skipped.append(Problem(each, "already stored" if same else DIFFERS))
+                return None
+            break
+    rival = catalog.find(ours, clip.name)
+    if rival is not None and not run.replace:
+        raise ConflictError(
+            "other content is stored under this name; keep both with --prefix (prefix=), "
+            "or take this one with --replace (replace=True)"
+        )
+    # A file that both stores have imported, under two names, is still two clips to merge.
+    unclaimed = all(catalog.row_from(ours, each) in (None, rival) for each in record.sources)
+    if digest(encoded := catalog.encoded(theirs, row)) != record.digest:
+        raise DamagedError("its motion is damaged; run `motiondb check --repair` on its store")
+    return Stored(Record(clip, record.digest, record.sources if unclaimed else []), encoded)
 
 
 def _same_content(txn: Reader, name: str, record: Record) -> Record | None:
     row = catalog.find(txn, name)
-    held = None if row is None else catalog.record(txn, row)
-    return held if held and held.digest == record.digest else None
+    stored = None if row is None else catalog.record(txn, row)
+    return stored if stored and stored.digest == record.digest else None

@@ -1,32 +1,84 @@
-"""Things to import: which files, under what names, and whether seen before; and stored clips."""
+"""What a clip comes from: a motion, a file, or a stored clip. Each becomes a `Prepared` clip."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from motiondb.catalog import Record
-from motiondb.errors import DamagedError
-from motiondb.formats import SUFFIXES, read
-from motiondb.formats.files import naming
-from motiondb.ingest.prepared import Prepared, digest
-from motiondb.motion import codec
+import numpy as np
 
-_NOT_CONTENT = ("label", "meta")
+from motiondb import catalog
+from motiondb.body.canonical import PARTS, Body
+from motiondb.catalog import Clip, Record, digest
+from motiondb.errors import MotionError
+from motiondb.features.angles import thinned
+from motiondb.features.descriptor import WIDTH
+from motiondb.features.points import PART_WIDTH
+from motiondb.features.track import Track
+from motiondb.formats import SUFFIXES, dependencies, read
+from motiondb.formats.cycles import gait_cycles
+from motiondb.formats.files import naming
+from motiondb.index.entry import Entry
+from motiondb.ingest.workers import BATCH_BYTES, BATCH_CLIPS, batched, submitted
+from motiondb.motion import Motion, codec
+from motiondb.store import Reader
+
+CYCLE_KEYS = {"trial", "side", "cycle", "start", "stop"}
+_NOT_CONTENT = ("label", "meta", "warn")
 _PATHS = ("skeleton", "mapping")
+
+
+@dataclass
+class Prepared:
+    """A clip with its features. Making one needs no store, so any thread or process can."""
+
+    record: Record
+    encoded: bytes
+    entry: Entry
+    postures: Body | None
+    """The few frames that its dyneme histogram counts; None if it has no body."""
+    warnings: list[str] = field(default_factory=list)
+    """What the reader found doubtful in its file."""
+
+
+def prepare(motion: Motion, *, cycles: bool = False) -> list[Prepared]:
+    """The motion as one clip, or one for each gait cycle."""
+    if cycles:
+        meta = {stated(key): value for key, value in motion.meta.items()}
+        motion = motion.replace(meta=meta)
+    clips = []
+    for each in gait_cycles(motion) if cycles else [motion]:
+        body, encoded = _body(each), codec.encode(each)
+        content = digest(encoded)
+        clip = Clip.of(each, each.name or f"clip-{content.hex()[:12]}", list(body.parts))
+        clips.append(Prepared(Record(clip, content), encoded, Entry.of(body), thinned(body)))
+    return clips
+
+
+def stated(key: str) -> str:
+    """The key that a trial's metadata has in its gait cycles, which have keys of their own."""
+    return f"stated_{key}" if key in CYCLE_KEYS else key
+
+
+def _body(motion: Motion) -> Body:
+    if len(motion.body.joints) < 2:
+        raise MotionError("the clip has only one frame with a body in it; a motion needs two")
+    return motion.body
 
 
 @dataclass(frozen=True)
 class File:
     path: Path
     name: str
-    """Of the clip that it becomes."""
+    """Of the clip that it becomes, unless `options` have one."""
     options: Mapping[str, Any]
     """For `read`."""
-    found: bool = False
-    """Whether it turned up in a folder, where a file that is no motion is no error."""
+    in_folder: bool = False
+    """Whether it was found in a folder, where a file that holds no motion is no error."""
     home: Path = field(default_factory=Path.cwd)
     """What relative paths start from. A worker in another process may be in another folder."""
 
@@ -38,33 +90,43 @@ class File:
         except OSError:
             return 0
 
-    def stamp(self) -> bytes:
-        """A hash that stays the same while the file is untouched, and costs no reading."""
+    @property
+    def real_path(self) -> bytes:
+        return os.fsencode(os.path.normcase(os.path.realpath(self._reach(self.path))))
+
+    def fingerprint(self) -> bytes:
+        """A hash of the options, and of the sizes and times of all the files that a read uses."""
         with naming(self.path):
-            status = self._reach(self.path).stat()
             options = sorted((k, str(v)) for k, v in self.options.items() if k not in _NOT_CONTENT)
-            facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns, options
-            return digest(self._place() + ascii(facts).encode())
+            path = self._reach(self.path)
+            files = path, *dependencies(path, **self._paths())
+            status = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
+            return digest(self.real_path + ascii((*status[0], options, *status[1:])).encode())
 
     def prepare(self, *, cycles: bool = False) -> list[Prepared]:
-        """Each clip's first source stands for this content in this file, however it is reached."""
-        # A trial's cycles are many clips, so that a stamp could not tell whether all are there.
-        stamps = [] if cycles else [self.stamp()]
-        paths = {
-            key: self._reach(Path(value))
-            for key, value in self.options.items()
-            if key in _PATHS and isinstance(value, str | os.PathLike)
-        }
-        motion = read(self._reach(self.path), name=self.name, **{**self.options, **paths})
+        """Each clip's first source stands for this content in this file, however it is reached.
+
+        A file that the user gives a name gets no sources, so that it can be stored under several.
+        """
+        named = self.options.get("name") is not None
+        # A trial's cycles are many clips, so one fingerprint cannot tell whether all are stored.
+        fingerprints = [] if cycles or named else [self.fingerprint()]
+        warnings: list[str] = []
+        options: dict[str, Any] = {**self.options, **self._paths(), "warn": warnings.append}
+        options["name"] = options["name"] if named else self.name
+        motion = read(self._reach(self.path), **options)
         with naming(self.path):
-            clips = Prepared.all_of(motion, cycles=cycles)
-            for clip in clips:
-                clip.record.sources.extend([digest(self._place() + clip.record.digest), *stamps])
-                clip.from_file = True
+            clips = prepare(motion, cycles=cycles)
+        clips[0].warnings = warnings
+        for clip in () if named else clips:
+            clip.record.sources.extend([digest(self.real_path + clip.record.digest), *fingerprints])
         return clips
 
-    def _place(self) -> bytes:
-        return os.fsencode(os.path.normcase(self._reach(self.path).resolve()))
+    def _paths(self) -> dict[str, Path]:
+        given = {key: self.options.get(key) for key in _PATHS}
+        return {
+            k: self._reach(Path(v)) for k, v in given.items() if isinstance(v, str | os.PathLike)
+        }
 
     def _reach(self, path: Path) -> Path:
         """As the user gave it where that works, since messages repeat it."""
@@ -72,24 +134,49 @@ class File:
 
 
 @dataclass(frozen=True)
-class Copy:
-    """A clip of another store, with its record as it is to be in this one."""
+class Stored:
+    """A clip that a store holds, whose features are to be worked out again."""
 
     record: Record
     encoded: bytes
 
     @property
+    def name(self) -> str:
+        return self.record.clip.name
+
+    @property
     def size(self) -> int:
         return len(self.encoded)
 
-    def prepare(self) -> Prepared:
-        clip = self.record.clip
-        if digest(self.encoded) != self.record.digest:
-            raise DamagedError("its motion is damaged; run `motiondb check --repair` on its store")
-        motion = codec.decode(self.encoded, name=clip.name, label=clip.label, meta=clip.meta)
-        anew = Prepared.of(motion)
-        record = replace(self.record, clip=replace(clip, parts=anew.record.clip.parts))
-        return replace(anew, record=record, encoded=self.encoded)
+    def prepare(self, *, cycles: bool = False) -> list[Prepared]:
+        """If this release finds no body in the clip, it is kept with no parts: no query sees it."""
+        clip, postures, parts = self.record.clip, None, []
+        try:
+            body = _body(codec.decode(self.encoded))
+            entry, postures, parts = Entry.of(body), thinned(body), list(body.parts)
+        except MemoryError:
+            raise
+        except Exception:  # whatever the cause, one clip must not keep a store from opening
+            track = Track.blank(clip.frames, clip.fps)
+            points = np.zeros((len(PARTS), PART_WIDTH), np.int16)
+            entry = Entry(0, np.zeros(WIDTH, np.uint8), points, track)
+        record = replace(self.record, clip=replace(clip, parts=parts))
+        return [Prepared(record, self.encoded, entry, postures)]
+
+
+def prepare_stored(txn: Reader, rows: Iterable[int]) -> Iterator[dict[int, Prepared]]:
+    """Work out stored clips' features on all cores, and yield them in batches, by row."""
+
+    def submit(task: list[tuple[int, Stored]]) -> Future[list[tuple[int, Prepared]]]:
+        return threads.submit(lambda: [(row, each.prepare()[0]) for row, each in task])
+
+    stored = ((row, Stored(catalog.record(txn, row), catalog.encoded(txn, row))) for row in rows)
+    with (
+        ThreadPoolExecutor(os.cpu_count()) as threads,
+        closing(submitted(submit, stored, lambda x: x[1].size)) as tasks,
+    ):
+        done = (pair for _, future in tasks for pair in future.result())
+        yield from map(dict, batched(done, lambda x: len(x[1].encoded), BATCH_BYTES, BATCH_CLIPS))
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, str | OSError | None]]:

@@ -1,1 +1,1 @@
-"""`check`, and the repair."""
+"""Keeping a store sound: check and repair, and erasing what was deleted."""

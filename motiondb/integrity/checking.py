@@ -1,22 +1,54 @@
-"""`check`: first the bytes, then the clips, then all that is derived. And the repair."""
+"""`check` verifies the bytes, then the clips, then all that is derived. `repair` mends them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
-from motiondb import layout
+from motiondb import catalog, layout
+from motiondb.catalog import Record
 from motiondb.errors import DamagedError, StoreError
-from motiondb.index import state, tracks
-from motiondb.index.columns import BLOCK
+from motiondb.index import checking as index
+from motiondb.index import state
 from motiondb.ingest.changes import derive_anew
-from motiondb.ingest.report import Checkup
-from motiondb.integrity import agreement, pairing
-from motiondb.labels.checking import disagreements as of_model
+from motiondb.ingest.sources import prepare_stored
+from motiondb.integrity import recovery
+from motiondb.labels import checking as model
 from motiondb.progress import Progress
 from motiondb.store import Damage, Reader, Store, Writer
 
 _BY_ROW = (layout.MOTIONS, layout.RECORDS, layout.DESCRIPTORS)
+
+
+@dataclass
+class Checkup:
+    """True if the store is sound, after any repair."""
+
+    clips: int | None = None
+    """None where damage prevents a count."""
+    problems: list[str] = field(default_factory=list)
+    """A line for each problem that the store has now."""
+    damaged: list[str] = field(default_factory=list)
+    """Clips whose raw motion is damaged. A repair removes them."""
+    bodiless: list[str] = field(default_factory=list)
+    """Clips in which this release finds no body. They are kept, but no query finds them."""
+    mended: list[str] = field(default_factory=list)
+    """The problems found before the repair."""
+    recovered: list[str] = field(default_factory=list)
+    """Clips whose motion a repair saved, but whose name, label or metadata may be incomplete."""
+    doubts: list[str] = field(default_factory=list)
+    """A line for each loss that a repair cannot attribute to a named clip."""
+    original: Path | None = None
+    """Where a repair keeps the damaged store."""
+    model_dropped: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def __bool__(self) -> bool:
+        return self.ok
 
 
 def check(store: Store, progress: Progress) -> Checkup:
@@ -36,11 +68,11 @@ def repair(store: Store, progress: Progress) -> Checkup:
         if deep:
             # Without its header the index is refused, until it has been made again.
             _, _, gone, original = store.salvage(emptied=[layout.STATE])
-        lost, recovered, dropped = store.write(_mend)
+        lost, recovered, dropped = store.write(lambda txn: _mend(txn, progress))
     after = check(store, progress)
     # A damaged value is accounted for by the clip that it cost, or by the rebuild.
     doubts = [
-        _told(each)
+        _described(each)
         for each in gone
         if each.table in (None, layout.SETTINGS) or (each.table in layout.TRUTH and not each.key)
     ]
@@ -55,10 +87,10 @@ def repair(store: Store, progress: Progress) -> Checkup:
     )
 
 
-def _mend(txn: Writer) -> tuple[list[str], list[str], bool]:
+def _mend(txn: Writer, progress: Progress) -> tuple[list[str], list[str], bool]:
     had_model = txn.count(layout.MODEL) > 0
-    lost, recovered = pairing.mend(txn)
-    derive_anew(txn)
+    lost, recovered = recovery.mend(txn)
+    derive_anew(txn, progress)
     return lost, recovered, had_model
 
 
@@ -66,9 +98,11 @@ def _examine(store: Store, progress: Progress) -> tuple[Checkup, bool]:
     """What is wrong, and whether it goes deeper than what is derived."""
     # LMDB trusts its file, so it gets to read only one that has passed.
     if damage := store.verify():
-        return Checkup(problems=[*map(_told, damage)], damaged=pairing.unreadable(store)), True
+        return Checkup(
+            problems=[*map(_described, damage)], damaged=recovery.unreadable(store)
+        ), True
     with store.read() as txn:
-        paired = pairing.Pairing.of(txn)
+        paired = recovery.Pairing.of(txn)
         records = paired.whole
         found = Checkup(
             clips=len(records),
@@ -82,28 +116,29 @@ def _examine(store: Store, progress: Progress) -> tuple[Checkup, bool]:
     return found, False
 
 
-def _of_derived(txn: Reader, records: agreement.Records, progress: Progress) -> Iterator[str]:
-    yield from _attempt("the look-ups", lambda: agreement.of_lookups(txn, records))
+def _of_derived(txn: Reader, records: Mapping[int, Record], progress: Progress) -> Iterator[str]:
+    yield from _attempt("the look-ups", catalog.disagreements, txn, records)
     with suppress(Exception):  # A header that cannot be read is reported with the index's rows.
         if state.outdated(txn):  # It is another release's, and the first writer makes it anew.
             return
-    yield from _attempt("the filters' values", lambda: agreement.of_fields(txn, records))
-    yield from _attempt("the index's rows", lambda: agreement.of_rows(txn, records))
-    yield from _attempt("the trees", lambda: agreement.of_trees(txn, records))
-    yield from _attempt("the tracks", lambda: tracks.disagreements(txn))
-    yield from _attempt("the model", lambda: of_model(txn))
-    rows = list(records)
-    for start in range(0, len(rows), BLOCK):
-        batch = rows[start : start + BLOCK]
-        yield from _attempt("the features", partial(agreement.of_features, txn, records, batch))
-        # Outside the attempt: what the caller's function raises is no fault of the store.
-        progress(start + len(batch), len(rows))
+    clips, done = {row: record.clip for row, record in records.items()}, 0
+    for what, problems in index.CHECKS.items():
+        yield from _attempt(what, problems, txn, clips)
+    yield from _attempt("the model", model.disagreements, txn)
+    for batch in prepare_stored(txn, records):
+        some = {row: clips[row] for row in batch}
+        for row, clip in some.items():
+            if clip.parts != batch[row].record.clip.parts:
+                yield f"the record of {clip.name!r} lists the wrong parts"
+        entries = [each.entry for each in batch.values()]
+        yield from _attempt("the features", index.of_entries, txn, some, entries)
+        progress(done := done + len(batch), len(records))
 
 
-def _attempt(what: str, faults: Callable[[], Iterable[str]]) -> Iterator[str]:
+def _attempt(what: str, problems: Callable[..., Iterable[str]], *arguments: Any) -> Iterator[str]:
     """Data that is not as it should be may fail in any way, and that is a finding too."""
     try:
-        yield from faults()
+        yield from problems(*arguments)
     except Exception as error:
         if isinstance(error, StoreError | MemoryError) and not isinstance(error, DamagedError):
             raise
@@ -111,7 +146,7 @@ def _attempt(what: str, faults: Callable[[], Iterable[str]]) -> Iterator[str]:
         yield f"{what} cannot be read: {cause or type(error).__name__}"
 
 
-def _told(damage: Damage) -> str:
+def _described(damage: Damage) -> str:
     if damage.table in _BY_ROW and damage.key and len(damage.key) == 4:
         return f"table {damage.table}, row {int.from_bytes(damage.key)}: {damage.reason}"
     return str(damage)

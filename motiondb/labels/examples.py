@@ -194,6 +194,3 @@ def _require_two(clips: Sequence[Stored], having: str) -> None:
         raise UnfitError(
             f"every labelled clip{having} is {labels.pop()!r}; add clips of a second class"
         )
-
-
-still = unchanged  # until database.py imports that

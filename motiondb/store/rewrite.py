@@ -6,7 +6,7 @@ remains of deleted values in their slack and deleted keys as separators in their
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -21,6 +21,7 @@ from motiondb.store.failures import damaged, explained
 from motiondb.store.folder import (
     DATA,
     DRAFT,
+    READERS,
     copy_access,
     holds_store,
     install,
@@ -137,7 +138,9 @@ def copy(source: Path, target: Path, version: int) -> None:
                     raise damaged(source, str(found[0]))
 
 
-def back_up(source: Path, target: Path, version: int) -> None:
+def back_up(
+    source: Path, target: Path, version: int, edit: Callable[[Path], object] | None
+) -> None:
     """Copy a store to a new folder, which appears whole or not at all."""
     if os.path.lexists(target):
         raise StoreError(f"{target}: already exists; give the backup a new name")
@@ -151,9 +154,12 @@ def back_up(source: Path, target: Path, version: int) -> None:
         with WriterLock(partial).hold(0):
             copy(source, partial, version)
             install(partial / DRAFT, partial / DATA)
-            for entry in partial.iterdir():
-                copy_access(source / DATA, entry, add=0o600)
-            copy_access(source, partial, add=0o700)
+        if edit:
+            edit(partial)
+            (partial / READERS).unlink(missing_ok=True)
+        for entry in partial.iterdir():
+            copy_access(source / DATA, entry, add=0o600)
+        copy_access(source, partial, add=0o700)
         install(partial, target)
     except BusyError:
         raise

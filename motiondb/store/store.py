@@ -69,7 +69,7 @@ class Store:
         to read opens all the same, for `verify` and `salvage`. In the `sparse` tables an absent
         key is no error to the caller, so opening makes sure of them, whatever their size.
         """
-        folder = Path(os.path.realpath(Path(path).expanduser()))
+        folder = Path(os.path.realpath(_as_path(path)))
         with explained(folder):
             if not holds_store(folder):
                 if readonly or not create:
@@ -127,11 +127,16 @@ class Store:
         with self.writing():
             return environment.write(change, self.timeout)
 
-    def backup(self, target: str | os.PathLike[str]) -> int:
-        """Copy the last commit, checked and compacted, to a new store. Returns its size."""
-        folder = Path(target).expanduser().absolute()
+    def backup(
+        self, target: str | os.PathLike[str], edit: Callable[[Path], object] | None = None
+    ) -> int:
+        """Copy the last commit, checked and compacted, to a new store. Returns its size.
+
+        `edit` is called with the folder of the finished copy, before that gets its name.
+        """
+        folder = _as_path(target).absolute()
         with self.read(), explained(folder.parent):
-            rewrite.back_up(self.path, folder, self._version)
+            rewrite.back_up(self.path, folder, self._version, edit)
             return (folder / DATA).stat().st_size
 
     def compact(self, first: Callable[[Writer], object] | None = None) -> Rewritten:
@@ -188,3 +193,9 @@ class Store:
         if self._attached is None:
             raise StoreError(f"{self.path}: the store is closed; open it again")
         return self._attached
+
+
+def _as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+        raise StoreError(f"{path!r:.60} is no path; give the path of a store's folder")
+    return Path(path).expanduser()

@@ -8,8 +8,8 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, PARENTS, Body
 from motiondb.features import goniometry
-from motiondb.features.alignment import at_frames
 from motiondb.motion import Motion
+from motiondb.numeric.resample import interpolate
 from motiondb.view.markup import Markup, note, tag
 
 MOST_POSES = 24_000
@@ -42,10 +42,10 @@ class Stage:
         The joints in `lit` are highlighted. Returns the figure's number, for `panel`.
         """
         root = goniometry.anchor(body)
-        heading = at_frames(goniometry.headings(body), frames)
-        # Every figure faces the same way on the whole, wherever it stood in its own room.
+        heading = interpolate(goniometry.headings(body), frames)
+        # Every figure faces the same way on the whole, wherever it stood in its own recording.
         facing = float(np.angle(np.exp(1j * heading).sum()))
-        joints = at_frames(body.joints, frames)
+        joints = interpolate(body.joints, frames)
         joints = goniometry.turned(joints - joints[0, root] * _LEVEL, -facing)
         joints[..., 1] -= _floor(joints, root)
         seen = np.flatnonzero(np.isfinite(joints[0, :, 0]))

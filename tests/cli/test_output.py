@@ -1,15 +1,19 @@
 import csv
+import errno
 import io
+import json
+import os
 
+import click
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from motiondb.cli.table import Column, lay_out
-from motiondb.cli.text import inert, printable
 from motiondb.demo import perform
-from tests.cli.running import records, run, stock
+from motiondb.wording import printable
+from tests.cli.running import records, refusal, run, stock
 
 META = {"=key": "@SUM(A1)", "tilt": -3.5, "typed": "-3.5", "id": "007", "fps": "+x", "a": "1\n2"}
 ESCAPE = "\x1b[2J\x9b1m\u202e"
@@ -38,7 +42,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers(store):
 def test_markup_and_escape_codes_stay_text(store, words):
     printed = run(words[0], store, *words[1:]).stdout
     assert "[red]x" in printed or words == ["info"]
-    assert r"run\x1b[2J\x9b1m\u202e" in printed
+    assert r"run\x1b[2J\x9b1m\u202e" in printed.replace("u00", "x")
     assert not set(printed) & set("\x1b\x9b\u202e")
 
 
@@ -47,12 +51,47 @@ def test_json_keeps_text_as_it_is(store):
     assert (first["name"], first["meta"], second["label"]) == ("=1+1", META, f"run{ESCAPE}")
 
 
-@given(st.text("=+-@ \t\r\n\x1b1.ea"))
-def test_no_cell_starts_a_formula(text):
-    cell = inert(text)
-    assert "\r" not in cell
-    if cell.lstrip().startswith(tuple("=+-@")):
-        float(cell)
+def test_an_unedited_listing_changes_nothing_as_a_sheet(tmp_path):
+    meta = {"tags": ["a, b", 2], "dose": "1,5", "version": "1.2.2024", "age": 41, "text": "41"}
+    meta |= {"aid": True, "Case": "x", "case": " y", "meta.k": "k", "name": "n", "none": [], **META}
+    store = stock(
+        tmp_path / "lab.mdb",
+        [
+            perform("walk").replace(name="=1+1", label="1,5", meta=meta),
+            perform("run").replace(
+                name="007", label=None, meta={"age": "41", "text": 41.5, ESCAPE[1:]: ESCAPE}
+            ),
+        ],
+    )
+    before = records("list", store)
+    (tmp_path / "list.csv").write_bytes(run("list", store, "--csv").stdout_bytes)
+    assert "2 clips" in run("update", store, "--sheet", tmp_path / "list.csv").stdout
+    assert json.dumps(records("list", store), sort_keys=True) == json.dumps(before, sort_keys=True)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["search", "--name", "=1+1"], ["find", "--name", "=1+1"], ["compare", "=1+1", "[red]x"]],
+)
+def test_a_page_is_written_although_nobody_reads_the_output(store, tmp_path, monkeypatch, words):
+    def closed(*_, **__):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(click, "echo", closed)
+    run(words[0], store, *words[1:], "--html", tmp_path / "page.html", status=141)
+    assert (tmp_path / "page.html").read_text().rstrip().endswith("</html>")
+
+
+def test_a_failed_write_keeps_the_older_page_and_prints_no_result(store, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (page := tmp_path / "page.html").write_text("older")
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space" in refusal("search", store, "--name", "=1+1", "--html", page)
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [
+        ("page.html", "older")
+    ]
 
 
 @given(

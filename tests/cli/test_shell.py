@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from prompt_toolkit.document import Document
 
 from motiondb import MotionDB
-from motiondb.cli import main, prompt
+from motiondb.cli import completion, main
 from motiondb.cli.shell import Session, split
 from motiondb.demo import perform
+from motiondb.integrity.erasure import history_file
 from tests.cli.running import listed, run, stock
 
 
@@ -75,7 +76,7 @@ def test_windows_paths_survive():
 
 @given(st.text("a '\"\\#", min_size=1))
 def test_a_completed_word_reads_back(word):
-    assert split(prompt._quoted(word)) == [word]
+    assert split(completion._quoted(word)) == [word]
 
 
 @pytest.mark.parametrize(
@@ -97,13 +98,13 @@ def test_a_completed_word_reads_back(word):
 )
 def test_completion(store, line, offered):
     with MotionDB.open(store) as db:
-        completer = prompt.Completions(Session(click.Context(main), store), db)
+        completer = completion.Completions(Session(click.Context(main), store), db)
         assert [each.text for each in completer.get_completions(Document(line), None)] == offered
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there the profile folder is private")
 def test_history_is_kept_for_its_user_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(click, "get_app_dir", lambda name: tmp_path / name)
-    prompt.history().append_string("delete patient-17")
-    assert list(prompt.history().load_history_strings()) == ["delete patient-17"]
-    assert stat.S_IMODE((tmp_path / "motiondb" / "history").stat().st_mode) == 0o600
+    completion.history(tmp_path).append_string("delete patient-17")
+    assert list(completion.history(tmp_path).load_history_strings()) == ["delete patient-17"]
+    assert stat.S_IMODE(history_file(tmp_path).stat().st_mode) == 0o600

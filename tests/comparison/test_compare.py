@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from motiondb import read
+from motiondb import compare, read
 from motiondb.body.canonical import JOINTS
-from motiondb.database import compare
 from motiondb.demo import ACTIONS, perform
 from motiondb.errors import QueryError
 from motiondb.formats import write

@@ -1,4 +1,11 @@
+import itertools
+import time
+
+import numpy as np
+
+from motiondb import Motion, catalog
 from motiondb.demo import perform
+from motiondb.index import state
 from motiondb.motion import codec
 
 CLIPS = [
@@ -12,6 +19,28 @@ def whole(motion):
 
 def contents(db):
     return [whole(db.get(name)) for name in db]
+
+
+def bulky(motion):
+    """`motion` with 4,000 more points. They are no joints, so it is large and costs no work."""
+    positions = np.pad(motion.positions.astype(float), [(0, 0), (0, 4000), (0, 0)])
+    points = [*motion.points, *map("prop{}".format, range(4000))]
+    return Motion(positions, points=points, fps=motion.fps)
+
+
+def tamper(path, change):
+    """Change a store's tables behind its back."""
+    with catalog.open_store(path, create=False) as store:
+        return store.write(change)
+
+
+def outdate(path):
+    tamper(path, lambda txn: state.save(txn, state.State(version=0), {}))
+
+
+def slow_machine(monkeypatch):
+    """A minute passes whenever the clock is read, so an import commits after every clip."""
+    monkeypatch.setattr(time, "monotonic", itertools.count(time.monotonic(), 60).__next__)
 
 
 def damage(path, data):

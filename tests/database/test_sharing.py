@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from motiondb import Motion, MotionDB, layout
+from motiondb.catalog import open_store
 from motiondb.errors import BusyError, StoreError
-from motiondb.ingest.prepared import Prepared
+from motiondb.ingest.changes import commit
+from motiondb.ingest.sources import prepare
 from motiondb.store import Store
 from tests.cli.running import refusal
 from tests.database.support import CLIPS, contents
@@ -39,15 +41,15 @@ def hits(db):
 def test_threads_share_a_handle_through_writes_backups_and_compactions(lab, tmp_path):
     def write(first):
         for n in range(first, first + 4):
-            lab._change(lambda changes, n=n: changes.insert(prepared[n], replace=False))
+            commit(tables, lambda changes, n=n: changes.insert(prepared[n], replace=False))
             if n % 2:
                 lab.delete(f"{n} a", f"{n} b")
                 lab.compact()
         lab.backup(tmp_path / f"backup {first}")
         assert lab.check().ok
 
-    prepared, stop = [[*map(Prepared.of, pair(n))] for n in range(8)], threading.Event()
-    with ThreadPoolExecutor(5) as pool:
+    prepared, stop = [[prepare(each)[0] for each in pair(n)] for n in range(8)], threading.Event()
+    with ThreadPoolExecutor(5) as pool, open_store(lab.path) as tables:
         readers = [pool.submit(follow, lab, stop) for _ in range(3)]
         try:
             list(pool.map(write, [0, 4]))
@@ -100,7 +102,11 @@ def test_a_store_grows_to_hundreds_of_megabytes_beside_a_thread_and_a_process(db
 
 
 def test_a_second_writer_times_out_and_readers_go_on(lab, path):
-    with held_by_thread(lab._store.writing), MotionDB.open(path, timeout=0.05) as second:
+    with (
+        open_store(path) as first,
+        held_by_thread(first.writing),
+        MotionDB.open(path, timeout=0.05) as second,
+    ):
         with pytest.raises(BusyError, match=r"another writer .* 0\.05 s"):
             second.delete(CLIPS[0].name)
         assert len(hits(second)) == 10

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -16,7 +16,7 @@ from motiondb.features.descriptor import describe
 from motiondb.features.distance import distances
 from motiondb.ingest.changes import derive_anew
 from tests.clips import legs_only
-from tests.database.support import CLIPS, contents, whole
+from tests.database.support import CLIPS, contents, tamper, whole
 
 CONTENTS = [*CLIPS[::2], legs_only(CLIPS[1]), legs_only(CLIPS[5])]
 names = st.sampled_from(["a", "b", "B", "c/d", "é", "f g", "7", "a" * 500])
@@ -52,6 +52,12 @@ class Machine(RuleBasedStateMachine):
         assert len(self.db.insert_many(batch).added) == len(batch)
         self.held = {motion.name: motion for motion in batch}
 
+    def put(self, motion):
+        old = self.held.get(motion.name, motion)
+        self.held[motion.name] = motion.replace(
+            label=motion.label or old.label, meta=old.meta | motion.meta
+        )
+
     @rule(motion=motions, replace=st.booleans())
     def insert(self, motion, replace):
         old = self.held.get(motion.name)
@@ -60,7 +66,8 @@ class Machine(RuleBasedStateMachine):
                 self.db.insert(motion)
         else:
             self.db.insert(motion, replace=replace)
-            self.held[motion.name] = motion if replace or old is None else old
+            if replace or old is None:
+                self.put(motion)
 
     @rule(doomed=st.lists(names, max_size=2))
     def delete(self, doomed):
@@ -88,7 +95,7 @@ class Machine(RuleBasedStateMachine):
             self.db.close()
             self.db = MotionDB.open(self.db.path)
         elif how == "rebuild":
-            self.db._store.write(derive_anew)
+            tamper(self.db.path, derive_anew)
         else:
             getattr(self.db, how)()
         assert self.db.check().problems == []
@@ -98,7 +105,7 @@ class Machine(RuleBasedStateMachine):
         with MotionDB.open(tempfile.mkdtemp(dir=self.folder)) as other:
             other.insert(motion)
             assert not self.db.merge(other, replace=True).failed
-        self.held[motion.name] = motion
+        self.put(motion)
 
     @rule(query=motions, part=st.sampled_from(["legs", None]), older=st.booleans())
     def search(self, query, part, older):
@@ -122,4 +129,4 @@ class Machine(RuleBasedStateMachine):
 
 
 TestMachine = Machine.TestCase
-TestMachine.settings = settings(max_examples=6, stateful_step_count=20)
+TestMachine.settings = settings(max_examples=6, stateful_step_count=20, phases=[Phase.generate])

@@ -8,8 +8,8 @@ from motiondb.demo import ACTIONS, perform
 from motiondb.errors import ConflictError, NotFoundError, StoreError
 from motiondb.index import forest, writer
 from motiondb.index.columns import Column
-from motiondb.index.state import State
 from tests.clips import from_joints, library, names
+from tests.database.support import outdate, tamper
 
 
 def test_each_clip_is_searchable_at_once_from_the_first(db):
@@ -152,14 +152,16 @@ def test_derived_data_of_another_release_is_made_again(tmp_path):
     with MotionDB.open(tmp_path / "a.mdb") as db:
         db.insert_many(library())
         before = db.search(perform("run", take=1))
-        db._change(lambda changes: setattr(changes.index, "state", State(version=0)))
-        db._store.write(lambda txn: txn.clear(layout.DESCRIPTORS))
+    outdate(tmp_path / "a.mdb")
+    tamper(tmp_path / "a.mdb", lambda txn: txn.clear(layout.DESCRIPTORS))
     with MotionDB.open(tmp_path / "a.mdb", readonly=True) as db:
         assert len(db.get("run_p1_t1")) > 1
         with pytest.raises(StoreError, match="reindex"):
             db.search(perform("run"))
-    with MotionDB.open(tmp_path / "a.mdb") as db:
+    seen = []
+    with MotionDB.open(tmp_path / "a.mdb", progress=lambda *count: seen.append(count)) as db:
         assert db.search(perform("run", take=1)) == before
+        assert (seen[0], seen[-1]) == ((0, len(db)), (len(db), len(db)))
 
 
 @pytest.mark.parametrize(

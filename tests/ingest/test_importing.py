@@ -1,3 +1,4 @@
+import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -5,12 +6,13 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 
-from motiondb import Motion, MotionDBError
+from motiondb import Motion, MotionDBError, read
 from motiondb.demo import perform
 from motiondb.formats import write
-from motiondb.ingest import importing, sources
+from motiondb.ingest import sources
 from motiondb.motion import Event
 from tests.clips import from_joints, library
+from tests.database.support import bulky, slow_machine
 
 
 @pytest.fixture
@@ -73,7 +75,7 @@ def test_files_with_one_stem_never_overwrite_each_other(db, lab, monkeypatch):
     write(from_joints(perform("squat").body.joints), lab / "s1/walk01.trc")
     assert db.insert_many(lab / "s1").added == ["s1/walk01.bvh", "s1/walk01.trc"]
     db.delete(*db)
-    monkeypatch.setattr(importing, "_BATCH_CLIPS", 1)
+    slow_machine(monkeypatch)
     report = db.insert_many([lab / "s1/walk01.bvh", lab / "s2/walk01.bvh"], replace=True)
     assert (report.added, len(report.failed)) == (["walk01"], 1)
 
@@ -127,27 +129,26 @@ def test_an_interrupted_import_goes_on_where_it_stopped(db, lab, monkeypatch):
         if len(db) == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(importing, "_BATCH_CLIPS", 1)
+    slow_machine(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         db.insert_many(lab, progress=interrupt)
-    read, opened = sources.read, []
+    opened = []
     monkeypatch.setattr(sources, "read", lambda path, **o: opened.append(path) or read(path, **o))
     assert db.insert_many(lab).added == NAMES[2:]
     assert [path.name for path in opened] == ["meta.csv", "walk01.bvh"]
 
 
 def test_an_endless_source_is_not_read_ahead_without_bound(db, monkeypatch):
-    monkeypatch.setattr(importing, "_AHEAD_BYTES", 1 << 20)
-    monkeypatch.setattr(importing, "_BATCH_CLIPS", 50)
-    walk, leads = perform("walk"), []
+    large, leads = bulky(perform("walk")), []
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
 
     def source():
-        for n in range(3000):
+        for n in range(120_000_000 // large.positions.nbytes):
             leads.append(n - len(db))
-            yield walk.replace(name=str(n))
+            yield large.replace(name=str(n))
 
-    assert len(db.insert_many(source()).added) == 3000
-    assert max(leads) < 100 + 64 * (importing.os.cpu_count() + 1)
+    assert len(db.insert_many(source()).added) == len(leads)
+    assert max(leads) * large.positions.nbytes < 75e6
 
 
 def test_any_executor_can_do_the_reading(db, lab):
@@ -165,3 +166,50 @@ def test_replacing_a_folder_keeps_what_its_unchanged_files_were_given(db, lab):
     db.insert_many(lab, replace=True, meta={"site": "x"})
     clip = db.clip("lab/s1/walk01")
     assert (clip.label, clip.meta) == ("limp", {"age": 40, "site": "x"})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("given", [list, iter])
+def test_of_two_files_with_one_name_neither_replaces_the_stored_clip(db, lab, order, given):
+    files = [lab / "s1/walk01.bvh", lab / "s2/walk01.bvh"]
+    db.insert(files[0], label="limp")
+    report = db.insert_many(given(files[::order]), replace=True)
+    assert (report.added, len(report.skipped), len(report.failed)) == ([], 1, 1)
+    assert np.array_equal(db.get("walk01").positions, read(files[0]).positions)
+    assert db.clip("walk01").label == "limp"
+
+
+def test_replacing_the_frames_keeps_what_is_not_given_again(db, lab):
+    file = lab / "s1/walk01.bvh"
+    db.insert(file, label="limp", meta={"age": 40, "site": "x"})
+    db.insert(file, fps=99, replace=True)
+    write(perform("squat"), file)
+    db.insert_many(file, replace=True, meta={"site": "y"})
+    db.insert(read(lab / "s2/run01.bvh", name="walk01"), replace=True)
+    (clip,) = db.clips(where={"label": "limp", "age": 40, "site": "y"})
+    assert clip.frames == len(read(lab / "s2/run01.bvh"))
+
+
+def test_a_corrected_mapping_file_is_other_content(db, lab):
+    file, mapping = lab / "s1/walk01.bvh", lab / "rig.toml"
+    mapping.write_text('head = "Neck"')
+    assert db.insert_many(file, mapping=mapping).added == ["walk01"]
+    assert db.insert_many(file, mapping=mapping).skipped
+    mapping.write_text('head = "Head"')
+    assert "--replace" in db.insert_many(file, mapping=mapping).failed[0].reason
+    assert db.insert_many(file, mapping=mapping, replace=True).added == ["walk01"]
+
+
+def test_a_corrected_skeleton_file_is_other_content(db, data, tmp_path):
+    take = shutil.copyfile(data / "twins/amc/02_04.amc", tmp_path / "02_04.amc")
+    shutil.copyfile(data / "twins/amc/12.asf", tmp_path / "02.asf")
+    assert db.insert_many(take).added
+    shutil.copyfile(data / "twins/amc/02.asf", tmp_path / "02.asf")
+    assert "--replace" in db.insert_many(take).failed[0].reason
+
+
+def test_a_trials_metadata_is_not_overwritten_by_its_cycles(db):
+    strikes = [Event(2, "Foot Strike", "left"), Event(30, "Foot Strike", "left")]
+    trial = from_joints(perform("walk").body.joints, events=strikes, name="t")
+    (name,) = db.insert_many(trial, cycles=True, meta={"side": "right"}).added
+    assert db.clip(name).meta.items() >= {"side": "left", "stated_side": "right"}.items()

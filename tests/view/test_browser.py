@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from motiondb import Motion, view
+from motiondb import Motion, compare, view
 from motiondb.body.canonical import JOINTS
-from motiondb.database import compare
 from motiondb.demo import perform
 from motiondb.motion import Event
 from tests.clips import legs_only, without

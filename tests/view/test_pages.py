@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from motiondb import Motion, view
+from motiondb import Motion, compare, view
 from motiondb.body.canonical import JOINTS
-from motiondb.database import compare
 from motiondb.demo import perform
 from tests.clips import from_joints, resampled
 from tests.view.samples import data_of, evaluation, frames_of, hits_of, stretch

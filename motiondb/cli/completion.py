@@ -16,10 +16,11 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from motiondb.body.layouts import layouts
 from motiondb.body.selection import NAMES
 from motiondb.cli.shell import WORDS, Session, split
-from motiondb.cli.text import printable
 from motiondb.errors import MotionDBError
 from motiondb.formats import WRITERS
+from motiondb.integrity.erasure import history_file
 from motiondb.query.request import PLANS, RANKS
+from motiondb.wording import printable
 
 if TYPE_CHECKING:
     from motiondb import MotionDB
@@ -29,9 +30,9 @@ _MOST = 500
 _WORD = re.compile(r"""(?:[^\s'"]|'[^']*(?:'|$)|"[^"]*(?:"|$))+""")
 
 
-def history() -> History:
+def history(store: Path) -> History:
     """Lines name clips, so they are kept apart from the store, where only this user can read."""
-    file = Path(click.get_app_dir("motiondb"), "history")
+    file = history_file(store)
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.touch(mode=0o600)

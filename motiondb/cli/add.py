@@ -2,7 +2,7 @@
 
 import glob
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +11,12 @@ import click
 
 from motiondb.cli import options, stores
 from motiondb.cli.output import emit, note, progress, say, some
-from motiondb.errors import FormatError, MotionDBError, NotMotionError
+from motiondb.errors import FormatError
+from motiondb.formats import SUFFIXES
 from motiondb.wording import counted
 
 if TYPE_CHECKING:
-    from motiondb.ingest.report import Report
+    from motiondb.ingest.importing import Report
 
 _SHOWN = 8
 
@@ -28,7 +29,7 @@ _SHOWN = 8
 @options.meta_option
 @options.sheet_option
 @click.option("--name", metavar="NAME", help="The clip's name, for a single file.")
-@click.option("--replace", is_flag=True, help="Replace stored clips of the same names.")
+@click.option("--replace", is_flag=True, help="Replace the frames of clips of the same names.")
 @click.option("--cycles", is_flag=True, help="Store each gait cycle, cut at the foot strikes.")
 @options.json_option
 @options.read_options
@@ -59,7 +60,7 @@ def add(
       motiondb add lab.mdb joints/ --points smpl22 --fps 20
     """
     from motiondb.formats import read
-    from motiondb.formats.sheet import read_sheet
+    from motiondb.ingest.importing import Import, Problem
     from motiondb.motion.metadata import clean_label, clean_meta
 
     sources: list[Any] = list(_expanded(paths))
@@ -68,29 +69,20 @@ def add(
     if name is not None and (len(sources) > 1 or sources[0].is_dir() or folder_labels):
         raise click.UsageError("--name is for a single file, and takes its label from --label")
     given = {**reading, "label": clean_label(label), "meta": clean_meta(meta)}
-    if sheet:
-        read_sheet(sheet)  # a bad sheet stops the run before it creates a store
+    bulk: dict[str, Any] = {"folder_labels": folder_labels, "cycles": cycles, "sheet": sheet}
 
-    with progress("Adding") as advance:
-        new = not stores.exists(store)
-        report = _hopeless(sources, name, given, cycles) if new else None
-        if report is None:
-            if name is not None:
-                sources = [read(sources[0], name=name, **reading)]
-            with stores.open_store(store, create=True) as db:
-                report = db.insert_many(
-                    sources,
-                    replace=replace,
-                    folder_labels=folder_labels,
-                    sheet=sheet,
-                    cycles=cycles,
-                    progress=advance,
-                    **given,
-                )
+    # No store is created for nothing: removing it afterwards could take another process's clips.
+    new = not stores.exists(store)
+    report = Import(given, **bulk).report_if_hopeless(sources) if new else None
+    warnings: list[str] = []
+    if report is None:
+        if name is not None:
+            sources = [read(sources[0], name=name, warn=warnings.append, **reading)]
+        with stores.open_store(store, create=True) as db, progress("Adding") as advance:
+            report = db.insert_many(sources, replace=replace, progress=advance, **bulk, **given)
 
-    for problem in report.failed:
-        note(f"Error: {problem.reason}")
-    tell_unmatched(report)
+    report.warnings += [Problem(name or "", line) for line in warnings]
+    tell_problems(report)
     if as_json:
         emit([report], "json")
     elif report.added or report.skipped or len(report.failed) > 1:
@@ -106,8 +98,11 @@ def add(
         )
 
 
-def tell_unmatched(report: "Report") -> None:
-    """A log gets every line. A terminal gets both ends, which are the rows and the clips."""
+def tell_problems(report: "Report") -> None:
+    """A log gets every unmatched line. A terminal gets both ends: the rows and the clips."""
+    for heading, problems in ("Error", report.failed), ("Warning", report.warnings):
+        for problem in problems:
+            note(f"{heading}: {problem.reason}")
     lines = [f"Unmatched: {line}" for line in report.unmatched]
     if sys.stderr.isatty() and len(lines) > 3 * _SHOWN:
         lines[_SHOWN:-_SHOWN] = [f"... {len(lines) - 2 * _SHOWN:,} more; `2> log.txt` keeps all"]
@@ -122,39 +117,15 @@ def _expanded(paths: Iterable[Path]) -> Iterator[Path]:
         yield from map(Path, matches or [str(path)])
 
 
-def _hopeless(
-    sources: list[Path], name: str | None, given: dict[str, Any], cycles: bool
-) -> "Report | None":
-    """The report of a run in which nothing could go in, or None at the first file that can.
-
-    This decides whether to create a store. Removing an empty one afterwards instead could take
-    the clips of another process that is adding to it.
-    """
-    from motiondb.ingest.report import Problem, Report
-    from motiondb.ingest.sources import File, walk
-
-    report = Report()
-    for source in sources:
-        for path, found in walk(source) if source.is_dir() else [(source, name or source.stem)]:
-            if isinstance(found, OSError):
-                raise found
-            try:
-                File(path, found or path.stem, given).prepare(cycles=cycles)
-            except MotionDBError as error:
-                if path != source and (found is None or isinstance(error, NotMotionError)):
-                    report.ignored.append(str(path))
-                else:
-                    report.failed.append(Problem(str(path), str(error)))
-            else:
-                return None
-    return report
-
-
 def _summarise(report: "Report", created: str | None, sheet: Path | None) -> None:
-    from motiondb.formats import SUFFIXES
-
     added = report.added[0] if len(report.added) == 1 else counted(len(report.added), "clip")
     say(f"Added {added} to {created}." if created else f"Added {added}.")
+    lacking = defaultdict(list)
+    for name, parts in report.lacking.items():
+        lacking[", ".join(parts)].append(name)
+    for listed, names in lacking.items():
+        verb = "lacks" if len(names) == 1 else "lack"
+        say(f"{counted(len(names), 'clip')} {verb} {listed}: {some(names, 3)}.")
     if len(report.skipped) == 1:
         say(f"Skipped 1, which is stored already as {report.skipped[0].name}.")
     elif report.skipped:
@@ -168,8 +139,8 @@ def _summarise(report: "Report", created: str | None, sheet: Path | None) -> Non
         # Those that look like recordings are named, as they are the ones that a user may miss.
         named = [path.name for path in ignored if path.suffix.lower() in SUFFIXES]
         kinds = Counter(p.suffix.lower() for p in ignored if p.suffix.lower() not in SUFFIXES)
-        tally = [f"{count:,} {kind or 'with no suffix'}" for kind, count in kinds.most_common()]
+        counts = [f"{count:,} {kind or 'with no suffix'}" for kind, count in kinds.most_common()]
         files = counted(len(ignored), "file")
-        say(f"Passed over {files} with no motion to read: {some([*tally, *named], 8)}.")
+        say(f"Passed over {files} with no motion to read: {some([*counts, *named], 8)}.")
     if report.failed:
         say(f"{len(report.failed):,} failed.")

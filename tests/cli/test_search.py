@@ -5,12 +5,12 @@ import io
 import numpy as np
 import pytest
 
-from motiondb import MotionDB, layout
+from motiondb import MotionDB
 from motiondb.demo import perform
 from motiondb.formats import write
-from motiondb.index import state
 from tests.cli.running import records, refusal, run, stock
 from tests.clips import legs_only, library
+from tests.database.support import outdate
 from tools import datasets
 
 
@@ -96,9 +96,7 @@ def test_explain_gives_the_stages_and_the_hits(store, kick):
 def test_a_query_renews_another_releases_index_once(tmp_path, kick):
 
     store = stock(tmp_path / "old.mdb", [perform("walk")])
-    with MotionDB.open(store) as db:
-        old = state.State(version=layout.DERIVED_VERSION - 1)
-        db._store.write(lambda txn: state.save(txn, old, {}))
+    outdate(store)
     first, second = run("search", store, kick), run("search", store, kick)
     assert "renewing" in first.stderr
     assert "renewing" not in second.stderr

@@ -56,8 +56,7 @@ def test_dask_workers_in_another_folder_and_one_that_dies(db, tmp_path, monkeypa
     assert db.check().ok
 
 
-def test_a_broken_pool_ends_the_import_in_one_line(db, monkeypatch):
-    monkeypatch.setattr("motiondb.ingest.importing._TASK_ITEMS", 1)
+def test_a_broken_pool_ends_the_import_in_one_line(db):
     with ProcessPoolExecutor(1, PROCESSES) as pool:
 
         def sources():

@@ -1,29 +1,35 @@
-"""Which commands there are."""
+"""The command group: which commands there are, and how a failure becomes a line and a status."""
 
 import atexit
 import difflib
 import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 import click
 
-from motiondb.cli.ending import one_line_errors
 from motiondb.cli.output import note
+from motiondb.errors import MotionDBError
 
 # Under each heading: the command, its module, and its line in the help.
 SECTIONS = {
     "Start": [
         ("demo", "demo", "Try it out on a small synthetic library."),
-        ("inspect", "inspecting", "Show how a file is read, and draft a mapping for it."),
-        ("add", "adding", "Store files or folders, creating the store if need be."),
+        ("inspect", "inspect", "Show how a file is read, and draft a mapping for it."),
+        ("add", "add", "Store files or folders, creating the store if need be."),
         ("shell", "shell", "Keep a store open and run commands on it."),
     ],
     "Ask": [
-        ("search", "searching", "Find the clips that move most like a query."),
-        ("find", "find", "Find a query's movement inside longer takes."),
-        ("explain", "searching", "Show what each stage of a search kept and cost."),
+        ("search", "search", "Find the clips that move most like a query."),
+        ("find", "search", "Find a query's movement inside longer takes."),
+        ("explain", "search", "Show what each stage of a search kept and cost."),
         ("compare", "viewing", "Show where two motions differ."),
         ("show", "viewing", "Play a motion on a web page."),
         ("duplicates", "duplicates", "Find clips that are copies of one another."),
@@ -40,7 +46,7 @@ SECTIONS = {
     "Change": [
         ("update", "editing", "Change labels, metadata or a name."),
         ("delete", "editing", "Remove clips."),
-        ("export", "exporting", "Write a stored motion to a file."),
+        ("export", "export", "Write a stored motion to a file."),
         ("reindex", "editing", "Estimate the tolerances again and rebuild the index."),
     ],
     "Keep": [
@@ -51,6 +57,10 @@ SECTIONS = {
     ],
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module, _ in section}
+_INTERRUPTED, PIPE_CLOSED = 130, 141  # as a Unix shell reports those two signals
+
+_pressed = threading.Event()
+"""Whether Ctrl-C was pressed during the current command."""
 
 
 class Commands(click.Group):
@@ -117,3 +127,71 @@ def main() -> None:
     from motiondb.numeric import jit
 
     jit.compile_hooks[:] = [_say_compiling]
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """Turn whatever the user or the system did wrong into a line on stderr, and click's Exit."""
+    _watch_ctrl_c()
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        if (ending := _ending(error)) is None:
+            raise
+        note(ending[0])
+        raise click.exceptions.Exit(ending[1]) from None
+    finally:
+        _pressed.clear()
+
+
+def _ending(error: BaseException) -> tuple[str, int] | None:
+    """The line and the status; None for click's own Exit, and for a bug."""
+    match error:
+        case click.exceptions.Exit():
+            return None
+        # An interrupted import or compilation fails with some other error.
+        case _ if _pressed.is_set() or isinstance(error, KeyboardInterrupt | click.Abort):
+            return "Interrupted.", _INTERRUPTED
+        case click.UsageError():
+            command = f"{error.ctx.command_path if error.ctx else ''} --help".strip()
+            cause = " ".join(error.format_message().split())
+            return f"Error: {cause}{'' if cause[-1] in '.?)' else '.'} See `{command}`.", 2
+        case MotionDBError() | click.ClickException():
+            return f"Error: {error}", 1
+        case BrokenPipeError():
+            _drop_output()
+            return "Stopped: the output was closed.", PIPE_CLOSED
+        case OSError():
+            _drop_output()
+            place = error.filename or "the output"
+            return f"Error: {place}: {error.strerror or error}; check the path and disk", 1
+        case MemoryError():
+            return "Error: out of memory; close other programs, or ask for less at once", 1
+    return None
+
+
+def _watch_ctrl_c() -> None:
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        return
+    report = sys.unraisablehook
+
+    def interrupt(*_: object) -> None:
+        _pressed.set()
+        raise KeyboardInterrupt
+
+    def unraisable(failure: Any) -> None:
+        """Python prints a traceback for a Ctrl-C that lands in a callback, or in its own exit."""
+        if failure.exc_type is not KeyboardInterrupt:
+            report(failure)
+
+    signal.signal(signal.SIGINT, interrupt)
+    sys.unraisablehook = unraisable
+
+
+def _drop_output() -> None:
+    """If stdout takes no more, keep Python from failing on it again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 
 from motiondb import Motion, MotionDB, catalog, layout
-from motiondb.errors import DamagedError, MotionError, StoreError
+from motiondb.errors import DamagedError, StoreError
 from motiondb.index import fields, forest
 from motiondb.index.entry import BUCKETS, POINTS, SKETCHES, Entry
-from motiondb.index.state import State
 from motiondb.index.tree import AXIS
-from motiondb.ingest import describing
 from motiondb.integrity import checking
+from motiondb.motion import codec
 from motiondb.store import pack, row_key, unpack
 from tests.cli.running import records, run
-from tests.database.support import CLIPS, contents, damage, damage_motion, whole
+from tests.database.support import CLIPS, contents, damage, damage_motion, outdate, tamper, whole
 
 
 def copy_over(table, suffix=b""):
@@ -65,7 +64,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("said", FAULTS)
 def test_each_disagreement_is_found_and_mended(lab, said):
-    lab._store.write(FAULTS[said])
+    tamper(lab.path, FAULTS[said])
     found = lab.check()
     assert not found
     assert said in "\n".join(found.problems)
@@ -86,16 +85,16 @@ def test_a_sound_store_keeps_its_model_and_its_bytes(lab, path):
 def test_another_machines_rounding_is_no_fault(lab, monkeypatch):
     chance, differing = np.random.default_rng(0), []
 
-    def rounded(txn, row, clip):
-        motion = catalog.motion(txn, row)
+    def rounded(data, decode=codec.decode):
+        motion = decode(data)
         noise = 1 + 3e-7 * chance.normal(size=motion.positions.shape)
-        body = Motion(
+        other = Motion(
             motion.positions * noise, points=motion.points, fps=15, skeleton=motion.skeleton
-        ).body
-        differing.append((Entry.of(body).points != Entry.of(motion.body).points).any())
-        return clip.parts, Entry.of(body)
+        )
+        differing.append((Entry.of(other.body).points != Entry.of(motion.body).points).any())
+        return other
 
-    monkeypatch.setattr(checking.agreement, "describe", rounded)
+    monkeypatch.setattr(codec, "decode", rounded)
     assert lab.check().problems == []
     assert any(differing)
 
@@ -112,9 +111,7 @@ def test_a_damaged_motion_is_named_and_a_backup_brings_it_back(path, pattern):
 
 
 def test_a_motion_outlives_its_record(path):
-    with MotionDB.open(path) as db, db._store.read() as txn:
-        digest = catalog.record(txn, 4).digest
-    damage(path, digest)
+    damage(path, catalog.digest(codec.encode(CLIPS[4])))
     with MotionDB.open(path) as db:
         repaired = db.check(repair=True)
         assert (repaired.ok, repaired.recovered, repaired.damaged) == (True, [CLIPS[4].name], [])
@@ -122,7 +119,7 @@ def test_a_motion_outlives_its_record(path):
 
 
 def test_a_motion_under_anothers_record_does_not_take_its_name(lab):
-    lab._store.write(copy_over(layout.MOTIONS))
+    tamper(lab.path, copy_over(layout.MOTIONS))
     repaired = lab.check(repair=True)
     assert repaired.damaged == [CLIPS[0].name]
     assert whole(lab.get(*repaired.recovered))[1:] == (None, {}, whole(CLIPS[9])[3])
@@ -134,7 +131,7 @@ def test_two_clips_of_one_name_are_both_kept(lab):
         record[0]["name"] = CLIPS[0].name
         txn.put(layout.RECORDS, row_key(1), pack(record))
 
-    lab._store.write(rename)
+    tamper(lab.path, rename)
     assert lab.check(repair=True).recovered == ["walk_p1_t1 (recovered 1)"]
     assert len(list(lab)) == 12
 
@@ -157,7 +154,7 @@ def test_a_store_too_damaged_to_open_can_be_checked_and_repaired(path):
 def test_a_repair_that_is_stopped_half_way_asks_for_another(path, monkeypatch):
     damage_motion(path, CLIPS[5])
     with MotionDB.open(path) as db, monkeypatch.context() as patched:
-        patched.setattr(checking, "derive_anew", lambda _: 1 / 0)
+        patched.setattr(checking, "derive_anew", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             db.check(repair=True)
     with pytest.raises(DamagedError, match="check --repair"):
@@ -174,30 +171,32 @@ def test_check_creates_no_store_and_repair_needs_to_write(path, tmp_path):
 
 
 @pytest.mark.parametrize("count", [1, 12])
-def test_clips_in_which_a_new_release_finds_no_body_stay(path, monkeypatch, count):
+def test_clips_in_which_a_new_release_finds_no_body_stay(path, db, tmp_path, count):
     names = sorted(clip.name for clip in CLIPS[:count])
-    bodies = [clip.body.joints.tobytes() for clip in CLIPS[:count]]
+    positions = np.random.default_rng(0).normal(size=(len(CLIPS[0]), 3, 3))
+    encoded = codec.encode(Motion(positions, points=["p", "q", "r"], fps=15))
 
-    def strict(body, of=Entry.of):
-        if body.joints.tobytes() in bodies:
-            raise MotionError("no body")
-        return of(body)
+    def as_an_older_release(txn):
+        for row in range(count):
+            old = catalog.record(txn, row)
+            catalog.rewrite(txn, row, old, catalog.Record(old.clip, catalog.digest(encoded)))
+            catalog.add_motion(txn, row, encoded)
 
-    with MotionDB.open(path) as db:
-        db._change(lambda changes: setattr(changes.index, "state", State(version=0)))
-    with monkeypatch.context() as patched:
-        patched.setattr(describing.Entry, "of", strict)
-        with MotionDB.open(path) as db:
-            assert contents(db) == sorted(map(whole, CLIPS))
-            assert (db.check().problems, db.check().bodiless) == ([], names)
-            assert len(db.search(CLIPS[0], k=20)) == db.info().clips - count
-            assert not {hit.name for hit in db.find(CLIPS[0], k=20)} & set(names)
-            db.compact()
-            db.delete(names[0])
-            assert db.check().ok
-    with MotionDB.open(path) as db:
-        assert db.check(repair=True).bodiless == []
-        assert len(db.search(CLIPS[0], k=20)) == 11
+    tamper(path, as_an_older_release)
+    outdate(path)
+    with MotionDB.open(path) as old:
+        assert (old.check().problems, old.check().bodiless) == ([], names)
+        assert [clip.name for clip in old.clips() if not clip.parts] == names
+        assert np.array_equal(old.get(names[0]).positions, positions)
+        assert len(old.search(CLIPS[0], k=20)) == 12 - count
+        assert not {hit.name for hit in old.find(CLIPS[0], k=20)} & set(names)
+        for suffix in "c3d", "trc", "csv", "npy":
+            run("export", path, names[0], tmp_path / f"out.{suffix}")
+        assert np.allclose(np.load(tmp_path / "out.npy"), positions)
+        assert (len(db.merge(old).added), db.check().problems) == (12, [])
+        old.compact()
+        old.delete(names[0])
+        assert old.check().ok
 
 
 def test_an_error_in_progress_is_no_fault_of_the_store(lab):

@@ -9,7 +9,7 @@ import pytest
 
 from motiondb import MotionDB
 from motiondb.cli import main
-from motiondb.cli.group import MODULES
+from motiondb.cli.app import MODULES
 from motiondb.cli.shell import split
 from tests.cli.running import COMMAND, imported_by, refusal, run
 
@@ -89,7 +89,7 @@ def test_a_closed_pipe_takes_one_line(stocked):
 def test_compiling_is_announced_but_loading_from_the_cache_is_not(tmp_path):
     script = tmp_path / "compiles.py"
     script.write_text(
-        "from motiondb import jit\n"
+        "from motiondb.numeric import jit\n"
         "jit.compile_hooks.append(lambda: print('compiling'))\n"
         "@jit.kernel\n"
         "def double(x):\n"

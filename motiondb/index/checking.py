@@ -1,56 +1,41 @@
-"""Whether what is derived agrees with the clips. Each function yields a line for each fault."""
+"""Whether the index agrees with the clips. `check` knows the index only through this module."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from motiondb import layout
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import have, select
-from motiondb.catalog import Record
+from motiondb.catalog import Clip
 from motiondb.features import sketch
 from motiondb.features.distance import distances
 from motiondb.features.points import SCALE
 from motiondb.features.track import Track
 from motiondb.index import buckets, fields, forest, state, tracks
 from motiondb.index.descriptors import gather
-from motiondb.index.entry import BUCKETS, COLUMNS, POINTS, PRESENT, SKETCHES
+from motiondb.index.entry import BUCKETS, COLUMNS, POINTS, PRESENT, SKETCHES, Entry
 from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
 from motiondb.index.writer import load_projection
-from motiondb.ingest.describing import describe
-from motiondb.store import Reader, pack, row_key
+from motiondb.store import Reader, pack
 
-Records = Mapping[int, Record]
+Clips = Mapping[int, Clip]
 """By row, in order."""
 
-# Another machine may round differently. These allow for that, and for no other motion.
+# Another machine may round differently. These tolerances allow for that and no more.
 _DISTANCE, _POINT, _CODES = 0.02, SCALE // 500, 2
 
 
-def of_lookups(txn: Reader, records: Records) -> Iterator[str]:
-    names = {record.clip.name.encode(): row_key(row) for row, record in records.items()}
-    for name in sorted({name for name, _ in names.items() ^ set(txn.items(layout.NAMES))}):
-        yield f"the list of names is wrong about {name.decode(errors='replace')!r}"
-
-    claimed = {(source, row_key(row)) for row, each in records.items() for source in each.sources}
-    if not claimed.issuperset(txn.items(layout.SOURCES)):
-        yield "the list of imported files leads to a clip that came from another"
-
-    rows = sorted([*records, *map(int.from_bytes, txn.keys(layout.VACANT))])
-    if rows != list(range(len(rows))):
-        yield "a row is both used and vacant, or neither"
-
-
-def of_fields(txn: Reader, records: Records) -> Iterator[str]:
+def _of_fields(txn: Reader, clips: Clips) -> Iterator[str]:
     expected: dict[str, dict[int, bytes]] = defaultdict(dict)
-    for row, record in records.items():
-        for key, value in record.clip.fields.items():
+    for row, clip in clips.items():
+        for key, value in clip.fields.items():
             expected[key][row] = _spelling(value)
     for key in sorted({*expected, *fields.keys(txn)}):
         stored = {row: _spelling(value) for row, value in fields.items(txn, key)}
         for row in sorted({row for row, _ in stored.items() ^ expected[key].items()}):
-            yield f"filters have the wrong {key!r} for {_called(records, row)}"
+            yield f"filters have the wrong {key!r} for {_called(clips, row)}"
 
 
 def _spelling(value: object) -> bytes:
@@ -58,21 +43,21 @@ def _spelling(value: object) -> bytes:
     return pack(float(value) if type(value) is int else value)
 
 
-def of_rows(txn: Reader, records: Records) -> Iterator[str]:
+def _of_rows(txn: Reader, clips: Clips) -> Iterator[str]:
     """Nothing may be left in a row that holds no clip."""
-    rows = max(records, default=-1) + 1
+    rows = max(clips, default=-1) + 1
     if state.load(txn).rows < rows:
         yield "the index has fewer rows than there are clips"
     strays = {int.from_bytes(key) for key in txn.keys(layout.DESCRIPTORS)}
     for column in COLUMNS:
         strays.update(np.flatnonzero(column.load(txn, rows).any(axis=1)).tolist())
-    for row in sorted(strays - records.keys()):
+    for row in sorted(strays - clips.keys()):
         yield f"row {row} has features, but no clip"
 
 
-def of_features(txn: Reader, records: Records, batch: list[int]) -> Iterator[str]:
-    """These rows' features are worked out again, and their sketches from the stored descriptors."""
-    projection, rows = load_projection(txn), np.array(batch)
+def of_entries(txn: Reader, clips: Clips, entries: Sequence[Entry]) -> Iterator[str]:
+    """Compare what is stored for some clips with `entries`, their features worked out again."""
+    projection, rows = load_projection(txn), np.array(list(clips))
     descriptors = gather(txn, rows)
     present = PRESENT.take(txn, rows)[:, 0]
     points = np.stack([column.take(txn, rows) for column in POINTS], axis=1)
@@ -83,17 +68,15 @@ def of_features(txn: Reader, records: Records, batch: list[int]) -> Iterator[str
         stored = [column.take(txn, rows) for column in SKETCHES.values()]
         for view, own in zip(SKETCHES, stored, strict=True):
             sketched &= (
-                _gap(own, sketch.sketch(projection, descriptors, view)).max(axis=1) <= _CODES
+                _difference(own, sketch.sketch(projection, descriptors, view)).max(axis=1) <= _CODES
             )
         due = buckets.assign(buckets.load_centres(txn), stored)
         placed = (BUCKETS.take(txn, rows) == due).all(axis=1)
-    for i, row in enumerate(batch):
-        clip = records[row].clip
-        parts, entry = describe(txn, row, clip)
+    for i, ((row, clip), entry) in enumerate(zip(clips.items(), entries, strict=True)):
         agreeing = {
-            "parts": parts == clip.parts and entry.parts == present[i],
-            "descriptor": _same_descriptor(entry.descriptor, descriptors[i], parts),
-            "feature points": _gap(entry.points, points[i]).max() <= _POINT,
+            "parts": entry.parts == present[i],
+            "descriptor": _same_descriptor(entry.descriptor, descriptors[i], clip.parts),
+            "feature points": _difference(entry.points, points[i]).max() <= _POINT,
             "sketches": sketched[i] or not present[i],
             "buckets": placed[i] or not present[i],
             "track": _same_track(txn, row, entry.track, extents[i]),
@@ -102,7 +85,7 @@ def of_features(txn: Reader, records: Records, batch: list[int]) -> Iterator[str
             yield f"the index has the wrong {', '.join(wrong)} for {clip.name!r}"
 
 
-def _gap(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+def _difference(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     return np.abs(these.astype(np.int32) - those)
 
 
@@ -117,10 +100,10 @@ def _same_track(txn: Reader, row: int, track: Track, extent: np.ndarray) -> bool
     if shape != (extent["samples"], extent["start"], extent["frames"]):
         return False
     stored = tracks.read(txn, *np.array([[row], [0], [len(track.samples)]]))
-    return _gap(track.samples, stored).max() <= _CODES
+    return _difference(track.samples, stored).max() <= _CODES
 
 
-def of_trees(txn: Reader, records: Records) -> Iterator[str]:
+def _of_trees(txn: Reader, clips: Clips) -> Iterator[str]:
     """Each clip must be a member of exactly the groups that its feature point reaches."""
     present = PRESENT.load(txn, 0)[:, 0]
     listed = txn.count(layout.MEMBERS)
@@ -140,7 +123,7 @@ def of_trees(txn: Reader, records: Records) -> Iterator[str]:
                 listed -= 1
         misplaced = np.setxor1d(due, np.concatenate(held))
         for row in np.unique(misplaced % 2**32).tolist():
-            yield f"{called} has {_called(records, row)} in the wrong groups"
+            yield f"{called} has {_called(clips, row)} in the wrong groups"
         if tree.count != len(rows) or not np.array_equal(sizes, tree.cells[:, SIZE]):
             yield f"{called} miscounts its clips or its groups' members"
         if len(tree.leaves) > 1 and tree.copies > forest.MOST_COPIES * tree.count:
@@ -162,5 +145,14 @@ def _is_tree(tree: Tree, width: int) -> bool:
     )
 
 
-def _called(records: Records, row: int) -> str:
-    return repr(records[row].clip.name) if row in records else f"the vacant row {row}"
+def _called(clips: Clips, row: int) -> str:
+    return repr(clips[row].name) if row in clips else f"the vacant row {row}"
+
+
+CHECKS: dict[str, Callable[[Reader, Clips], Iterator[str]]] = {
+    "the filters' values": _of_fields,
+    "the index's rows": _of_rows,
+    "the trees": _of_trees,
+    "the tracks": lambda txn, _: tracks.disagreements(txn),
+}
+"""The checks that need no motions, by what they read. Each yields a line for each problem."""

@@ -8,6 +8,7 @@ from motiondb.demo import perform
 from motiondb.formats import write
 from motiondb.motion import Event
 from tests.cli.running import listed, records, refusal, run, stock
+from tests.clips import legs_only
 
 
 @pytest.fixture
@@ -79,7 +80,7 @@ def test_cycles_keep_their_side(store, tmp_path):
 def test_no_store_is_left_when_nothing_can_go_in(store, takes, tmp_path):
     (tmp_path / "papers").mkdir()
     (tmp_path / "papers" / "gait.pdf").write_text("%PDF")
-    assert "no motion in" in refusal("add", store, tmp_path / "papers")
+    assert "no file in this folder" in refusal("add", store, tmp_path / "papers")
     assert "no such file" in refusal("add", store, tmp_path / "absent")
     assert "no such file" in refusal("add", store, takes, "--sheet", tmp_path / "absent.csv")
     assert "reserved" in refusal("add", store, takes, "--meta", "duration=3")
@@ -137,3 +138,11 @@ def test_a_bad_file_gets_one_line_and_changes_nothing(store, tmp_path, verb, nam
 def test_a_mistyped_store_is_not_created(store, words):
     assert "no such store" in refusal(words[0], store, *words[1:])
     assert not store.exists()
+
+
+def test_add_says_how_many_clips_lack_which_parts(tmp_path):
+    for action in "walk", "run":
+        write(legs_only(perform(action)), tmp_path / f"{action}.trc")
+    write(perform("squat"), tmp_path / "squat.bvh")
+    said = run("add", tmp_path / "lab.mdb", *sorted(tmp_path.iterdir())).stdout
+    assert "2 clips lack torso, left_arm, right_arm: run, walk." in said

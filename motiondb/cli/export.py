@@ -10,6 +10,7 @@ from motiondb.cli import options
 from motiondb.cli.output import note, say
 from motiondb.cli.stores import open_store
 from motiondb.errors import FormatError
+from motiondb.formats import SUFFIXES
 from motiondb.wording import counted
 
 
@@ -61,8 +62,6 @@ def export(
 
 def _stem(name: str) -> str:
     """The last part of a clip's name, fit for a file on any system."""
-    from motiondb.formats import SUFFIXES
-
     last = re.sub(r'[\\:*?"<>|]', "_", name.rstrip("/").rpartition("/")[2])
     stem, suffix = os.path.splitext(last)  # noqa: PTH122
     return (stem if suffix.lower() in SUFFIXES else last).strip(". ") or "clip"

@@ -1,5 +1,6 @@
 """`inspect`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from motiondb.cli import options
 from motiondb.cli.listing import span
 from motiondb.cli.output import emit, emit_facts, note, plain, say, some
 from motiondb.errors import FormatError, MotionDBError
+from motiondb.formats.files import atomic_write
 
 if TYPE_CHECKING:
     from motiondb.body.rig import Rig
@@ -51,6 +53,7 @@ def inspect(file: Path, draft: Path | None, as_json: bool, reading: dict[str, An
         "people": [name for name in recording.people if name],
         "points": recording.points,
         "events": recording.events,
+        "warnings": recording.warnings,
     }
     try:
         motion = to_motion(recording, file, **reading)
@@ -59,10 +62,14 @@ def inspect(file: Path, draft: Path | None, as_json: bool, reading: dict[str, An
         raise
     rig = motion.rig
     facts |= {"fps": motion.fps, "points": motion.points, "events": motion.events}
-    _show(facts, rig, as_json=as_json)
     if draft:
-        _write_draft(rig, draft)
-    elif rig.problem:
+        if os.path.lexists(draft):
+            raise FormatError(f"{draft}: it exists; choose another name for the draft")
+        with atomic_write(draft) as mapping:
+            mapping.write(rig.draft().encode())
+        note(f"Wrote {draft}; correct it, then give it with --mapping.")
+    _show(facts, rig, as_json=as_json)
+    if rig.problem and not draft:
         note("--draft FILE writes a mapping file to fill in.")
 
 
@@ -78,6 +85,7 @@ def _show(facts: dict[str, Any], rig: "Rig | None", *, as_json: bool) -> None:
         "rate": f"{fps:g} Hz, so {frames / fps:.2f} s" if fps else "not stated",
         "people": facts["people"],
         "points": len(facts["points"]),
+        "warnings": "; ".join(facts["warnings"]),
     }
     if rig:
         gaps = sorted(rig.gaps.items(), key=lambda gap: -gap[1])
@@ -107,15 +115,3 @@ def _show(facts: dict[str, Any], rig: "Rig | None", *, as_json: bool) -> None:
         emit(rows, "table", ["frame", "label", "side"])
         if len(events) > _MOST_EVENTS:
             note(f"--json shows all {len(events):,} events.")
-
-
-def _write_draft(rig: "Rig", path: Path) -> None:
-    from motiondb.formats.files import naming
-
-    with naming(path):
-        try:
-            with path.open("x", encoding="utf-8") as draft:
-                draft.write(rig.draft())
-        except FileExistsError:
-            raise FormatError("it exists; choose another name for the draft") from None
-    note(f"Wrote {path}; correct it, then give it with --mapping.")

@@ -6,9 +6,8 @@ from itertools import count
 from typing import Any
 
 from motiondb import layout
-from motiondb.catalog import Clip, Record
+from motiondb.catalog import Clip, Record, digest
 from motiondb.index import fields
-from motiondb.ingest.prepared import digest
 from motiondb.motion import codec
 from motiondb.store import Reader, Store, Writer, row_key
 
@@ -112,18 +111,9 @@ def mend(txn: Writer) -> tuple[list[str], list[str]]:
 
 
 def _record_of(encoded: Any, name: str | None, values: dict[str, Any]) -> Record:
-    motion, content = codec.decode(encoded), digest(encoded)
-    clip = Clip(
-        name=name or f"recovered-{content.hex()[:12]}",
-        label=values.get("label"),
-        meta={key: value for key, value in values.items() if key not in _NOT_META},
-        frames=len(motion),
-        fps=motion.fps,
-        first_frame=motion.first_frame,
-        duration=motion.duration,
-        parts=[],
-    )
-    return Record(clip, content)
+    meta = {key: value for key, value in values.items() if key not in _NOT_META}
+    motion, content = codec.decode(encoded, label=values.get("label"), meta=meta), digest(encoded)
+    return Record(Clip.of(motion, name or f"recovered-{content.hex()[:12]}", []), content)
 
 
 def _parsed(data: bytes) -> Record | None:

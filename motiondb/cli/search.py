@@ -1,0 +1,188 @@
+"""`search`, `explain` and `find`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from motiondb.cli import options
+from motiondb.cli.output import emit, note, note_lacking, say, write_page
+from motiondb.cli.stores import open_store
+from motiondb.wording import counted
+
+if TYPE_CHECKING:
+    from motiondb import Motion, MotionDB
+    from motiondb.catalog import Clip
+    from motiondb.query.results import Hit, Hits
+
+
+_request_options = options.together(
+    options.part_option, options.k_option, options.where_option, options.mirror_option
+)
+_search_options = options.together(
+    _request_options,
+    click.option(
+        "--plan",
+        default="auto",
+        metavar="PLAN",
+        help="auto (the default); tree, for the trees' survivors only; or exact, for every clip.",
+    ),
+    click.option(
+        "--rank",
+        default="dtw",
+        metavar="RANK",
+        help="dtw (the default), or kwas for the weighted angular similarity.",
+    ),
+)
+
+
+@click.command()
+@options.store_argument
+@_search_options
+@options.html_option
+@options.output_options
+@options.query_options
+def search(store: Path, query: options.Query, html: Path | None, form: str, **request: Any) -> None:
+    """Find the clips that move most like FILE, or like a stored clip.
+
+    The best comes first. A copy of the query has a score of 1 and a distance of 0.
+
+    \b
+    Examples:
+      motiondb search lab.mdb squat.bvh --part left_leg
+      motiondb search lab.mdb take.c3d --frames 120:300 --html hits.html
+      motiondb search lab.mdb --name trials/walk01 --where 'subject!=s1' --csv
+    """
+    with open_store(store) as db:
+        hits = db.search(_moving(query, db), **request)
+        _write_page(html, hits, db)
+    _emit_hits(hits, form)
+
+
+@click.command()
+@options.store_argument
+@_search_options
+@options.output_options
+@options.query_options
+def explain(store: Path, query: options.Query, form: str, **request: Any) -> None:
+    """Run a search, and show how many clips each stage kept and how long it took.
+
+    The times are those of a later run, when the code and the index are loaded.
+
+    \b
+    Example:
+      motiondb explain lab.mdb squat.bvh --part left_leg --plan tree
+    """
+    with open_store(store) as db:
+        motion = _moving(query, db)
+        for _ in range(2):  # The second loads what a handle in steady use holds.
+            db.search(motion, **request)
+        found = db.explain(motion, **request)
+    if form == "json":
+        emit([found], form)
+    elif form == "csv":
+        emit(found.stages, form)
+    else:
+        say(f"Plan {found.plan}, rank {found.rank}, over {counted(found.clips, 'clip')}")
+        say(f"Parts: {', '.join(found.parts)}")
+        say()
+        stages = [{"stage": each.name, "kept": each.kept, "ms": each.ms} for each in found.stages]
+        total = {"stage": "total", "ms": sum(each.ms for each in found.stages)}
+        emit([*stages, total], form, ["stage", "kept:,", "ms:.2f"])
+        say()
+        _emit_hits(found.hits, form)
+
+
+@click.command()
+@options.store_argument
+@_request_options
+@options.html_option
+@options.output_options
+@options.query_options
+def find(store: Path, query: options.Query, html: Path | None, form: str, **request: Any) -> None:
+    """Find the movement of FILE, or of a stored clip, inside longer takes.
+
+    The ranges never overlap, and run at half to twice the query's speed. One frame finds a pose.
+    Each range is given as frames for --frames, in seconds, and by the first and last frame's
+    numbers in the source file.
+
+    \b
+    Examples:
+      motiondb find lab.mdb squat.bvh -k 5 --html squats.html
+      motiondb find lab.mdb --name session01 --frames 1200:1380 --part left_leg --mirror
+      motiondb find lab.mdb --name session01 --frames 640:641 --where 'subject!=s1' --csv
+    """
+    with open_store(store) as db:
+        hits = db.find(query.load(db), **request)
+        found = [_Found.of(hit, db.clip(hit.name)) for hit in hits]
+        _write_page(html, hits, db)
+    rows = [each.for_table() for each in found] if form == "table" else found
+    scores = "score:.3f", "distance:.3f", "mirrored", "label", "meta"
+    emit(rows, form, ("name", "frames", "seconds", "source", *scores), kind=_Found)
+    _note_shortfall(hits)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Found:
+    """A hit, with its range in seconds and in the source file's numbering, the last included."""
+
+    name: str
+    start: int
+    stop: int
+    start_seconds: float
+    stop_seconds: float
+    source_first: int
+    source_last: int
+    score: float
+    distance: float
+    mirrored: bool
+    label: str | None
+    meta: dict[str, Any]
+
+    @classmethod
+    def of(cls, hit: "Hit", clip: "Clip") -> "_Found":
+        return cls(
+            **vars(hit),
+            start_seconds=hit.start / clip.fps,
+            stop_seconds=hit.stop / clip.fps,
+            source_first=clip.first_frame + hit.start,
+            source_last=clip.first_frame + hit.stop - 1,
+        )
+
+    def for_table(self) -> dict[str, Any]:
+        return vars(self) | {
+            "frames": f"{self.start}:{self.stop}",
+            "seconds": f"{self.start_seconds:.2f}-{self.stop_seconds:.2f}",
+            "source": f"{self.source_first}-{self.source_last}",
+            "mirrored": self.mirrored or None,
+        }
+
+
+def _write_page(path: Path | None, hits: "Hits", db: "MotionDB") -> None:
+    if path:
+        from motiondb import view
+
+        write_page(path, view.hits_page(hits, db.get))
+
+
+def _emit_hits(hits: "Hits", form: str) -> None:
+    from motiondb.query.results import Hit
+
+    mirrored = ["mirrored"] if any(hit.mirrored for hit in hits) else []
+    emit(hits, form, ["name", "score:.3f", "distance:.3f", *mirrored, "label", "meta"], kind=Hit)
+    _note_shortfall(hits)
+
+
+def _note_shortfall(hits: "Hits") -> None:
+    note_lacking(hits.lacking)
+    if not hits and not hits.lacking:
+        note("No clip matches.")
+
+
+def _moving(query: options.Query, db: "MotionDB") -> "Motion":
+    from motiondb.query.request import require_movement
+
+    motion = query.load(db)
+    require_movement(motion, query.file or query.name)
+    return motion

@@ -1,1 +1,0 @@
-from motiondb.labels.evaluation import review as review

@@ -1,1 +1,0 @@
-from motiondb.labels.training import Models as Models

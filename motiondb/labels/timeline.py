@@ -1,1 +1,0 @@
-from motiondb.labels.trained import annotate as annotate

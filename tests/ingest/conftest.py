@@ -1,0 +1,1 @@
+from tests.database.conftest import lab, path, pattern  # noqa: F401
