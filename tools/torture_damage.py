@@ -14,7 +14,7 @@ from motiondb import MotionDB, MotionDBError, layout
 from motiondb.demo import ACTIONS, perform
 from motiondb.errors import DamagedError
 from motiondb.motion import codec
-from motiondb.store import audit
+from motiondb.store import verification
 from motiondb.store.pages import DataFile
 from tools.torture_stops import PROCESSES
 
@@ -119,7 +119,7 @@ def _check(path: Path, names: list[str], truth: dict[str, Any]) -> str:
 
 def _serve(pipe: Connection, large: bool, trial: Callable[[], str]) -> None:
     if large:
-        audit._SURVEY_BUDGET = 0
+        verification._QUICK_CHECK_BUDGET = 0
     try:
         pipe.send(trial())
     except MotionDBError as error:

@@ -35,7 +35,7 @@ def open_store(path: Path, *, writable: bool = False, create: bool = False) -> I
 
 def exists(path: Path) -> bool:
     """False where a store may be created; an error where something else is in the way."""
-    from motiondb.store.failures import explained
+    from motiondb.store.errors import explained
     from motiondb.store.folder import holds_store
 
     with explained(path):

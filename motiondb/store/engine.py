@@ -9,10 +9,10 @@ import lmdb
 from lmdb import _envid
 
 from motiondb.errors import StoreError
-from motiondb.store.audit import MAX_TABLES
-from motiondb.store.failures import damaged, disk_full, is_full
+from motiondb.store.checksums import MAGIC, CommitRecord, TableChecksum, seed_of
+from motiondb.store.errors import damaged, disk_full, is_full
 from motiondb.store.folder import READERS, can_write, is_frozen
-from motiondb.store.framing import MAGIC, Seal, Tally, seed_of
+from motiondb.store.verification import MAX_TABLES
 
 MAX_READERS = 1024
 
@@ -61,16 +61,16 @@ def open_engine(folder: Path, size: int, *, writable: bool) -> Any:
 def open_tables(engine: Any, add: frozenset[str]) -> dict[str, tuple[Any, int]]:
     """The handle and checksum seed of each table in the file, after creating those in `add`."""
     with engine.begin(write=bool(add)) as txn:
-        seal = Seal.decode(txn.get(MAGIC))
-        if seal is None:
+        commit_record = CommitRecord.decode(txn.get(MAGIC))
+        if commit_record is None:
             raise damaged(Path(engine.path()), "the list of tables cannot be read")
-        if missing := sorted(add.difference(seal.tallies)):
+        if missing := sorted(add.difference(commit_record.tables)):
             for table in missing:
                 engine.open_db(table.encode(), txn=txn)
-                seal.tallies[table] = Tally()
-            seal.commit = txn.id()
-            txn.put(MAGIC, seal.encode())
-    return {t: (engine.open_db(t.encode(), create=False), seed_of(t)) for t in seal.tallies}
+                commit_record.tables[table] = TableChecksum()
+            commit_record.commit = txn.id()
+            txn.put(MAGIC, commit_record.encode())
+    return {t: (engine.open_db(t.encode(), create=False), seed_of(t)) for t in commit_record.tables}
 
 
 def abandon(engine: Any) -> None:
@@ -79,6 +79,7 @@ def abandon(engine: Any) -> None:
     Closing it, even at exit, would end the parent's reads through the shared table of readers,
     and would wait for ever for threads that the child does not have. py-lmdb refuses to open
     files that an unclosed engine has, so its identity of a file is made to include the process.
+    That is private to py-lmdb, which is why pyproject.toml pins its version.
     """
     import ctypes
 

@@ -17,11 +17,11 @@ from typing import Any, TypeVar
 import lmdb
 
 from motiondb.errors import BusyError, StoreError
-from motiondb.store import audit
+from motiondb.store import verification
 from motiondb.store.engine import abandon, open_engine, open_tables
-from motiondb.store.failures import damaged, explain, explained
+from motiondb.store.errors import damaged, explain, explained
 from motiondb.store.folder import DATA, DRAFT, copy_access, identity, install
-from motiondb.store.locks import Presence, SharedLock, WriterLock, in_use
+from motiondb.store.locks import FolderLock, SharedLock, WriterLock, in_use
 from motiondb.store.pages import DataFile
 from motiondb.store.transaction import MapFull, Reader, Tables, Writer
 
@@ -40,9 +40,9 @@ class Environment:
 
     def _reset(self) -> None:
         self._engine: Any = None
-        self._unsound: dict[str, str] | None = None  # None until the file has been surveyed
-        self._presence: Presence | None = None
-        self._tables = Tables(self.folder)
+        self._broken: dict[str, str] | None = None  # None until the file has had its quick check
+        self._folder_lock: FolderLock | None = None
+        self._tables = Tables(self.folder, self.version)
         self._file: object = None  # the identity of the data file that the engine has open
         self._mapping = SharedLock()  # transactions share it
         self._writers = WriterLock(self.folder)
@@ -76,23 +76,23 @@ class Environment:
             if not self._handles and not self._writers.held:
                 with self._mapping.exclusive(timeout=0):
                     self._close_engine()
-                    if self._presence:
-                        self._presence.close()
-                    self._presence = None
+                    if self._folder_lock:
+                        self._folder_lock.close()
+                    self._folder_lock = None
                     for key in [key for key, value in _registry.items() if value is self]:
                         del _registry[key]
 
     def check(self, *, version: int, writable: bool, timeout: float) -> None:
-        """Open and survey the file for a new handle. Never waits for a writer."""
+        """Open and check the file for a new handle. Never waits for a writer."""
         if self._engine is not None and self._file == identity(self.folder / DATA):
             with DataFile(self.folder / DATA) as file:
-                audit.current(self.folder, file, version)
+                verification.current(self.folder, file, version)
             with self.read(timeout):
-                self._unsound = audit.survey(self.folder, version, self._sparse)
+                self._broken = verification.quick_check(self.folder, version, self._sparse)
                 self._note_tables()
             return
         with self._remapping():
-            self._unsound = None
+            self._broken = None
             self._open(timeout)
             if writable:
                 # Done now if it can be, since the first write would have to wait for readers.
@@ -175,9 +175,9 @@ class Environment:
         while True:
             with self._mapping.shared():
                 engine = self._engine
-                if engine is not None and self._tables.unsound:
-                    table, reason = min(self._tables.unsound.items())
-                    raise damaged(self.folder, str(audit.Damage(table, None, reason)))
+                if engine is not None and self._tables.broken:
+                    table, reason = min(self._tables.broken.items())
+                    raise damaged(self.folder, str(verification.Damage(table, None, reason)))
                 if (
                     engine is not None
                     and not engine.flags()["readonly"]
@@ -219,16 +219,16 @@ class Environment:
         self._refuse_nesting()
         draft, data = self.folder / DRAFT, self.folder / DATA
         with explained(self.folder):
-            if self._presence is None:
+            if self._folder_lock is None:
                 with self._remapping():
-                    self._presence = self._presence or Presence(self.folder, timeout)
-            with self._presence.alone(min(timeout, _GRACE_SECONDS)):
+                    self._folder_lock = self._folder_lock or FolderLock(self.folder, timeout)
+            with self._folder_lock.alone(min(timeout, _GRACE_SECONDS)):
                 try:
                     yield
                     copy_access(data, draft)
                     with self._remapping():
                         self._close_engine()
-                        self._unsound = None
+                        self._broken = None
                         try:
                             install(draft, data)
                         except PermissionError:
@@ -266,35 +266,35 @@ class Environment:
         """Only while remapping. LMDB opens tables for writing only under its own write lock,
         whose wait cannot be interrupted: so `writable` also needs the writers' lock."""
         self._close_engine()
-        self._presence = self._presence or Presence(self.folder, timeout)
+        self._folder_lock = self._folder_lock or FolderLock(self.folder, timeout)
         with DataFile(self.folder / DATA) as file:
-            last_page = audit.current(self.folder, file, self.version).meta.last_page
+            last_page = verification.current(self.folder, file, self.version).meta.last_page
             size = max(at_least, (last_page + 1) * file.page_size)
         if writable:
             (self.folder / DRAFT).unlink(missing_ok=True)  # left by a killed compaction
         engine = open_engine(self.folder, size, writable=writable)
         try:
-            if self._unsound is None:
+            if self._broken is None:
                 with engine.begin():
-                    self._unsound = audit.survey(self.folder, self.version, self._sparse)
-            handles = open_tables(engine, frozenset() if self._unsound else add)
+                    self._broken = verification.quick_check(self.folder, self.version, self._sparse)
+            handles = open_tables(engine, frozenset() if self._broken else add)
         except BaseException as error:
             engine.close()
             if not isinstance(error, lmdb.MapResizedError):
                 raise
             return self._open(timeout, writable=writable, add=add, at_least=at_least)
         with _registry_lock:
-            self._tables = Tables(self.folder, handles)
+            self._tables = Tables(self.folder, self.version, handles, counted=set(self._sparse))
             self._note_tables()
         self._file = identity(self.folder / DATA)
         self._engine = engine
 
     def _note_tables(self) -> None:
         with _registry_lock:
-            unsound = self._tables.unsound | (self._unsound or {})
-            handles = {t: h for t, h in self._tables.handles.items() if t not in unsound}
-            absent = self._wanted.difference(handles, unsound)
-            self._tables = replace(self._tables, handles=handles, absent=absent, unsound=unsound)
+            broken = self._tables.broken | (self._broken or {})
+            handles = {t: h for t, h in self._tables.handles.items() if t not in broken}
+            absent = self._wanted.difference(handles, broken)
+            self._tables = replace(self._tables, handles=handles, absent=absent, broken=broken)
 
     def _close_engine(self) -> None:
         engine, self._engine, self._file = self._engine, None, None
@@ -320,8 +320,8 @@ class Environment:
     def _leave_to_parent(self) -> None:
         if self._engine is not None:
             abandon(self._engine)
-        if self._presence:
-            self._presence.close()
+        if self._folder_lock:
+            self._folder_lock.close()
         self._reset()
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from motiondb.errors import StoreError
-from motiondb.store.failures import damaged
+from motiondb.store.errors import damaged
 from motiondb.store.locks import QUEUE_LOCK, WRITE_LOCK
 
 DATA = "data.mdb"

@@ -163,7 +163,7 @@ class WriterLock:
                 _unlock(lock)
 
 
-class Presence:
+class FolderLock:
     """A shared lock on the folder, which tells other processes that this one has the store open.
 
     Windows needs none: it refuses to replace a file that any process has open.

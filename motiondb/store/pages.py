@@ -24,6 +24,7 @@ _NODE = struct.Struct("<IHH")  # size and flags (in a branch, the child's number
 _TREE = struct.Struct("<IHHQQQQQ")
 _META = struct.Struct("<10xH4xII16x48s48sQQ")
 
+_Node = tuple[bytes, int, int, int]  # key, size, flags, and where the value starts
 Fault = Callable[[str], object]
 
 
@@ -50,7 +51,7 @@ class Meta(NamedTuple):
     """The root of one commit. The file keeps the last two."""
 
     free: Tree
-    main: Tree  # its records are the tables' trees, and the seal
+    main: Tree  # its records are the tables' trees, and the commit record
     last_page: int
     commit: int
 
@@ -118,11 +119,12 @@ class DataFile:
                 fault(f"page {number} cannot be read")
                 continue
             kind, data, nodes = page
+            if _offset_bytes(data) != 2 * len(nodes):
+                fault(f"page {number} has a wrong key count")
             keys = [node[0] for node in nodes]
             if kind == _BRANCH:
                 keys[0] = low  # a branch's first key is not used
-                children = [size | flags << 32 for _, size, flags, _ in nodes]
-                spans = zip(children, keys, [*keys[1:], high], strict=True)
+                spans = zip(_children(nodes), keys, [*keys[1:], high], strict=True)
                 stack += reversed([(child, depth + 1, start, end) for child, start, end in spans])
             else:
                 entries += len(nodes)
@@ -134,6 +136,26 @@ class DataFile:
                 fault(f"page {number} is at the wrong depth")
         if entries != tree.entries:
             fault(f"{entries} of {tree.entries} values can be reached")
+
+    def counts_add_up(self, tree: Tree, *, leaves: bool) -> bool:
+        """Whether the branch pages' key counts, and with `leaves` theirs too, fit the totals.
+
+        LMDB trusts these counts: a wrong one makes it abort, or miss keys. Of the lowest level that
+        is checked only the headers are read, so this is quick even for a large tree.
+        """
+        lowest, level = tree.depth - (not leaves), [tree.root]
+        for _ in range(lowest - 1):
+            pages, level = map(self._page, level), []
+            for page in pages:
+                if not page or page[0] != _BRANCH or _offset_bytes(page[1]) != 2 * len(page[2]):
+                    return False
+                level += _children(page[2])
+        if lowest < 1:
+            return True
+        if max(level) >= self.size // self.page_size:
+            return False
+        headers = (self._read(number * self.page_size, _HEADER.size) for number in sorted(level))
+        return sum(map(_offset_bytes, headers)) == 2 * (tree.entries if leaves else tree.leaves)
 
     def scan(self, free: Container[int]) -> Iterator[Record]:
         """The records of every leaf that is not free, whether or not a tree leads to it."""
@@ -176,8 +198,8 @@ class DataFile:
             else None
         )
 
-    def _page(self, number: int) -> tuple[int, bytes, list[tuple[bytes, int, int, int]]] | None:
-        """The kind, bytes and nodes (key, size, flags, where the value starts) of a tree's page."""
+    def _page(self, number: int) -> tuple[int, bytes, list[_Node]] | None:
+        """The kind, bytes and nodes of a tree's page."""
         if not META_PAGES <= number < self.size // self.page_size:
             return None
         data = self._read(number * self.page_size, self.page_size)
@@ -195,7 +217,7 @@ class DataFile:
                 nodes.append((data[start + _NODE.size : end], size, flags, end))
         return (kind, data, nodes) if nodes else None
 
-    def _leaf(self, data: bytes, nodes: list[tuple[bytes, int, int, int]]) -> Iterator[Record]:
+    def _leaf(self, data: bytes, nodes: list[_Node]) -> Iterator[Record]:
         for key, size, flags, start in nodes:
             if flags == _OVERFLOWS:
                 page = int.from_bytes(data[start : start + 8], "little")
@@ -203,3 +225,12 @@ class DataFile:
             else:
                 value = data[start : start + size] if flags in (0, _IS_TABLE) else b""
                 yield Record(key, size, value, 0, flags == _IS_TABLE and len(value) == _TREE.size)
+
+
+def _offset_bytes(page: bytes) -> int:
+    """The length of a page's array of offsets, which has two bytes for each key."""
+    return _HEADER.unpack_from(page)[2] - _HEADER.size
+
+
+def _children(nodes: list[_Node]) -> list[int]:
+    return [size | flags << 32 for _, size, flags, _ in nodes]

@@ -15,9 +15,9 @@ from typing import Any
 import lmdb
 
 from motiondb.errors import BusyError, DamagedError, StoreError
-from motiondb.store import audit
-from motiondb.store.audit import Catalog, Damage
-from motiondb.store.failures import damaged, explained
+from motiondb.store import verification
+from motiondb.store.checksums import MAGIC, CommitRecord, TableChecksum, is_sound, seed_of
+from motiondb.store.errors import damaged, explained
 from motiondb.store.folder import (
     DATA,
     DRAFT,
@@ -28,9 +28,9 @@ from motiondb.store.folder import (
     require_parent,
     sync_folder,
 )
-from motiondb.store.framing import MAGIC, Seal, Tally, is_sound, seed_of
 from motiondb.store.locks import WriterLock
 from motiondb.store.pages import DataFile
+from motiondb.store.verification import Commit, Damage
 
 _BATCH_BYTES = 32 << 20
 _RECORD_OVERHEAD = 64
@@ -41,12 +41,12 @@ class Draft:
 
     def __init__(self, engine: Any, version: int) -> None:
         self._engine = engine
-        self.seal = Seal(version, 0, {})
+        self.record = CommitRecord(version, 0, {})
 
     def add(self, table: str, records: Iterable[tuple[bytes, bytes]]) -> None:
         """Copy framed values, best in the order of their keys. The first value of a key stays."""
         db = self._engine.open_db(table.encode())
-        self.seal.tallies.setdefault(table, Tally())
+        self.record.tables.setdefault(table, TableChecksum())
         batch, size = [], 0
         for record in records:
             batch.append(record)
@@ -60,18 +60,18 @@ class Draft:
         self._reserve(0)
         for _ in range(2):  # so that either meta page leads to everything
             with self._engine.begin(write=True) as txn:
-                self.seal.commit = txn.id()
-                txn.put(MAGIC, self.seal.encode())
+                self.record.commit = txn.id()
+                txn.put(MAGIC, self.record.encode())
         self._engine.sync(True)
 
     def _commit(self, table: str, db: Any, batch: list[tuple[bytes, bytes]], size: int) -> None:
         self._reserve(size)
-        tally = self.seal.tallies[table]
+        checksum = self.record.tables[table]
         with self._engine.begin(db, write=True) as txn:
             for key, value in batch:
                 if txn.put(key, value, append=True) or txn.put(key, value, overwrite=False):
-                    tally = tally.plus(value)
-        self.seal.tallies[table] = tally
+                    checksum = checksum.plus(value)
+        self.record.tables[table] = checksum
 
     def _reserve(self, size: int) -> None:
         used = (self._engine.info()["last_pgno"] + 1) * self._engine.stat()["psize"]
@@ -91,7 +91,7 @@ def drafting(folder: Path, version: int, *, mode: int = 0o600) -> Iterator[Draft
                 lock=False,
                 sync=False,
                 mode=mode,
-                max_dbs=audit.MAX_TABLES,
+                max_dbs=verification.MAX_TABLES,
                 lib_version=0,
             ) as engine:
                 draft = Draft(engine, version)
@@ -129,11 +129,11 @@ def create(folder: Path, tables: Sequence[str], version: int, timeout: float) ->
 def copy(source: Path, target: Path, version: int) -> None:
     """Draft, in `target`, a checked copy of the last commit in `source`."""
     with DataFile(source / DATA) as file:
-        catalog = audit.current(source, file, version)
+        commit = verification.current(source, file, version)
         found: list[Damage] = []
-        with drafting(target, catalog.seal.version if catalog.seal else version) as draft:
-            for table in catalog.trees:
-                draft.add(table, audit.sound_values(file, catalog, table, found))
+        with drafting(target, commit.record.version if commit.record else version) as draft:
+            for table in commit.trees:
+                draft.add(table, verification.sound_values(file, commit, table, found))
                 if found:
                     raise damaged(source, str(found[0]))
 
@@ -168,48 +168,48 @@ def back_up(
         raise
 
 
-def rescue(
+def salvage(
     folder: Path, tables: Sequence[str], version: int, emptied: Sequence[str]
 ) -> list[Damage]:
     """Draft a copy of every value that can still be read. Returns what is lost or in doubt."""
     lost: list[Damage] = []
     with DataFile(folder / DATA) as file:
-        commits = audit.catalogs(folder, file, version)
-        stored = next((commit.seal.version for commit in commits if commit.seal), version)
-        catalog = next((commit for commit in commits if commit.whole and commit.trees), None)
+        commits = verification.last_commits(folder, file, version)
+        stored = next((commit.record.version for commit in commits if commit.record), version)
+        commit = next((commit for commit in commits if commit.whole and commit.trees), None)
         with drafting(folder, stored) as draft:
             for table in emptied:
                 draft.add(table, ())
-            if catalog is None:
-                _rescue_leaves(file, draft, [t for t in tables if t not in emptied], frozenset())
-                if not any(tally.values for tally in draft.seal.tallies.values()):
+            if commit is None:
+                _salvage_leaves(file, draft, [t for t in tables if t not in emptied], frozenset())
+                if not any(checksum.values for checksum in draft.record.tables.values()):
                     raise DamagedError(f"{folder}: nothing in {DATA} can be read; restore a backup")
                 reason = "the list of tables is lost, so old or deleted values may have come back"
                 return [Damage(None, None, reason)]
-            if catalog is not commits[0] or len(commits) == 1:
+            if commit is not commits[0] or len(commits) == 1:
                 lost.append(Damage(None, None, "the last commit may be lost"))
-            lost += _rescue_tables(
-                file, draft, catalog, [t for t in catalog.trees if t not in emptied]
+            lost += _salvage_tables(
+                file, draft, commit, [t for t in commit.trees if t not in emptied]
             )
     return lost
 
 
-def _rescue_tables(
-    file: DataFile, draft: Draft, catalog: Catalog, tables: Sequence[str]
+def _salvage_tables(
+    file: DataFile, draft: Draft, commit: Commit, tables: Sequence[str]
 ) -> list[Damage]:
-    pages = file.free_pages(catalog.meta)
+    pages = file.free_pages(commit.meta)
     free = frozenset(() if pages is None else pages.tolist())
     found: list[Damage] = []
     for table in tables:
-        draft.add(table, audit.sound_values(file, catalog, table, found, free))
+        draft.add(table, verification.sound_values(file, commit, table, found, free))
     broken = {damage.table for damage in found if damage.table and damage.key is None}
     if pages is not None:  # without the list, a lost leaf cannot be told from a deleted one
-        _rescue_leaves(file, draft, sorted(broken), free)
-    incomplete = {t for t in tables if draft.seal.tallies[t] != catalog.tally(t)}
+        _salvage_leaves(file, draft, sorted(broken), free)
+    incomplete = {t for t in tables if draft.record.tables[t] != commit.checksum(t)}
     return [damage for damage in found if damage.table in incomplete]
 
 
-def _rescue_leaves(
+def _salvage_leaves(
     file: DataFile, draft: Draft, tables: Sequence[str], free: frozenset[int]
 ) -> None:
     """Copy from leaves to which no tree leads any more. The checksum tells a record's table."""
@@ -220,7 +220,7 @@ def _rescue_leaves(
 
 
 def keep_original(folder: Path) -> Path:
-    """Give data.mdb a second home beside the store, where compaction's promise does not reach."""
+    """Keep data.mdb in a new folder beside the store, which compaction leaves alone."""
     names = (folder.with_name(f"{folder.name}.damaged-{number}") for number in count(1))
     kept = next(name for name in names if not os.path.lexists(name))
     kept.mkdir(mode=0o700)

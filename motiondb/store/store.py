@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from motiondb.errors import DamagedError, StoreError
-from motiondb.store import audit, rewrite
-from motiondb.store.audit import Damage
+from motiondb.store import rewrite, verification
 from motiondb.store.environment import Environment
-from motiondb.store.failures import explained
+from motiondb.store.errors import explained
 from motiondb.store.folder import DATA, READERS, can_write, holds_store
 from motiondb.store.locks import WRITE_LOCK
 from motiondb.store.pages import DataFile
 from motiondb.store.transaction import Reader, Writer
+from motiondb.store.verification import Damage
 
 T = TypeVar("T")
 
@@ -155,12 +155,12 @@ class Store:
     def verify(self) -> list[Damage]:
         """Check every checksum and the file's structure, without letting LMDB follow a page."""
         with self._pinned():
-            return audit.verify(self.path, self._version)
+            return verification.verify(self.path, self._version)
 
     def readable(self, *tables: str) -> Iterator[tuple[str, bytes, bytes]]:
         """The table, key and value of whatever a damaged file still gives, as safely."""
         with self._pinned():
-            yield from audit.readable(self.path, self._version, tables)
+            yield from verification.readable(self.path, self._version, tables)
 
     def salvage(self, *, emptied: Sequence[str] = ()) -> Rewritten:
         """Like `compact`, but drop what cannot be read, and keep the damaged file as well.
@@ -169,7 +169,7 @@ class Store:
         """
         with self._replacing():
             before = self.size
-            lost = rewrite.rescue(self.path, self._tables, self._version, emptied)
+            lost = rewrite.salvage(self.path, self._tables, self._version, emptied)
             original = rewrite.keep_original(self.path)
         return Rewritten(before, self.size, tuple(lost), original)
 
@@ -179,7 +179,7 @@ class Store:
         with explained(self.path), ExitStack() as stack:
             with suppress(DamagedError):  # a store that cannot be opened has no writer to fear
                 with DataFile(self._environment.folder / DATA) as file:
-                    audit.current(self.path, file, self._version)
+                    verification.current(self.path, file, self._version)
                 stack.enter_context(self.read())
             yield
 

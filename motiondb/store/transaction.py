@@ -1,7 +1,7 @@
 """Reading and changing tables inside one transaction."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat
@@ -13,18 +13,24 @@ import lmdb
 import numpy as np
 
 from motiondb.errors import DamagedError, StoreError
-from motiondb.store.audit import BAD_CHECKSUM, BAD_TALLY, Damage
-from motiondb.store.failures import damaged, explain
-from motiondb.store.framing import (
+from motiondb.store.checksums import (
     CRC_BYTES,
     MAGIC,
     Bytes,
-    Seal,
-    Tally,
+    CommitRecord,
+    TableChecksum,
     checksum_of,
     crc32,
     frame,
     is_sound,
+)
+from motiondb.store.errors import damaged, explain
+from motiondb.store.verification import (
+    BAD_CHECKSUM,
+    BAD_KEY_COUNTS,
+    BAD_TABLE_CHECKSUM,
+    Damage,
+    hides_keys,
 )
 
 MAX_KEY_BYTES = 511
@@ -41,9 +47,11 @@ class Tables:
     """The tables of an open file."""
 
     folder: Path
+    version: int
     handles: dict[str, tuple[Any, int]] = field(default_factory=dict)  # LMDB's, and the CRC's seed
     absent: frozenset[str] = frozenset()  # asked for but not in the file: they read as empty
-    unsound: dict[str, str] = field(default_factory=dict)  # with the reason
+    broken: dict[str, str] = field(default_factory=dict)  # with the reason
+    counted: set[str] = field(default_factory=set)  # those whose leaves are known to hide no key
     # LMDB lets go of the GIL at each key. Two threads that gather at once spend their time
     # handing it back and forth, so they take turns.
     gathering: AbstractContextManager[Any] = field(default_factory=Lock)
@@ -66,7 +74,7 @@ class Reader:
         try:
             value = self._txn.get(key, None, db)
             if value is None:
-                self._seek(table, key)
+                self._confirm_absent(table, key)
                 return None
         except lmdb.Error as error:
             raise self._explain(error) from error
@@ -143,10 +151,20 @@ class Reader:
                 previous, values, checksums = key, values + 1, checksums + checksum_of(value)
                 yield key, value
             whole = not prefix and edits == self._edits(table)
-            if whole and (values, checksums) != self._seal().tallies[table]:
-                raise self._damaged(table, None, BAD_TALLY)
+            if whole and (values, checksums) != self._commit_record().tables[table]:
+                raise self._damaged(table, None, BAD_TABLE_CHECKSUM)
         except lmdb.Error as error:
             raise self._explain(error) from error
+
+    def _confirm_absent(self, table: str, key: bytes) -> None:
+        """A wrong key count in a leaf hides keys, so the first miss counts a table's keys."""
+        tables = self._tables
+        if table not in tables.counted:
+            with suppress(FileNotFoundError):  # reads go on in a store that has been moved
+                if hides_keys(tables.folder, tables.version, table):
+                    raise self._damaged(table, None, BAD_KEY_COUNTS)
+            tables.counted.add(table)
+        self._seek(table, key)
 
     def _seek(self, table: str, key: bytes) -> Any:
         """A cursor at the first key from `key` on, or None if there is none.
@@ -169,19 +187,19 @@ class Reader:
                     raise self._damaged(table, neighbour, "the keys are out of order")
         return after if found else None
 
-    def _seal(self) -> Seal:
-        seal = Seal.decode(self._txn.get(MAGIC))
-        if seal is None:
+    def _commit_record(self) -> CommitRecord:
+        commit_record = CommitRecord.decode(self._txn.get(MAGIC))
+        if commit_record is None:
             raise damaged(self._tables.folder, "the list of tables cannot be read")
-        return seal
+        return commit_record
 
     def _edits(self, table: str) -> int:
         """How often this transaction has changed the table."""
         return 0
 
     def _absent(self, table: str) -> tuple[None, int]:
-        if table in self._tables.unsound:
-            raise self._damaged(table, None, self._tables.unsound[table])
+        if table in self._tables.broken:
+            raise self._damaged(table, None, self._tables.broken[table])
         if table not in self._tables.absent:
             raise KeyError(f"the store was not opened with a table {table!r}")
         return None, 0
@@ -198,11 +216,11 @@ class Reader:
 class Writer(Reader):
     """A Reader that can also change the store, and that sees its own changes."""
 
-    __slots__ = ("_edited", "_next_seal")
+    __slots__ = ("_edited", "_next_record")
 
     def __init__(self, txn: Any, tables: Tables) -> None:
         super().__init__(txn, tables)
-        self._next_seal = super()._seal()
+        self._next_record = super()._commit_record()
         self._edited: dict[str, int] = {}
 
     def put(self, table: str, key: bytes, value: Bytes | np.ndarray) -> None:
@@ -213,12 +231,12 @@ class Writer(Reader):
                 f"use 1 to {MAX_KEY_BYTES}"
             )
         framed = frame(seed, key, value.tobytes() if isinstance(value, np.ndarray) else value)
-        tally = self._next_seal.tallies[table].plus(framed)
+        checksum = self._next_record.tables[table].plus(framed)
         try:
             # Appending fills each page. A plain put splits the last page in half, even at its end.
             if not self._txn.put(key, framed, append=True, db=db):
                 if (old := self._txn.get(key, None, db)) is not None:
-                    tally = tally.minus(old)
+                    checksum = checksum.minus(old)
                     # LMDB may reuse a long value's pages for a shorter one and keep them all,
                     # which wastes them, and which its verifier takes for damage.
                     if len(old) > max(len(framed), _ALWAYS_INLINE_BYTES):
@@ -226,7 +244,7 @@ class Writer(Reader):
                 self._txn.put(key, framed, db=db)
         except lmdb.Error as error:
             raise self._explain(error) from error
-        self._record(table, tally)
+        self._note_edit(table, checksum)
 
     def delete(self, table: str, key: bytes) -> bool:
         """False if there was no such key."""
@@ -236,13 +254,13 @@ class Writer(Reader):
         try:
             old = self._txn.get(key, None, db)
             if old is None:
-                self._seek(table, key)
+                self._confirm_absent(table, key)
                 return False
-            tally = self._next_seal.tallies[table].minus(old)
+            checksum = self._next_record.tables[table].minus(old)
             self._txn.delete(key, db=db)
         except lmdb.Error as error:
             raise self._explain(error) from error
-        self._record(table, tally)
+        self._note_edit(table, checksum)
         return True
 
     def clear(self, table: str) -> None:
@@ -250,24 +268,24 @@ class Writer(Reader):
             self._txn.drop(self._tables.handles[table][0], delete=False)
         except lmdb.Error as error:
             raise self._explain(error) from error
-        self._record(table, Tally())
+        self._note_edit(table, TableChecksum())
 
     def commit(self) -> None:
         """For the environment alone, which owns the transaction."""
         try:
             if self._edited:
-                self._next_seal.commit = self._txn.id()
-                self._txn.put(MAGIC, self._next_seal.encode())
+                self._next_record.commit = self._txn.id()
+                self._txn.put(MAGIC, self._next_record.encode())
                 self._txn.commit()
         except lmdb.Error as error:
             raise self._explain(error) from error
 
-    def _record(self, table: str, tally: Tally) -> None:
-        self._next_seal.tallies[table] = tally
+    def _note_edit(self, table: str, checksum: TableChecksum) -> None:
+        self._next_record.tables[table] = checksum
         self._edited[table] = self._edits(table) + 1
 
-    def _seal(self) -> Seal:
-        return self._next_seal
+    def _commit_record(self) -> CommitRecord:
+        return self._next_record
 
     def _edits(self, table: str) -> int:
         return self._edited.get(table, 0)

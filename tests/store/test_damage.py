@@ -1,3 +1,4 @@
+import itertools
 import random
 import struct
 from contextlib import suppress
@@ -6,13 +7,14 @@ import numpy as np
 import pytest
 
 from motiondb.errors import DamagedError
-from motiondb.store import Damage, audit, row_key
+from motiondb.store import Damage, row_key, verification
 from motiondb.store.pages import DataFile
 from tests.store.support import contents, exit_code, forked, open_store, overwrite, posix, put
 from tools.torture_damage import spoil
 
 ROWS = {row_key(row): b"value %04d " % row * 20 for row in range(300)}
 NAMES = {b"name %04d" % n: b"%04d" % n * (3000 if n % 40 == 0 else 10) for n in range(0, 400, 2)}
+FILLER = {b"~%05d" % n: b"" for n in range(6000)}
 
 
 @pytest.fixture
@@ -26,14 +28,20 @@ def file(path):
 
 
 @pytest.fixture
-def unsurveyed(monkeypatch):
-    """Treat the tables as large ones, which opening does not walk."""
-    monkeypatch.setattr(audit, "_SURVEY_BUDGET", 0)
+def large(file, path):
+    """Both tables get so many keys that opening does not walk them."""
+    enlarge(path)
+
+
+def enlarge(path):
+    with open_store(path) as store:
+        for table in "ab":
+            put(store, FILLER, table)
 
 
 def layout(file):
     with DataFile(file) as data:
-        return data.page_size, audit.current(file.parent, data, 1)
+        return data.page_size, verification.current(file.parent, data, 1)
 
 
 def replace(file, old, new):
@@ -82,7 +90,7 @@ def test_salvage_drops_the_damaged_value_and_keeps_the_original(file, path):
 
 
 @pytest.mark.parametrize("becomes", [b"name 0103", b"aaaa 0102", b"zzzz 0102"])
-def test_a_damaged_key_does_not_pass_for_an_absent_one(file, path, unsurveyed, becomes):
+def test_a_damaged_key_does_not_pass_for_an_absent_one(file, path, large, becomes):
     replace(file, b"name 0102", becomes)
     with open_store(path) as store, store.read() as txn:
         with pytest.raises(DamagedError):
@@ -91,9 +99,9 @@ def test_a_damaged_key_does_not_pass_for_an_absent_one(file, path, unsurveyed, b
             list(txn.items("b", b"name 010"))
 
 
-def test_a_damaged_branch_misleads_no_search_and_salvage_loses_nothing(file, path, unsurveyed):
-    page_size, catalog = layout(file)
-    root = catalog.trees["a"].root * page_size
+def test_a_damaged_branch_misleads_no_search_and_salvage_loses_nothing(file, path, large):
+    page_size, commit = layout(file)
+    root = commit.trees["a"].root * page_size
     (second,) = struct.unpack_from("<H", file.read_bytes(), root + 18)
     separator = int.from_bytes(file.read_bytes()[root + second + 8 :][:4], "big")
     overwrite(file, root + second + 8, row_key(separator + 3))
@@ -102,12 +110,36 @@ def test_a_damaged_branch_misleads_no_search_and_salvage_loses_nothing(file, pat
             txn.get("a", row_key(separator + 1))
         assert store.verify()
         assert store.salvage().lost == ()
-        assert contents(store) == ROWS
+        assert contents(store) == ROWS | FILLER
+
+
+@posix
+def test_every_change_to_a_branchs_key_count_is_reported(path):
+    keys = {b"%0200d" % n: b"" for n in range(6000)}  # long keys make the tree four levels deep
+    with open_store(path) as store:
+        put(store, keys)
+        store.compact()
+        store.write(lambda txn: [txn.delete("a", key) for key in list(keys)[100:200]])
+    file, chance = path / "data.mdb", random.Random(0)
+    sound, (page_size, commit) = file.read_bytes(), layout(file)
+    with DataFile(file) as data:
+        used = set(range(2, commit.meta.last_page)) - set(data.free_pages(commit.meta))
+    branches = [n * page_size for n in used if sound[n * page_size + 10] == 1]
+
+    def trials():
+        for page, byte, bit in itertools.product(branches, (12, 13), chance.sample(range(8), 2)):
+            overwrite(file, page + byte, bytes([sound[page + byte] ^ 1 << bit]))
+            with pytest.raises(DamagedError), open_store(path) as store, store.read() as txn:
+                txn.get("a", min(keys))
+            overwrite(file, page + byte, sound[page + byte : page + byte + 1])
+
+    assert commit.trees["a"].depth > 2
+    assert exit_code(forked(trials)) == 0  # in a child, in case LMDB aborts
 
 
 def test_salvage_finds_the_leaves_of_a_lost_root_and_no_old_ones(file, path):
-    page_size, catalog = layout(file)
-    overwrite(file, catalog.trees["a"].root * page_size, bytes(page_size))
+    page_size, commit = layout(file)
+    overwrite(file, commit.trees["a"].root * page_size, bytes(page_size))
     with open_store(path) as store:
         with pytest.raises(DamagedError):
             contents(store)
@@ -118,22 +150,24 @@ def test_salvage_finds_the_leaves_of_a_lost_root_and_no_old_ones(file, path):
         assert contents(store) == ROWS
 
 
-def test_a_leaf_that_hides_a_record_is_caught(file, path, request):
+@pytest.mark.parametrize(("size", "sparse"), [("small", []), ("large", ["a"]), ("large", [])])
+def test_a_leaf_that_hides_a_record_is_caught(file, path, size, sparse):
+    if size == "large":
+        enlarge(path)
+    with open_store(path) as store:
+        store.compact()
     leaf = leaf_of(file, b"value 0100")
     (lower,) = struct.unpack_from("<H", file.read_bytes(), leaf + 12)
     overwrite(file, leaf + 12, struct.pack("<H", lower - 2))
-    with open_store(path) as store, store.read() as txn, pytest.raises(DamagedError):
-        txn.get("a", row_key(0))
-    request.getfixturevalue("unsurveyed")
-    with open_store(path, sparse=["a"]) as store, store.read() as txn, pytest.raises(DamagedError):
-        txn.get("a", row_key(0))
-    with open_store(path) as store:
+    with open_store(path, sparse=sparse) as store:
+        with store.read() as txn, pytest.raises(DamagedError):
+            [txn.get("a", key) for key in ROWS]
         with pytest.raises(DamagedError):
             contents(store)
-        assert [damage.reason for damage in store.verify()] == ["299 of 300 values can be reached"]
+        assert ["values can be reached" in damage.reason for damage in store.verify()] == [True]
 
 
-def test_an_old_page_in_place_of_a_new_one_is_caught(file, path, unsurveyed):
+def test_an_old_page_in_place_of_a_new_one_is_caught(file, path, large):
     with open_store(path) as store:
         store.compact()
     page_size, _ = layout(file)
@@ -149,8 +183,8 @@ def test_an_old_page_in_place_of_a_new_one_is_caught(file, path, unsurveyed):
 
 @pytest.mark.parametrize(("newest", "shift"), [(True, -2), (True, -3), (False, 2), (False, 256)])
 def test_a_damaged_meta_page_does_not_undo_the_last_commit(file, path, newest, shift):
-    page_size, catalog = layout(file)
-    commit = catalog.commit - (not newest)
+    page_size, commit = layout(file)
+    commit = commit.number - (not newest)
     overwrite(file, commit % 2 * page_size + 144, struct.pack("<Q", commit + shift))
     with pytest.raises(DamagedError, match="meta pages disagree"):
         open_store(path)
@@ -163,8 +197,8 @@ def test_a_damaged_meta_page_does_not_undo_the_last_commit(file, path, newest, s
 
 
 def test_salvage_goes_back_one_commit_if_the_last_is_lost_and_says_so(file, path):
-    page_size, catalog = layout(file)
-    overwrite(file, catalog.meta.main.root * page_size, bytes(page_size))
+    page_size, commit = layout(file)
+    overwrite(file, commit.meta.main.root * page_size, bytes(page_size))
     with open_store(path, allow_damaged=True) as store:
         assert [str(damage) for damage in store.salvage().lost] == ["the last commit may be lost"]
         assert (contents(store), contents(store, "b")) == (ROWS, {})

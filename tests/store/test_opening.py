@@ -8,7 +8,7 @@ import lmdb
 import pytest
 
 from motiondb.errors import DamagedError, StoreError
-from motiondb.store.failures import explain
+from motiondb.store.errors import explain
 from tests.store.support import contents, exit_code, files, forked, open_store, posix, put, run
 
 

@@ -1,4 +1,4 @@
-"""The checksum on every value, and the seal on every commit.
+"""The checksum on every value, and the record of every commit.
 
 A stored value is its payload, then CRC32(table name + key + payload) as four little-endian bytes.
 """
@@ -10,7 +10,7 @@ import msgpack
 from zlib_ng.zlib_ng import crc32
 
 CRC_BYTES = 4
-MAGIC = b"motiondb"  # the seal's key among the table names, and its first bytes
+MAGIC = b"motiondb"  # the commit record's key among the table names, and its first bytes
 _RESIDUE = 0x2144DF1C  # the CRC32 of any bytes that end in their own CRC32
 
 Bytes = bytes | bytearray | memoryview
@@ -32,7 +32,7 @@ def checksum_of(value: Bytes) -> int:
     return int.from_bytes(value[-CRC_BYTES:], "little")
 
 
-class Tally(NamedTuple):
+class TableChecksum(NamedTuple):
     """A table's number of values and the sum of their checksums.
 
     It shows what no single checksum can: a value that has gone, or an old one that is back.
@@ -41,27 +41,27 @@ class Tally(NamedTuple):
     values: int = 0
     checksums: int = 0
 
-    def plus(self, value: Bytes) -> "Tally":
-        return Tally(self.values + 1, self.checksums + checksum_of(value))
+    def plus(self, value: Bytes) -> "TableChecksum":
+        return TableChecksum(self.values + 1, self.checksums + checksum_of(value))
 
-    def minus(self, value: Bytes) -> "Tally":
-        return Tally(self.values - 1, self.checksums - checksum_of(value))
+    def minus(self, value: Bytes) -> "TableChecksum":
+        return TableChecksum(self.values - 1, self.checksums - checksum_of(value))
 
 
 @dataclass
-class Seal:
-    """The format record, which each commit rewrites.
+class CommitRecord:
+    """The format's version and each table's checksum. Every commit rewrites it.
 
     Its payload is MAGIC, the version as four little-endian bytes, then msgpack
-    [commit, {table: tally}]. Later formats keep the first two and the checksum where they are.
+    [commit, {table: checksum}]. Later formats must leave MAGIC, the version and the CRC in place.
     """
 
     version: int
     commit: int
-    tallies: dict[str, Tally]
+    tables: dict[str, TableChecksum]
 
     def encode(self) -> bytes:
-        body = msgpack.packb([self.commit, self.tallies])
+        body = msgpack.packb([self.commit, self.tables])
         return frame(0, MAGIC, MAGIC + self.version.to_bytes(4, "little") + body)
 
     @staticmethod
@@ -72,9 +72,11 @@ class Seal:
         return int.from_bytes(value[len(MAGIC) : len(MAGIC) + 4], "little")
 
     @classmethod
-    def decode(cls, value: Bytes | None) -> "Seal | None":
+    def decode(cls, value: Bytes | None) -> "CommitRecord | None":
         version = cls.version_in(value)
         if value is None or version is None:
             return None
-        commit, tallies = msgpack.unpackb(value[len(MAGIC) + 4 : -CRC_BYTES])
-        return cls(version, commit, {name: Tally(*tally) for name, tally in tallies.items()})
+        commit, tables = msgpack.unpackb(value[len(MAGIC) + 4 : -CRC_BYTES])
+        return cls(
+            version, commit, {name: TableChecksum(*checksum) for name, checksum in tables.items()}
+        )
