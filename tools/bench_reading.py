@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     for folder in parser.parse_args().folders:
         files = sorted(folder.rglob("*"))
-        for suffix in (suffix for suffix in SUFFIXES if suffix != ".c3d"):  # that has two processes
+        for suffix in SUFFIXES:
             paths = [
                 path for path in files if path.suffix.lower() == suffix and readable(ours, path)
             ]

@@ -163,9 +163,10 @@ class Grid:
         row, widths = int(lacking[0]), self.cells.widths
         if len(lacking) > self.rows / 2 or not required:
             return None
-        if len(lacking) > 1 or not 0 < row < self.rows - 1 or widths[row] < widths[row - 1]:
+        # One garbage cell is interpolated. A last or short row may be a total or a stray note.
+        if len(lacking) > 1 or max(row, 1) >= self.rows - 1 or widths[row] < widths[row - 1]:
             raise self.cells.not_a_number(self.cells.firsts[row] + min(column, widths[row] - 1))
-        values[row] = (values[row - 1] + values[row + 1]) / 2  # one garbage cell
+        values[row] = values[[row - 1, row + 1]].mean() if row else 2 * values[1] - values[2]
         return values
 
     def _hide_unseen(
@@ -197,7 +198,9 @@ class Grid:
         steps = np.sort(steps[:, steps[0] + steps.min(axis=0) > 0])
         if len(starts) >= 8 and steps.size:
             moved = steps[:, steps.shape[1] // 2]
-            for count in (n for n in (2, 3, 4) if moved[n - 1] < moved[0] / 5):
+            size = np.nanmax(np.abs(np.diff(poses[0], axis=1)), initial=0)
+            far = moved[0] > size / 5  # a tracker's flicker is smaller
+            for count in (n for n in (2, 3, 4) if far and moved[n - 1] < moved[0] / 5):
                 return {str(n + 1): np.arange(n, self.rows, count) for n in range(count)}
         return {}
 

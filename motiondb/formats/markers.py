@@ -55,8 +55,8 @@ def clean(recording: Recording) -> Recording:
 def _unlabel_strays(recording: Recording) -> tuple[str, ...]:
     """The names, with `*n` for a copy of a repeated label that does not move with the body.
 
-    A marker on the body keeps its distance to some of the other moving markers. Copies that do so
-    about equally, such as a knee's two markers under labels that were cut short, keep their name.
+    A marker on the body lies near others, and keeps its distance to some that move. Copies that do
+    so about equally, such as a knee's two markers whose labels were cut short, keep their name.
     """
     names, counts = list(recording.points), Counter(recording.points)
     unique = [n for n, name in enumerate(names) if counts[name] == 1 and not name.startswith("*")]
@@ -65,13 +65,14 @@ def _unlabel_strays(recording: Recording) -> tuple[str, ...]:
     sample = recording.positions[:: -(-len(recording.positions) // 64)].astype(np.float64)
     others = sample[:, unique[:: -(-len(unique) // 64)]]
     travel = np.nan_to_num(np.linalg.norm(_spread(others), axis=1))
-    others = others[:, travel >= np.quantile(travel, 0.75) / 4]
+    moving = travel >= np.quantile(travel, 0.75) / 4
     for name in (name for name, count in counts.items() if count > 1):
         copies = np.flatnonzero([other == name for other in names])
         distances = np.linalg.norm(sample[:, copies, None] - others[:, None], axis=3)
-        drift = np.sort(_spread(distances), axis=1)[:, :2].mean(axis=1)  # NaN sorts last
-        typical = np.fmin.reduce(np.fmax.reduce(np.fmin.reduce(distances, axis=0), axis=1))
-        steady = drift <= 2 * np.fmin.reduce(drift) + 0.02 * typical
+        drift = np.sort(_spread(distances[..., moving]))[:, :2].mean(axis=1)  # NaN sorts last
+        apart = np.sort(_quantile(distances, 0.5, 5))[:, :3].mean(axis=1)
+        cost = (drift + np.fmin.reduce(apart) / 50) * apart
+        steady = cost <= 2 * np.fmin.reduce(cost)
         seen = np.isfinite(sample[:, copies, 0]).sum(axis=0) * steady
         for point in copies[2 * seen < seen.max()]:
             names[point] = f"*{point + 1}"

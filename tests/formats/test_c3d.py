@@ -290,3 +290,10 @@ def test_ezc3d_agrees_on_real_files(data):
         expected = theirs["data"]["points"][:3].T[:, [labels.index(n) for n in ours.points]]
         expected[(expected == 0).all(axis=2)] = np.nan
         np.testing.assert_allclose(ours.positions, expected, atol=1e-2)
+
+
+def test_a_stray_beside_a_person_who_stands_still_loses_its_label(trial):
+    standing = np.insert(WALK[:1].repeat(60, 0), 0, WALK[0, 4] + 900, 1)
+    path = trial(standing, ["LKNX", *MARKERS])
+    path.write_bytes(path.read_bytes().replace(b"LKNX", b"LKNE"))
+    assert read(path).points == ("*1", *MARKERS)

@@ -111,7 +111,7 @@ def test_one_cell_that_is_no_number_is_a_gap_and_many_are_refused(save, name):
 
 
 def test_one_garbage_time_or_frame_number_loses_nothing(save):
-    for text in (PLAIN.replace("\n15,", "\n###,"), PLAIN.replace(",0.100,", ",8.7e31,")):
+    for text in (PLAIN.replace("\n15,", "\n###,"), PLAIN.replace(",0.000,", ",8.7e31,")):
         assert_walk(read(save("a.csv", text)))
 
 
