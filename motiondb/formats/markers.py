@@ -73,6 +73,8 @@ def _unlabel_strays(recording: Recording) -> tuple[str, ...]:
         apart = np.sort(_quantile(distances, 0.5, 5))[:, :3].mean(axis=1)
         cost = (drift + np.fmin.reduce(apart) / 50) * apart
         steady = cost <= 2 * np.fmin.reduce(cost)
+        own = np.nan_to_num(np.linalg.norm(_spread(sample[:, copies]), axis=1))
+        steady &= 5 * own >= (own * steady).max()  # a reflection in the room does not move at all
         seen = np.isfinite(sample[:, copies, 0]).sum(axis=0) * steady
         for point in copies[2 * seen < seen.max()]:
             names[point] = f"*{point + 1}"
