@@ -17,7 +17,6 @@ from matplotlib.axes import Axes
 from motiondb import Motion, MotionDBError, read
 from motiondb.body.canonical import JOINTS, PARENTS
 from motiondb.body.coordinates import to_canonical
-from motiondb.body.fit import fit
 from motiondb.formats import SUFFIXES
 
 COLOURS = {"left": "tab:red", "right": "tab:blue"}
@@ -26,11 +25,11 @@ COLUMNS = 7
 
 def draw(axes: Axes, motion: Motion, share: float) -> None:
     """The pose `share` of the way through `motion`."""
-    body, room = motion.body, fit(motion.source).room
-    assert room is not None
+    body, system = motion.body, motion._fit().coordinates
+    assert system is not None
     frame = round(share * (len(body.joints) - 1))
     joints = body.joints[frame]
-    points = to_canonical(motion.positions[body.start + frame].astype(np.float32), room)
+    points = to_canonical(motion.positions[body.start + frame].astype(np.float32), system)
     first, second = (12, 16) if np.isfinite(joints[0, 0]) else (4, 8)
     left = (joints[first] - joints[second]) * [1, 0, 1]
     left /= np.linalg.norm(left)

@@ -15,6 +15,7 @@ from motiondb.body.landmarks import CENTRAL, SIDES, other_side, sided
 # pelvis's depth, down and out as shares of that pair's distance.
 _HIP_FROM_SPINES = (0.30, 0.345, 0.36)  # Harrington et al. 2007, for an average adult
 _HIP_FROM_WAIST = (0.30, 0.40, 0.36)
+_HIP_FROM_BACK = (0.28, 0.18, 0.21)  # ahead, down and out, as shares of the way from sacrum to C7
 _KNEE_INSET, _ANKLE_INSET = 0.13, 0.10  # of the shank
 _SHOULDER_DROP = 0.12  # of the trunk
 _ELBOW_INSET = 0.15  # of the upper arm
@@ -156,7 +157,34 @@ class _Body:
                 if not down:
                     return top
                 return top + unit(across(down, unit(own - far))) * length(own - far) * 0.345
-        return None
+        return self._hip_from_behind(side)
+
+    def _hip_from_behind(self, side: str) -> Vector | None:
+        """A pelvis whose front is hidden is taken to tilt as the trunk or the shanks do."""
+        back = self._first("", "left_psis right_psis", "left_waist_back right_waist_back", "sacrum")
+        left = self._difference("psis", "waist_back", "knee_lateral")
+        knees, ankles = (
+            self._first("", f"left_{kind}_lateral right_{kind}_lateral")
+            for kind in ("knee", "ankle")
+        )
+        if back and (c7 := self._first("", "c7")):
+            up = c7 - back
+        elif knees and ankles:
+            up = (knees - ankles) * 1.15
+        else:
+            return None
+        if not (back and left):
+            return None
+        ahead, below, out = _HIP_FROM_BACK
+        left = unit(left)
+        up = across(up, left)
+        outward = left * length(up) * (out if side == "left" else -out)
+        return back + cross(left, up) * (ahead * self._handedness) - up * below + outward
+
+    def _difference(self, *kinds: str) -> Vector | None:
+        """From the right landmark to the left, for the first kind that has both."""
+        pairs = ([self._first(side, kind) for side in SIDES] for kind in kinds)
+        return next((left - right for left, right in pairs if left and right), None)
 
     def _shoulder(self, side: str) -> Vector | None:
         if centre := self._first(side, "shoulder"):

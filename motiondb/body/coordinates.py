@@ -68,16 +68,16 @@ def unit_name(scale: float | None) -> str | None:
     return next((name for name, metres in UNITS.items() if metres == scale), None)
 
 
-def to_canonical(positions: np.ndarray, room: CoordinateSystem) -> np.ndarray:
+def to_canonical(positions: np.ndarray, system: CoordinateSystem) -> np.ndarray:
     """`positions`, (..., 3) float32, in metres, right-handed, with +Y up."""
-    return (positions.reshape(-1, 3) @ _matrix(room)).reshape(positions.shape)
+    return (positions.reshape(-1, 3) @ _matrix(system)).reshape(positions.shape)
 
 
 @lru_cache(maxsize=64)
-def _matrix(room: CoordinateSystem) -> np.ndarray:
+def _matrix(system: CoordinateSystem) -> np.ndarray:
     matrix = np.zeros((3, 3), np.float32)
-    for target, (sign, axis) in enumerate(map(tuple, _TURNS[room.up])):
-        matrix["xyz".index(axis), target] = -room.scale if sign == "-" else room.scale
-    if room.left_handed:
+    for target, (sign, axis) in enumerate(map(tuple, _TURNS[system.up])):
+        matrix["xyz".index(axis), target] = -system.scale if sign == "-" else system.scale
+    if system.left_handed:
         matrix[:, 0] *= -1
     return matrix

@@ -1,23 +1,24 @@
-"""A source becomes a canonical body: name the points, bridge the gaps, find the joints, orient."""
+"""A source becomes a canonical body: name the points, fill the gaps, find the joints, orient."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body import gaps, hierarchy, names, orient
+from motiondb.body import gaps, hierarchy, names, orient, plausibility
 from motiondb.body.canonical import Body
 from motiondb.body.clusters import pivot
-from motiondb.body.coordinates import AXES, CoordinateSystem, to_canonical
-from motiondb.body.landmarks import LANDMARKS, SIDES, TRUNK, Assignment
+from motiondb.body.coordinates import CoordinateSystem, to_canonical
+from motiondb.body.landmarks import LANDMARKS, TRUNK, Assignment
+from motiondb.body.layouts import layouts
 from motiondb.body.mapping import overlay
 from motiondb.body.people import people, performers
 from motiondb.body.plan import Plan, columns, plan
-from motiondb.body.skeleton import Skeleton
+from motiondb.body.rest import rest_frames
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
 
-_CROSSED = -0.7  # no trunk stays twisted by 135°
 _REMEDY = "give a mapping file, which `motiondb inspect` drafts"
 _NOTHING = Assignment((), frozenset())
 
@@ -26,71 +27,75 @@ class Fit(NamedTuple):
     """A body and how it was found, or why none was."""
 
     body: Body | None
-    room: CoordinateSystem | None
+    coordinates: CoordinateSystem | None
     plan: Plan | None
     assignment: Assignment
     sides_guessed: bool = False
     """Whether a skeleton's left was told from its right by shape alone."""
     rest_frames: int = 0
+    outliers: int = 0
+    up_from_hint: bool = False
+    """Whether the up axis would have been another without the source's hint."""
     problem: str = ""
 
 
 class _Attempt(NamedTuple):
     plan: Plan
+    points: np.ndarray
     joints: np.ndarray
     """(frames in view, 20, 3), in the source's coordinates."""
-    start: int
-    bearing: orient.Bearing
+    seen: gaps.Visibility
+    posture: orient.Posture
 
 
 def fit(source: Source) -> Fit:
-    assignment = _NOTHING
+    assignment, system, up_from_hint = _NOTHING, source.coordinates, False
     try:
         found, sides_guessed = _assign(source)
-        room = source.room
-        swapped = bool(room and room.swapped)
-        left_handed = bool(room and room.left_handed)
+        swapped, left_handed = (system.swapped, system.left_handed) if system else (False, False)
         assignment = _with_mapping(source, found.swapped() if swapped else found)
         attempt = _attempt(source, assignment, left_handed)
-        if not room and sides_guessed and attempt.bearing.facing < 0:
+        depth_camera = names.from_depth_camera(source.points)
+        if not system and sides_guessed and attempt.posture.facing < 0:
             swapped, assignment = True, _with_mapping(source, found.swapped())
             attempt = _attempt(source, assignment, left_handed)
-        if not room and attempt.bearing.facing < orient.BACKWARDS:
+        if not system and attempt.posture.is_mirrored(depth_camera=depth_camera):
             left_handed = True
             attempt = _attempt(source, assignment, left_handed)
-        _check(attempt.bearing, by_hand=bool(assignment.pooled or source.mapping))
+        posture, joints = attempt.posture, attempt.joints
+        if not posture.stature > 1e-12:
+            raise MotionError("the body has no size: its joints lie in one place; check the export")
+        first, last = rest_frames(joints, source.fps, posture.metre)
+        joints = joints[first : len(joints) - last]
+        if not source.accepted:
+            _check(source, attempt, joints, by_hand=bool(assignment.pooled or source.mapping))
+        if not system:
+            if not (up := source.up):
+                scores = orient.up_scores(joints, source.fps, posture, depth_camera=depth_camera)
+                up, up_from_hint = _choose_up(source, assignment, scores)
+            scale = source.scale or orient.find_scale(posture)
+            system = CoordinateSystem(scale, up, left_handed, swapped)
     except MotionError as error:
         return Fit(None, None, None, assignment, problem=str(error))
-
-    rest = orient.rest_frames(attempt.joints, source.fps, attempt.bearing)
-    joints = attempt.joints[rest:]
-    if not room:
-        up = source.up or orient.find_up(
-            joints,
-            source.fps,
-            attempt.bearing,
-            has_floor=names.has_floor(source.points),
-            rest_up=lambda: _rest_up(source.skeleton, found),
-        )
-        room = CoordinateSystem(
-            source.scale or orient.find_scale(attempt.bearing), up, left_handed, swapped
-        )
-    body = Body(to_canonical(joints, room), attempt.plan.parts, source.fps, attempt.start + rest)
-    return Fit(body, room, attempt.plan, assignment, sides_guessed, rest)
+    chosen, seen = attempt.plan, attempt.seen
+    body = Body(to_canonical(joints, system), chosen.parts, source.fps, seen.start + first)
+    rest = first + last
+    return Fit(body, system, chosen, assignment, sides_guessed, rest, seen.outliers, up_from_hint)
 
 
 def _assign(source: Source) -> tuple[Assignment, bool]:
     """The landmarks that names and hierarchy give, and whether their sides are only a guess."""
     groups = performers(source.points, source.positions)
-    if len(groups) > 1:
+    if len(groups) > 1 and not source.accepted:
         found = _some(list(people(source.points, source.positions)))
         raise MotionError(
             f"the points are those of {len(groups)} people ({found}); keep one, "
             "or choose with person= or --person"
         )
+    groups = sorted(groups, key=lambda group: -len(group.terms))
     named = groups[0].assignment if groups else _NOTHING
     if source.skeleton:
-        shaped, sided = hierarchy.assign(source.points, source.skeleton.parents, source.positions)
+        shaped, sided = hierarchy.assign(source)
         if shaped.points and not sided:
             return shaped, True
         return _completed(shaped, named), False
@@ -102,7 +107,7 @@ def _assign(source: Source) -> tuple[Assignment, bool]:
 
 
 def _completed(shaped: Assignment, named: Assignment) -> Assignment:
-    """Add by name what shape alone cannot find: a limb without a fellow, a trunk without arms."""
+    """Add by name what shape alone cannot find: an unpaired limb, or a trunk without arms."""
     found = dict(shaped.points)
     limbs = {segment for name in found for segment in LANDMARKS[name].segments} - set(TRUNK)
     whole = "left_hip" in found and "left_shoulder" in found
@@ -126,22 +131,20 @@ def _attempt(source: Source, assignment: Assignment, left_handed: bool) -> _Atte
     indices, on_trunk, lone_pelvis = columns(assignment)
     points = source.positions.take(indices, axis=1).astype(np.float32, copy=False)
     centred = lone_pelvis is not None and not points[:, lone_pelvis].any()
-    seen = gaps.survey(
-        points, on_trunk, source.fps, zeros_are_gaps=not (source.skeleton or centred)
-    )
+    seen = gaps.find(points, on_trunk, source.fps, zeros_are_gaps=not (source.skeleton or centred))
     chosen = plan(assignment, seen.coverage, left_handed)
     if chosen is None:
         raise MotionError(_why_no_part(source, assignment, seen))
     points = points[seen.start : seen.stop]
     if seen.has_gaps:
-        gaps.bridge(points, chosen.donors, source.fps)
+        gaps.fill(points, chosen.donors, source.fps)
     joints, averages = chosen.program.run(points)
     for joint, upper, lower in chosen.pivots:
         joints[:, joint] = pivot(points[:, upper], points[:, lower], joints[:, joint])
-    return _Attempt(chosen, joints, seen.start, orient.Bearing.of(averages))
+    return _Attempt(chosen, points, joints, seen, orient.Posture.of(averages))
 
 
-def _why_no_part(source: Source, assignment: Assignment, seen: gaps.Survey) -> str:
+def _why_no_part(source: Source, assignment: Assignment, seen: gaps.Visibility) -> str:
     if seen.start == seen.stop:
         return "nobody is in view: every frame is a gap; choose other frames or another trial"
     if plan(assignment, bytes([gaps.WHOLE]) * len(seen.coverage), False):
@@ -167,29 +170,51 @@ def _some(items: Sequence[str]) -> str:
     return ", ".join(items[:6]) + (", ..." if len(items) > 6 else "")
 
 
-def _check(bearing: orient.Bearing, *, by_hand: bool) -> None:
-    """Crossed knees are a slip in markers or a mapping made `by_hand`, but noise in a camera."""
-    if not bearing.stature > 1e-12:
-        raise MotionError("the body has no size: its joints all lie in one place; check the export")
-    if bearing.untwisted < _CROSSED or (by_hand and bearing.uncrossed < 0):
-        others = "shoulders" if bearing.untwisted < _CROSSED else "knees"
+def _check(source: Source, attempt: _Attempt, joints: np.ndarray, *, by_hand: bool) -> None:
+    """Raise MotionError unless `joints` are those of one person, in three dimensions."""
+    posture = attempt.posture
+    if not source.skeleton:  # which is rigid by construction, and judged by its hierarchy
+        if cause := plausibility.why_not_3d(
+            attempt.points, joints, posture, up_given=bool(source.up)
+        ):
+            raise MotionError(cause)
+        if cause := plausibility.why_no_body(joints):
+            remedy = "if the numbers are angles or other features, export positions; else check "
+            remedy += "the names, the layout or the mapping"
+            if layout := _fitting_layout(source):
+                remedy = f"the layout {layout} fits, so give that with --points (points=)"
+            raise MotionError(f"this is no body: {cause}; {remedy}")
+    if attempt.seen.alternates and not plausibility.has_ghost(attempt.joints):
+        raise MotionError(
+            "the frames alternate between two or more bodies; keep the rows of one person"
+        )
+    if others := plausibility.swapped_sides(posture, by_hand=by_hand):
         raise MotionError(
             f"left and right are swapped between the hips and the {others}; "
             f"correct the names, or {_REMEDY}"
         )
 
 
-def _rest_up(skeleton: Skeleton | None, assignment: Assignment) -> str | None:
-    """The axis from a skeleton's ankles to its shoulders at rest, if it stands along one."""
-    found = dict(assignment.points)
-    wanted = [f"{side}_{kind}" for kind in ("ankle", "hip", "shoulder") for side in SIDES]
-    if not skeleton or not all(name in found for name in wanted):
-        return None
-    places = skeleton.offsets.copy()
-    for joint, parent in enumerate(skeleton.parents):
-        places[joint] += places[parent] if parent >= 0 else 0
-    chain = places[[found[name][0] for name in wanted]]
-    rises = chain[2:] - chain[:4]
-    rise = np.mean(rises / (np.linalg.norm(rises, axis=1, keepdims=True) + 1e-30), axis=0)
-    along = np.concatenate([rise, -rise])
-    return AXES[along.argmax()] if along.max() > 0.9 else None
+def _fitting_layout(source: Source) -> str | None:
+    for name, points in layouts().items():
+        if len(points) == len(source.points):
+            other = source._replace(points=points)
+            with suppress(MotionError):
+                if not plausibility.why_no_body(_attempt(other, _assign(other)[0], False).joints):
+                    return name
+    return None
+
+
+def _choose_up(source: Source, assignment: Assignment, scores: list[float]) -> tuple[str, bool]:
+    """The up axis, and whether it is owed to the source's hint."""
+    skeleton = source.skeleton
+    rest, usual = (orient.rest_up(skeleton, assignment), "+y") if skeleton else (None, None)
+    likely = unaided = orient.likely_ups(scores, rest, usual)
+    if source.up_hint:
+        likely = orient.likely_ups(scores, rest, source.up_hint)
+    if len(likely) > 1 and not source.accepted:
+        raise MotionError(
+            f"the up axis is unclear: the pose fits {' and '.join(likely)}; state it with "
+            "--up (up=)"
+        )
+    return likely[0], likely[0] != unaided[0]

@@ -1,5 +1,6 @@
 """Which frames show the person, and how a lost point is carried through its gap."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,47 +12,59 @@ MISSING, PATCHY, WHOLE = range(3)
 
 _FLICKER = 0.1  # seconds: a shorter sighting, before or after a longer absence, is a reflection
 _SHORT_GAP = 0.25  # seconds over which a point keeps its speed
+_CONTINUOUS = 10.0  # frames a second, from which one pose is near the next
 
 
-class Survey(NamedTuple):
+class Visibility(NamedTuple):
     start: int
     stop: int
     """The frames from the first to the last in which the person is seen."""
     coverage: bytes
     """MISSING, PATCHY or WHOLE for each point."""
     has_gaps: bool
+    outliers: int
+    """How many samples were too far off to be true, and count as gaps."""
+    alternates: bool
+    """Whether the frames take turns between bodies."""
 
 
-def survey(points: np.ndarray, on_trunk: np.ndarray, fps: float, *, zeros_are_gaps: bool) -> Survey:
-    """Where `points`, (frames, n, 3) float32, were seen. A gap's x becomes NaN.
+def find(
+    points: np.ndarray, on_trunk: np.ndarray, fps: float, *, zeros_are_gaps: bool
+) -> Visibility:
+    """Where `points`, (frames, n, 3) float32, were seen. A gap's x becomes NaN, and an outlier's.
 
     The person is in view while half of the points `on_trunk` that are ever seen together are seen.
     """
     frames, count, _ = points.shape
-    trunk_seen = np.zeros(frames, np.int64)
-    if not _mark_gaps(points, on_trunk, zeros_are_gaps, trunk_seen):
-        return Survey(0, frames, bytes([WHOLE]) * count, False)
+    boxes, continuous = np.zeros((frames, 9)), fps >= _CONTINUOUS
+    missing, size = _mark_gaps(points, zeros_are_gaps, boxes)
+    alternates = continuous and _alternates(points, size, boxes)
+    outliers = 0 if alternates else _mark_outliers(points, size, boxes, continuous)
+    if not missing + outliers:
+        return Visibility(0, frames, bytes([WHOLE]) * count, False, 0, alternates)
     lost = np.isnan(points[:, :, 0])
+    trunk_seen = ~lost @ on_trunk
     seen = trunk_seen if trunk_seen.any() else count - lost.sum(axis=1)
     in_view = np.flatnonzero(2 * seen >= max(seen.max(), 1))
     if not len(in_view):
-        return Survey(0, 0, bytes(count), True)
+        return Visibility(0, 0, bytes(count), True, outliers, alternates)
     if len(in_view) <= in_view[-1] - in_view[0]:
         in_view = _without_flickers(in_view, fps)
     share = lost[in_view].sum(axis=0) / len(in_view)
     coverage = np.add(share <= 0.5, share <= 0.1, dtype=np.uint8)
-    return Survey(int(in_view[0]), int(in_view[-1]) + 1, coverage.tobytes(), True)
+    start, stop = int(in_view[0]), int(in_view[-1]) + 1
+    return Visibility(start, stop, coverage.tobytes(), True, outliers, alternates)
 
 
-def bridge(points: np.ndarray, donors: np.ndarray, fps: float) -> None:
+def fill(points: np.ndarray, donors: np.ndarray, fps: float) -> None:
     """Fill the gaps in `points`, (frames, n, 3) float32, so that no point jumps.
 
     Each row of `donors` is a point to fill, how many of the points after it share its segment, then
     those, then points nearer the pelvis, then at least one -1. A lost point keeps its place among
-    three points of its segment; failing that, its offset from one donor; failing that, its place in
-    the room. That place is interpolated between the gap's ends, and held if the gap has only one.
+    three points of its segment; failing that, its offset from one donor; failing that, its
+    position. That place is interpolated between the gap's ends, and held if the gap has only one.
     """
-    _bridge(points, donors, _SHORT_GAP * fps, np.empty((5, 3)), np.empty((4, 3)))
+    _fill(points, donors, _SHORT_GAP * fps, np.empty((5, 3)), np.empty((4, 3)))
 
 
 def _without_flickers(frames: np.ndarray, fps: float) -> np.ndarray:
@@ -62,24 +75,95 @@ def _without_flickers(frames: np.ndarray, fps: float) -> np.ndarray:
 
 
 @exact_kernel
-def _mark_gaps(
-    points: np.ndarray, on_trunk: np.ndarray, zeros_are_gaps: bool, trunk_seen: np.ndarray
-) -> int:
-    """Counts the gaps, and the trunk points seen in each frame."""
-    gaps = 0
-    for t in range(points.shape[0]):
-        for p in range(points.shape[1]):
-            size = abs(points[t, p, 0]) + abs(points[t, p, 1]) + abs(points[t, p, 2])
-            if size > 0 or (size == 0 and not zeros_are_gaps):
-                trunk_seen[t] += on_trunk[p]
-            else:
+def _mark_gaps(points: np.ndarray, zeros_are_gaps: bool, boxes: np.ndarray) -> tuple[int, float]:
+    """Counts the gaps, and gives the body's size: the median longest side of its bounding box.
+
+    Three equal coordinates, such as 0,0,0 or -9999, are a placeholder. `boxes` takes each frame's
+    count of points, the longest side, the most that a side moved since the last frame, and the
+    six sides.
+    """
+    frames, count, _ = points.shape
+    missing = most = 0
+    for t in range(frames):
+        seen = 0
+        x0 = y0 = z0 = np.float32(np.inf)
+        x1 = y1 = z1 = -x0
+        for p in range(count):
+            x, y, z = points[t, p, 0], points[t, p, 1], points[t, p, 2]
+            if math.isnan(x + y + z) or (zeros_are_gaps and x == y and y == z):
                 points[t, p, 0] = np.nan
-                gaps += 1
-    return gaps
+            else:
+                seen += 1
+                x0, y0, z0 = min(x0, x), min(y0, y), min(z0, z)
+                x1, y1, z1 = max(x1, x), max(y1, y), max(z1, z)
+        boxes[t, 0], boxes[t, 1] = seen, max(x1 - x0, y1 - y0, z1 - z0)
+        for side, place in enumerate((x0, y0, z0, x1, y1, z1), 3):
+            boxes[t, side] = place
+            boxes[t, 2] = max(boxes[t, 2], abs(place - boxes[max(t - 1, 0), side]))
+        missing, most = missing + count - seen, max(most, seen)
+    size, stride = np.inf, frames // 16 + 1
+    for t in range(0, frames, stride):
+        smaller = 0
+        for u in range(0, frames, stride):
+            smaller += (boxes[u, 0] > 0.7 * most) * (1 if boxes[u, 1] <= boxes[t, 1] else -1)
+        if boxes[t, 0] > 0.7 * most and smaller >= 0:
+            size = min(size, boxes[t, 1])
+    return missing, size
 
 
 @exact_kernel
-def _bridge(
+def _alternates(points: np.ndarray, size: float, boxes: np.ndarray) -> bool:
+    """Whether most points often jump between frames, and are back one or two frames later."""
+    returns = 0
+    for t in range(len(points) - 3):
+        if boxes[t + 1, 2] > 0.04 * size and _shift(points, t, t + 1, 0.06 * size) > 0.4:
+            second = _shift(points, t, t + 2, 0.04 * size)
+            third = _shift(points, t, t + 3, 0.04 * size)
+            returns += second < 0.25 or third < 0.25
+    return returns > 3 and returns > 0.05 * len(points)
+
+
+@exact_kernel
+def _mark_outliers(points: np.ndarray, size: float, boxes: np.ndarray, continuous: bool) -> int:
+    """Counts the samples that are twice `size` from most other points, or `size` off their path."""
+    frames, count, _ = points.shape
+    outliers = 0
+    for t in range(frames):
+        for p in range(count if max(boxes[t, 1] / 2, 4 * boxes[t, 2]) > size else 0):
+            far = 0
+            if boxes[t, 1] > 2 * size:
+                for q in range(count):
+                    far += _distance(points, t, p, t, q) > 2 * size
+            spike = False
+            if continuous and 0 < t < frames - 1 and _distance(points, t, p, t - 1, p) > size:
+                after = _distance(points, t, p, t + 1, p)
+                spike = after > size and _distance(points, t - 1, p, t + 1, p) < size
+            if spike or 2 * far > boxes[t, 0]:
+                points[t, p, 0] = np.nan
+                outliers += 1
+    return outliers
+
+
+@exact_kernel
+def _shift(points: np.ndarray, t: int, u: int, reach: float) -> float:
+    """The share of the points seen in frames t and u that move further than `reach`."""
+    moved = seen = 0
+    for p in range(points.shape[1]):
+        distance = _distance(points, t, p, u, p)
+        moved, seen = moved + (distance > reach), seen + (distance == distance)
+    return moved / seen if seen else np.nan
+
+
+@exact_kernel
+def _distance(points: np.ndarray, t: int, p: int, u: int, q: int) -> float:
+    """From point p in frame t to point q in frame u; NaN if either is a gap."""
+    x, y = points[t, p, 0] - points[u, q, 0], points[t, p, 1] - points[u, q, 1]
+    z = points[t, p, 2] - points[u, q, 2]
+    return math.sqrt(x * x + y * y + z * z)
+
+
+@exact_kernel
+def _fill(
     points: np.ndarray, donors: np.ndarray, short: float, axes: np.ndarray, known: np.ndarray
 ) -> None:
     frames = points.shape[0]
@@ -143,7 +227,7 @@ def _bridge(
 def _axes(points: np.ndarray, t: int, a: int, b: int, c: int, axes: np.ndarray) -> float:
     """Three axes and an origin at point a, into `axes`. Gives the sine of the angle b-a-c.
 
-    Without c the axes are the room's, and without a so is the origin.
+    Without c the axes are the source's, and without a so is the origin.
     """
     along = first = second = 0.0
     for j in range(3):

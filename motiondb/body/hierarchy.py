@@ -6,6 +6,7 @@ those: hands and feet beyond them, the spine between them, the head above.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import combinations, product
 from typing import NamedTuple
@@ -14,11 +15,14 @@ import numpy as np
 
 from motiondb.body.landmarks import SIDES, Assignment, sided
 from motiondb.body.names import kinds_of, side_of, words
-from motiondb.body.tree import Tree
+from motiondb.body.skeleton import Skeleton
+from motiondb.body.source import Source
 from motiondb.errors import MotionError
 
 LEG, ARM = ("hip", "knee", "ankle"), ("shoulder", "elbow", "wrist")
 
+_POSES = 9
+_IN_LINE = 0.996  # the cosine of 5°
 _MOST_TWISTS = 3
 _MOST_BONES, _MOST_LIMBS = 16, 48
 _SMALLEST = 0.25  # of the largest limb; fingers fall below it
@@ -26,6 +30,129 @@ _LEG_WIDTH = 0.42  # hips are about 0.2 of a leg apart, shoulders 0.65 of an arm
 _TWISTS = frozenset(("twist", "roll"))
 _FINGERS = frozenset(("finger", "thumb", "index", "ring", "pinky", "little"))
 _ASIDE = frozenset(("thumb", "lthumb", "rthumb", "heel", "weapon", "prop", "attach", "ik"))
+
+
+class Tree:
+    """A skeleton without its bones of no length: such a joint merges with its parent."""
+
+    Step = Callable[[int], Sequence[int]]
+
+    def __init__(
+        self, points: tuple[str, ...], parents: tuple[int, ...], positions: np.ndarray
+    ) -> None:
+        last = len(positions) - 1
+        frames = sorted({last * (i + 1) // _POSES for i in range(_POSES)})
+        self.poses = positions[frames].astype(np.float64)
+        above = [joint if parent < 0 else parent for joint, parent in enumerate(parents)]
+        lengths = _lengths(self.poses - self.poses[:, above])
+        longest, shortest = np.fmax.reduce(lengths), np.fmin.reduce(lengths)
+        self.bone: list[float] = np.where(longest > 0, (longest + shortest) / 2, 0).tolist()
+        """Each joint's distance from its parent."""
+        self.rigid: list[bool] = (shortest > 0.5 * longest).tolist()
+        nothing = 1e-4 * max(
+            (b for b, r in zip(self.bone, self.rigid, strict=True) if r), default=0
+        )
+        lost = np.isnan(longest).tolist()
+
+        self.joints: list[int] = []
+        self.parent: dict[int, int] = {}
+        self.children: dict[int, list[int]] = {}
+        self.names: dict[int, tuple[str, ...]] = {}
+        self.depth: list[int] = []
+        """Counting merged joints too."""
+        merged: list[int] = []
+        for joint, parent in enumerate(parents):
+            self.depth.append(self.depth[parent] + 1 if parent >= 0 else 0)
+            parent = merged[parent] if parent >= 0 else -1
+            if parent >= 0 and self.bone[joint] <= nothing and not lost[joint]:
+                merged.append(parent)
+                self.names[parent] = (*self.names[parent][:7], points[joint])
+                continue
+            merged.append(joint)
+            self.joints.append(joint)
+            self.parent[joint], self.children[joint] = parent, []
+            self.names[joint] = (points[joint],)
+            if parent >= 0:
+                self.children[parent].append(joint)
+
+        self.reach = dict.fromkeys((-1, *self.joints), 0.0)
+        """The length of the longest chain beyond each joint."""
+        for joint in reversed(self.joints):
+            parent = self.parent[joint]
+            self.reach[parent] = max(self.reach[parent], self.reach[joint] + self.bone[joint])
+
+        above = [max(self.parent.get(joint, joint), 0) for joint in range(len(parents))]
+        bones = _units(self.poses - self.poses[:, above])
+        self._straight = (np.fmin.reduce((bones * bones[:, above]).sum(-1)) > _IN_LINE).tolist()
+        self._spans: dict[tuple[Sequence[int], Sequence[int]], float] = {}
+
+    def up(self, joint: int) -> list[int]:
+        return [self.parent[joint]] if self.parent[joint] >= 0 else []
+
+    def in_line(self, a: int, b: int, c: int) -> bool:
+        """Whether the chain runs straight on through b, between a and c, in every pose."""
+        return bool(self._straight[max(a, b, c)])
+
+    def fork(self, a: int, b: int) -> int:
+        """The nearest joint from which both descend, or -1."""
+        while a != b and min(a, b) >= 0:
+            a, b = (self.parent[a], b) if a > b else (a, self.parent[b])
+        return min(a, b)
+
+    def path(self, a: int, b: int) -> list[int]:
+        """The joints from a to b; to the root if b is -1."""
+        down: list[int] = []
+        up: list[int] = []
+        while a != b:
+            if a > b:
+                up.append(a)
+                a = self.parent[a]
+            else:
+                down.append(b)
+                b = self.parent[b]
+        return up + [a] * (a >= 0) + down[::-1]
+
+    def outside(self, roots: Sequence[int]) -> list[int]:
+        """The joints that descend from none of `roots`."""
+        inside = set(roots)
+        for joint in self.joints:
+            if self.parent[joint] in inside:
+                inside.add(joint)
+        return [joint for joint in self.joints if joint not in inside]
+
+    def span(self, a: tuple[int, ...], b: tuple[int, ...]) -> float:
+        """The greatest distance between the middles of two sets of joints."""
+        if (a, b) not in self._spans:
+            self._spans[a, b] = float(np.fmax.reduce(_lengths(self._middle(a) - self._middle(b))))
+        return self._spans[a, b]
+
+    def directions(self, origin: int, joints: list[int]) -> np.ndarray:
+        """(poses, joints, 3) unit vectors."""
+        return _units(self.poses[:, joints] - self.poses[:, origin, None])
+
+    def along(self, a: tuple[int, ...], b: tuple[int, ...]) -> tuple[list[float], list[float]]:
+        """How far each joint lies along the line from a (0) to b (1), and how far off it."""
+        origin = self._middle(a)[:, None]
+        axis = self._middle(b)[:, None] - origin
+        size = _lengths(axis)[..., None] + 1e-30
+        places, axis = (self.poses - origin) / size, axis / size
+        height = (places * axis).sum(-1)
+        aside = _lengths(places - height[..., None] * axis)
+        middle = (np.isfinite(height[:, a[0]]).sum() - 1) // 2  # NaN sorts last
+        return np.sort(height, axis=0)[middle].tolist(), np.sort(aside, axis=0)[middle].tolist()
+
+    def _middle(self, joints: tuple[int, ...]) -> np.ndarray:
+        if len(joints) == 1:
+            return self.poses[:, joints[0]]
+        return (self.poses[:, joints[0]] + self.poses[:, joints[1]]) / 2
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
+
+
+def _units(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (_lengths(vectors)[..., None] + 1e-30)
 
 
 class Limb(NamedTuple):
@@ -48,18 +175,20 @@ class Pair(NamedTuple):
         return sum(limb.upper + limb.lower for limb in self.limbs) / 2
 
     @property
-    def legginess(self) -> float:
+    def leg_score(self) -> float:
         """Above 0 for legs."""
         votes = sum(limb.leg_votes for limb in self.limbs)
         return _LEG_WIDTH - self.width / self.length + 0.1 * votes
 
 
-def assign(
-    points: tuple[str, ...], parents: tuple[int, ...], positions: np.ndarray
-) -> tuple[Assignment, bool]:
+def assign(source: Source) -> tuple[Assignment, bool]:
     """The skeleton's landmarks, and whether names told left from right; if not, that is a guess."""
-    tree = Tree(points, parents, positions)
-    legs, arms = _legs_and_arms(tree)
+    assert source.skeleton
+    tree = Tree(source.points, source.skeleton.parents, source.positions)
+    candidates = _distinct_pairs(tree)
+    if not source.accepted:
+        _check_one_biped(tree, source.skeleton, candidates)
+    legs, arms = _legs_and_arms(tree, candidates)
     found: dict[str, tuple[int, ...]] = {}
     pairs, named = _by_side(tree, legs, arms)
     twists = _twisting_wrists(tree, arms) if arms else {}
@@ -77,7 +206,8 @@ def assign(
     return Assignment.of(found, frozenset(found)), named
 
 
-def _legs_and_arms(tree: Tree) -> tuple[Pair | None, Pair | None]:
+def _distinct_pairs(tree: Tree) -> list[Pair]:
+    """The likeliest pairs of limbs that share no bones, best first."""
     pairs = [pair for two in combinations(_limbs(tree), 2) if (pair := _pair(tree, *two))]
     distinct: list[Pair] = []
     for pair in sorted(pairs, key=lambda pair: -pair.score):
@@ -85,18 +215,54 @@ def _legs_and_arms(tree: Tree) -> tuple[Pair | None, Pair | None]:
             break
         if not any(_overlap(tree, pair, other) for other in distinct):
             distinct.append(pair)
-    if not distinct:
-        return None, None
-    best, *others = distinct
-    if len(others) >= 3 and any(_apart(tree, best, other) for other in others):
+    return distinct
+
+
+def _check_one_biped(tree: Tree, skeleton: Skeleton, pairs: list[Pair]) -> None:
+    """Refuse a rig that stands on several pairs of limbs, unless it is a person on all fours."""
+    if len(pairs) < 2:
+        return
+    standing, upright = _stance(tree.poses, pairs)
+    if standing and not upright:
+        standing_at_rest, upright = _stance(skeleton.rest_pose()[None], pairs)
+        legs, arms = sorted((pairs[0], standing[0]), key=lambda pair: -pair.length)
+        trunk = tree.span(_roots(legs), _roots(arms))
+        human = arms.length < 0.85 * legs.length and trunk < 0.8 * legs.length
+        if not upright and (len(standing) > 1 or standing_at_rest or not human):
+            raise MotionError(
+                f"the skeleton stands on {2 + 2 * len(standing)} legs, so it is no person's; "
+                "only human bodies can be searched"
+            )
+    if len(pairs) >= 4 and any(_apart(tree, pairs[0], other) for other in pairs[1:]):
         raise MotionError("the skeleton holds two bodies; export each to a file of its own")
+
+
+def _stance(poses: np.ndarray, pairs: list[Pair]) -> tuple[list[Pair], bool]:
+    """The pairs that reach the ground beside the first, and whether the trunk is upright."""
+    middles = poses[:, [[limb.joints for limb in pair.limbs] for pair in pairs]].mean(axis=2)
+    roots, ends = middles[:, :, 0], middles[:, :, 2]
+    down = _units(ends - roots)
+    # Seen from either pair, one whose limbs point away from the other's roots is a pair of legs.
+    apart = _units(roots - roots[:, :1])
+    stacked = np.maximum(-(apart * down[:, :1]).sum(-1), (apart * down).sum(-1)).mean(axis=0) > 0.75
+    parallel = (down * down[:, :1]).sum(-1).mean(axis=0) > 0.5
+    level = np.abs(((ends - ends[:, :1]) * down[:, :1]).sum(-1)).mean(axis=0)
+    beside = parallel & (level < 0.45 * pairs[0].length)
+    like = [p for p, b in zip(pairs, beside, strict=True) if b and p.score > 0.4 * pairs[0].score]
+    return [pair for pair in like if pair is not pairs[0]], bool(stacked.any())
+
+
+def _legs_and_arms(tree: Tree, pairs: list[Pair]) -> tuple[Pair | None, Pair | None]:
+    if not pairs:
+        return None, None
+    best, *others = pairs
     # The second pair is of the other kind, on the same trunk, and not at the same end of it.
     for other in others:
-        legs, arms = sorted((best, other), key=lambda pair: -pair.legginess)
+        legs, arms = sorted((best, other), key=lambda pair: -pair.leg_score)
         trunk = tree.span(_roots(legs), _roots(arms))
-        if legs.legginess > arms.legginess + 0.05 and 0.25 < trunk / legs.length < 2.5:
+        if legs.leg_score > arms.leg_score + 0.05 and 0.25 < trunk / legs.length < 2.5:
             return legs, arms
-    return (best, None) if best.legginess > 0 else (None, best)
+    return (best, None) if best.leg_score > 0 else (None, best)
 
 
 def _limbs(tree: Tree) -> list[Limb]:
@@ -203,7 +369,7 @@ def _overlap(tree: Tree, one: Pair, other: Pair) -> bool:
 
 def _apart(tree: Tree, one: Pair, other: Pair) -> bool:
     """Whether two pairs are of one kind, but too far apart to be on one body."""
-    alike = abs(one.legginess - other.legginess) < 0.1 and other.score > 0.6 * one.score
+    alike = abs(one.leg_score - other.leg_score) < 0.1 and other.score > 0.6 * one.score
     return alike and tree.span(_roots(one), _roots(other)) > 0.4 * one.length
 
 

@@ -56,6 +56,8 @@ def parse(name: str) -> Name | None:
             if term := vocabulary.get("".join(parts[first:last])):
                 if behind and _VERTEBRA.fullmatch(term[1]) and parse(name[spans[first][1] :]):
                     continue  # in S1_LASI, S1 is a subject
+                if first and {parts[first - 1], parts[last - 1]} <= _SIDE_WORDS.keys():
+                    continue  # in RKneeL, R is the side and no prefix
                 prefix, suffix = name[: spans[first][0]], name[spans[last - 1][1] :]
                 return Name(trim(prefix), term, trim(suffix))
     return None
@@ -102,10 +104,9 @@ def kinds_of(name: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=256)
-def has_floor(points: tuple[str, ...]) -> bool:
-    """Whether a source with these names may have its floor at 0. A depth camera's never has."""
+def from_depth_camera(points: tuple[str, ...]) -> bool:
     marks = table("joints")["depth_cameras"].split()
-    return not any((name := parse(point)) and name.term[1] in marks for point in points)
+    return any((name := parse(point)) and name.term[1] in marks for point in points)
 
 
 def assign(terms: dict[Term, list[int]], *, far_ends: bool = False) -> Assignment:

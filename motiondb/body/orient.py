@@ -1,44 +1,39 @@
 """Working out a recording's units, up axis and handedness from the body in it."""
 
-from collections.abc import Callable
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from motiondb.body.anatomy import Figure
-from motiondb.body.canonical import JOINTS
 from motiondb.body.coordinates import AXES, UNITS
 from motiondb.body.formula import Vector, between, cross, dot, length, mean, unit
-from motiondb.body.landmarks import SIDES
-from motiondb.numeric.jit import kernel
+from motiondb.body.landmarks import SIDES, Assignment
+from motiondb.body.skeleton import Skeleton
+from motiondb.numeric.jit import exact_kernel
 
 # The heights in metres at which a unit is believed. Inches must not swallow every arbitrary size.
 _STATURES = {"m": (0.7, 2.5), "mm": (0.7, 2.5), "cm": (0.9, 2.5), "in": (1.45, 2.05)}
 _ADULT, _ADULT_TRUNK = 1.7, 0.45
 _LEG, _ARM, _TRUNK = 0.485, 0.32, 0.29  # shares of a person's height
-
 _CROSSING = 0.7  # of the hips' width: how far one knee can stay past the other
 
-BACKWARDS = -0.3
-"""`Bearing.facing` below this is clear evidence of a mirror world, past any sensor's noise."""
-
-_CUSTOMARY = [axis in ("+y", "+z") for axis in AXES]
-_ANKLES, _FEET, _ARMS = (
-    [JOINTS.index(f"{side}_{kind}") for side in SIDES for kind in kinds]
-    for kinds in (["ankle"], ["foot"], ["elbow", "wrist"])
-)
-_PLANTED = -0.4  # the sine of a foot's slope, from the ankle, below which it hangs slack
-_REST_POSE = 0.5
-_JUMP, _JUMP_SECONDS, _JUMP_SPEED = 0.2, 0.08, 10.0  # metres, seconds, metres a second
+# Scores for an up axis are log odds.
+_CLEAR_LEAD = 1.5
+_REST_POSE, _HINT = 4.0, 3.0
 
 
-class Bearing(NamedTuple):
-    """How a body holds itself, averaged over a clip."""
+class Posture(NamedTuple):
+    """A body's pose and size, averaged over a clip, in the source's coordinates."""
 
     upright: list[float]
     """The direction from the feet to the neck, no longer than 1."""
+    leftward: list[float]
+    """The direction from the right hip to the left, no longer than 1."""
     facing: float
     """Positive where knees, toes, elbows and chest point as a right-handed body's should."""
+    toes_ahead: float
+    """The part of that evidence that the feet give; 0 without feet."""
     untwisted: float
     """The cosine between the hips' line and the shoulders'."""
     uncrossed: float
@@ -47,14 +42,28 @@ class Bearing(NamedTuple):
     trunk: float
 
     @classmethod
-    def of(cls, averages: np.ndarray) -> "Bearing":
-        """From the averages of `cues`."""
-        upright, *numbers = averages.tolist()
-        return cls(upright, *[number[0] for number in numbers])
+    def of(cls, averages: np.ndarray) -> "Posture":
+        """From the averages of `posture_formulas`."""
+        upright, leftward, *numbers = averages.tolist()
+        return cls(upright, leftward, *[number[0] for number in numbers])
+
+    @property
+    def metre(self) -> float:
+        """The length that would be a metre if the body were an average adult's."""
+        return (self.stature + (self.trunk / _TRUNK or self.stature)) / (2 * _ADULT)
+
+    def is_mirrored(self, *, depth_camera: bool) -> bool:
+        """Whether the body faces backwards, so that its coordinates must be left-handed.
+
+        A depth camera's knees and elbows are noisy, but its feet point forwards, so they decide.
+        """
+        if depth_camera and self.toes_ahead:
+            return self.facing + 2 * self.toes_ahead < 0
+        return self.facing < -0.3
 
 
-def cues(figure: Figure) -> list[Vector | None]:
-    """The formulas whose averages are a Bearing."""
+def posture_formulas(figure: Figure) -> list[Vector | None]:
+    """The formulas whose averages are a Posture."""
     joints = figure.joints
 
     def bone(start: str, end: str) -> Vector | None:
@@ -65,6 +74,10 @@ def cues(figure: Figure) -> list[Vector | None]:
         chains = ([f"{side}_{kind}" for kind in kinds] for side in SIDES)
         return [list(map(bone, chain, chain[1:])) for chain in chains if chain[1] in joints]
 
+    def bend(chains: list[list[Vector | None]], first: int, left: Vector | None) -> Vector | None:
+        turns = [cross(unit(a), unit(b)) for c in chains if (a := c[first]) and (b := c[first + 1])]
+        return dot(mean(turns), left) if left and turns else None
+
     legs = limbs("hip", "knee", "ankle", "foot")
     arms = limbs("shoulder", "elbow", "wrist")
     trunk = bone("pelvis", "neck")
@@ -74,26 +87,22 @@ def cues(figure: Figure) -> list[Vector | None]:
     )
     lower = _mean([unit(b) * -1 for leg in legs for b in (leg[0], leg[1], leg[1]) if b])
     if trunk and lower:
-        upright: Vector | None = between(unit(trunk), lower, 0.4)
+        upright: Vector | None = between(unit(trunk), lower, 0.6)
     else:
         hanging = _mean([unit(arm[0]) * -1 for arm in arms if arm[0]])
         upright = unit(trunk) if trunk else lower or hanging
 
-    bends = []
-    for weight, chains, first, left in (
-        (1.0, legs, 0, hips),  # knees bend backwards
-        (-0.5, legs, 1, hips),  # toes point forwards
-        (-0.5, arms, 0, shoulders or hips),  # elbows bend forwards
-    ):
-        turns = [cross(unit(a), unit(b)) for c in chains if (a := c[first]) and (b := c[first + 1])]
-        if left and turns:
-            bends.append(dot(mean(turns), left) * weight)
+    # Knees bend backwards, ankles and elbows forwards, and hands work in front of the body.
+    ankles, elbows = bend(legs, 1, hips), bend(arms, 0, shoulders or hips)
+    votes = [bend(legs, 0, hips), ankles and ankles * -0.5, elbows and elbows * -0.5]
     if upright and (left := hips or shoulders):
-        ahead = cross(left, unit(upright))
-        if figure.front:
-            bends.append(dot(unit(figure.front), ahead))
-        if reach := _mean([unit(a + b) for a, b in arms if a and b]):
-            bends.append(dot(reach, ahead) * 0.5)  # hands work in front
+        ahead = cross(left, unit(trunk or upright))
+        reach = _mean([unit(a + b) for a, b in arms if a and b])
+        votes += [
+            figure.front and dot(unit(figure.front), ahead),
+            reach and dot(reach, ahead) * 0.5,
+        ]
+    cast = [vote for vote in votes if vote]
 
     knees, pelvis = bone("right_knee", "left_knee"), bone("right_hip", "left_hip")
     heights = [
@@ -102,7 +111,9 @@ def cues(figure: Figure) -> list[Vector | None]:
     ]
     return [
         upright,
-        mean(bends) * len(bends) if bends else None,
+        hips or shoulders,
+        mean(cast) * len(cast) if cast else None,
+        ankles and ankles * -1,
         dot(hips, shoulders) if hips and shoulders else None,
         dot(knees, hips) + length(pelvis) * _CROSSING if knees and hips and pelvis else None,
         heights[0] or heights[1] or (trunk and length(trunk) * (1 / _TRUNK)),
@@ -110,148 +121,142 @@ def cues(figure: Figure) -> list[Vector | None]:
     ]
 
 
-def find_scale(bearing: Bearing) -> float:
+def _mean(vectors: list[Vector]) -> Vector | None:
+    return mean(vectors) if vectors else None
+
+
+def find_scale(posture: Posture) -> float:
     """Metres per unit: a unit's if that makes the body a person's size, else an adult's size.
 
     That size is the trunk's where there is one, so that no limb's length moves another's joints.
     """
     for name, (short, tall) in _STATURES.items():
-        if short <= bearing.stature * UNITS[name] <= tall:
+        if short <= posture.stature * UNITS[name] <= tall:
             return UNITS[name]
-    if bearing.trunk > 0.1 * bearing.stature:
-        return _ADULT_TRUNK / bearing.trunk
-    return _ADULT / bearing.stature
+    if posture.trunk > 0.1 * posture.stature:
+        return _ADULT_TRUNK / posture.trunk
+    return _ADULT / posture.stature
 
 
-def find_up(
-    joints: np.ndarray,
-    fps: float,
-    bearing: Bearing,
-    *,
-    has_floor: bool,
-    rest_up: Callable[[], str | None],
-) -> str:
-    """The axis along which `joints`, (frames, 20, 3), are likeliest to stand, sit or lie.
+def up_scores(
+    joints: np.ndarray, fps: float, posture: Posture, *, depth_camera: bool
+) -> list[float]:
+    """For each of AXES, the log odds that it is up for `joints`, (frames, 20, 3).
 
-    An axis scores for the body being upright along it, for the body's weight resting over its
-    lowest joints, and for being the customary +y or +z. Where the source `has_floor`, lowest joints
-    at 0 count too. But any coordinate may come near 0 by chance, so they overrule a body that looks
-    upright only if its pose, wherever it is, is also that of someone lying. A close choice goes to
-    the axis that is up in a skeleton's rest pose.
+    A depth camera's origin is its lens, not the floor, and the slope of its feet means nothing.
     """
-    metre = bearing.stature / _ADULT
-    support = np.zeros((6, 2))
-    _support(joints, min(len(joints), 8 + int(2 * len(joints) / fps), 512), metre, support)
-    balance, ground = support.T.tolist()
-    x, y, z = bearing.upright
-    upright = [x, y, z, -x, -y, -z]
-    scores = [1.2 * upright[a] + 0.8 * balance[a] + 0.3 * _CUSTOMARY[a] for a in range(6)]
-    seeming = scores.index(max(scores))
-    stands = upright[seeming] > 0.65 and balance[seeming] > 0.85
-    for axis in range(6) if has_floor else ():
-        if not -0.08 < ground[axis] < 0.16:
-            continue
-        plausible = upright[axis] >= 0.25 and (axis == seeming or not stands)
-        if plausible or (_CUSTOMARY[axis] and _lies(joints / metre, axis, seeming, upright)):
-            scores[axis] += 1.4 * balance[axis]
-    if sorted(scores)[-2] > max(scores) - _REST_POSE and (rest := rest_up()):
-        scores[AXES.index(rest)] += _REST_POSE
-    return AXES[scores.index(max(scores))]
+    scores = np.array(posture.upright + posture.leftward)
+    samples = min(len(joints), 8 + int(2 * len(joints) / fps), 512)
+    feet = bool(posture.toes_ahead) and not depth_camera
+    _score_axes(joints, samples, posture.metre, not depth_camera, feet, scores)
+    return scores.tolist()
 
 
-def rest_frames(joints: np.ndarray, fps: float, bearing: Bearing) -> int:
-    """How many frames at the start show a rest pose, or a smoothed jump out of one."""
-    metre = bearing.stature / _ADULT
-    most = min(max(int(_JUMP_SECONDS * fps), 1), len(joints) - 3)
-    return _rest_frames(joints, most, _JUMP * metre, _JUMP_SPEED * metre / fps)
+def likely_ups(scores: list[float], rest: str | None, hint: str | None) -> list[str]:
+    """The best axis, then any that come close, given the rest pose's axis and the format's."""
+    total = scores.copy()
+    for axis, weight in ((rest, _REST_POSE), (hint, _HINT)):
+        if axis:
+            total[AXES.index(axis)] += weight
+    ranked = sorted(zip(total, AXES, strict=True), reverse=True)
+    return [axis for score, axis in ranked if not score < ranked[0][0] - _CLEAR_LEAD]
 
 
-def _lies(joints: np.ndarray, up: int, along: int, upright: list[float]) -> bool:
-    """Whether a body, in metres, lies with axis `up` up, and does not stand on axis `along`.
+def rest_up(skeleton: Skeleton, assignment: Assignment) -> str | None:
+    """The axis from a skeleton's ankles to its shoulders at rest, if it stands along one."""
+    found = dict(assignment.points)
+    wanted = [f"{side}_{kind}" for kind in ("ankle", "hip", "shoulder") for side in SIDES]
+    if not all(name in found for name in wanted):
+        return None
+    chain = skeleton.rest_pose()[[found[name][0] for name in wanted]]
+    rises = chain[2:] - chain[:4]
+    rise = np.mean(rises / (np.linalg.norm(rises, axis=1, keepdims=True) + 1e-30), axis=0)
+    along = np.concatenate([rise, -rise])
+    return AXES[along.argmax()] if along.max() > 0.9 else None
 
-    The pelvis and a heel rest on the ground, too still for swaying, and no foot is planted square
-    to `along`. If the body is straight, an arm lies lower still: a hanging one is ahead of them.
+
+@exact_kernel
+def _score_axes(
+    joints: np.ndarray, samples: int, metre: float, floor: bool, feet: bool, scores: np.ndarray
+) -> None:
+    """`scores` comes in as the upright and leftward directions. Lengths are in metres.
+
+    An axis scores as the better of two explanations. A body that stands or sits is upright, has
+    level hips and flat feet, and balances over lowest joints that keep their height. One that lies
+    has its pelvis, a shoulder, an ankle and an arm near the ground, and its pelvis does not sway.
+    Both gain from a floor at 0 and from the customary +y and +z. The weights are rounded from a
+    logistic regression on cuts of CMU, HDM05, UI-PRMD and CC0 game animations, turned and moved.
     """
-    heights = joints[:, :, up] - np.nanmin(joints[:, :, up])
-    low, middle = np.percentile(heights[:, 0], [5, 70])
-    ankle, arm = (np.median(np.fmin.reduce(heights[:, own], axis=1)) for own in (_ANKLES, _ARMS))
-    feet = joints[:, _FEET] - joints[:, _ANKLES]
-    rise = feet[..., along % 3] * (1 if along < 3 else -1) / (np.linalg.norm(feet, axis=-1) + 1e-9)
-    straight = upright[along] > 0.95
-    return bool(
-        np.median(joints[:, 0, up]) < 0.22
-        and low < 0.2
-        and ankle < 0.14
-        and middle - low < (0.015 if straight else 0.045)
-        and np.fmax.reduce(rise, axis=1).mean() < _PLANTED
-        and not (straight and arm > ankle - 0.01)
-    )
-
-
-def _mean(vectors: list[Vector]) -> Vector | None:
-    return mean(vectors) if vectors else None
-
-
-@kernel
-def _support(joints: np.ndarray, samples: int, metre: float, out: np.ndarray) -> None:
-    """For each of AXES as up: how well the body balances (0 to 1), and the ground's level.
-
-    A frame balances if the mean joint is over the box around the lowest joints, and those are near
-    the ground, which is the lowest that any joint gets. Lengths are in metres.
-    """
-    last = joints.shape[0] - 1
+    upright, leftward = (scores[0], scores[1], scores[2]), (scores[3], scores[4], scores[5])
+    centre = 0 if joints[0, 0, 0] == joints[0, 0, 0] else 2  # the pelvis, or else the neck
     for axis in range(6):
-        k, sign = axis % 3, 1 / metre if axis < 3 else -1 / metre
-        ground, levels = np.inf, 0.0
+        k, sign = axis % 3, 1.0 if axis < 3 else -1.0
+        up = sign / metre
+        ground = np.inf
+        level = balance = slope = pelvis = squares = shoulder = ankle = arm = 0.0
         for s in range(samples):
-            t = last * (s + 1) // samples
-            lowest = np.inf
-            for j in range(20):
-                if sign * joints[t, j, k] < lowest:
-                    lowest = sign * joints[t, j, k]
-            ground = lowest if lowest < ground else ground
-            levels += lowest / samples
-            balance = 1 / samples
-            for other in range(1, 3):
-                m = (k + other) % 3
-                low, high, centre, count = np.inf, -np.inf, 0.0, 0
-                for j in range(20):
-                    x = joints[t, j, m] / metre
-                    if x == x:
-                        centre += x
-                        count += 1
-                        if sign * joints[t, j, k] < lowest + 0.17:
-                            low = x if x < low else low
-                            high = x if x > high else high
-                centre /= count
-                beyond = low - centre if centre < low else centre - high
-                if beyond > 0.15:
-                    balance *= 1 - (beyond - 0.15) / 0.45 if beyond < 0.6 else 0.0
-            out[axis, 0] += balance
-        out[axis, 0] /= 1 + ((levels - ground) / 0.25) ** 2
-        out[axis, 1] = ground
+            pose = joints[(len(joints) - 1) * (s + 1) // samples]
+            lowest = _lowest(pose, k, up, 0, 20, 1)
+            ground = min(ground, lowest)
+            level += lowest / samples
+            balance += _balance(pose, k, up, lowest) / samples
+            pelvis += up * pose[centre, k] / samples
+            squares += (up * (pose[centre, k] - joints[-1, centre, k])) ** 2 / samples
+            shoulder += _lowest(pose, k, up, 4, 12, 4) / samples
+            ankle += _lowest(pose, k, up, 14, 20, 4) / samples
+            arm += min(_lowest(pose, k, up, 5, 7, 1), _lowest(pose, k, up, 9, 11, 1)) / samples
+            flattest = 1.0 if feet else 0.0
+            for j in range(14, 20, 4):
+                x, y, z = (
+                    pose[j, 0] - pose[j + 1, 0],
+                    pose[j, 1] - pose[j + 1, 1],
+                    pose[j, 2] - pose[j + 1, 2],
+                )
+                sine = sign * (x, y, z)[k] / math.sqrt(x * x + y * y + z * z)
+                flattest = sine if sine < flattest else flattest
+            slope += flattest / samples
+        flat = _ramp(pelvis - ground, 0.3, 0.18)
+        flat *= _ramp(shoulder - ground, 0.45, 0.25) if shoulder < np.inf else 0.8
+        flat *= _ramp(ankle - ground, 0.4, 0.2) if ankle < np.inf else 0.8
+        on_floor, drift = floor and -0.08 < ground < 0.16, (level - ground) / 0.15
+        balance *= 1 - 0.7 * flat
+        stands = 4.4 * (sign * upright[k] + balance) - 1.8 * abs(leftward[k])
+        stands -= 0.8 * math.log1p(drift) + 2.9 * _ramp(slope, 0.5, 0.75)
+        stands -= 1.5 * _ramp(slope, -0.2, -0.7) * (1 - flat)
+        stands += 4.1 * (on_floor and ankle < np.inf) * balance / (1 + drift**2)
+        sway = math.sqrt(abs(squares - (pelvis - up * joints[-1, centre, k]) ** 2))
+        # A pelvis that never moves at all has been pinned, and tells nothing.
+        lies = 7.6 * flat - 0.8 - 1.8 * (math.log1p(sway / 0.004) if sway > 1e-5 else 0.8)
+        lies += 4.7 * (on_floor and 0.04 < pelvis < 0.25)
+        lies -= 3.0 * max(_ramp(arm - pelvis, -0.03, 0.0), leftward[k] ** 2)
+        scores[axis] = max(stands, lies) + 3.2 * (axis == 1 or axis == 2)
 
 
-@kernel
-def _rest_frames(joints: np.ndarray, most: int, jump: float, stride: float) -> int:
-    """The last frame, up to `most`, in which two wrists or ankles arrive with a jolt.
+@exact_kernel
+def _lowest(pose: np.ndarray, k: int, up: float, start: int, stop: int, step: int) -> float:
+    """The least height among some joints; infinite if all of them are absent."""
+    lowest = np.inf
+    for j in range(start, stop, step):
+        lowest = up * pose[j, k] if up * pose[j, k] < lowest else lowest
+    return lowest
 
-    They have come further than `jump`; if over several frames, at more than `stride` a frame.
-    """
-    for first in range(most, 0, -1):
-        jolted = 0
-        for j in range(6, 20, 4):
-            leap = last = then = 0.0
-            for k in range(3):
-                a, b = joints[first - 1, j, k], joints[first, j, k]
-                c, d = joints[first + 1, j, k], joints[first + 2, j, k]
-                leap += (b - joints[0, j, k]) ** 2
-                last += (b - a) ** 2
-                then += (c - b) ** 2 + (d - c) ** 2
-            if first == 1:
-                jolted += leap > jump**2 and last > 12 * then
-            elif leap > jump**2 and leap > (stride * first) ** 2:
-                jolted += last > 3 * then and last > (0.05 * jump) ** 2
-        if jolted >= 2:
-            return first
-    return 0
+
+@exact_kernel
+def _balance(pose: np.ndarray, k: int, up: float, lowest: float) -> float:
+    """1 if the mean joint is over the box around the lowest joints, falling to 0 far outside it."""
+    balance = 1.0
+    for m in ((k + 1) % 3, (k + 2) % 3):
+        low, high, total, count = np.inf, -np.inf, 0.0, 0
+        for j in range(20):
+            x = pose[j, m] * abs(up)
+            if x == x:
+                total, count = total + x, count + 1
+                if up * pose[j, k] < lowest + 0.17:
+                    low, high = min(low, x), max(high, x)
+        balance *= _ramp(max(low - total / count, total / count - high), 0.45, 0.1)
+    return balance
+
+
+@exact_kernel
+def _ramp(x: float, zero: float, one: float) -> float:
+    return min(max((x - zero) / (one - zero), 0.0), 1.0)

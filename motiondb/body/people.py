@@ -79,13 +79,36 @@ def _groups(points: tuple[str, ...]) -> tuple[Group, ...]:
         if name := names.parse(point):
             terms = by_affix.setdefault((name.prefix, name.suffix), {})
             terms.setdefault(name.term, []).append(index)
+    _join_numbered(by_affix)
     groups = [
         Group(*affix, copy, own, names.assign(own), names.far_end_points(own))
         for affix, terms in by_affix.items()
         for copy, own in _copies(terms).items()
     ]
     fullest = sorted(groups, key=lambda group: -len(group.assignment.points))[:1]
-    return tuple(filter(_has_limb, groups)) or tuple(fullest)
+    limbed = list(filter(_has_limb, groups))
+    return tuple(filter(_has_two_sides, limbed)) or tuple(limbed[:1] or fullest)
+
+
+def _join_numbered(by_affix: dict[tuple[str, str], dict[names.Term, list[int]]]) -> None:
+    """Give labels such as RHJC1 and RHJC2 to the fullest set with their prefix.
+
+    A short suffix names another person only where most of its labels repeat that set's.
+    """
+    fullest: dict[str, tuple[set[names.Term], dict[names.Term, list[int]]]] = {}
+    for (prefix, suffix), terms in sorted(by_affix.items(), key=lambda entry: -len(entry[1])):
+        original, main = fullest.setdefault(prefix, (set(terms), terms))
+        if (
+            terms is not main
+            and len(suffix) < 2
+            and len(original & terms.keys()) < len(original) / 2
+        ):
+            for term, indices in by_affix.pop((prefix, suffix)).items():
+                main.setdefault(term, []).extend(indices)
+
+
+def _has_two_sides(group: Group) -> bool:
+    return {LANDMARKS[name].side for name, _ in group.assignment.points} >= set(SIDES)
 
 
 def _has_limb(group: Group) -> bool:
@@ -134,6 +157,8 @@ def _same_body(one: Group, other: Group, sample: np.ndarray) -> bool:
     size = np.nanmedian(np.linalg.norm(np.fmax.reduce(body, 1) - np.fmin.reduce(body, 1), axis=-1))
     # Two dancers in one marker set may be closer than skin markers are to their joints' centres.
     share = 0.015 if one.terms.keys() == other.terms.keys() else 0.08
+    if one.prefix == other.prefix and 2 * len(one.terms) < len(other.terms):
+        share = 0.3  # a model's few points may be far off, but they make no second body
     return bool(np.nanmedian(nearest) < share * size)
 
 

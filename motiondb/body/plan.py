@@ -10,7 +10,7 @@ from motiondb.body.canonical import JOINTS
 from motiondb.body.formula import Program, compile_program, mean, point
 from motiondb.body.gaps import MISSING
 from motiondb.body.landmarks import CLUSTERS, LANDMARKS, SIDES, TRUNK, Assignment, Landmark
-from motiondb.body.orient import cues
+from motiondb.body.orient import posture_formulas
 
 _HINGES = (("knee", "thigh", "shank"), ("elbow", "upper_arm", "forearm"))
 _MOST_DONORS = 24
@@ -28,7 +28,7 @@ class Columns(NamedTuple):
 
 class Plan(NamedTuple):
     program: Program
-    """Gives the canonical joints, and the averages of the cues to their bearing."""
+    """Gives the canonical joints, and the averages that make a Posture."""
     parts: tuple[str, ...]
     donors: np.ndarray
     pivots: tuple[tuple[int, list[int], list[int]], ...]
@@ -49,7 +49,7 @@ def columns(assignment: Assignment) -> Columns:
         on_trunk = [mark.segments[0] in TRUNK or mark.kind in roots for mark in marks.values()]
     kinds = [mark.kind for mark in marks.values()]
     pelvis = kinds.index("pelvis") if "pelvis" in kinds and "hip" not in kinds else None
-    return Columns(np.array(list(marks), np.intp), np.array(on_trunk, np.uint8), pelvis)
+    return Columns(np.array(list(marks), np.intp), np.array(on_trunk, np.intp), pelvis)
 
 
 @lru_cache(maxsize=512)
@@ -67,7 +67,7 @@ def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | N
     body = figure(vectors, left_handed=left_handed)
     if not body.parts or not {"pelvis", "neck"} & body.joints.keys():
         return None
-    averaged = cues(body)
+    averaged = posture_formulas(body)
     used = {c for vector in (*body.joints.values(), *averaged) if vector for c in vector.columns()}
     unmarked = {
         f"{side}_{joint}": (chosen[f"{side}_{upper}"], chosen[f"{side}_{lower}"])
@@ -108,7 +108,7 @@ def _own_columns(body: Figure, marks: dict[int, Landmark]) -> dict[str, set[int]
 
 
 def _donors(marks: dict[int, Landmark], used: set[int]) -> np.ndarray:
-    """The table that `gaps.bridge` takes. A limb borrows only from itself and from the trunk."""
+    """The table that `gaps.fill` takes. A limb borrows only from itself and from the trunk."""
     table = np.full((len(used), 2 + _MOST_DONORS), -1, np.int64)
     for row, column in enumerate(column for column in marks if column in used):
         own = marks[column]
@@ -124,7 +124,13 @@ def _donors(marks: dict[int, Landmark], used: set[int]) -> np.ndarray:
             ]
             for segment in segments
         ]
-        entries = [column, len(donors[0]), *(other for group in donors for other in group)]
+        # With two of its markers hidden, the pelvis still turns with the thorax.
+        rigid = 2 if own.kind in ("asis", "psis", "waist_front", "waist_back") else 1
+        entries = [
+            column,
+            sum(map(len, donors[:rigid])),
+            *(other for group in donors for other in group),
+        ]
         entries = entries[: table.shape[1] - 1]
         table[row, : len(entries)] = entries
     return table

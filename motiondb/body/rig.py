@@ -72,7 +72,7 @@ class Rig:
 
 
 def describe_rig(source: Source, fitted: Fit) -> Rig:
-    body, room, plan = fitted.body, fitted.room, fitted.plan
+    body, system, plan = fitted.body, fitted.coordinates, fitted.plan
 
     def named(indices: Iterable[int]) -> list[str]:
         return list(dict.fromkeys(source.points[index] for index in indices))
@@ -91,8 +91,8 @@ def describe_rig(source: Source, fitted: Fit) -> Rig:
     return Rig(
         parts=list(body.parts) if body else [],
         units=units_of(source, fitted),
-        up=room.up if room else source.up,
-        left_handed=bool(room and room.left_handed),
+        up=system.up if system else source.up,
+        left_handed=bool(system and system.left_handed),
         joints={joint: named(indices) for joint, indices in plan.joints.items()} if plan else {},
         estimated=[j for j in plan.joints if j in plan.guessed] if plan else [],
         landmarks={mark: named(indices) for mark, indices in landmarks.items()},
@@ -109,12 +109,12 @@ def units_of(source: Source, fitted: Fit) -> str | None:
     """A unit's name; for a stated size that has none, that size, as in "0.0564 m"."""
     if source.scale:
         return unit_name(source.scale) or f"{source.scale:g} m"
-    return unit_name(fitted.room.scale) if fitted.room else None
+    return unit_name(fitted.coordinates.scale) if fitted.coordinates else None
 
 
 def _notes(source: Source, fitted: Fit) -> list[str]:
     notes = []
-    if fitted.room and fitted.room.left_handed:
+    if fitted.coordinates and fitted.coordinates.left_handed:
         notes.append(
             "As named, the body faces backwards, so the coordinates are taken as left-handed and "
             "reflected. If instead the names have left and right swapped, give a mapping."
@@ -125,7 +125,9 @@ def _notes(source: Source, fitted: Fit) -> list[str]:
             "in right-handed coordinates."
         )
     if fitted.rest_frames:
-        notes.append("The motion starts with a rest pose, which is stored but not searched.")
+        notes.append(f"Frames of a rest pose are stored but not searched: {fitted.rest_frames}.")
+    if fitted.outliers:
+        notes.append(f"Samples far from the body are treated as gaps: {fitted.outliers}.")
     if fitted.body:
         hidden = len(source.positions) - len(fitted.body.joints) - fitted.rest_frames
         if hidden:

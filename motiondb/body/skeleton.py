@@ -22,3 +22,30 @@ class Skeleton:
     """(frames, all channels) float64, angles in degrees."""
     axes: np.ndarray | None = None
     """(points, 3, 3) float64: the frame in which each joint's rotations apply (ASF's `axis`)."""
+
+    def rest_pose(self) -> np.ndarray:
+        """(points, 3): where the joints are when no joint turns."""
+        places = self.offsets.copy()
+        for joint, parent in enumerate(self.parents):
+            if parent >= 0:
+                places[joint] += places[parent]
+        return places
+
+
+def rotation(axis: int, degrees: np.ndarray | float) -> np.ndarray:
+    """Turns about the X, Y or Z axis (0, 1 or 2), shaped (*degrees.shape, 3, 3)."""
+    angles = np.radians(degrees)
+    u, v = (axis + 1) % 3, (axis + 2) % 3
+    matrices = np.zeros((*angles.shape, 3, 3))
+    matrices[..., axis, axis] = 1
+    matrices[..., u, u] = matrices[..., v, v] = np.cos(angles)
+    matrices[..., v, u] = np.sin(angles)
+    matrices[..., u, v] = -matrices[..., v, u]
+    return matrices
+
+
+def frozen(values: np.ndarray, dtype: type | None = None) -> np.ndarray:
+    """A read-only, C-contiguous copy."""
+    array = np.array(values, dtype, order="C")
+    array.flags.writeable = False
+    return array

@@ -24,5 +24,9 @@ class Source(NamedTuple):
     """Metres per unit, where stated."""
     up: str | None = None
     """The up axis, where stated."""
-    room: CoordinateSystem | None = None
+    coordinates: CoordinateSystem | None = None
     """For a slice, what was worked out for the whole take."""
+    up_hint: str | None = None
+    """The up axis that the file states or its format usually has, which may be wrong."""
+    accepted: bool = False
+    """Whether the recording was stored, or cut from one with a body. No doubt refuses it then."""

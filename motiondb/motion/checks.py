@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motiondb.body.layouts import layout_points
-from motiondb.body.skeleton import Skeleton
+from motiondb.body.skeleton import Skeleton, frozen
 from motiondb.errors import MotionError
 from motiondb.limits import MAX_DEPTH, MAX_FRAMES, MAX_NAME_BYTES, MAX_POINTS, MAX_SAMPLES
 
 _FPS_RANGE = (0.1, 100_000.0)
-_LARGEST = 1e15  # squares of coordinates must fit float32
+_LARGEST = 1e15  # anything larger is a sensor's garbage, and its square would overflow float32
 
 
 class Event(NamedTuple):
@@ -45,12 +45,7 @@ def clean_positions(positions: Any) -> np.ndarray:
         array[np.ma.getmaskarray(given)] = np.nan
     flat = array.reshape(-1)
     if np.fmax.reduce(flat) > _LARGEST or np.fmin.reduce(flat) < -_LARGEST:
-        frame, point, axis = np.argwhere(np.abs(array) > _LARGEST)[0]
-        value = array[frame, point, axis]
-        raise MotionError(
-            f"point {point} is {'infinite' if np.isinf(value) else f'at {value:g}'} "
-            f"in frame {frame}; mark a gap with NaN"
-        )
+        array[(np.abs(array) > _LARGEST).any(axis=-1)] = np.nan
     array.flags.writeable = False
     return array
 
@@ -143,8 +138,8 @@ def clean_skeleton(skeleton: Skeleton, frames: int, points: int) -> Skeleton:
         raise MotionError("skeleton must be a Skeleton; pass a skeleton file to read() instead")
     parents = tuple(map(int, skeleton.parents))
     channels = tuple(map(tuple, skeleton.channels))
-    offsets, values = _frozen(skeleton.offsets), _frozen(skeleton.values)
-    axes = None if skeleton.axes is None else _frozen(skeleton.axes)
+    offsets, values = frozen(skeleton.offsets, float), frozen(skeleton.values, float)
+    axes = None if skeleton.axes is None else frozen(skeleton.axes, float)
     if (
         (len(parents), len(channels), offsets.shape) != (points, points, (points, 3))
         or values.shape != (frames, sum(map(len, channels)))
@@ -161,9 +156,3 @@ def clean_skeleton(skeleton: Skeleton, frames: int, points: int) -> Skeleton:
     if max(depths) > MAX_DEPTH:
         raise MotionError(f"the skeleton is over {MAX_DEPTH} joints deep; remove its long chains")
     return Skeleton(parents, offsets, channels, values, axes)
-
-
-def _frozen(values: np.ndarray) -> np.ndarray:
-    array = np.array(values, np.float64, order="C")
-    array.flags.writeable = False
-    return array

@@ -8,7 +8,8 @@
     axes        (points, 3, 3)          } the last only where the header says so
 
 The bytes hold what the source and the user gave, never what was worked out from it, so equal
-content gives equal bytes in every release. The one exception is the `room` that a slice inherits.
+content gives equal bytes in every release. There are two exceptions: the coordinate system that a
+slice inherits (the key `room`), and an up axis that only the file's hint settled.
 """
 
 import math
@@ -26,7 +27,7 @@ from motiondb.motion.value import Event, Motion
 
 def encode(motion: Motion) -> bytes:
     """Everything but the name, label and metadata."""
-    source = motion.source
+    source = motion._source
     dtype = f"<f{source.positions.itemsize}"
     header: dict[str, Any] = {
         "frames": len(source.positions),
@@ -38,9 +39,9 @@ def encode(motion: Motion) -> bytes:
         "first_frame": motion.first_frame,
         "events": motion.events,
         "scale": source.scale,
-        "up": source.up,
+        "up": motion.up if source.up_hint and motion._fit().up_from_hint else source.up,
         "mapping": source.mapping,
-        "room": source.room,
+        "room": source.coordinates,
     }
     header |= {key: value for key, value in optional.items() if value}
     arrays = [source.positions.astype(dtype, copy=False)]
@@ -93,7 +94,8 @@ def decode(
         header.get("scale"),
         header.get("up"),
         CoordinateSystem(*header["room"]) if "room" in header else None,
+        accepted=True,
     )
     events = tuple(Event(*event) for event in header.get("events", ()))
-    bare = Motion.of(source, events=events, first_frame=header.get("first_frame", 0))
+    bare = Motion._of(source, events, header.get("first_frame", 0))
     return bare.replace(name=name, label=label, meta=meta)

@@ -14,7 +14,7 @@ from motiondb.body.landmarks import other_side
 from motiondb.body.mapping import clean_mapping
 from motiondb.body.mirror import mirror
 from motiondb.body.rig import Rig, describe_rig, units_of
-from motiondb.body.skeleton import Skeleton
+from motiondb.body.skeleton import Skeleton, frozen
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
 from motiondb.motion import checks
@@ -31,9 +31,10 @@ class Motion:
 
     `positions` is (frames, points, 3); NaN is a gap, and so is a marker at exactly 0,0,0. `points`
     is their names, or the name of a layout such as "smpl22". `units` ("mm", or metres per unit)
-    and `up` ("z", "-y") are worked out unless given. `mapping`, a dict or the path of a mapping
-    file, says which points make which joints where their names do not. `first_frame` is the number
-    that the source gives `positions[0]`.
+    and `up` ("z", "-y") are worked out unless given. `up_hint` is an axis that is likely but not
+    certain, such as a file format's usual one. `mapping`, a dict or the path of a mapping file,
+    says which points make which joints where their names do not. `first_frame` is the number that
+    the source gives `positions[0]`.
     """
 
     __slots__ = ("_events", "_first_frame", "_fits", "_label", "_meta", "_name", "_source")
@@ -49,6 +50,7 @@ class Motion:
         meta: Mapping[str, Any] | None = None,
         units: str | float | None = None,
         up: str | None = None,
+        up_hint: str | None = None,
         mapping: Mapping[str, Any] | str | os.PathLike[str] | None = None,
         events: Iterable[Event] = (),
         first_frame: int = 0,
@@ -64,6 +66,7 @@ class Motion:
             None if mapping is None else clean_mapping(mapping, names),
             None if units is None else clean_units(units),
             None if up is None else clean_up(up),
+            up_hint=None if up_hint is None else clean_up(up_hint),
         )
         self._events = checks.clean_events(events)
         self._first_frame = checks.clean_first_frame(first_frame)
@@ -73,17 +76,12 @@ class Motion:
         self._fits: list[Fit] = []  # filled on first use, and shared with renamed copies
 
     @classmethod
-    def of(cls, source: Source, *, events: tuple[Event, ...], first_frame: int) -> "Motion":
+    def _of(cls, source: Source, events: tuple[Event, ...], first_frame: int) -> "Motion":
         """An unnamed motion around a source that has been checked already."""
         motion = cls.__new__(cls)
         motion._source, motion._events, motion._first_frame = source, events, first_frame
         motion._name, motion._label, motion._meta, motion._fits = None, None, {}, []
         return motion
-
-    @property
-    def source(self) -> Source:
-        """All that the canonical body is worked out from."""
-        return self._source
 
     @property
     def positions(self) -> np.ndarray:
@@ -150,8 +148,8 @@ class Motion:
     @property
     def up(self) -> str | None:
         """The axis that points up, such as "+z", or None where nothing tells."""
-        room = self._fit().room
-        return room.up if room else self._source.up
+        system = self._fit().coordinates
+        return system.up if system else self._source.up
 
     @property
     def rig(self) -> Rig:
@@ -193,12 +191,13 @@ class Motion:
         source, rows = self._source, slice(kept.start, kept.stop, kept.step)
         skeleton = source.skeleton
         if skeleton:
-            skeleton = dataclasses.replace(skeleton, values=_rows(skeleton.values, rows))
+            skeleton = dataclasses.replace(skeleton, values=frozen(skeleton.values[rows]))
         source = source._replace(
-            positions=_rows(source.positions, rows),
+            positions=frozen(source.positions[rows]),  # a copy, so that the take can be freed
             fps=source.fps / kept.step,
             skeleton=skeleton,
-            room=self._fit().room,
+            coordinates=self._fit().coordinates,
+            accepted=source.accepted or bool(self.parts),
         )
         events = tuple(
             event._replace(frame=(event.frame - kept.start) // kept.step)
@@ -245,20 +244,13 @@ class Motion:
         return kept
 
     def _derive(self, source: Source, events: tuple[Event, ...], first_frame: int) -> "Motion":
-        motion = Motion.of(source, events=events, first_frame=first_frame)
+        motion = Motion._of(source, events, first_frame)
         motion._name, motion._label, motion._meta = self._name, self._label, self._meta
         return motion
 
 
 class _NoSuchFrameError(MotionError, IndexError):
     """An IndexError too, so that a loop over a motion's poses ends."""
-
-
-def _rows(array: np.ndarray, rows: slice) -> np.ndarray:
-    """A copy, so that a short slice does not keep a long take in memory."""
-    kept = array[rows].copy()
-    kept.flags.writeable = False
-    return kept
 
 
 def _unpickle(*values: Any) -> Motion:

@@ -78,10 +78,31 @@ def test_a_pelvis_at_the_origin_is_no_gap():
     ("motion", "cause"),
     [
         (losing(slice(None)), "nobody is in view"),
-        (losing(slice(None), value=1.0), "no size"),
-        (losing(slice(9, None), "LASI", "RASI", "LSHO", "RSHO"), "lack data"),
+        (losing(slice(None), value=(1.0, 2.0, 3.0)), "no size"),
+        (losing(slice(9, None), "LASI", "RASI", "LPSI", "RPSI", "LSHO", "RSHO"), "lack data"),
     ],
 )
 def test_no_body_names_its_cause(motion, cause):
     with pytest.raises(MotionDBError, match=cause):
         _ = motion.body
+
+
+@pytest.mark.parametrize("value", [np.inf, 8.7e31, -1e9, -9999.0, (0.5, 40.0, 1.0)])
+@pytest.mark.parametrize("frames", [slice(0, 1), slice(50, 51), slice(50, 56)])
+def test_garbage_is_a_gap(frames, value):
+    garbled, lost = losing(frames, "LKNE", value=value), losing(frames, "LKNE")
+    np.testing.assert_array_equal(garbled.body.joints, lost.body.joints)
+
+
+def test_a_frame_that_jumps_away_as_a_whole_is_a_gap():
+    motion = losing(50, value=POSITIONS[50] + [30, 0, 0])
+    assert np.abs(motion.body.joints - WHOLE).max() < 0.01
+    assert "far from the body" in motion.rig.notes[0]
+
+
+@pytest.mark.parametrize("frames", [slice(None), slice(20, 70)])
+@pytest.mark.parametrize("hidden", [("LASI", "RASI"), ("LASI", "RASI", "C7")])
+def test_the_legs_survive_with_the_front_of_the_pelvis_hidden(frames, hidden):
+    motion = losing(frames, *hidden)
+    assert (motion.parts, motion.up, motion.rig.left_handed) == (PARTS, "+y", False)
+    assert WALKER.error(motion.body, ["left_hip", "right_hip"]) < 0.08

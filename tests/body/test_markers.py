@@ -217,3 +217,36 @@ def test_a_subject_may_be_called_like_a_vertebra(subject):
     names, positions = WALKER.points(PLUG_IN_GAIT)
     motion = Motion(positions, points=[f"{subject}_{name}" for name in names], fps=FPS)
     np.testing.assert_array_equal(motion.body.joints, WALKER.motion(PLUG_IN_GAIT).body.joints)
+
+
+PELVIS = "{L}ASI=asis, {L}PSI=psis, "
+
+
+def test_arms_named_for_their_bony_landmarks():
+    arms = """C7=c7, {L}.AC=acromion, {L}.Epi.Lat=elbow, {L}.Epi.Med=inner_elbow
+    {L}.Wrist.Rad=radius, {L}.Wrist.Uln=ulna"""
+    body = Walker().motion(marker_set(PELVIS + arms)).body
+    assert body.parts == PARTS[:3]
+    assert Walker().error(body, ["left_elbow", "right_wrist"]) < 0.01
+
+
+def test_legs_that_have_only_clusters():
+    legs = """{L}TH1=hip 8 -20 3, {L}TH2=hip 8 -28 4, {L}TH3=hip 8 -25 -4
+    {L}TB1=knee 6 -17 3, {L}TB2=knee 6 -26 3, {L}TB3=knee 6 -22 -3
+    {L}CAL=heel, {L}TOE=toe, {L}MT5=mt5"""
+    body = Walker().motion(marker_set(PELVIS + legs)).body
+    assert body.parts == PARTS[3:]
+    assert Walker().error(body, ["left_knee", "right_ankle"]) < 0.04
+
+
+@pytest.mark.parametrize("off", [0, 25])
+def test_suffixed_labels_make_no_second_person(off):
+    legs = "{L}KneL=knee, {L}KneM=inner_knee, {L}AnkL=ankle, {L}HEE=heel, {L}TOE=toe"
+    for number in (1, 2):
+        legs += "".join(
+            f",{{L}}{label}{number}={joint} 0 0 {off * number}"
+            for label, joint in (("HJC", "hip"), ("KJC", "knee"), ("AJC", "ankle"))
+        )
+    motion = Walker().motion(marker_set(PELVIS + legs))
+    assert (len(motion.rig.people), motion.parts) == (1, PARTS[3:])
+    assert Walker().error(motion.body, ["left_knee", "right_ankle"]) < 0.02

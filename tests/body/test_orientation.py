@@ -6,6 +6,9 @@ from hypothesis import strategies as st
 from motiondb import Motion, MotionDBError
 from motiondb.body.canonical import MIRROR, PARTS
 from motiondb.body.names import opposite_name
+from motiondb.body.skeleton import Skeleton
+from motiondb.formats.kinematics import forward
+from motiondb.motion.codec import decode, encode
 from tests.body.figures import CANONICAL, FPS, MIXAMO, PLUG_IN_GAIT, Walker, turn, without
 
 WALKER = Walker()
@@ -174,3 +177,39 @@ def test_a_mirror_image_moves_its_left_as_the_right_did(motion):
     twice = mirrored.mirrored()
     assert twice.points == motion.points
     np.testing.assert_array_equal(twice.positions, motion.positions)
+
+
+def test_an_unclear_up_axis_is_asked_for_and_a_hint_settles_it():
+    names, standing = Walker(vigour=0).points(CANONICAL)
+    adrift = standing @ turn(1, np.pi / 2).T @ turn(0, np.pi / 4).T + 5
+    unclear = Motion(adrift, points=names, fps=FPS)
+    assert (unclear.up, unclear.parts) == (None, ())
+    assert "up axis is unclear" in unclear.rig.problem
+    for hint in ("+y", "+z"):
+        motion = Motion(adrift, points=names, fps=FPS, up_hint=hint)
+        assert motion.up == decode(encode(motion)).up == hint
+
+
+def test_a_wrong_hint_is_overruled_and_not_stored():
+    hinted = WALKER.motion(PLUG_IN_GAIT, up_hint="z")
+    assert hinted.up == "+y"
+    assert encode(hinted) == encode(WALKER.motion(PLUG_IN_GAIT))
+
+
+@pytest.mark.parametrize("order", ["ZXY", "XYZ", "YZX"])
+def test_a_mirror_image_keeps_a_rig_whose_bones_run_along_x(order):
+    names = [
+        "Hips",
+        *(side + bone for side in ("Left", "Right") for bone in ("UpLeg", "Leg", "Foot")),
+    ]
+    offsets = np.array(
+        [(0, 0, 0), *(o for x in (9, -9) for o in ((x, 0, 0), (43, 0, 0), (41, 0, 0)))]
+    )
+    values = np.random.default_rng(0).normal(0, 10, (7, 3)) * np.linspace(0, 1, 30)[:, None, None]
+    values[:, [1, 4], order.index("Z")] -= 90
+    channels = (tuple(f"{axis}rotation" for axis in order),) * 7
+    rig = Skeleton((-1, 0, 1, 2, 0, 4, 5), offsets * 1.0, channels, values.reshape(30, -1))
+    mirrored = Motion(forward(rig), points=names, fps=30, skeleton=rig, up="y").mirrored()
+    np.testing.assert_array_equal(mirrored.skeleton.offsets, offsets)
+    np.testing.assert_allclose(forward(mirrored.skeleton), mirrored.positions, atol=1e-3)
+    np.testing.assert_allclose(forward(mirrored.mirrored().skeleton), forward(rig), atol=1e-3)

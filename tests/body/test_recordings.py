@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from motiondb import Motion, read
+from motiondb.formats import write
 
 
 def test_each_listed_file_gives_its_parts_upright_and_facing_forward(data):
@@ -20,7 +21,7 @@ def test_each_listed_file_gives_its_parts_upright_and_facing_forward(data):
     ("name", "units", "up"),
     [("utd-mhad", "m", "+y"), ("utkinect", "m", "+y"), ("ui-prmd", "mm", "+z")],
 )
-def test_every_clip_of_a_set_gets_the_same_room(data, name, units, up):
+def test_every_clip_of_a_set_gets_the_same_coordinates(data, name, units, up):
     clips = np.load(data / "arrays" / f"{name}.npz")
     options = {"points": clips["points"], "fps": clips["fps"]}
     for positions in np.split(clips["positions"], clips["starts"][1:-1]):
@@ -45,3 +46,40 @@ def test_twins_point_their_bones_the_same_way(data, kind, degrees):
     for twin in sorted((data / "twins" / kind).iterdir())[:2]:
         cosines = (bones(twin) * bones(data / "twins" / "amc" / f"{twin.stem}.amc")).sum(axis=-1)
         assert np.degrees(np.arccos(cosines.clip(-1, 1))).mean() < degrees
+
+
+def clips_of(data, name, step=1):
+    clips = np.load(data / "arrays" / f"{name}.npz")
+    options = {"points": clips["points"].tolist(), "fps": clips["fps"]}
+    return np.split(clips["positions"], clips["starts"][1:-1])[::step], options
+
+
+@pytest.mark.parametrize("name", ["n-ucla", "cmu", "bandai-1"])
+def test_noisy_and_acrobatic_clips_need_no_option(data, name):
+    clips, options = clips_of(data, name)
+    assert {Motion(positions, **options).up for positions in clips} == {"+y"}
+
+
+@pytest.mark.parametrize("name", ["utd-mhad", "utkinect"])
+def test_every_mirrored_kinect_clip_is_detected(data, name):
+    clips, options = clips_of(data, name)
+    assert all(Motion(positions * [-1, 1, 1], **options).rig.left_handed for positions in clips)
+
+
+def test_exercises_keep_their_legs_with_the_front_of_the_pelvis_hidden(data):
+    clips, options = clips_of(data, "ui-prmd", 10)
+    for positions in clips:
+        positions[:, [options["points"].index(name) for name in ("LASI", "RASI")]] = np.nan
+        rig = Motion(positions, **options).rig
+        assert (rig.up, rig.left_handed, rig.parts[-2:]) == ("+z", False, ["left_leg", "right_leg"])
+
+
+def test_cuts_of_lying_and_bending_are_upright(data, tmp_path):
+    folders = (data / "hdm05" / name for name in ("lieDownFloor", "depositFloorR"))
+    for path in (path for folder in folders for path in sorted(folder.glob("*.amc"))[::4]):
+        take = read(path)
+        for cut in (take[-60:], take[len(take) // 2 :][:60]):
+            write(cut, tmp_path / "cut.bvh")
+            assert read(tmp_path / "cut.bvh").up == "+y"
+            bare = Motion(cut.positions, points=cut.points, fps=cut.fps)
+            assert bare.up == "+y" or "up=" in bare.rig.problem

@@ -96,7 +96,7 @@ def test_lengths_are_divided_by_the_unit_and_an_edited_skeleton_is_read_anew(tak
     plain = read(take())
     halved = read(take(ASF.replace("length 1\n  angle", "length 2\n  angle")))
     np.testing.assert_allclose(halved.positions, plain.positions / 2)
-    assert halved.source.scale == 0.0254
+    assert halved.units == "in"
 
 
 def test_radians(take):

@@ -31,7 +31,7 @@ def test_markers_read_back(tmp_path, suffix, frames):
     back = read(path)
     np.testing.assert_array_equal(back.positions, motion.positions.astype(back.positions.dtype))
     assert (back.points, back.fps, back.first_frame) == (MARKERS, 59.94, motion.first_frame)
-    assert back.source.scale == 0.001
+    assert back.units == "mm"
     assert back.events == (motion.events if suffix == ".c3d" else ())
 
 

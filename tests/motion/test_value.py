@@ -91,17 +91,9 @@ def test_a_mirrored_skeletons_channels_give_its_mirrored_positions():
     np.testing.assert_allclose(forward(mirrored.skeleton), mirrored.positions, atol=1e-5)
 
 
-def with_value(value):
-    positions = POSITIONS.copy()
-    positions[7, 3, 1] = value
-    return positions
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"positions": with_value(np.inf)}, "point 3 is infinite in frame 7"),
-        ({"positions": with_value(-1e30)}, "point 3 is at -1e"),
         ({"positions": POSITIONS[0]}, r"positions\[None\]"),
         ({"positions": POSITIONS[..., :2]}, "shape"),
         ({"positions": POSITIONS[:0]}, "no frames"),

@@ -1,0 +1,104 @@
+"""Rest poses at the ends of a clip, which calibrate a rig and are no part of the movement."""
+
+import math
+
+import numpy as np
+
+from motiondb.numeric.jit import exact_kernel
+
+_JUMP, _JUMP_SECONDS, _JUMP_SPEED = 0.2, 0.08, 10.0  # metres, seconds, metres a second
+_FROZEN, _HELD = 0.002, 0.1  # metres that a wrist or ankle may move
+_HOLD_SECONDS, _EASE_SECONDS = 0.25, 1.5
+_T_POSE, _EXACT = 0.35, 0.03  # radians between the arms and the line of the shoulders
+
+
+def rest_frames(joints: np.ndarray, fps: float, metre: float) -> tuple[int, int]:
+    """How many frames of `joints`, (frames, 20, 3), to leave out at the start and at the end."""
+    count = len(joints)
+    first = _rest_frames(joints, 0, 1, count, fps, metre)
+    return first, _rest_frames(joints, count - 1, -1, count - first, fps, metre)
+
+
+@exact_kernel
+def _rest_frames(
+    joints: np.ndarray, end: int, step: int, count: int, fps: float, metre: float
+) -> int:
+    """The frames, counted from `end` by `step`, of a rest pose and of the way out of it.
+
+    That is any frozen pose that the body leaves with a jump, or a T-pose that is held or exact.
+    """
+    frozen = _held(joints, end, step, count, _FROZEN * metre)
+    last = end + step * (frozen - 1)
+    longest = max(min(int(_JUMP_SECONDS * fps), count // 8), 1)
+    for frames in range(min(longest, count - frozen - 2), 0, -1):
+        if _jumps(joints, last, step, frames, _JUMP * metre, _JUMP_SPEED * metre / fps):
+            return frozen - 1 + frames
+    angle = _arms_from_t(joints[end])
+    for hip in (12, 16):
+        leg = _length(joints[end], hip, hip + 1) + _length(joints[end], hip + 1, hip + 2)
+        if not angle < _T_POSE or _length(joints[end], hip, hip + 2) < 0.93 * leg:
+            return 0
+    held = _held(joints, end, step, count, _HELD * metre)
+    if held > count - 3:
+        return 0
+    # The way out lasts until the arms slow down. If it is much of the clip, it is the movement.
+    stride, fastest, long = max(int(fps / 30), 1), 0.0, held >= _HOLD_SECONDS * fps
+    for t in range(held - 1, held + min(int(_EASE_SECONDS * fps), (count - held) // 4), stride):
+        now = _arms_from_t(joints[end + step * t])
+        speed = _arms_from_t(joints[end + step * min(t + stride, count - 1)]) - now
+        fastest = max(fastest, speed)
+        if now > _T_POSE and speed < 0.3 * fastest:
+            return t if long or angle < _EXACT else 0
+        if t < held and now < _T_POSE < now + speed - _T_POSE:  # cut, with nothing in between
+            long = True
+    return held if long else 0
+
+
+@exact_kernel
+def _held(joints: np.ndarray, end: int, step: int, count: int, reach: float) -> int:
+    """For how many frames the wrists and ankles stay within `reach` of where they are at `end`."""
+    for frames in range(1, count):
+        for j in range(6, 20, 4):
+            if _moved(joints, j, end, end + step * frames) > reach**2:
+                return frames
+    return count
+
+
+@exact_kernel
+def _jumps(joints: np.ndarray, end: int, step: int, frames: int, jump: float, pace: float) -> bool:
+    """Whether two wrists or ankles go further than `jump` in `frames`, and then slow abruptly.
+
+    A jump that is smoothed over several frames must also be faster than `pace` a frame.
+    """
+    t, count = end + step * frames, 0
+    for j in range(6, 20, 4):
+        leap, last = _moved(joints, j, end, t), _moved(joints, j, t - step, t)
+        then = _moved(joints, j, t, t + step) + _moved(joints, j, t + step, t + 2 * step)
+        if frames == 1:
+            count += leap > jump**2 and last > 12 * then
+        elif leap > jump**2 and leap > (pace * frames) ** 2:
+            count += last > 3 * then and last > (0.05 * jump) ** 2
+    return count >= 2
+
+
+@exact_kernel
+def _arms_from_t(pose: np.ndarray) -> float:
+    """About the angle by which the arms miss a T-pose, from how far the wrists fall short of it."""
+    arms = _length(pose, 4, 5) + _length(pose, 5, 6) + _length(pose, 8, 9) + _length(pose, 9, 10)
+    cosine = (_length(pose, 6, 10) - _length(pose, 4, 8)) / arms
+    return math.acos(1.0 if cosine > 1 else -1.0 if cosine < -1 else cosine)
+
+
+@exact_kernel
+def _length(pose: np.ndarray, a: int, b: int) -> float:
+    x, y, z = pose[a, 0] - pose[b, 0], pose[a, 1] - pose[b, 1], pose[a, 2] - pose[b, 2]
+    return math.sqrt(x * x + y * y + z * z)
+
+
+@exact_kernel
+def _moved(joints: np.ndarray, j: int, a: int, b: int) -> float:
+    """The squared distance between joint j's places in frames a and b."""
+    total = 0.0
+    for k in range(3):
+        total += (joints[a, j, k] - joints[b, j, k]) ** 2
+    return total
