@@ -41,7 +41,7 @@ def arguments(function):
 @pytest.mark.parametrize(("kind", "called"), [(MotionDB, "db"), (Motion, "motion")])
 def test_every_method_and_attribute_is_listed_with_its_arguments(kind, called):
     for name in public(kind):
-        line = line_with(rf"^\| `({called}|{kind.__name__})\.{name}[(`]")
+        line = line_with(rf"^\| ([^|]*, )?`({called}|{kind.__name__})\.{name}[(`]")
         if callable(member := getattr(kind, name)):
             assert not absent(arguments(member), line), name
 
