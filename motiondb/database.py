@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,12 +16,11 @@ from motiondb.comparison.pair import compare
 from motiondb.errors import QueryError, StoreError
 from motiondb.find.pipeline import find
 from motiondb.formats.files import PathLike
-from motiondb.formats.sheet import read_sheet
 from motiondb.index import fields, state
 from motiondb.index.snapshot import Snapshots
 from motiondb.index.summary import Summary, summarise
-from motiondb.ingest import importing, merging, sheets
-from motiondb.ingest.changes import KEEP, Changes, commit, renew
+from motiondb.ingest import importing, merging
+from motiondb.ingest.changes import KEEP, commit, renew
 from motiondb.ingest.importing import Import, Report
 from motiondb.labels import DYNEMES
 from motiondb.labels.options import Options
@@ -106,7 +105,8 @@ class MotionDB:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (type(self), self.path, self._store.readonly, self._store.timeout)
+        readonly, timeout = self._store.readonly, self._store.timeout
+        return partial(self.open, create=False, readonly=readonly, timeout=timeout), (self.path,)
 
     def __repr__(self) -> str:
         return f"<MotionDB {str(self.path)!r}>"
@@ -178,9 +178,8 @@ class MotionDB:
         `executor` does the reading and the features; by default threads do. `options` are those of
         `read`, except `name` and `warn`.
         """
-        importing.check_options(options, but=["name", "warn"])
         run = Import(options, replace, folder_labels, cycles, sheet)
-        return run.run(self._store, _several(sources), executor, reporter(progress))
+        return run.run(self._store, sources, executor, reporter(progress))
 
     def update(
         self,
@@ -191,18 +190,11 @@ class MotionDB:
         rename: str = KEEP,
     ) -> None:
         """Change a clip's label or name, or merge `meta` into its own. None removes a value."""
-        commit(
-            self._store,
-            lambda c: c.update(catalog.row_of(c.txn, name), name=rename, label=label, meta=meta),
-        )
+        commit(self._store, lambda c: c.update(name, rename=rename, label=label, meta=meta))
 
     def update_many(self, sheet: PathLike) -> Report:
         """Give the stored clips the labels and metadata in a CSV, joined by file name."""
-        rows = read_sheet(sheet)
-        updated, unmatched = commit(
-            self._store, lambda c: sheets.join(c, rows, catalog.names(c.txn))
-        )
-        return Report(updated=updated, unmatched=unmatched)
+        return importing.update_many(self._store, sheet)
 
     def delete(self, *names: str) -> None:
         """Remove the clips, or none of them if a name is unknown."""
@@ -221,11 +213,8 @@ class MotionDB:
         near neighbours do. `epsilon` scales the tolerances. A group stops splitting at
         `heterogeneity` times its node's spread. The store remembers all three.
         """
-        keys = None if similar is None else list(_several(similar))
-        commit(
-            self._store,
-            lambda c: c.reindex(similar=keys, epsilon=epsilon, heterogeneity=heterogeneity),
-        )
+        settings = {"similar": similar, "epsilon": epsilon, "heterogeneity": heterogeneity}
+        commit(self._store, lambda c: c.reindex(settings))
 
     def search(
         self,
@@ -357,7 +346,6 @@ class MotionDB:
         which costs five trainings.
         """
         from motiondb.labels.evaluation import review
-        from motiondb.labels.examples import unchanged
 
         rows = None
         if where is not None:
@@ -366,16 +354,8 @@ class MotionDB:
         found, proposals = review(
             self._store, self._models, rows, suspects=suspects, progress=progress
         )
-
-        def keep(changes: Changes) -> None:
-            for clip, each in proposals.items():
-                if unchanged(changes.txn, clip.row, clip.digest):
-                    changes.predict(
-                        clip.row, None if each.unknown else each.predicted, each.confidence
-                    )
-
         if save and proposals and not self._store.readonly:
-            commit(self._store, keep)
+            commit(self._store, lambda c: c.keep_proposals(proposals))
         return found
 
     def evaluate(
@@ -390,8 +370,8 @@ class MotionDB:
     ) -> Evaluation:
         """How well `train` with these options does on performers that it has not seen.
 
-        Each subject is left out in turn; more than `folds` (50) are dealt into that many. Without
-        subjects, each class is dealt into five folds. The stored model is neither used nor changed.
+        Each subject is left out in turn; more than `folds` (50) are grouped into that many. Without
+        subjects, each class is split into five folds. The stored model is neither used nor changed.
         """
         from motiondb.labels.evaluation import evaluate
 
@@ -459,15 +439,4 @@ class MotionDB:
         """
         path = source.path if isinstance(source, MotionDB) else source
         with catalog.open_store(path, readonly=True) as other:
-            return merging.merge(
-                self._store, other, replace=replace, prefix=prefix, progress=reporter(progress)
-            )
-
-
-def _reopen(kind: type[MotionDB], path: Path, readonly: bool, timeout: float) -> MotionDB:
-    return kind.open(path, readonly=readonly, create=False, timeout=timeout)
-
-
-def _several(given: Any) -> Iterable[Any]:
-    one = isinstance(given, str | os.PathLike | Motion) or not np.iterable(given)
-    return [given] if one else given
+            return merging.merge(self._store, other, replace, prefix, reporter(progress))

@@ -12,8 +12,9 @@ from motiondb.errors import ConflictError
 from motiondb.index import fields, state
 from motiondb.index.settings import Settings
 from motiondb.index.writer import IndexWriter
-from motiondb.ingest.sources import Prepared, prepare_stored
+from motiondb.ingest.sources import Prepared, prepare_stored, several
 from motiondb.labels import stored as model
+from motiondb.labels.results import Prediction
 from motiondb.motion.metadata import clean_label, clean_meta, clean_name
 from motiondb.progress import Progress, reporter
 from motiondb.store import Store, Writer
@@ -77,20 +78,15 @@ class Changes:
         model.removed(self.txn, {row: record.clip for row, record in records.items()})
 
     def update(
-        self,
-        row: int,
-        *,
-        name: Any = KEEP,
-        label: Any = KEEP,
-        meta: Mapping[str, Any] | None = None,
+        self, name: str, *, rename: Any = KEEP, label: Any = KEEP, meta: Mapping[str, Any] | None
     ) -> None:
         """`meta` is merged into what the clip has; a value of None removes its key."""
-        old = catalog.record(self.txn, row)
+        old = catalog.record(self.txn, row := catalog.row_of(self.txn, name))
         given = clean_meta(meta)
         kept = {key: value for key, value in old.clip.meta.items() if key not in (meta or ())}
         clip = dataclasses.replace(
             old.clip,
-            name=old.clip.name if name is KEEP else clean_name(name),
+            name=old.clip.name if rename is KEEP else clean_name(rename),
             label=old.clip.label if label is KEEP else clean_label(label),
             meta=clean_meta(kept | given),
         )
@@ -107,9 +103,19 @@ class Changes:
             sure = None if label is None else confidence
             self._rewrite(row, old, dataclasses.replace(old.clip, predicted=label, confidence=sure))
 
-    def reindex(self, **given: Any) -> None:
+    def keep_proposals(self, proposals: Mapping[Any, Prediction]) -> None:
+        """`predict` for each of `review`'s clips that nobody has replaced or deleted meanwhile."""
+        from motiondb.labels.examples import unchanged
+
+        for clip, each in proposals.items():
+            if unchanged(self.txn, clip.row, clip.digest):
+                self.predict(clip.row, None if each.unknown else each.predicted, each.confidence)
+
+    def reindex(self, given: Mapping[str, Any]) -> None:
         """Save those of the index's settings that are not None, and rebuild it."""
         chosen = {key: value for key, value in given.items() if value is not None}
+        if "similar" in chosen:
+            chosen["similar"] = list(several(chosen["similar"]))
         for key in chosen.get("similar", ()):
             fields.require(self.txn, key)
         dataclasses.replace(Settings.load(self.txn), **chosen).save(self.txn)

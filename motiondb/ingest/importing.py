@@ -20,7 +20,7 @@ from motiondb.formats.files import PathLike, naming
 from motiondb.formats.sheet import read_sheet
 from motiondb.ingest import sheets
 from motiondb.ingest.changes import commit
-from motiondb.ingest.sources import File, Prepared, Stored, prepare, walk
+from motiondb.ingest.sources import File, Prepared, Stored, prepare, several, walk
 from motiondb.ingest.workers import BATCH_BYTES, BATCH_CLIPS, submitted
 from motiondb.motion import Motion
 from motiondb.motion.metadata import clean_meta
@@ -71,7 +71,7 @@ class _WorkersGoneError(MotionDBError):
 
 
 def insert(store: Store, source: Source, options: Mapping[str, Any], *, replace: bool) -> str:
-    check_options(options)
+    _check_options(options)
     if isinstance(source, Motion):
         clips = prepare(_relabelled(source, options))
     else:
@@ -88,7 +88,13 @@ def insert(store: Store, source: Source, options: Mapping[str, Any], *, replace:
     return name
 
 
-def check_options(options: Mapping[str, Any], *, but: Sequence[str] = ()) -> None:
+def update_many(store: Store, sheet: PathLike) -> Report:
+    rows = read_sheet(sheet)
+    updated, unmatched = commit(store, lambda c: sheets.join(c, rows, catalog.names(c.txn)))
+    return Report(updated=updated, unmatched=unmatched)
+
+
+def _check_options(options: Mapping[str, Any], *, but: Sequence[str] = ()) -> None:
     """Up front, or a mistyped option would fail every file in turn."""
     known = [option for option in _OPTIONS if option not in but]
     for option, value in options.items():
@@ -112,11 +118,13 @@ class Import:
     """Names that this run may not replace: it has dealt with them, or has two sources for them."""
 
     def __post_init__(self) -> None:
+        _check_options(self.options, but=["name", "warn"])
         self._rows = None if self.sheet is None else read_sheet(self.sheet)
 
     def run(
-        self, store: Store, sources: Iterable[Source], executor: Executor | None, progress: Progress
+        self, store: Store, given: Any, executor: Executor | None, progress: Progress
     ) -> Report:
+        sources = several(given)
         items: Iterable[Motion | File] = (x for source in sources for x in self._items(source))
         if self.replace:
             items = self._protecting_namesakes(list(items) if isinstance(sources, Sized) else items)

@@ -15,7 +15,7 @@ from motiondb.store import Reader, Store
 DIFFERS = "already stored, with another label or other metadata"
 
 
-def merge(store: Store, source: Store, *, replace: bool, prefix: str, progress: Progress) -> Report:
+def merge(store: Store, source: Store, replace: bool, prefix: str, progress: Progress) -> Report:
     if not isinstance(prefix, str):
         raise QueryError(f"the prefix is {prefix!r}; give text such as 'lab2/'")
     if source.path.samefile(store.path):

@@ -59,6 +59,15 @@ def prepare(motion: Motion, *, cycles: bool = False) -> list[Prepared]:
     return clips
 
 
+def several(given: Any) -> Iterable[Any]:
+    """`given` if it is a collection or a generator, or else a list of it alone."""
+    return (
+        [given]
+        if isinstance(given, str | os.PathLike | Motion) or not np.iterable(given)
+        else given
+    )
+
+
 def stated(key: str) -> str:
     """The key that a trial's metadata has in its gait cycles, which have keys of their own."""
     return f"stated_{key}" if key in CYCLE_KEYS else key

@@ -34,7 +34,7 @@ class Environment:
     def __init__(self, folder: Path, version: int) -> None:
         self.folder, self.version = folder, version
         self._handles = 0
-        self._wanted: frozenset[str] = frozenset()
+        self.wanted: frozenset[str] = frozenset()
         self._sparse: frozenset[str] = frozenset()
         self._reset()
 
@@ -60,7 +60,7 @@ class Environment:
             if identity(self.folder) != identity(folder):  # it has been renamed
                 self.folder, self._writers = folder, WriterLock(folder)
             self.version = max(self.version, version)
-            self._wanted |= frozenset(tables)
+            self.wanted |= frozenset(tables)
             self._sparse |= frozenset(sparse)
             self._note_tables()
             return self
@@ -188,7 +188,7 @@ class Environment:
                     except MapFull:
                         at_least = engine.info()["map_size"]
             with self._remapping():
-                self._open(timeout, writable=True, add=self._wanted, at_least=at_least)
+                self._open(timeout, writable=True, add=self.wanted, at_least=at_least)
 
     def _commit(self, change: Callable[[Writer], T]) -> T:
         txn = None
@@ -293,7 +293,7 @@ class Environment:
         with _registry_lock:
             broken = self._tables.broken | (self._broken or {})
             handles = {t: h for t, h in self._tables.handles.items() if t not in broken}
-            absent = self._wanted.difference(handles, broken)
+            absent = self.wanted.difference(handles, broken)
             self._tables = replace(self._tables, handles=handles, absent=absent, broken=broken)
 
     def _close_engine(self) -> None:

@@ -36,18 +36,11 @@ class Store:
     """
 
     def __init__(
-        self,
-        path: Path,
-        tables: Sequence[str],
-        sparse: Sequence[str],
-        version: int,
-        readonly: bool,
-        timeout: float,
+        self, environment: Environment, path: Path, readonly: bool, timeout: float
     ) -> None:
         self.path, self.readonly, self.timeout = path, readonly, timeout
-        self._tables, self._version = tuple(tables), version
-        self._attached: Environment | None = Environment.attach(path, tables, sparse, version)
-        self._detach = weakref.finalize(self, self._attached.detach)
+        self._attached: Environment | None = environment
+        self._detach = weakref.finalize(self, environment.detach)
         self._detach.atexit = False  # daemon threads may still be reading
 
     @classmethod
@@ -76,12 +69,11 @@ class Store:
                     raise StoreError(f"{path}: no such store; check the path")
                 rewrite.create(folder, tables, version, timeout)
             writable = all(can_write(folder, name) for name in (DATA, READERS, WRITE_LOCK))
-            store = cls(folder, tables, sparse, version, readonly or not writable, timeout)
+            environment = Environment.attach(folder, tables, sparse, version)
+            store = cls(environment, folder, readonly or not writable, timeout)
             try:
                 with suppress(*[DamagedError] * allow_damaged):
-                    store._environment.check(
-                        version=version, writable=not store.readonly, timeout=timeout
-                    )
+                    environment.check(version=version, writable=not store.readonly, timeout=timeout)
             except BaseException:
                 store.close()
                 raise
@@ -136,7 +128,7 @@ class Store:
         """
         folder = _as_path(target).absolute()
         with self.read(), explained(folder.parent):
-            rewrite.back_up(self.path, folder, self._version, edit)
+            rewrite.back_up(self.path, folder, self._environment.version, edit)
             return (folder / DATA).stat().st_size
 
     def compact(self, first: Callable[[Writer], object] | None = None) -> Rewritten:
@@ -149,18 +141,18 @@ class Store:
             before = self.size
             if first:
                 self.write(first)
-            rewrite.copy(self.path, self.path, self._version)
+            rewrite.copy(self.path, self.path, self._environment.version)
         return Rewritten(before, self.size)
 
     def verify(self) -> list[Damage]:
         """Check every checksum and the file's structure, without letting LMDB follow a page."""
         with self._pinned():
-            return verification.verify(self.path, self._version)
+            return verification.verify(self.path, self._environment.version)
 
     def readable(self, *tables: str) -> Iterator[tuple[str, bytes, bytes]]:
         """The table, key and value of whatever a damaged file still gives, as safely."""
         with self._pinned():
-            yield from verification.readable(self.path, self._version, tables)
+            yield from verification.readable(self.path, self._environment.version, tables)
 
     def salvage(self, *, emptied: Sequence[str] = ()) -> Rewritten:
         """Like `compact`, but drop what cannot be read, and keep the damaged file as well.
@@ -169,7 +161,9 @@ class Store:
         """
         with self._replacing():
             before = self.size
-            lost = rewrite.salvage(self.path, self._tables, self._version, emptied)
+            lost = rewrite.salvage(
+                self.path, sorted(self._environment.wanted), self._environment.version, emptied
+            )
             original = rewrite.keep_original(self.path)
         return Rewritten(before, self.size, tuple(lost), original)
 
@@ -179,7 +173,7 @@ class Store:
         with explained(self.path), ExitStack() as stack:
             with suppress(DamagedError):  # a store that cannot be opened has no writer to fear
                 with DataFile(self._environment.folder / DATA) as file:
-                    verification.current(self.path, file, self._version)
+                    verification.current(self.path, file, self._environment.version)
                 stack.enter_context(self.read())
             yield
 

@@ -3,16 +3,7 @@
 import numpy as np
 
 from motiondb.labels.results import Evaluation
-from motiondb.view.markup import (
-    MOST_ROWS,
-    Markup,
-    dotted,
-    note,
-    section,
-    short,
-    table,
-    tag,
-)
+from motiondb.view.markup import MOST_ROWS, Markup, dotted, note, section, short, table, tag
 from motiondb.view.page import page
 from motiondb.wording import counted
 

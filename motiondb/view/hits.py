@@ -13,16 +13,7 @@ from motiondb.errors import MotionDBError
 from motiondb.features.alignment import align
 from motiondb.motion import Motion
 from motiondb.query.results import Hit, Hits
-from motiondb.view.markup import (
-    MOST_ROWS,
-    Markup,
-    dotted,
-    note,
-    section,
-    short,
-    table,
-    words,
-)
+from motiondb.view.markup import MOST_ROWS, Markup, dotted, note, section, short, table, words
 from motiondb.view.page import page
 from motiondb.view.stage import Stage, panel
 from motiondb.wording import counted

@@ -105,7 +105,7 @@ BAD_FILES = {
     "prose.c3d": (lambda path: path.write_text("Dear colleague,\n" * 99), "C3D"),
     "scene.fbx": (lambda path: path.write_text("Kaydara"), "unknown format"),
     "pose.bvh": (lambda path: write(perform("walk")[:1], path), "one frame"),
-    "infinite.npy": (_infinite, "infinite"),
+    "infinite.npy": (_infinite, "every frame is a gap"),
 }
 
 
@@ -146,3 +146,16 @@ def test_add_says_how_many_clips_lack_which_parts(tmp_path):
     write(perform("squat"), tmp_path / "squat.bvh")
     said = run("add", tmp_path / "lab.mdb", *sorted(tmp_path.iterdir())).stdout
     assert "2 clips lack torso, left_arm, right_arm: run, walk." in said
+
+
+@pytest.mark.parametrize("words", [[], ["--name", "short"]])
+def test_add_gives_both_numbers_for_a_c3d_with_fewer_frames_than_it_states(tmp_path, words):
+    walk, file = perform("walk"), tmp_path / "cut.c3d"
+    write(walk, file)
+    data = file.read_bytes()
+    start = 512 * (int.from_bytes(data[16:18], "little") - 1)
+    file.write_bytes(data[: start + 32 * 16 * len(walk.points)])
+    said = run("add", tmp_path / "lab.mdb", file, *words).stderr
+    (clip,) = records("list", tmp_path / "lab.mdb")
+    assert clip["frames"] == 32
+    assert all(f" {count}" in said for count in (len(walk), clip["frames"]))
