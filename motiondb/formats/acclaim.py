@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from motiondb.body.skeleton import Skeleton
+from motiondb.body.skeleton import Skeleton, frozen, rotation
 from motiondb.errors import FormatError
 from motiondb.formats import text
 from motiondb.formats.files import PathLike, damaged
-from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps, rotation
+from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps
 from motiondb.formats.numbers import NUMBER, Cells, scan
 from motiondb.formats.recording import TIP, Recording
 from motiondb.limits import check_depth, check_size
@@ -279,8 +279,7 @@ def _parse_asf(data: bytes) -> Rig:
     if bones:
         raise damaged(f"bone {text.quote(next(iter(bones)))} is not in the hierarchy")
 
-    rest, frames = np.array(offsets) / (scale or 1), np.array(axes)
-    rest.flags.writeable = frames.flags.writeable = False
+    rest, frames = frozen(np.array(offsets) / (scale or 1)), frozen(np.array(axes))
     skeleton = Skeleton(tuple(parents), rest, tuple(map(_channels, dofs)), np.empty((0, 0)), frames)
     joints = {name: joint for joint, name in enumerate(scan(" ".join(points).encode()).values)}
     return Rig(tuple(points), skeleton, tuple(dofs), scale, radians, joints)

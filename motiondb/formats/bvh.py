@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from motiondb.body.coordinates import AXES
-from motiondb.body.skeleton import Skeleton
+from motiondb.body.skeleton import Skeleton, frozen
 from motiondb.errors import FormatError
 from motiondb.formats import text
 from motiondb.formats.files import damaged
@@ -111,8 +111,7 @@ def _hierarchy(data: bytes, start: int) -> tuple[tuple[str, ...], Skeleton]:
         raise damaged(f"joint {text.quote(names[inside[-1]])} lacks its closing brace")
     if not any(channels):
         raise FormatError("no joint has CHANNELS; export the file again with its animation")
-    rest = np.array(offsets, np.float64)
-    rest.flags.writeable = False
+    rest = frozen(np.array(offsets, np.float64))
     return tuple(names), Skeleton(tuple(parents), rest, tuple(channels), np.empty((0, 0)))
 
 

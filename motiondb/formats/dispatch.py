@@ -93,6 +93,7 @@ def to_motion(
             events=recording.events,
             first_frame=recording.first_frame,
             skeleton=recording.skeleton,
+            up_hint=recording.up_hint,
             **options,
         )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from motiondb.body.skeleton import Skeleton
+from motiondb.body.skeleton import Skeleton, rotation
 from motiondb.numeric.jit import exact_kernel
 
 CHANNELS = ("Xposition", "Yposition", "Zposition", "Xrotation", "Yrotation", "Zrotation")
@@ -41,18 +41,6 @@ def hold_gaps(values: np.ndarray) -> None:
         if len(known := np.flatnonzero(~lost)):
             before = np.searchsorted(known, np.flatnonzero(lost)).clip(1) - 1
             values[lost, channel] = values[known[before], channel]
-
-
-def rotation(axis: int, degrees: np.ndarray | float) -> np.ndarray:
-    """Rotation matrices about the X, Y or Z axis (0, 1 or 2), shaped (*degrees.shape, 3, 3)."""
-    angles = np.radians(degrees)
-    u, v = (axis + 1) % 3, (axis + 2) % 3
-    matrices = np.zeros((*angles.shape, 3, 3))
-    matrices[..., axis, axis] = 1
-    matrices[..., u, u] = matrices[..., v, v] = np.cos(angles)
-    matrices[..., v, u] = np.sin(angles)
-    matrices[..., u, v] = -matrices[..., v, u]
-    return matrices
 
 
 def without_axes(skeleton: Skeleton) -> Skeleton:

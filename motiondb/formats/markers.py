@@ -72,9 +72,10 @@ def _unlabel_strays(recording: Recording) -> tuple[str, ...]:
         drift = np.sort(_spread(distances[..., moving]))[:, :2].mean(axis=1)  # NaN sorts last
         apart = np.sort(_quantile(distances, 0.5, 5))[:, :3].mean(axis=1)
         cost = (drift + np.fmin.reduce(apart) / 50) * apart
-        steady = cost <= 2 * np.fmin.reduce(cost)
         own = np.nan_to_num(np.linalg.norm(_spread(sample[:, copies]), axis=1))
-        steady &= 5 * own >= (own * steady).max()  # a reflection in the room does not move at all
+        # A reflection in the room stands still while a copy close to the body moves.
+        cost[10 * own < own[apart <= 2.5 * np.fmin.reduce(apart)].max(initial=0)] = np.inf
+        steady = cost <= 2 * np.fmin.reduce(cost)
         seen = np.isfinite(sample[:, copies, 0]).sum(axis=0) * steady
         for point in copies[2 * seen < seen.max()]:
             names[point] = f"*{point + 1}"

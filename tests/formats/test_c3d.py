@@ -297,3 +297,20 @@ def test_a_stray_beside_a_person_who_stands_still_loses_its_label(trial):
     path = trial(standing, ["LKNX", *MARKERS])
     path.write_bytes(path.read_bytes().replace(b"LKNX", b"LKNE"))
     assert read(path).points == ("*1", *MARKERS)
+
+
+@pytest.mark.parametrize(
+    ("stated", "hint"), [("+Y", "+y"), ("+Z", "+z"), ("-Z", "+z"), ("?", "+z")]
+)
+def test_the_stated_up_axis_or_else_the_usual_one_is_a_hint(trial, stated, hint):
+    recording = parse(trial(Y_SCREEN=[stated]))
+    assert (recording.up, recording.up_hint) == (None, hint)
+
+
+@pytest.mark.parametrize("garbage", [np.inf, 8.7e31])
+def test_one_garbage_sample_does_not_refuse_the_trial(trial, garbage):
+    path = trial()
+    patch(path, data_start(path) + 160 * 30 + 16 * 6, struct.pack("<f", garbage))
+    motion = read(path)
+    assert motion.parts == read(trial(name="clean.c3d")).parts != ()
+    assert np.argwhere(np.isnan(motion.positions).any(axis=2)).tolist() == [[30, 6]]
