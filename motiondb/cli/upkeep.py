@@ -71,7 +71,7 @@ def _tell(found: "Checkup", store: Path, repair: bool) -> None:
     if found.original:
         say(f"The damaged store is kept as {found.original}; delete it when you are satisfied.")
     if found.model_dropped:
-        say(f"The model went with the old index; {_REFIT}")
+        say(f"The model was dropped with the old index; {_REFIT}")
 
 
 def _list(heading: str, lines: list[str], most: int = sys.maxsize) -> None:

@@ -8,14 +8,14 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from motiondb import Motion, MotionDB, layout
+from motiondb import MotionDB, layout
 from motiondb.catalog import open_store
 from motiondb.errors import BusyError, StoreError
 from motiondb.ingest.changes import commit
 from motiondb.ingest.sources import prepare
 from motiondb.store import Store
 from tests.cli.running import refusal
-from tests.database.support import CLIPS, contents
+from tests.database.support import CLIPS, bulky, contents
 from tests.store.support import exit_code, forked, held_by_thread, posix
 from tools.torture_stops import PROCESSES
 
@@ -79,13 +79,8 @@ def test_reader_processes_see_whole_commits(lab):
 
 
 def test_a_store_grows_to_hundreds_of_megabytes_beside_a_thread_and_a_process(db, monkeypatch):
-    walk = CLIPS[0]
-    # Points that are no joints make a clip large, and cost no work.
-    points = [*walk.points, *(f"prop{n}" for n in range(4000))]
-    positions = np.zeros((8 * len(walk), len(points), 3))
-    positions[:, : len(walk.points)] = np.tile(walk.positions, (8, 1, 1))
-    large = Motion(positions, points=points, fps=15)
-    monkeypatch.setattr("motiondb.store.engine.least_room", lambda: 1 << 20)
+    large = bulky(CLIPS[0])
+    monkeypatch.setattr("motiondb.store.environment.least_room", lambda: 1 << 20)
     path, stop = db.path.with_name("growing.mdb"), PROCESSES.Event()
     with MotionDB.open(path) as db, ThreadPoolExecutor(1) as pool:
         process = PROCESSES.Process(target=follow_to, args=(db, stop, []))
@@ -97,7 +92,7 @@ def test_a_store_grows_to_hundreds_of_megabytes_beside_a_thread_and_a_process(db
         finally:
             stop.set()
         assert (thread.result(), exit_code(process)) == ([], 0)
-        assert np.array_equal(db.get("0").positions, positions)
+        assert np.array_equal(db.get("0").positions, large.positions)
     shutil.rmtree(path)
 
 

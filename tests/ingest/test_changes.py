@@ -1,3 +1,4 @@
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +10,7 @@ from motiondb.errors import ConflictError, NotFoundError, StoreError
 from motiondb.index import forest, writer
 from motiondb.index.columns import Column
 from tests.clips import from_joints, library, names
-from tests.database.support import outdate, tamper
+from tests.database.support import bulky, outdate, tamper
 
 
 def test_each_clip_is_searchable_at_once_from_the_first(db):
@@ -208,3 +209,18 @@ def test_a_number_names_the_clip_that_was_stored_under_it(db):
     assert db.insert(perform("walk"), name=np.int64(7)) == "7"
     assert 7 in db
     assert db.get(np.int64(7)).name == "7"
+
+
+def test_renewal_holds_only_some_of_the_motions_in_memory(db, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    large = bulky(perform("walk", fps=15))
+    db.insert_many(large.replace(name=str(n)) for n in range(50))
+    outdate(db.path)
+    tracemalloc.start()
+    try:
+        MotionDB.open(db.path).close()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert not db.outdated
+    assert peak < 0.7 * 50 * large.positions.nbytes

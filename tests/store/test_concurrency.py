@@ -45,8 +45,8 @@ def increment(store):
 def test_it_grows_while_a_thread_and_a_process_read_whole_commits(small_map, store, path):
     rounds = 50
     follow = f"""
-import motiondb.store.engine
-motiondb.store.engine.least_room = lambda: 1 << 16
+import motiondb.store.environment
+motiondb.store.environment.least_room = lambda: 1 << 16
 count = 0
 store = open_store(readonly=True)
 say("reading")
@@ -104,7 +104,7 @@ def test_growth_waits_out_a_long_read_and_lets_others_read(small_map, store):
 def test_a_write_of_any_usual_size_passes_a_read_that_stays_open(store):
     with held_by_thread(store.read):
         store.write(lambda txn: [txn.put("a", row_key(n), bytes(1 << 20)) for n in range(8)])
-    assert store._environment._engine.info()["map_size"] > 1 << 35
+    assert len(contents(store)) == 8
 
 
 def test_writing_threads_lose_no_update(store):

@@ -1,11 +1,12 @@
 import mmap
 import random
 import stat
+from pathlib import Path
 
 import pytest
 
 from motiondb.errors import BusyError, StoreError
-from motiondb.store import rewrite, row_key
+from motiondb.store import row_key
 from tests.store.support import (
     child,
     contents,
@@ -48,9 +49,8 @@ def test_compaction_and_backup_leave_no_trace_of_deleted_data(store, path, tmp_p
         assert not any(b"SECRET" in data for data in files(folder).values())
 
 
-def test_a_copy_in_several_batches_is_whole(store, monkeypatch):
-    monkeypatch.setattr(rewrite, "_BATCH_BYTES", 5000)
-    values = {row_key(row): b"%d" % row * 700 for row in range(100)}
+def test_a_copy_in_several_batches_is_whole(store):
+    values = {row_key(row): b"%02d" % row * 200_000 for row in range(100)}
     put(store, values)
     store.compact()
     assert contents(store) == values
@@ -108,7 +108,7 @@ open_store().compact()
 
 def test_a_compaction_that_cannot_finish_changes_nothing(store, path, monkeypatch):
     put(store, {b"k": b"v"})
-    monkeypatch.setattr("motiondb.store.environment.install", lambda *_: 1 / 0)
+    monkeypatch.setattr(Path, "replace", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         store.compact()
     assert not (path / "draft.mdb").exists()
