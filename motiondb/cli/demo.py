@@ -1,9 +1,11 @@
 """`demo`."""
 
+import os
 import shlex
 import subprocess
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
@@ -38,12 +40,12 @@ def demo(folder: Path) -> None:
     with naming(folder), progress("Writing synthetic clips"):
         _claim(folder)
         _write(library, {"kick_left": kick, "squat": squat})
-    say(f"{library} holds synthetic BVH clips: no person was recorded for them.")
-
-    _show("Store them:", "add", store, library, "--sheet", library / "labels.csv")
-    limb = "--part", "left_leg", "-k", "5"
-    _show("Whose left leg moves as in this kick, by a new performer?", "search", store, kick, *limb)
-    _show("And which whole bodies move like this squat?", "search", store, squat, "--html", page)
+    try:
+        _tour(library, store, kick, squat, page)
+    except BrokenPipeError:  # as under `| head`: the store and the page are still wanted
+        with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
+            _tour(library, store, kick, squat, page)
+        raise
 
     say()
     say("Next, try:")
@@ -56,6 +58,15 @@ def demo(folder: Path) -> None:
         ("--help",),
     ):
         say(f"  {_line(*words)}")
+
+
+def _tour(library: Path, store: Path, kick: Path, squat: Path, page: Path) -> None:
+    say(f"{library} holds synthetic BVH clips: no person was recorded for them.")
+
+    _show("Store them:", "add", store, library, "--sheet", library / "labels.csv")
+    limb = "--part", "left_leg", "-k", "5"
+    _show("Whose left leg moves as in this kick, by a new performer?", "search", store, kick, *limb)
+    _show("And which whole bodies move like this squat?", "search", store, squat, "--html", page)
 
 
 def _claim(folder: Path) -> None:

@@ -1,7 +1,9 @@
+import os
 import re
+import subprocess
 
 from motiondb.cli.shell import split
-from tests.cli.running import refusal, run
+from tests.cli.running import COMMAND, refusal, run
 
 
 def test_the_demo_runs_twice_and_keeps_what_was_changed(tmp_path, monkeypatch):
@@ -28,3 +30,11 @@ def test_the_demo_leaves_a_users_folder_alone(tmp_path):
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [
         ("README.txt", "mine")
     ]
+
+
+def test_the_demo_writes_its_page_although_nobody_reads_the_output(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as closed:
+        subprocess.run([*COMMAND, "demo", tmp_path], stdout=closed, check=False)
+    assert (tmp_path / "hits.html").read_text().rstrip().endswith("</html>")
