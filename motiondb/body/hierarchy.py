@@ -220,36 +220,47 @@ def _distinct_pairs(tree: Tree) -> list[Pair]:
 
 def _check_one_biped(tree: Tree, skeleton: Skeleton, pairs: list[Pair]) -> None:
     """Refuse a rig that stands on several pairs of limbs, unless it is a person on all fours."""
-    if len(pairs) < 2:
+    like = [pair for pair in pairs if pair.score > 0.4 * pairs[0].score]
+    if len(like) < 2:
         return
-    standing, upright = _stance(tree.poses, pairs)
-    if standing and not upright:
-        standing_at_rest, upright = _stance(skeleton.rest_pose()[None], pairs)
-        legs, arms = sorted((pairs[0], standing[0]), key=lambda pair: -pair.length)
-        trunk = tree.span(_roots(legs), _roots(arms))
-        human = arms.length < 0.85 * legs.length and trunk < 0.8 * legs.length
-        if not upright and (len(standing) > 1 or standing_at_rest or not human):
-            raise MotionError(
-                f"the skeleton stands on {2 + 2 * len(standing)} legs, so it is no person's; "
-                "only human bodies can be searched"
-            )
+    joints = [[limb.joints for limb in pair.limbs] for pair in like]
+    limbs = tree.poses[:, joints]
+    standing, upright = _stance(limbs, like[0].length)
+    if upright:
+        standing = 0
+    else:
+        on_all_fours, upright = _stance(skeleton.rest_pose()[None, joints], like[0].length)
+        short, long = sorted(pair.length for pair in like[:2])
+        human = short < 0.85 * long and tree.span(*map(_roots, like[:2])) < 0.8 * long
+        if bool(on_all_fours) != upright:  # offsets that all run along one axis show both
+            standing = max(standing, on_all_fours) if on_all_fours else 0
+        elif human and standing == 1:
+            standing = 0
+    # A crab's legs point away from each other, in every pair.
+    directions = _units(limbs[:, :, :, 2] - limbs[:, :, :, 0])
+    if len(like) > 2 and directions.prod(axis=2).sum(axis=-1).mean(axis=0).max() < 0.2:
+        standing = len(like) - 1
+    if standing:
+        raise MotionError(
+            f"the skeleton stands on {2 + 2 * standing} legs, so it is no person's; "
+            "only human bodies can be searched"
+        )
     if len(pairs) >= 4 and any(_apart(tree, pairs[0], other) for other in pairs[1:]):
         raise MotionError("the skeleton holds two bodies; export each to a file of its own")
 
 
-def _stance(poses: np.ndarray, pairs: list[Pair]) -> tuple[list[Pair], bool]:
-    """The pairs that reach the ground beside the first, and whether the trunk is upright."""
-    middles = poses[:, [[limb.joints for limb in pair.limbs] for pair in pairs]].mean(axis=2)
-    roots, ends = middles[:, :, 0], middles[:, :, 2]
-    down = _units(ends - roots)
-    # Seen from either pair, one whose limbs point away from the other's roots is a pair of legs.
-    apart = _units(roots - roots[:, :1])
-    stacked = np.maximum(-(apart * down[:, :1]).sum(-1), (apart * down).sum(-1)).mean(axis=0) > 0.75
+def _stance(limbs: np.ndarray, length: float) -> tuple[int, bool]:
+    """How many pairs reach the ground beside the first, and whether the trunk is upright.
+
+    `limbs` is (poses, pairs, 2 sides, 3 joints, 3). A trunk is upright if it runs on in line with
+    a pair of limbs.
+    """
+    roots, ends = limbs[:, :, :, 0].mean(axis=2), limbs[:, :, :, 2].mean(axis=2)
+    down, trunks = _units(ends - roots), _units(roots - roots[:, :1])
+    in_line = np.maximum(-(trunks * down[:, :1]).sum(-1), (trunks * down).sum(-1)).mean(axis=0)
     parallel = (down * down[:, :1]).sum(-1).mean(axis=0) > 0.5
-    level = np.abs(((ends - ends[:, :1]) * down[:, :1]).sum(-1)).mean(axis=0)
-    beside = parallel & (level < 0.45 * pairs[0].length)
-    like = [p for p, b in zip(pairs, beside, strict=True) if b and p.score > 0.4 * pairs[0].score]
-    return [pair for pair in like if pair is not pairs[0]], bool(stacked.any())
+    level = np.abs(((ends - ends[:, :1]) * down[:, :1]).sum(-1)).mean(axis=0) < 0.45 * length
+    return int((parallel & level)[1:].sum()), bool(in_line.max() > 0.75)
 
 
 def _legs_and_arms(tree: Tree, pairs: list[Pair]) -> tuple[Pair | None, Pair | None]:

@@ -25,13 +25,17 @@ def angles(seed):
     return mean + swing * np.sin(np.arange(120)[:, None, None] / 10 + phase)
 
 
-def animal(pairs):
+def animal(pairs, out=0):
     """A level back with a pair of legs at each of its joints."""
     parents, offsets = list(range(-1, pairs - 1)), [(0, 0, 70)] * pairs
     for joint in range(pairs):
         for side in (1, -1):
             parents += [joint, len(parents), len(parents) + 1]
-            offsets += [(12 * side, 0, 0), (0, -35, 8), (0, -33, -8)]
+            offsets += [
+                (12 * side, 0, 0),
+                (out * side, -35, 8 + out * (joint - 1)),
+                (out * side, -33, -8),
+            ]
     values = 10 * np.sin(np.arange(60)[:, None] / 5 + np.arange(len(parents)))
     rig = Skeleton(
         tuple(parents), np.array(offsets, float), (("Xrotation",),) * len(parents), values
@@ -75,9 +79,9 @@ def test_noise_and_cartoon_proportions_go_in():
         assert Motion(positions, points=NAMES, fps=FPS).parts == PARTS
 
 
-@pytest.mark.parametrize("pairs", [2, 3, 4])
-def test_an_animal_is_refused(pairs):
-    assert f"stands on {2 * pairs} legs" in animal(pairs).rig.problem
+@pytest.mark.parametrize(("pairs", "out"), [(2, 0), (3, 0), (4, 0), (3, 80)])
+def test_an_animal_is_refused(pairs, out):
+    assert f"stands on {2 * pairs} legs" in animal(pairs, out).rig.problem
 
 
 def test_a_person_on_all_fours_is_no_animal():
