@@ -1,4 +1,4 @@
-"""The landmarks of a skeleton, from its shape. Names only tip the balance.
+"""The landmarks of a skeleton, from its shape. Names only settle close choices.
 
 A limb is two long bones in a row, either of which twist joints may divide. Arms and legs are the
 two best pairs of like limbs; legs stand closer together for their length. The rest follows from
@@ -29,11 +29,12 @@ _SMALLEST = 0.25  # of the largest limb; fingers fall below it
 _LEG_WIDTH = 0.42  # hips are about 0.2 of a leg apart, shoulders 0.65 of an arm
 _TWISTS = frozenset(("twist", "roll"))
 _FINGERS = frozenset(("finger", "thumb", "index", "ring", "pinky", "little"))
+_CONTROLS = frozenset(("control", "ctrl", "ik", "pole", "target"))
 _ASIDE = frozenset(("thumb", "lthumb", "rthumb", "heel", "weapon", "prop", "attach", "ik"))
 
 
 class Tree:
-    """A skeleton without its bones of no length: such a joint merges with its parent."""
+    """A skeleton's shape, measured on a few poses. A joint with no bone merges with its parent."""
 
     Step = Callable[[int], Sequence[int]]
 
@@ -49,7 +50,7 @@ class Tree:
         self.bone: list[float] = np.where(longest > 0, (longest + shortest) / 2, 0).tolist()
         """Each joint's distance from its parent."""
         self.rigid: list[bool] = (shortest > 0.5 * longest).tolist()
-        nothing = 1e-4 * max(
+        negligible = 1e-4 * max(
             (b for b, r in zip(self.bone, self.rigid, strict=True) if r), default=0
         )
         lost = np.isnan(longest).tolist()
@@ -64,7 +65,7 @@ class Tree:
         for joint, parent in enumerate(parents):
             self.depth.append(self.depth[parent] + 1 if parent >= 0 else 0)
             parent = merged[parent] if parent >= 0 else -1
-            if parent >= 0 and self.bone[joint] <= nothing and not lost[joint]:
+            if parent >= 0 and self.bone[joint] <= negligible and not lost[joint]:
                 merged.append(parent)
                 self.names[parent] = (*self.names[parent][:7], points[joint])
                 continue
@@ -296,6 +297,8 @@ def _limbs(tree: Tree) -> list[Limb]:
                 score *= (1.2 * upper / lower) ** 2
             if _has_word(tree.names[end][:1], _ASIDE):
                 score *= 0.5
+            if _has_word(tree.names[middle][:1], _CONTROLS):
+                score *= 0.3
             best = max(best, score)
             side, leg, arm = _votes((tree.names[root], tree.names[middle], tree.names[end]))
             score *= 1.15 ** max(leg, arm)

@@ -196,23 +196,28 @@ def _score_axes(
         level = balance = slope = pelvis = squares = shoulder = ankle = arm = 0.0
         for s in range(samples):
             pose = joints[(len(joints) - 1) * (s + 1) // samples]
-            lowest = _lowest(pose, k, up, 0, 20, 1)
+            lowest = low_shoulder = low_ankle = low_arm = np.inf
+            for j in range(20):
+                height = up * pose[j, k]
+                if height == height:
+                    lowest = min(lowest, height)
+                    low_shoulder = min(low_shoulder, height if j == 4 or j == 8 else np.inf)
+                    low_ankle = min(low_ankle, height if j == 14 or j == 18 else np.inf)
+                    low_arm = min(low_arm, height if 4 < j < 11 and 0 < j % 4 < 3 else np.inf)
             ground = min(ground, lowest)
             level += lowest / samples
             balance += _balance(pose, k, up, lowest) / samples
             pelvis += up * pose[centre, k] / samples
             squares += (up * (pose[centre, k] - joints[-1, centre, k])) ** 2 / samples
-            shoulder += _lowest(pose, k, up, 4, 12, 4) / samples
-            ankle += _lowest(pose, k, up, 14, 20, 4) / samples
-            arm += min(_lowest(pose, k, up, 5, 7, 1), _lowest(pose, k, up, 9, 11, 1)) / samples
+            shoulder += low_shoulder / samples
+            ankle += low_ankle / samples
+            arm += low_arm / samples
             flattest = 1.0 if feet else 0.0
             for j in range(14, 20, 4):
-                x, y, z = (
-                    pose[j, 0] - pose[j + 1, 0],
-                    pose[j, 1] - pose[j + 1, 1],
-                    pose[j, 2] - pose[j + 1, 2],
-                )
-                sine = sign * (x, y, z)[k] / math.sqrt(x * x + y * y + z * z)
+                squared = 0.0
+                for m in range(3):
+                    squared += (pose[j, m] - pose[j + 1, m]) ** 2
+                sine = sign * (pose[j, k] - pose[j + 1, k]) / math.sqrt(squared)
                 flattest = sine if sine < flattest else flattest
             slope += flattest / samples
         flat = _ramp(pelvis - ground, 0.3, 0.18)
@@ -230,15 +235,6 @@ def _score_axes(
         lies += 4.7 * (on_floor and 0.04 < pelvis < 0.25)
         lies -= 3.0 * max(_ramp(arm - pelvis, -0.03, 0.0), leftward[k] ** 2)
         scores[axis] = max(stands, lies) + 3.2 * (axis == 1 or axis == 2)
-
-
-@exact_kernel
-def _lowest(pose: np.ndarray, k: int, up: float, start: int, stop: int, step: int) -> float:
-    """The least height among some joints; infinite if all of them are absent."""
-    lowest = np.inf
-    for j in range(start, stop, step):
-        lowest = up * pose[j, k] if up * pose[j, k] < lowest else lowest
-    return lowest
 
 
 @exact_kernel

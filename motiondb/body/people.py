@@ -156,9 +156,10 @@ def _same_body(one: Group, other: Group, sample: np.ndarray) -> bool:
     body = sample[:, _indices(other)]
     size = np.nanmedian(np.linalg.norm(np.fmax.reduce(body, 1) - np.fmin.reduce(body, 1), axis=-1))
     # Two dancers in one marker set may be closer than skin markers are to their joints' centres.
-    share = 0.015 if one.terms.keys() == other.terms.keys() else 0.08
-    if one.prefix == other.prefix and 2 * len(one.terms) < len(other.terms):
-        share = 0.3  # a model's few points may be far off, but they make no second body
+    # Sets that differ only in a suffix, as Hip1 and Hip2 do, are further apart on one body still.
+    share = 0.015
+    if one.terms.keys() != other.terms.keys():
+        share = 0.2 if one.prefix == other.prefix else 0.08
     return bool(np.nanmedian(nearest) < share * size)
 
 

@@ -49,7 +49,7 @@ def _rest_frames(
         fastest = max(fastest, speed)
         if now > _T_POSE and speed < 0.3 * fastest:
             return t if long or angle < _EXACT else 0
-        if t < held and now < _T_POSE < now + speed - _T_POSE:  # cut, with nothing in between
+        if t < held and now < _T_POSE and now + speed > 2 * _T_POSE:  # left in a single frame
             long = True
     return held if long else 0
 
@@ -84,8 +84,11 @@ def _jumps(joints: np.ndarray, end: int, step: int, frames: int, jump: float, pa
 @exact_kernel
 def _arms_from_t(pose: np.ndarray) -> float:
     """About the angle by which the arms miss a T-pose, from how far the wrists fall short of it."""
-    arms = _length(pose, 4, 5) + _length(pose, 5, 6) + _length(pose, 8, 9) + _length(pose, 9, 10)
-    cosine = (_length(pose, 6, 10) - _length(pose, 4, 8)) / arms
+    arms = span = 0.0
+    for j in range(4, 10, 4):  # each shoulder
+        arms += _length(pose, j, j + 1) + _length(pose, j + 1, j + 2)
+        span = _length(pose, j + 2, 14 - j) - _length(pose, j, 12 - j)
+    cosine = span / arms
     return math.acos(1.0 if cosine > 1 else -1.0 if cosine < -1 else cosine)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from motiondb.body.layouts import layout_points
 from motiondb.body.skeleton import Skeleton, frozen
 from motiondb.errors import MotionError
-from motiondb.limits import MAX_DEPTH, MAX_FRAMES, MAX_NAME_BYTES, MAX_POINTS, MAX_SAMPLES
+from motiondb.limits import MAX_NAME_BYTES, check_depth, check_size
 
 _FPS_RANGE = (0.1, 100_000.0)
 _LARGEST = 1e15  # anything larger is a sensor's garbage, and its square would overflow float32
@@ -61,13 +61,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         raise MotionError(
             f"the motion has no {'points' if frames else 'frames'}; give at least one"
         )
-    for count, limit, what in (
-        (frames, MAX_FRAMES, "frames"),
-        (points, MAX_POINTS, "points"),
-        (frames * points, MAX_SAMPLES, "samples (frames × points)"),
-    ):
-        if count > limit:
-            raise MotionError(f"{count:,} {what} pass the limit of {limit:,}; split the recording")
+    check_size(frames, points, MotionError)
 
 
 def clean_points(points: str | Iterable[str], count: int) -> tuple[str, ...]:
@@ -153,6 +147,5 @@ def clean_skeleton(skeleton: Skeleton, frames: int, points: int) -> Skeleton:
         if not -1 <= parent < joint:
             raise MotionError(f"joint {joint} comes before its parent; put parents first")
         depths.append(depths[parent] + 1 if parent >= 0 else 1)
-    if max(depths) > MAX_DEPTH:
-        raise MotionError(f"the skeleton is over {MAX_DEPTH} joints deep; remove its long chains")
+    check_depth(max(depths), MotionError)
     return Skeleton(parents, offsets, channels, values, axes)

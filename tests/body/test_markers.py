@@ -230,6 +230,22 @@ def test_arms_named_for_their_bony_landmarks():
     assert Walker().error(body, ["left_elbow", "right_wrist"]) < 0.01
 
 
+def test_markers_numbered_on_each_segment_are_one_person():
+    segments = {
+        "Shoulder": "shoulder",
+        "UArm": "elbow",
+        "Hand": "wrist",
+        "Shin": "knee",
+        "Foot": "ankle",
+    }
+    table = ",".join(
+        f"{{L}}{label}{number}={joint} 0 0 {18 * number}"
+        for label, joint in segments.items()
+        for number in (1, 2)
+    )
+    assert len(Walker().motion(table + ",Hip1=pelvis").rig.people) <= 1
+
+
 def test_legs_that_have_only_clusters():
     legs = """{L}TH1=hip 8 -20 3, {L}TH2=hip 8 -28 4, {L}TH3=hip 8 -25 -4
     {L}TB1=knee 6 -17 3, {L}TB2=knee 6 -26 3, {L}TB3=knee 6 -22 -3
