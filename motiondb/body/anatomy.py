@@ -35,7 +35,7 @@ class Figure(NamedTuple):
     """The canonical joints that the landmarks give."""
     parts: tuple[str, ...]
     guessed: frozenset[str]
-    """Joints for which the source has no point at all. They say nothing of the body's bearing."""
+    """Joints for which the source has no point at all. They are no evidence of its posture."""
     front: Vector | None
     """A direction out of the front of the trunk or head, where landmarks show one."""
 
@@ -162,29 +162,21 @@ class _Body:
     def _hip_from_behind(self, side: str) -> Vector | None:
         """A pelvis whose front is hidden is taken to tilt as the trunk or the shanks do."""
         back = self._first("", "left_psis right_psis", "left_waist_back right_waist_back", "sacrum")
-        left = self._difference("psis", "waist_back", "knee_lateral")
+        pairs = ([self._first(s, k) for s in SIDES] for k in ("psis", "waist_back", "knee_lateral"))
+        left = next((one - other for one, other in pairs if one and other), None)
         knees, ankles = (
             self._first("", f"left_{kind}_lateral right_{kind}_lateral")
             for kind in ("knee", "ankle")
         )
-        if back and (c7 := self._first("", "c7")):
-            up = c7 - back
-        elif knees and ankles:
-            up = (knees - ankles) * 1.15
-        else:
-            return None
-        if not (back and left):
+        c7 = self._first("", "c7")
+        up = c7 - back if c7 and back else (knees - ankles) * 1.15 if knees and ankles else None
+        if not (back and left and up):
             return None
         ahead, below, out = _HIP_FROM_BACK
         left = unit(left)
         up = across(up, left)
         outward = left * length(up) * (out if side == "left" else -out)
         return back + cross(left, up) * (ahead * self._handedness) - up * below + outward
-
-    def _difference(self, *kinds: str) -> Vector | None:
-        """From the right landmark to the left, for the first kind that has both."""
-        pairs = ([self._first(side, kind) for side in SIDES] for kind in kinds)
-        return next((left - right for left, right in pairs if left and right), None)
 
     def _shoulder(self, side: str) -> Vector | None:
         if centre := self._first(side, "shoulder"):
@@ -195,12 +187,8 @@ class _Body:
         pelvis = between(self._pelvis.front, self._pelvis.back) if self._pelvis else None
         if pelvis := pelvis or self.joints.get("pelvis"):
             if not self._chest:
-                leftward = self._leftward()
-                return (
-                    top
-                    + (across(pelvis - top, leftward) if leftward else pelvis - top)
-                    * _SHOULDER_DROP
-                )
+                leftward, down = self._leftward(), pelvis - top
+                return top + (across(down, leftward) if leftward else down) * _SHOULDER_DROP
             return top + (pelvis - self._chest) * _SHOULDER_DROP + (top - self._chest) * 0.05
         if self._chest and (ribs := self._first("", "mid_back xiphoid")):
             return top + (ribs - self._chest) * (2.5 * _SHOULDER_DROP)
@@ -212,7 +200,7 @@ class _Body:
         return between(self._chest, pelvis, 0.1) if self._chest and pelvis else None
 
     def _pair(self, kind: str, middle: str, centre: Vector | None, far: Vector | None) -> None:
-        """Put `middle` between a pair. A lost one mirrors its fellow in the trunk's axis."""
+        """Put `middle` between a pair. If one is missing, reflect the other in the trunk's axis."""
         left, right = self._both(kind)
         if (one := left or right) and not (left and right) and centre:
             inward = across(centre - one, unit(far - centre)) if far else centre - one
@@ -222,7 +210,7 @@ class _Body:
             self.joints[middle] = between(left, right)
 
     def _borrow(self, kind: str, middle: str, centre: Vector | None, of: str, ratio: float) -> None:
-        """Give a trunk that lacks hips, or shoulders, a pair in line with the other pair."""
+        """Give a trunk that lacks hips, or shoulders, a pair parallel to the one it has."""
         left, right = self._both(of)
         if centre and left and right and not any(self._both(kind)):
             half = (left - right) * (ratio / 2)

@@ -22,7 +22,7 @@ MIRROR = (0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 16, 17, 18, 19, 12, 13, 14, 15)
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A motion on the canonical joints, in the room: metres, right-handed, +Y up.
+    """A motion on the canonical joints, in world coordinates: metres, right-handed, +Y up.
 
     All four joints of each part in `parts` are finite in every frame. So are the anchors, wherever
     the source has them, even if their part is absent: both hips with the pelvis midway between

@@ -8,13 +8,12 @@ import numpy as np
 
 from motiondb.body import gaps, hierarchy, names, orient, plausibility
 from motiondb.body.canonical import Body
-from motiondb.body.clusters import pivot
 from motiondb.body.coordinates import CoordinateSystem, to_canonical
 from motiondb.body.landmarks import LANDMARKS, TRUNK, Assignment
 from motiondb.body.layouts import layouts
 from motiondb.body.mapping import overlay
-from motiondb.body.people import people, performers
-from motiondb.body.plan import Plan, columns, plan
+from motiondb.body.people import people, person_groups
+from motiondb.body.plan import Plan, columns, pivot, plan
 from motiondb.body.rest import rest_frames
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
@@ -85,7 +84,7 @@ def fit(source: Source) -> Fit:
 
 def _assign(source: Source) -> tuple[Assignment, bool]:
     """The landmarks that names and hierarchy give, and whether their sides are only a guess."""
-    groups = performers(source.points, source.positions)
+    groups = person_groups(source.points, source.positions)
     if len(groups) > 1 and not source.accepted:
         found = _some(list(people(source.points, source.positions)))
         raise MotionError(
@@ -184,7 +183,7 @@ def _check(source: Source, attempt: _Attempt, joints: np.ndarray, *, by_hand: bo
             if layout := _fitting_layout(source):
                 remedy = f"the layout {layout} fits, so give that with --points (points=)"
             raise MotionError(f"this is no body: {cause}; {remedy}")
-    if attempt.seen.alternates and not plausibility.has_ghost(attempt.joints):
+    if attempt.seen.alternates and not plausibility.has_false_detection(attempt.joints):
         raise MotionError(
             "the frames alternate between two or more bodies; keep the rows of one person"
         )

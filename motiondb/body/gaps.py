@@ -1,4 +1,4 @@
-"""Which frames show the person, and how a lost point is carried through its gap."""
+"""Which frames show the person, which samples are gaps, and how gaps are filled."""
 
 import math
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from motiondb.numeric.jit import exact_kernel
 MISSING, PATCHY, WHOLE = range(3)
 """A point seen in under half of the frames in view, in under nine tenths, or in more."""
 
-_FLICKER = 0.1  # seconds: a shorter sighting, before or after a longer absence, is a reflection
+_FLICKER = 0.1  # seconds: a shorter sighting, next to a longer absence, is a stray reflection
 _SHORT_GAP = 0.25  # seconds over which a point keeps its speed
 _CONTINUOUS = 10.0  # frames a second, from which one pose is near the next
 
@@ -177,7 +177,7 @@ def _fill(
             if start < stop and stop - start < frames:
                 before = start - 1 if start > 0 else stop
                 after = stop if stop < frames else before
-                a = b = c = donors[row, -1]  # -1, but not as a constant: that compiles again
+                a = b = c = donors[row, -1]  # -1; a literal would make numba compile _axes again
                 for column in range(2, donors.shape[1]):
                     d = donors[row, column]
                     whole = d >= 0 and c < 0 and (a < 0 or column - 2 < donors[row, 1])

@@ -1,7 +1,7 @@
 """The landmarks of a skeleton, from its shape. Names only settle close choices.
 
 A limb is two long bones in a row, either of which twist joints may divide. Arms and legs are the
-two best pairs of like limbs; legs stand closer together for their length. The rest follows from
+two best pairs of similar limbs; legs stand closer together for their length. The rest follows from
 those: hands and feet beyond them, the spine between them, the head above.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from motiondb.body.landmarks import SIDES, Assignment, sided
 from motiondb.body.names import kinds_of, side_of, words
-from motiondb.body.skeleton import Skeleton
+from motiondb.body.skeleton import Skeleton, lengths, unit_vectors
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
 
@@ -45,8 +45,8 @@ class Tree:
         frames = sorted({last * (i + 1) // _POSES for i in range(_POSES)})
         self.poses = positions[frames].astype(np.float64)
         above = [joint if parent < 0 else parent for joint, parent in enumerate(parents)]
-        lengths = _lengths(self.poses - self.poses[:, above])
-        longest, shortest = np.fmax.reduce(lengths), np.fmin.reduce(lengths)
+        sizes = lengths(self.poses - self.poses[:, above])
+        longest, shortest = np.fmax.reduce(sizes), np.fmin.reduce(sizes)
         self.bone: list[float] = np.where(longest > 0, (longest + shortest) / 2, 0).tolist()
         """Each joint's distance from its parent."""
         self.rigid: list[bool] = (shortest > 0.5 * longest).tolist()
@@ -60,7 +60,7 @@ class Tree:
         self.children: dict[int, list[int]] = {}
         self.names: dict[int, tuple[str, ...]] = {}
         self.depth: list[int] = []
-        """Counting merged joints too."""
+        """Each joint's depth in the original hierarchy."""
         merged: list[int] = []
         for joint, parent in enumerate(parents):
             self.depth.append(self.depth[parent] + 1 if parent >= 0 else 0)
@@ -83,7 +83,7 @@ class Tree:
             self.reach[parent] = max(self.reach[parent], self.reach[joint] + self.bone[joint])
 
         above = [max(self.parent.get(joint, joint), 0) for joint in range(len(parents))]
-        bones = _units(self.poses - self.poses[:, above])
+        bones = unit_vectors(self.poses - self.poses[:, above])
         self._straight = (np.fmin.reduce((bones * bones[:, above]).sum(-1)) > _IN_LINE).tolist()
         self._spans: dict[tuple[Sequence[int], Sequence[int]], float] = {}
 
@@ -124,36 +124,26 @@ class Tree:
     def span(self, a: tuple[int, ...], b: tuple[int, ...]) -> float:
         """The greatest distance between the middles of two sets of joints."""
         if (a, b) not in self._spans:
-            self._spans[a, b] = float(np.fmax.reduce(_lengths(self._middle(a) - self._middle(b))))
+            self._spans[a, b] = float(np.fmax.reduce(lengths(self._middle(a) - self._middle(b))))
         return self._spans[a, b]
 
     def directions(self, origin: int, joints: list[int]) -> np.ndarray:
         """(poses, joints, 3) unit vectors."""
-        return _units(self.poses[:, joints] - self.poses[:, origin, None])
+        return unit_vectors(self.poses[:, joints] - self.poses[:, origin, None])
 
     def along(self, a: tuple[int, ...], b: tuple[int, ...]) -> tuple[list[float], list[float]]:
         """How far each joint lies along the line from a (0) to b (1), and how far off it."""
         origin = self._middle(a)[:, None]
         axis = self._middle(b)[:, None] - origin
-        size = _lengths(axis)[..., None] + 1e-30
+        size = lengths(axis)[..., None] + 1e-30
         places, axis = (self.poses - origin) / size, axis / size
         height = (places * axis).sum(-1)
-        aside = _lengths(places - height[..., None] * axis)
+        aside = lengths(places - height[..., None] * axis)
         middle = (np.isfinite(height[:, a[0]]).sum() - 1) // 2  # NaN sorts last
         return np.sort(height, axis=0)[middle].tolist(), np.sort(aside, axis=0)[middle].tolist()
 
     def _middle(self, joints: tuple[int, ...]) -> np.ndarray:
-        if len(joints) == 1:
-            return self.poses[:, joints[0]]
-        return (self.poses[:, joints[0]] + self.poses[:, joints[1]]) / 2
-
-
-def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
-
-
-def _units(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (_lengths(vectors)[..., None] + 1e-30)
+        return (self.poses[:, joints[0]] + self.poses[:, joints[-1]]) / 2
 
 
 class Limb(NamedTuple):
@@ -163,7 +153,7 @@ class Limb(NamedTuple):
     score: float
     side: str
     leg_votes: int
-    """Names that say leg, less names that say arm."""
+    """How many of its names suit a leg, minus how many suit an arm."""
 
 
 class Pair(NamedTuple):
@@ -238,7 +228,7 @@ def _check_one_biped(tree: Tree, skeleton: Skeleton, pairs: list[Pair]) -> None:
         elif human and standing == 1:
             standing = 0
     # A crab's legs point away from each other, in every pair.
-    directions = _units(limbs[:, :, :, 2] - limbs[:, :, :, 0])
+    directions = unit_vectors(limbs[:, :, :, 2] - limbs[:, :, :, 0])
     if len(like) > 2 and directions.prod(axis=2).sum(axis=-1).mean(axis=0).max() < 0.2:
         standing = len(like) - 1
     if standing:
@@ -257,7 +247,7 @@ def _stance(limbs: np.ndarray, length: float) -> tuple[int, bool]:
     a pair of limbs.
     """
     roots, ends = limbs[:, :, :, 0].mean(axis=2), limbs[:, :, :, 2].mean(axis=2)
-    down, trunks = _units(ends - roots), _units(roots - roots[:, :1])
+    down, trunks = unit_vectors(ends - roots), unit_vectors(roots - roots[:, :1])
     in_line = np.maximum(-(trunks * down[:, :1]).sum(-1), (trunks * down).sum(-1)).mean(axis=0)
     parallel = (down * down[:, :1]).sum(-1).mean(axis=0) > 0.5
     level = np.abs(((ends - ends[:, :1]) * down[:, :1]).sum(-1)).mean(axis=0) < 0.45 * length
@@ -308,7 +298,7 @@ def _limbs(tree: Tree) -> list[Limb]:
 
 
 def _bones(tree: Tree, start: int, onward: Tree.Step) -> list[tuple[int, float, float]]:
-    """Where a bone from `start` may end, its length, and the odds that it is but one bone."""
+    """Where a bone from `start` may end, its length, and how likely it is to be a single bone."""
     bones = []
     paths: list[tuple[int, int, list[float], bool]] = [(start, j, [], True) for j in onward(start)]
     for before, end, earlier, named_twists in paths:  # grows as it goes
@@ -484,7 +474,7 @@ def _head(
     forks = [joint for joint in neck if len(tree.children[joint]) > 1]
     has_tip = len(tree.names[top]) == 1  # a tip of no length has merged with its joint
     head = (named or forks or neck[-2:] * has_tip or [top])[0]
-    # The crown has no like sibling, as an eye or an ear has.
+    # Eyes and ears come in pairs of equal length. The top of the head does not.
     children = tree.children[head][:_MOST_BONES]
     crowns = [
         joint

@@ -13,7 +13,7 @@ _REFLECTIONS = np.array([(-1, 1, 1), (1, -1, 1), (1, 1, -1), (-1, -1, -1)], floa
 def mirror(source: Source, up: str | None, *, sides_guessed: bool) -> Source:
     """`source` reflected in an upright plane, with left named right. Twice gives the original.
 
-    The points keep their order wherever each has a like counterpart to trade places with.
+    The points keep their order wherever each has a counterpart on the other side.
     """
     axis = 1 if up in ("+x", "-x") else 0
     signs = _REFLECTIONS[axis].astype(source.positions.dtype)
@@ -51,7 +51,7 @@ def _renamed(points: tuple[str, ...]) -> dict[str, str]:
 
 
 def _order(points: tuple[str, ...], renamed: dict[str, str]) -> list[int]:
-    """For each column, its counterpart's, or its own where a name has no like number of those."""
+    """For each column, its counterpart's, or its own if the two names occur unequally often."""
     columns: dict[str, list[int]] = {}
     for column, name in enumerate(points):
         columns.setdefault(name, []).append(column)

@@ -110,7 +110,7 @@ def from_depth_camera(points: tuple[str, ...]) -> bool:
 
 
 def assign(terms: dict[Term, list[int]], *, far_ends: bool = False) -> Assignment:
-    """The landmarks among one person's points, taken all for markers or all for joint centres."""
+    """The landmarks among one person's points, read either as markers or as joint centres."""
     markers = _assign_markers(terms)
     variants = [
         variant["names"]
@@ -184,7 +184,7 @@ def _joint_kinds(has_side: bool, name: str) -> frozenset[str]:
 
 @cache
 def _vocabulary() -> dict[str, Term]:
-    """Every spelling of every name. A side in front outranks one behind, and no side both."""
+    """Every spelling of every name. In a clash, midline names win, then a leading side."""
     behind: dict[str, Term] = {}
     before: dict[str, Term] = {}
     central: dict[str, Term] = {}

@@ -9,10 +9,11 @@ from motiondb.body.anatomy import Figure
 from motiondb.body.coordinates import AXES, UNITS
 from motiondb.body.formula import Vector, between, cross, dot, length, mean, unit
 from motiondb.body.landmarks import SIDES, Assignment
-from motiondb.body.skeleton import Skeleton
+from motiondb.body.skeleton import Skeleton, unit_vectors
 from motiondb.numeric.jit import exact_kernel
 
-# The heights in metres at which a unit is believed. Inches must not swallow every arbitrary size.
+# The heights in metres at which a unit is believed. The range for inches is narrow, since many
+# rigs of arbitrary size would fall in a wider one.
 _STATURES = {"m": (0.7, 2.5), "mm": (0.7, 2.5), "cm": (0.9, 2.5), "in": (1.45, 2.05)}
 _ADULT, _ADULT_TRUNK = 1.7, 0.45
 _LEG, _ARM, _TRUNK = 0.485, 0.32, 0.29  # shares of a person's height
@@ -169,8 +170,7 @@ def rest_up(skeleton: Skeleton, assignment: Assignment) -> str | None:
     if not all(name in found for name in wanted):
         return None
     chain = skeleton.rest_pose()[[found[name][0] for name in wanted]]
-    rises = chain[2:] - chain[:4]
-    rise = np.mean(rises / (np.linalg.norm(rises, axis=1, keepdims=True) + 1e-30), axis=0)
+    rise = unit_vectors(chain[2:] - chain[:4]).mean(axis=0)
     along = np.concatenate([rise, -rise])
     return AXES[along.argmax()] if along.max() > 0.9 else None
 
@@ -184,8 +184,8 @@ def _score_axes(
     An axis scores as the better of two explanations. A body that stands or sits is upright, has
     level hips and flat feet, and balances over lowest joints that keep their height. One that lies
     has its pelvis, a shoulder, an ankle and an arm near the ground, and its pelvis does not sway.
-    Both gain from a floor at 0 and from the customary +y and +z. The weights are rounded from a
-    logistic regression on cuts of CMU, HDM05, UI-PRMD and CC0 game animations, turned and moved.
+    Both gain from a floor at 0 and from the customary +y and +z. The weights come from a logistic
+    regression on turned and moved cuts of CMU, HDM05, UI-PRMD and CC0 animations, then adjusted.
     """
     upright, leftward = (scores[0], scores[1], scores[2]), (scores[3], scores[4], scores[5])
     centre = 0 if joints[0, 0, 0] == joints[0, 0, 0] else 2  # the pelvis, or else the neck

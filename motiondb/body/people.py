@@ -36,9 +36,9 @@ def people(points: Sequence[str], positions: np.ndarray) -> dict[str, list[int]]
     Props are no people, nor is a set of names that holds no data.
     """
     points = tuple(points)
-    groups = performers(points, positions)
+    groups = person_groups(points, positions)
     if not groups or not _has_limb(groups[0]):
-        return _lookalikes(points)
+        return _repeated_namespaces(points)
     if len(groups) == 1:
         spaces = {_namespace(points[i]) for indices in groups[0].terms.values() for i in indices}
         own = [i for i, point in enumerate(points) if _namespace(point) in (*spaces, "")]
@@ -51,7 +51,7 @@ def people(points: Sequence[str], positions: np.ndarray) -> dict[str, list[int]]
     return dict(zip(labels, _members(groups, points), strict=True))
 
 
-def performers(points: tuple[str, ...], positions: np.ndarray) -> Sequence[Group]:
+def person_groups(points: tuple[str, ...], positions: np.ndarray) -> Sequence[Group]:
     """One group for each person. Of groups that describe the same body, the fullest is kept."""
     groups = _groups(points)
     if len(groups) < 2:
@@ -112,7 +112,7 @@ def _has_two_sides(group: Group) -> bool:
 
 
 def _has_limb(group: Group) -> bool:
-    """A prop's markers may be called Head or Top, but they run down no limb."""
+    """Whether the landmarks make a limb. A prop's markers may be called Head, but make none."""
     segments = _segments(group).keys()
     return any(
         segments >= {f"{side}_thigh", f"{side}_shank"}
@@ -122,7 +122,7 @@ def _has_limb(group: Group) -> bool:
 
 
 def _copies(terms: dict[names.Term, list[int]]) -> dict[int, dict[names.Term, list[int]]]:
-    """A few names used twice are alternatives for one landmark. All of them twice are two sets."""
+    """Split a set in which nearly every name repeats. A few repeats are only alternatives."""
     count, usual = Counter(map(len, terms.values())).most_common(1)[0]
     if count == 1 or usual < 0.8 * len(terms):
         return {0: terms}
@@ -144,7 +144,7 @@ def _indices(group: Group) -> list[int]:
 
 
 def _same_body(one: Group, other: Group, sample: np.ndarray) -> bool:
-    """Whether like segments coincide, as a model's points do with the markers around them."""
+    """Whether the same segments coincide, as a model's points do with the markers around them."""
     ours, theirs = _segments(one), _segments(other)
     apart = [
         np.linalg.norm(sample[:, ours[segment], None] - sample[:, None, theirs[segment]], axis=-1)
@@ -187,7 +187,7 @@ def _is_named_like(point: str, group: Group) -> bool:
     )
 
 
-def _lookalikes(points: tuple[str, ...]) -> dict[str, list[int]]:
+def _repeated_namespaces(points: tuple[str, ...]) -> dict[str, list[int]]:
     """Where no name is known, namespaces that hold the same long list of names."""
     spaces: dict[str, list[int]] = {}
     for index, point in enumerate(points):

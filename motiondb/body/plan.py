@@ -1,4 +1,4 @@
-"""Everything about a mapping that depends on names and coverage alone, worked out once."""
+"""How to compute the joints from a set of points. It is cached by their names and coverage."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from motiondb.body.formula import Program, compile_program, mean, point
 from motiondb.body.gaps import MISSING
 from motiondb.body.landmarks import CLUSTERS, LANDMARKS, SIDES, TRUNK, Assignment, Landmark
 from motiondb.body.orient import posture_formulas
+from motiondb.body.skeleton import unit_vectors
 
 _HINGES = (("knee", "thigh", "shank"), ("elbow", "upper_arm", "forearm"))
 _MOST_DONORS = 24
@@ -21,7 +22,7 @@ class Columns(NamedTuple):
 
     points: np.ndarray
     on_trunk: np.ndarray
-    """For each column, whether it tells that the person is in view. No limb has a say in that."""
+    """For each column, 1 if it is on the trunk. Only those tell whether the person is in view."""
     lone_pelvis: int | None
     """The pelvis's column, if there are no hips to find it from."""
 
@@ -108,7 +109,7 @@ def _own_columns(body: Figure, marks: dict[int, Landmark]) -> dict[str, set[int]
 
 
 def _donors(marks: dict[int, Landmark], used: set[int]) -> np.ndarray:
-    """The table that `gaps.fill` takes. A limb borrows only from itself and from the trunk."""
+    """The table that `gaps.fill` takes. A limb's donors are on that limb or the trunk."""
     table = np.full((len(used), 2 + _MOST_DONORS), -1, np.int64)
     for row, column in enumerate(column for column in marks if column in used):
         own = marks[column]
@@ -134,3 +135,30 @@ def _donors(marks: dict[int, Landmark], used: set[int]) -> np.ndarray:
         entries = entries[: table.shape[1] - 1]
         table[row, : len(entries)] = entries
     return table
+
+
+def pivot(upper: np.ndarray, lower: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """The functional joint centre, (frames, 3), between two clusters, (frames, 3 or more, 3).
+
+    With each cluster's axes R and centre c, it minimises Σ |(R₁u + c₁) − (R₂v + c₂)|² over u and v.
+    That leaves the place along a hinge's axis open, and every place if the joint never bends, so a
+    small pull towards `guess` is added.
+    """
+    (r1, c1), (r2, c2) = _pose(upper), _pose(lower)
+    pull = 0.02
+    coupling = np.einsum("tij,tik->jk", r1, r2) / len(guess)
+    normal = np.block([[(1 + pull) * np.eye(3), -coupling], [-coupling.T, (1 + pull) * np.eye(3)]])
+    target = [
+        np.einsum("tij,ti->j", axes, other - own + pull * (guess - own)) / len(guess)
+        for axes, own, other in ((r1, c1, c2), (r2, c2, c1))
+    ]
+    u, v = np.linalg.solve(normal, np.concatenate(target)).reshape(2, 3)
+    return (r1 @ u + c1 + r2 @ v + c2) / 2
+
+
+def _pose(cluster: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Axes as columns, (frames, 3, 3), and the centre, (frames, 3)."""
+    cluster = cluster.astype(np.float64)
+    x = unit_vectors(cluster[:, 1] - cluster[:, 0])
+    z = unit_vectors(np.cross(x, cluster[:, 2] - cluster[:, 0]))
+    return np.stack([x, np.cross(z, x), z], axis=-1), cluster.mean(axis=1)

@@ -1,4 +1,4 @@
-"""Telling a body from numbers that only carry a body's names."""
+"""Checks that named points are really a body's positions."""
 
 import math
 
@@ -17,7 +17,7 @@ _BONES = np.array(
 _SAMPLES = 16
 _MOST_STRETCH = 0.33  # a bone's standard deviation over its mean; the worst Kinect clips reach 0.27
 _MOST_ODDITY = 0.21
-_GHOST = 0.14
+_FALSE_DETECTION = 0.14  # stretch
 _CROSSED = -0.7  # no trunk stays twisted by 135°
 
 
@@ -37,7 +37,7 @@ def why_no_body(joints: np.ndarray) -> str:
 
 
 def why_not_3d(points: np.ndarray, joints: np.ndarray, posture: Posture, *, up_given: bool) -> str:
-    """The cause, with its remedy, if `points` are a picture's and not a room's; or else ""."""
+    """The cause, with its remedy, if `points` are image coordinates; or else ""."""
     if _thickness(points) < 0.01 * posture.stature:
         return "the points lie in one plane, as 2-D points with a confidence do; give 3-D positions"
     if posture.upright[1] > -0.3 or posture.stature > 3:
@@ -56,10 +56,10 @@ def why_not_3d(points: np.ndarray, joints: np.ndarray, posture: Posture, *, up_g
     return ""
 
 
-def has_ghost(joints: np.ndarray) -> bool:
+def has_false_detection(joints: np.ndarray) -> bool:
     """Whether every other frame is too unsteady for a person, as when a camera tracks a chair."""
     halves = (np.ascontiguousarray(joints[first::2]) for first in (0, 1))
-    return any(_measure(half, _BONES, np.zeros((11, 6)))[0] > _GHOST for half in halves)
+    return any(_measure(half, _BONES, np.zeros((11, 6)))[0] > _FALSE_DETECTION for half in halves)
 
 
 def swapped_sides(posture: Posture, *, by_hand: bool) -> str:

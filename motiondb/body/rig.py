@@ -44,7 +44,7 @@ class Rig:
     def draft(self) -> str:
         """A mapping file with a blank to fill for each lacking joint.
 
-        What was found stands in comments: as entries, it would bar every trial that lacks a marker.
+        What was found stands in comments: as entries, it would refuse trials that lack a marker.
         """
         lines = [
             '# Which points make which joint or landmark, as in left_knee = "LKNE".',
@@ -81,10 +81,10 @@ def describe_rig(source: Source, fitted: Fit) -> Rig:
     used = {index for indices in landmarks.values() for index in indices}
     lost = np.isnan(source.positions).any(axis=-1)
     if not source.skeleton:
-        zero = np.asarray(~source.positions.any(axis=-1))
+        blank = np.ptp(source.positions, axis=-1) == 0
         pelvis = dict(fitted.assignment.points).get("pelvis", ())
-        zero[:, [index for index in pelvis if zero[:, index].all()]] = False  # centred data
-        lost |= zero
+        blank[:, [index for index in pelvis if blank[:, index].all()]] = False  # centred data
+        lost |= blank
     gaps: dict[str, int] = {}
     for name, count in zip(source.points, lost.sum(axis=0).tolist(), strict=True):
         gaps[name] = min(count, gaps.get(name, count))
@@ -113,26 +113,20 @@ def units_of(source: Source, fitted: Fit) -> str | None:
 
 
 def _notes(source: Source, fitted: Fit) -> list[str]:
-    notes = []
-    if fitted.coordinates and fitted.coordinates.left_handed:
-        notes.append(
-            "As named, the body faces backwards, so the coordinates are taken as left-handed and "
-            "reflected. If instead the names have left and right swapped, give a mapping."
-        )
-    if fitted.sides_guessed:
-        notes.append(
-            "No name tells left from right, so they follow from how the body bends, "
-            "in right-handed coordinates."
-        )
-    if fitted.rest_frames:
-        notes.append(f"Frames of a rest pose are stored but not searched: {fitted.rest_frames}.")
-    if fitted.outliers:
-        notes.append(f"Samples far from the body are treated as gaps: {fitted.outliers}.")
-    if fitted.body:
-        hidden = len(source.positions) - len(fitted.body.joints) - fitted.rest_frames
-        if hidden:
-            notes.append(f"Frames with nobody in view are stored but not searched: {hidden}.")
-    return notes
+    rest, outliers = fitted.rest_frames, fitted.outliers
+    hidden = len(source.positions) - len(fitted.body.joints) - rest if fitted.body else 0
+    notes = {
+        "As named, the body faces backwards, so the coordinates are taken as left-handed and "
+        "reflected. If instead the names have left and right swapped, give a mapping.": (
+            fitted.coordinates and fitted.coordinates.left_handed
+        ),
+        "No name tells left from right, so they follow from how the body bends, "
+        "in right-handed coordinates.": fitted.sides_guessed,
+        f"Frames of a rest pose are stored but not searched: {rest}.": rest,
+        f"Samples far from the body are treated as gaps: {outliers}.": outliers,
+        f"Frames with nobody in view are stored but not searched: {hidden}.": hidden,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def _toml(points: list[str]) -> str:

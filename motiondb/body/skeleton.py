@@ -1,4 +1,4 @@
-"""A rig and its rotations, as a skeleton file holds them."""
+"""A rig and its rotations, as a skeleton file holds them, and the array helpers for rigs."""
 
 from dataclasses import dataclass
 
@@ -49,3 +49,11 @@ def frozen(values: np.ndarray, dtype: type | None = None) -> np.ndarray:
     array = np.array(values, dtype, order="C")
     array.flags.writeable = False
     return array
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
+
+
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (lengths(vectors)[..., None] + 1e-30)

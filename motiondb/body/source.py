@@ -29,4 +29,4 @@ class Source(NamedTuple):
     up_hint: str | None = None
     """The up axis that the file states or its format usually has, which may be wrong."""
     accepted: bool = False
-    """Whether the recording was stored, or cut from one with a body. No doubt refuses it then."""
+    """Whether the recording was stored, or cut from one that has a body. It is never refused."""

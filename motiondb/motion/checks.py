@@ -11,7 +11,8 @@ import numpy as np
 from motiondb.body.layouts import layout_points
 from motiondb.body.skeleton import Skeleton, frozen
 from motiondb.errors import MotionError
-from motiondb.limits import MAX_NAME_BYTES, check_depth, check_size
+from motiondb.limits import check_depth, check_size
+from motiondb.motion.metadata import check_length
 
 _FPS_RANGE = (0.1, 100_000.0)
 _LARGEST = 1e15  # anything larger is a sensor's garbage, and its square would overflow float32
@@ -87,10 +88,7 @@ def clean_points(points: str | Iterable[str], count: int) -> tuple[str, ...]:
 def _names(points: tuple[Any, ...]) -> tuple[str, ...]:
     names = tuple(str.__str__(p.decode() if isinstance(p, bytes) else p) for p in points)
     for name in names:
-        if len(name.encode()) > MAX_NAME_BYTES:
-            raise MotionError(
-                f"the point name {name[:40]!r}... is over {MAX_NAME_BYTES} bytes; shorten it"
-            )
+        check_length(name, "point name")
     return names
 
 

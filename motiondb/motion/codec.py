@@ -22,7 +22,8 @@ import numpy as np
 from motiondb.body.coordinates import CoordinateSystem
 from motiondb.body.skeleton import Skeleton
 from motiondb.body.source import Source
-from motiondb.motion.value import Event, Motion
+from motiondb.motion.checks import Event
+from motiondb.motion.value import Motion, assemble
 
 
 def encode(motion: Motion) -> bytes:
@@ -97,5 +98,5 @@ def decode(
         accepted=True,
     )
     events = tuple(Event(*event) for event in header.get("events", ()))
-    bare = Motion._of(source, events, header.get("first_frame", 0))
+    bare = assemble(source, events, header.get("first_frame", 0), None, None, {}, [])
     return bare.replace(name=name, label=label, meta=meta)

@@ -26,8 +26,7 @@ def clean_name(name: object) -> str:
     if not isinstance(text, str | int) or not str(text).strip():
         raise MotionError(f"{name!r} cannot name a clip; give some text")
     text = str(text)
-    if _size(text) > MAX_NAME_BYTES:
-        raise MotionError(f"the name {text[:40]!r}... is over {MAX_NAME_BYTES} bytes; shorten it")
+    check_length(text, "name")
     if _CONTROL.search(text):
         raise MotionError(f"the name {text!r} holds a control character; remove it")
     return text
@@ -39,8 +38,7 @@ def clean_label(label: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         value = int(value)  # a column of class numbers with a blank in it arrives as floats
     text = "" if value is None else str(value).strip()
-    if _size(text) > MAX_NAME_BYTES:
-        raise MotionError(f"the label {text[:40]!r}... is over {MAX_NAME_BYTES} bytes; shorten it")
+    check_length(text, "label")
     return text or None
 
 
@@ -73,10 +71,12 @@ def _check_key(key: object) -> None:
     if key in RESERVED:
         remedy = "pass it as label=" if key == "label" else "choose another key"
         raise MotionError(f"the metadata key {key!r} is reserved; {remedy}")
-    if _size(key) > MAX_META_KEY_BYTES:
-        raise MotionError(
-            f"the metadata key {key[:40]!r}... is over {MAX_META_KEY_BYTES} bytes; shorten it"
-        )
+    check_length(key, "metadata key", MAX_META_KEY_BYTES)
+
+
+def check_length(text: str, what: str, limit: int = MAX_NAME_BYTES) -> None:
+    if _size(text) > limit:
+        raise MotionError(f"the {what} {text[:40]!r}... is over {limit} bytes; shorten it")
 
 
 def _value(value: object, what: str) -> Value | None:

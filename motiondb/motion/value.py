@@ -21,8 +21,6 @@ from motiondb.motion import checks
 from motiondb.motion.checks import Event
 from motiondb.motion.metadata import Value, clean_label, clean_meta, clean_name
 
-__all__ = ["Event", "Motion"]
-
 _KEEP: Any = object()
 
 
@@ -37,7 +35,7 @@ class Motion:
     the source gives `positions[0]`.
     """
 
-    __slots__ = ("_events", "_first_frame", "_fits", "_label", "_meta", "_name", "_source")
+    __slots__ = ("_source", "_events", "_first_frame", "_name", "_label", "_meta", "_fits")  # noqa: RUF023
 
     def __init__(
         self,
@@ -74,14 +72,6 @@ class Motion:
         self._label = None if label is None else clean_label(label)
         self._meta = clean_meta(meta)
         self._fits: list[Fit] = []  # filled on first use, and shared with renamed copies
-
-    @classmethod
-    def _of(cls, source: Source, events: tuple[Event, ...], first_frame: int) -> "Motion":
-        """An unnamed motion around a source that has been checked already."""
-        motion = cls.__new__(cls)
-        motion._source, motion._events, motion._first_frame = source, events, first_frame
-        motion._name, motion._label, motion._meta, motion._fits = None, None, {}, []
-        return motion
 
     @property
     def positions(self) -> np.ndarray:
@@ -207,7 +197,7 @@ class Motion:
         return self._derive(source, events, self._first_frame + kept.start)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, tuple(getattr(self, slot) for slot in Motion.__slots__)
+        return assemble, tuple(getattr(self, slot) for slot in Motion.__slots__)
 
     def __repr__(self) -> str:
         name = "" if self._name is None else f" {self._name!r}"
@@ -244,16 +234,15 @@ class Motion:
         return kept
 
     def _derive(self, source: Source, events: tuple[Event, ...], first_frame: int) -> "Motion":
-        motion = Motion._of(source, events, first_frame)
-        motion._name, motion._label, motion._meta = self._name, self._label, self._meta
-        return motion
+        return assemble(source, events, first_frame, self._name, self._label, self._meta, [])
 
 
 class _NoSuchFrameError(MotionError, IndexError):
     """An IndexError too, so that a loop over a motion's poses ends."""
 
 
-def _unpickle(*values: Any) -> Motion:
+def assemble(*values: Any) -> Motion:
+    """A motion from values that have been checked already, in the order of its slots."""
     motion = Motion.__new__(Motion)
     for slot, value in zip(Motion.__slots__, values, strict=True):
         setattr(motion, slot, value)
