@@ -40,13 +40,14 @@ def why_not_3d(points: np.ndarray, joints: np.ndarray, posture: Posture, *, up_g
     """The cause, with its remedy, if `points` are image coordinates; or else ""."""
     if _thickness(points) < 0.01 * posture.stature:
         return "the points lie in one plane, as 2-D points with a confidence do; give 3-D positions"
-    if posture.upright[1] > -0.3 or posture.stature > 3:
+    if posture.upright[1] > -0.15 or posture.stature > 3:
         return ""
     # In a picture y points down, and x and y are shares of its width and height.
     if not 0 < np.median(joints[:, 2, 0]) < 1 or not 0 < np.median(joints[:, 2, 1]) < 1:
         return ""
-    depth = points[..., 2]
-    if posture.stature < 1.4 and np.nanmin(depth) >= 0 and np.nanmax(depth) <= 1:
+    low, high = np.nanmin(points, axis=(0, 1)), np.nanmax(points, axis=(0, 1))
+    too_small = posture.stature < 1.4 or (low[2] > 0.3 and np.max(high - low) < 1)
+    if too_small and low[2] >= 0 and high[2] <= 1.05:
         return "the points are x and y in a picture, with a confidence; give 3-D positions"
     if not up_given and np.abs(joints[:, 0, 2]).max() < 0.04 < joints[:, 0, 0].min():
         return (
