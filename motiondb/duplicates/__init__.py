@@ -1,1 +1,1 @@
-"""Clips that are the same recording. `report` is the way in, and `sweep` the plan."""
+"""Clips that are the same recording. `report` is the entry point; `pipeline` has the steps."""

@@ -98,8 +98,10 @@ def run(
     """Add to a `blank` table, but no pair within one group. `advance` is told each share done."""
     buffer, clips = search.buffer, search.buffer.clips
     # A clip shorter than the window would be stretched to fill it.
-    fitting = clips["frames"][search.targets] >= search.seconds * clips["fps"][search.targets] / 2
-    targets = search.targets if math.isinf(search.seconds) else search.targets[fitting]
+    long_enough = (
+        clips["frames"][search.targets] >= search.seconds * clips["fps"][search.targets] / 2
+    )
+    targets = search.targets if math.isinf(search.seconds) else search.targets[long_enough]
     if not len(targets):
         advance(1)
         return

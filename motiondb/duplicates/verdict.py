@@ -180,8 +180,9 @@ class Judge:
 def _bones(body: Body, fps: float, mirrored: bool, wanted: range) -> tuple[np.ndarray, int]:
     """(frames, WIDTH) float32 bone directions, 0 outside the `wanted` frames; and the parts."""
     bones, context = np.zeros((len(body.joints), WIDTH), np.float32), int(HEADING_SECONDS * fps) + 1
-    for start in range(max(wanted.start, 0), min(wanted.stop, len(bones)), LONG):
-        first, stop = max(start - context, 0), min(start + LONG, wanted.stop)
+    chunk = max(LONG, 4 * context)
+    for start in range(max(wanted.start, 0), min(wanted.stop, len(bones)), chunk):
+        first, stop = max(start - context, 0), min(start + chunk, wanted.stop)
         piece = dataclasses.replace(body, joints=body.joints[first : stop + context], fps=fps)
         poses = body_frame(piece)[0][start - first : stop - first]
         _directions(

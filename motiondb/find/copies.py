@@ -191,14 +191,16 @@ def _locate(
         origin, low, high = int(clips[n, 0]), int(clips[n, 1]), int(clips[n, 2])
         width, ratio, parts = clips[n, 3], clips[n, 4], int(clips[n, 5])
         length, step = int((len(sums) - 1) * ratio + 0.5), width / ratio
-        for start in range(int(low * width), int(high * width + 1e-6) - length + 1):
+        least, most = int(low * width), int(high * width + 1e-6) - length
+        # A cut may keep a few frames that its take's body leaves out, such as a rest pose.
+        for start in range(least - int(width), most + int(width) + 1):
             first = max(math.ceil(start / width - 1e-9), low)
-            count = int((start + length) / width + 1e-9) - first
+            count = min(int((start + length) / width + 1e-9), high) - first
             begin, sample = (first * width - start) / ratio, origin + first
             if count > 0 and _heights_fit(sums, begin, step, decoded, sample, count, parts):
                 matches[n] += 1
                 error = _error(sums, begin, step, decoded, sample, count, parts)
-                if error < min(errors[n], _TOLERANCE):
+                if least <= start <= most and error < min(errors[n], _TOLERANCE):
                     errors[n], found[n, 0], found[n, 1] = error, start, start + length
         missed = 0 if matches[n] else missed + high - low
 

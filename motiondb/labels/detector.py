@@ -108,8 +108,8 @@ class Detector:
         return [Window(start, stop, each) for (start, stop), each in pairs if stop - start > 1]
 
     def _scores(self, sums: np.ndarray, windows: np.ndarray) -> np.ndarray:
-        gaps = squared_l2(_features(sums, windows), self.landmarks)
-        return gaussian(gaps, self.width) @ self.weights.T
+        distances = squared_l2(_features(sums, windows), self.landmarks)
+        return gaussian(distances, self.width) @ self.weights.T
 
 
 def any_action(scores: np.ndarray) -> np.ndarray:
