@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from motiondb.body.canonical import JOINTS, LEVELS, PARENTS, PARTS, Body
 from motiondb.body.selection import PartSpec, Selection, select
@@ -18,6 +19,7 @@ from motiondb.numeric.resample import interpolate
 from motiondb.query.sources import Source, as_motion
 
 _HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
+_GLITCH_SECONDS, _GLITCH_DEGREES = 0.025, 15
 
 
 def compare(a: Source, b: Source, *, part: PartSpec = None, mirror: bool = False) -> Comparison:
@@ -122,10 +124,19 @@ def _angles(
             angles[a.name] = Angle(
                 _angle_at(a.degrees, frames[:, 0]),
                 _angle_at(b.degrees, frames[:, 1]),
-                (float(a.degrees.min()), float(a.degrees.max())),
-                (float(b.degrees.min()), float(b.degrees.max())),
+                _limits(a.degrees, bodies[0].fps),
+                _limits(b.degrees, bodies[1].fps),
             )
     return angles
+
+
+def _limits(degrees: np.ndarray, fps: float) -> tuple[float, float]:
+    """The least and the most, leaving out brief spikes from the running median (Hampel filter)."""
+    reach = max(1, round(_GLITCH_SECONDS * fps))
+    windows = sliding_window_view(np.pad(degrees, reach, mode="reflect"), 2 * reach + 1)
+    sound = degrees[np.abs(degrees - np.median(windows, axis=1)) < _GLITCH_DEGREES]
+    sound = sound if len(sound) else degrees
+    return float(sound.min()), float(sound.max())
 
 
 def _angle_at(degrees: np.ndarray, frames: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class Angle:
     """(n,), at each row of the alignment."""
     limits_a: tuple[float, float]
     limits_b: tuple[float, float]
-    """The least and the most, over the whole of each motion."""
+    """The least and the most, over the whole of each motion, without marker glitches."""
 
     @property
     def difference(self) -> np.ndarray:

@@ -310,3 +310,11 @@ def test_a_distance_to_the_mirror_image_says_so():
     assert (crossed.distance_mirrored, matching.distance_mirrored) == (True, False)
     assert "B mirrored" in crossed.findings()[0]
     assert not compare(left, right, part="left_arm").distance_mirrored
+
+
+def test_a_marker_glitch_does_not_widen_a_range():
+    joints = perform("walk", fps=120).body.joints
+    glitched, ankle = joints.copy(), JOINTS.index("left_ankle")
+    glitched[100:102, ankle] = 0.2 * joints[100:102, ankle] + 0.8 * joints[100:102, ankle - 2]
+    angles = compare(from_joints(joints, fps=120), from_joints(glitched, fps=120)).angles
+    assert all(abs(each.range_b - each.range_a) < 10 for each in angles.values())
