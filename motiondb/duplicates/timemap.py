@@ -19,6 +19,7 @@ REACH = 100
 """Steps to either side of a guess that are tried. The guess for a still clip is poor."""
 _PROBES = 48
 _ROUNDS = 5
+_STRAYED = 3
 
 
 class TimeMap(NamedTuple):
@@ -79,6 +80,9 @@ def fits(a: np.ndarray, b: np.ndarray, guess: TimeMap, least: int) -> Iterator[T
     if whole != ends:
         yield whole
     yield fitted
+    # Where one clip ends beside a sharp turn, their headings differ, and another stride may win.
+    if abs(whole.offset - guess.offset) > _STRAYED * guess.scale:
+        yield TimeMap(round(guess.offset), guess.scale)
 
 
 @kernel

@@ -52,7 +52,7 @@ def test_members_say_how_they_relate_to_the_first(db):
     hidden = np.concatenate([np.full((9, 20, 3), np.nan), source.positions[100:160]])
     db.insert_many(
         [
-            source[20:80].mirrored().replace(name="image"),
+            source[15:75].mirrored().replace(name="image"),
             source,
             from_joints(hidden, name="late"),
             from_joints(source.positions[130:200], fps=60, name="fast"),
@@ -61,7 +61,7 @@ def test_members_say_how_they_relate_to_the_first(db):
     (group,) = db.duplicates()
     assert [dataclasses.astuple(member)[1:9] for member in group] == [
         ("take", "take", False, 0, len(source), 0, len(source), 1),
-        ("image", "take", True, 0, 60, 20, 80, 1),
+        ("image", "take", True, 0, 60, 15, 75, 1),
         ("late", "take", False, 9, 69, 100, 160, 1),
         ("fast", "take", False, 0, 70, 130, 200, 2),
     ]
