@@ -146,6 +146,12 @@ class Motion:
         """How the points became a body, or why they did not."""
         return describe_rig(self._source, self._fit())
 
+    @property
+    def joint_points(self) -> dict[str, list[int]]:
+        """For each canonical joint that is not merely estimated, the indices of its points."""
+        plan = self._fit().plan
+        return {j: list(p) for j, p in plan.joints.items() if j not in plan.guessed} if plan else {}
+
     def replace(
         self,
         *,

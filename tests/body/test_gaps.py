@@ -106,3 +106,9 @@ def test_the_legs_survive_with_the_front_of_the_pelvis_hidden(frames, hidden):
     motion = losing(frames, *hidden)
     assert (motion.parts, motion.up, motion.rig.left_handed) == (PARTS, "+y", False)
     assert WALKER.error(motion.body, ["left_hip", "right_hip"]) < 0.08
+
+
+def test_an_estimated_joint_has_no_points_of_its_own():
+    found = losing(slice(None), "LKNE").joint_points
+    assert "left_knee" not in found
+    assert NAMES.index("RKNE") in found["right_knee"]
