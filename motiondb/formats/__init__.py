@@ -3,12 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from motiondb.formats.registry import SUFFIXES, WRITERS
+from motiondb.formats.registry import SUFFIXES, WRITERS, split_name
 
 if TYPE_CHECKING:
-    from motiondb.formats.dispatch import dependencies, parse, read, to_motion, write
+    from motiondb.formats.dispatch import dependencies, parse, read, read_takes, to_motion, write
 
-__all__ = ["SUFFIXES", "WRITERS", "dependencies", "parse", "read", "to_motion", "write"]
+__all__ = [
+    "SUFFIXES",
+    "WRITERS",
+    "dependencies",
+    "parse",
+    "read",
+    "read_takes",
+    "split_name",
+    "to_motion",
+    "write",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,17 +2,22 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from motiondb.errors import FormatError, NotMotionError
+from motiondb.errors import FormatError, MotionDBError, NotMotionError
 from motiondb.formats.files import PathLike, atomic_write, naming
-from motiondb.formats.recording import Recording
-from motiondb.formats.registry import READERS, SUFFIXES, WRITERS
+from motiondb.formats.recording import Recording, Takes
+from motiondb.formats.registry import READERS, SUFFIXES, WRITERS, split_name
 from motiondb.motion import Motion
+
+_MOST_LISTED = 200
 
 
 def read(
@@ -27,48 +32,139 @@ def read(
     points: str | Iterable[str] | None = None,
     person: str | None = None,
     skeleton: PathLike | None = None,
+    take: str | None = None,
     mapping: Mapping[str, Any] | PathLike | None = None,
     warn: Callable[[str], object] | None = None,
 ) -> Motion:
     """Read a motion file of any known format. The motion's name defaults to the file's stem.
 
     `fps`, `units` and `up` override what the file states or suggests. `points` (names, or a layout
-    such as "smpl22") is for files that name none, `skeleton` (an ASF file) for AMC takes, and
-    `person` for files whose points belong to named people. Other files ignore those three, so one
-    set of options serves a mixed folder. `warn` is called with a line for each flaw that did not
-    stop the reading, such as fewer frames than the header states.
+    such as "smpl22") is for files that name none, `skeleton` (an ASF file) for AMC takes,
+    `person` for files whose points belong to named people, and `take` for FBX and glTF files,
+    whose motions are named `stem/take`. Other files ignore those four, so one set of options serves
+    a mixed folder. `warn` is called with a line for each flaw that did not stop the reading, such
+    as fewer frames than the header states.
     """
-    recording = parse(path, points=points, skeleton=skeleton)
+    recording = parse(path, points=points, skeleton=skeleton, take=take)
     options: dict[str, Any] = {"fps": fps, "units": units, "up": up, "mapping": mapping}
-    motion = to_motion(recording, path, name=name, label=label, meta=meta, person=person, **options)
-    if warn:
-        for warning in recording.warnings:
-            warn(f"{path}: {warning}")
-    return motion
+    return to_motion(
+        recording, path, name=name, label=label, meta=meta, person=person, warn=warn, **options
+    )
+
+
+class Take(NamedTuple):
+    name: str | None
+    """None in a format that has no takes."""
+    motion: Motion | MotionDBError
+    """Or why there is none. NotMotionError stands for a take that is one pose."""
+
+
+def read_takes(
+    path: PathLike,
+    *,
+    name: str | None = None,
+    points: str | Iterable[str] | None = None,
+    skeleton: PathLike | None = None,
+    take: str | None = None,
+    **options: Any,
+) -> Iterator[Take]:
+    """Every take of a file, which is parsed once, or only `take`. The options are those of `read`.
+
+    The motions are named `name/take`, where `name` defaults to the file's stem. A file of a format
+    without takes gives one motion, named `name`. An error of the whole file is raised.
+    """
+    with naming(path) as file, np.errstate(all="ignore"):
+        takes = _takes(file, take, points=points, skeleton=skeleton)
+    for own, load in takes.items():
+        try:
+            with naming(path):
+                recording = _load(own, load)
+            full = _name(split_name(file)[0] if name is None else name, own)
+            found: Motion | MotionDBError = to_motion(recording, path, name=full, **options)
+        except MotionDBError as error:
+            if own is None:
+                raise
+            found = error
+        yield Take(own, found)
 
 
 def parse(
-    path: PathLike, *, points: str | Iterable[str] | None = None, skeleton: PathLike | None = None
+    path: PathLike,
+    *,
+    points: str | Iterable[str] | None = None,
+    skeleton: PathLike | None = None,
+    take: str | None = None,
 ) -> Recording:
     """The first half of `read`: what the file holds, with its `.format` and its `.people`."""
-    options = {"points": points, "skeleton": skeleton}
-    with naming(path) as file, np.errstate(all="ignore"):  # garbage may overflow on the way
-        status = file.stat()
-        entry = READERS.get(file.suffix.lower())
-        if not stat.S_ISREG(status.st_mode):
-            raise FormatError("this is a folder or a device; give one file")
-        if file.suffix.lower() == ".asf":
-            raise NotMotionError("this is a skeleton, not a motion; give one of its .amc takes")
-        if entry is None:
-            raise NotMotionError(f"unknown format; give one of {', '.join(SUFFIXES)}")
-        if not status.st_size:
-            raise FormatError("the file is empty; copy or export it again")
-        recording = entry.module.parse(file, **{key: options[key] for key in entry.options})
+    with naming(path) as file, np.errstate(all="ignore"):
+        takes = _takes(file, take, points=points, skeleton=skeleton)
+        found, reason = None, None
+        for name, load in takes.items():
+            try:
+                recording = _load(name, load)
+            except NotMotionError as error:  # Mixamo, for one, adds an empty take
+                reason = error
+                continue
+            if found:
+                raise FormatError(f"it holds {len(takes)} takes; {_choice(takes)}")
+            found = recording
+        if not found:
+            raise reason or AssertionError
+        return found
+
+
+def _takes(file: Path, take: str | None, **options: Any) -> Mapping[Any, Callable[[], Recording]]:
+    """The file's takes, or the one asked for. In a format without takes, its name is None."""
+    status, (_, suffix) = file.stat(), split_name(file)
+    entry = READERS.get(suffix)
+    if not stat.S_ISREG(status.st_mode):
+        raise FormatError("this is a folder or a device; give one file")
+    if suffix == ".asf":
+        raise NotMotionError("this is a skeleton, not a motion; give one of its .amc takes")
+    if entry is None:
+        raise NotMotionError(f"unknown format; give one of {', '.join(SUFFIXES)}")
+    if not status.st_size:
+        raise FormatError("the file is empty; copy or export it again")
+    if not hasattr(entry.module, "takes"):
+        return {None: partial(entry.module.parse, file, **{k: options[k] for k in entry.options})}
+    takes: Takes = entry.module.takes(file)
+    if take is None:
+        return takes
+    # Blender names a take `Armature|Walk`.
+    for spelling in (str, str.casefold, lambda name: name.rpartition("|")[2].casefold()):
+        if len(fitting := [name for name in takes if spelling(name) == spelling(str(take))]) == 1:
+            return {fitting[0]: takes[fitting[0]]}
+    raise FormatError(f"no take {take!r}; {_choice(takes)}")
+
+
+def _choice(takes: Iterable[str]) -> str:
+    names = [repr(name) for name in takes]
+    listed = ", ".join(names[:_MOST_LISTED] + ["..."] * (len(names) > _MOST_LISTED))
+    return f"choose one of {listed} with --take (take=)"
+
+
+def _load(take: str | None, load: Callable[[], Recording]) -> Recording:
+    with _naming_take(take), np.errstate(all="ignore"):  # garbage may overflow on the way
+        recording = load()
         if not len(recording.positions):
             raise FormatError("the file holds no frames; export it again with its motion")
         if recording.skeleton and not np.isfinite(recording.positions).all():
             raise FormatError("an offset or channel is absurdly large; export the file again")
-        return recording
+    return recording if take is None else replace(recording, take=take)
+
+
+@contextmanager
+def _naming_take(take: str | None) -> Iterator[None]:
+    try:
+        yield
+    except MotionDBError as error:
+        if take is None:
+            raise
+        raise type(error)(f"take {take!r}: {error}") from None
+
+
+def _name(stem: str, take: str | None) -> str:
+    return stem if take is None else f"{stem}/{take}"
 
 
 def to_motion(
@@ -77,25 +173,30 @@ def to_motion(
     *,
     name: str | None = None,
     person: str | None = None,
+    warn: Callable[[str], object] | None = None,
     **options: Any,
 ) -> Motion:
     """The second half of `read`: apply its other options to what was parsed from `path`."""
-    with naming(path) as file:
-        recording = recording.of(person)
+    with naming(path) as file, _naming_take(recording.take):
+        warnings, recording = recording.warnings, recording.of(person)
         from_file = {"fps": recording.fps, "units": recording.units, "up": recording.up}
         options |= {key: value for key, value in from_file.items() if options.get(key) is None}
         if options["fps"] is None:
             raise FormatError("the file states no frame rate; give it with --fps (fps=)")
-        return Motion(
+        motion = Motion(
             recording.positions,
             points=recording.points,
-            name=file.stem if name is None else name,
+            name=_name(split_name(file)[0], recording.take) if name is None else name,
             events=recording.events,
             first_frame=recording.first_frame,
             skeleton=recording.skeleton,
             up_hint=recording.up_hint,
             **options,
         )
+    if warn:
+        for warning in warnings:
+            warn(f"{path}: {warning}")
+    return motion
 
 
 def dependencies(path: PathLike, **options: Any) -> list[Path]:
@@ -103,7 +204,7 @@ def dependencies(path: PathLike, **options: Any) -> list[Path]:
 
     Files that cannot be found are left out, for `read` to report.
     """
-    entry, files = READERS.get(Path(path).suffix.lower()), []
+    entry, files = READERS.get(split_name(Path(path))[1]), []
     if entry and (find := getattr(entry.module, "dependencies", None)):
         files += find(Path(path), **{key: options.get(key) for key in entry.options})
     if isinstance(options.get("mapping"), str | os.PathLike):

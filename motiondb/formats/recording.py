@@ -1,7 +1,7 @@
 """What a reader finds in a file, before the user's options make it a `Motion`."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -17,7 +17,7 @@ TIP = "_end"
 """Added to a bone's name to name its tip."""
 
 _USUAL_RATES = (24, 25, 30, 48, 50, 60, 90, 100, 120, 150, 180, 200, 240, 250, 300, 360, 480, 500)
-_FEWEST_JOINTS = 7  # a rig with fewer points than a pair of legs is a prop or a camera
+FEWEST_JOINTS = 7  # a rig with fewer points than a pair of legs is a prop or a camera
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,19 +37,21 @@ class Recording:
     first_frame: int = 0
     skeleton: Skeleton | None = None
     up: str | None = None
-    """The up axis where it is certain, because motiondb wrote the file."""
+    """The up axis where it is certain, as where motiondb wrote the file."""
     up_hint: str | None = None
     """The up axis that another program states or usually has. It is often wrong."""
     warnings: tuple[str, ...] = ()
     """Flaws that did not stop the reading, one line each."""
     by_person: Mapping[str, "Recording"] = field(default_factory=dict)
     """Each person's own recording, where people have separate rows rather than separate points."""
+    take: str | None = None
+    """Its name, in a format whose files hold several."""
 
     @cached_property
     def people(self) -> dict[str, list[int]]:
         """Each person's name, which may be empty, and the indices of their points."""
         if self.by_person:
-            return {name: list(range(len(self.points))) for name in self.by_person}
+            return {name: list(range(len(own.points))) for name, own in self.by_person.items()}
         if self.skeleton and self.skeleton.parents.count(-1) > 1:
             return _rigs(self.points, self.skeleton.parents)
         if self.skeleton:  # one tree is one person, whatever its namespaces
@@ -73,7 +75,7 @@ class Recording:
         if len(names) == 1:
             return self
         if self.by_person:
-            return self.by_person[chosen[0]]
+            return replace(self.by_person[chosen[0]], take=self.take)
         others = {name.rstrip(":_ ") for name in names if name != chosen[0]} - {""}
         owned = zip_longest(self.events, self.event_people)
         events = tuple(event for event, whose in owned if whose not in others)
@@ -101,6 +103,10 @@ class Recording:
         return replace(self, positions=self.positions[:, points], points=names, skeleton=skeleton)
 
 
+Takes = dict[str, Callable[[], Recording]]
+"""A file's takes by name, each as the function that reads it."""
+
+
 def _rigs(points: tuple[str, ...], parents: tuple[int, ...]) -> dict[str, list[int]]:
     """The trees of a skeleton, by their root's namespace or name, numbered where those repeat."""
     roots: list[int] = []
@@ -108,7 +114,7 @@ def _rigs(points: tuple[str, ...], parents: tuple[int, ...]) -> dict[str, list[i
     for joint, parent in enumerate(parents):
         roots.append(joint if parent < 0 else roots[parent])
         trees.setdefault(roots[-1], []).append(joint)
-    rigs = [tree for tree in trees.values() if len(tree) >= _FEWEST_JOINTS]
+    rigs = [tree for tree in trees.values() if len(tree) >= FEWEST_JOINTS]
     if len(rigs) < 2:
         return {"": rigs[0]} if rigs else {}
     names = [points[tree[0]].rpartition(":")[0] or points[tree[0]] for tree in rigs]

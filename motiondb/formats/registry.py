@@ -1,6 +1,7 @@
 """The table of file formats. To add one, write its module and give it an entry here."""
 
 from importlib import import_module
+from pathlib import PurePath
 from types import ModuleType
 from typing import NamedTuple
 
@@ -8,9 +9,9 @@ from typing import NamedTuple
 class Format(NamedTuple):
     """A format and its module in this package, which is imported on first use.
 
-    The module defines `parse(path, **options) -> Recording`. If the format is written, it defines
-    `write(motion, file)` for an open binary file. If reading needs other files, it defines
-    `dependencies(path, **options) -> list[Path]`.
+    The module defines `parse(path, **options) -> Recording`, or `takes(path) -> Takes` if a file
+    holds several. If the format is written, it defines `write(motion, file)` for an open binary
+    file. If reading needs other files, it defines `dependencies(path, **options) -> list[Path]`.
     """
 
     module_name: str
@@ -28,6 +29,8 @@ class Format(NamedTuple):
 FORMATS = (
     Format("acclaim", (".amc",), options=("skeleton",)),
     Format("bvh", (".bvh",), written_as=".bvh"),
+    Format("fbx", (".fbx",)),
+    Format("gltf", (".glb", ".gltf", ".vrm", ".vrma")),
     Format("c3d", (".c3d",), written_as=".c3d"),
     Format("trc", (".trc",), written_as=".trc"),
     Format("table", (".csv", ".tsv"), options=("points",), written_as=".csv"),
@@ -36,3 +39,9 @@ FORMATS = (
 READERS = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}
 WRITERS = {entry.written_as: entry for entry in FORMATS if entry.written_as}
 SUFFIXES = tuple(sorted(READERS))
+
+
+def split_name(path: PurePath) -> tuple[str, str]:
+    """A file's stem, and the suffix that names its format: `walk` and `.bvh` for walk.BVH.gz."""
+    plain = PurePath(path.stem) if path.suffix.lower() == ".gz" else path
+    return plain.stem, plain.suffix.lower()

@@ -1,0 +1,232 @@
+"""glTF 2.0, as JSON or as GLB, with VRM's names for the humanoid bones."""
+
+import binascii
+import json
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from motiondb.errors import FormatError, MotionDBError
+from motiondb.formats import text
+from motiondb.formats.files import damaged
+from motiondb.formats.keyframes import CUBIC, LINEAR, ROTATION, SCALE, STEP, TRANSLATION
+from motiondb.formats.recording import Takes, rate_of
+from motiondb.formats.scene import Animation, Node, Scene
+from motiondb.limits import MAX_KEY_BYTES, check_size
+
+FLOAT = 5126
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", FLOAT: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+_PROPERTIES = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
+_INTERPOLATIONS = {"STEP": STEP, "LINEAR": LINEAR, "CUBICSPLINE": CUBIC}
+_AT_REST = (0, 0, 0, 0, 0, 0, 1, 1, 1, 1)
+
+
+def takes(path: Path) -> Takes:
+    with _well_formed():
+        file = _File(path)
+        scene = Scene("glTF", _nodes(file.json), 1.0, "+y")
+        animations = file.json.get("animations", [])
+        return scene.takes(
+            (str(a.get("name") or ""), partial(file.animation, a)) for a in animations
+        )
+
+
+def dependencies(path: Path) -> list[Path]:
+    """The buffers beside a .gltf file."""
+    with suppress(MotionDBError, OSError), _well_formed():
+        if path.suffix.lower() == ".gltf":
+            uris = (buffer["uri"] for buffer in _File(path).json["buffers"])
+            return [_beside(path, uri) for uri in uris if not uri.startswith("data:")]
+    return []
+
+
+@contextmanager
+def _well_formed() -> Iterator[None]:
+    """JSON of the wrong structure fails in many ways, which all mean the same to a user."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, struct.error) as e:
+        raise damaged(f"it is not valid glTF ({type(e).__name__}: {text.quote(str(e))})") from e
+    except RecursionError:
+        raise damaged("its JSON is nested too deeply") from None
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._buffers: dict[int, bytes] = {}
+        self._accessors: dict[int, bytes] = {}
+        self._room = MAX_KEY_BYTES
+        data = path.read_bytes()
+        self._size = len(data)
+        if data.startswith(b"glTF"):
+            version, total, size = struct.unpack_from("<III", data, 4)
+            if version == 2 and total > len(data):
+                raise damaged(f"its header states {total:,} bytes but it holds {len(data):,}")
+            data, self._binary = data[20 : 20 + size], data[28 + size : total]
+        self.json: dict[str, Any] = json.loads(text.decode(data.rstrip(b"\0")))
+        if not str(self.json["asset"]["version"]).startswith("2"):
+            raise FormatError("only version 2 of glTF is read; export it as glTF 2.0")
+
+    def animation(self, animation: dict[str, Any]) -> Animation:
+        with _well_formed():
+            curves, samplers, nodes = [], animation["samplers"], len(self.json["nodes"])
+            known, floats = self._accessors.get, self._floats
+            for channel in animation["channels"]:
+                target = channel["target"]
+                if (start := _PROPERTIES.get(target["path"])) is None or "node" not in target:
+                    continue  # the weights of a face, or a material
+                sampler, node = samplers[channel["sampler"]], int(target["node"])
+                if not 0 <= node < nodes:
+                    raise IndexError(f"node {node}")
+                kind = _INTERPOLATIONS[sampler.get("interpolation", "LINEAR")]
+                times, values = sampler["input"], sampler["output"]
+                curves.append(
+                    (node + 1, start, kind, known(times) or floats(times), floats(values))
+                )
+            clocks = np.frombuffer(b"".join({curve[3] for curve in curves}), np.float32)
+            times = np.unique(clocks).astype(np.float64)
+            if len(times) < 2:
+                return Animation([], 0, 0, 0)
+            return Animation(curves, times[0], times[-1], _rate(times))
+
+    def _floats(self, index: int) -> bytes:
+        """An accessor's numbers as float32."""
+        if index in self._accessors:
+            return self._accessors[index]
+        accessor = self.json["accessors"][index]
+        count, width, kind = accessor["count"], _WIDTHS[accessor["type"]], accessor["componentType"]
+        self._room -= (size := 4 * width * max(count, 0))
+        if self._room < 0:
+            check_size(count // 3, 1)
+            raise FormatError(f"its keys pass the limit of {MAX_KEY_BYTES:,} bytes; split the file")
+        data, start, stop, stride = (
+            self._view(accessor) if "bufferView" in accessor else (b"", 0, 0, 0)
+        )
+        if kind == FLOAT and not stride and "sparse" not in accessor and start + size <= stop:
+            found = data[start : start + size]
+        else:
+            if data:
+                array = self._array(accessor, kind, count, width).astype(np.float32)
+            elif count > self._size:  # its times would be in the file
+                raise ValueError(f"{count} keys with no data")
+            else:
+                array = np.zeros((count, width), np.float32)
+            if sparse := accessor.get("sparse"):
+                where, changed = sparse["indices"], sparse["count"]
+                rows = self._array(where, where["componentType"], changed, 1)[:, 0]
+                array[rows] = self._array(sparse["values"], kind, changed, width)
+            if accessor.get("normalized") and kind != FLOAT:
+                array = (array / np.float32(np.iinfo(_COMPONENTS[kind]).max)).clip(-1)
+            found = array.tobytes()
+        self._accessors[index] = found
+        return found
+
+    def _array(self, place: dict[str, Any], kind: int, count: int, width: int) -> np.ndarray:
+        data, start, stop, stride = self._view(place)
+        size = np.dtype(_COMPONENTS[kind]).itemsize
+        strides = max(stride, width * size), size
+        view = memoryview(data)[start:stop]
+        if not 0 < count <= (len(view) - width * size) // strides[0] + 1:
+            raise ValueError(f"{count} keys do not fit their buffer")
+        return np.ndarray((count, width), _COMPONENTS[kind], view, strides=strides)
+
+    def _view(self, place: dict[str, Any]) -> tuple[bytes, int, int, int]:
+        """A buffer, where in it the numbers start, where their view stops, and any stride."""
+        view = self.json["bufferViews"][place["bufferView"]]
+        if "extensions" in view and any("meshopt" in name for name in view["extensions"]):
+            buffer = self.json["buffers"][view["buffer"]]
+            if "uri" not in buffer and "extensions" in buffer:
+                raise FormatError(
+                    "its keys are compressed with meshopt; export it without compression, or "
+                    "expand it with `gltf-transform copy`"
+                )
+        data = self._buffers.get(view["buffer"]) or self._buffer(view["buffer"])
+        first = view.get("byteOffset", 0)
+        start, stop = first + place.get("byteOffset", 0), first + view["byteLength"]
+        if not 0 <= start <= stop <= len(data):
+            raise damaged("its keys lie beyond the end of their buffer")
+        return data, start, stop, view.get("byteStride", 0)
+
+    def _buffer(self, index: int) -> bytes:
+        uri = self.json["buffers"][index].get("uri")
+        if uri is None:
+            data = self._binary
+        elif uri.startswith("data:"):
+            data = binascii.a2b_base64(uri.partition(",")[2])
+        elif (file := _beside(self._path, uri)).is_file():
+            data = file.read_bytes()
+            self._size += len(data)
+        else:
+            raise FormatError(f"its buffer {text.quote(uri)} is missing; put that file beside it")
+        self._buffers[index] = data
+        return data
+
+
+def _beside(path: Path, uri: str) -> Path:
+    """The file that a buffer names, which must be in or below the folder of `path`."""
+    file = path.parent / unquote(uri).replace("\\", "/")
+    relative = not re.match(r"[A-Za-z][A-Za-z\d+.-]*:|[\\/]", unquote(uri))
+    # In a cache of links, the buffer's link leads to the same folder as the file's own.
+    folders = path.parent.resolve(), path.resolve().parent
+    if not relative or not any(map(file.resolve().is_relative_to, folders)):
+        raise FormatError(
+            f"its buffer {text.quote(uri)} lies outside its folder, and is not read; export it "
+            "as GLB, or with the buffer beside it"
+        )
+    return file
+
+
+def _nodes(document: dict[str, Any]) -> list[Node]:
+    """The world, and then the file's nodes. A VRM file's bones are only those of its humanoid."""
+    nodes, extensions = document.get("nodes", []), document.get("extensions", {})
+    parents = {child: n for n, node in enumerate(nodes, 1) for child in node.get("children", ())}
+    humanoid: dict[int, str] = {}
+    for name in ("VRMC_vrm_animation", "VRMC_vrm", "VRM"):
+        listed = extensions.get(name, {}).get("humanoid", {}).get("humanBones", [])
+        pairs = listed.items() if isinstance(listed, dict) else ((b["bone"], b) for b in listed)
+        humanoid |= {bone["node"]: str(role) for role, bone in pairs if bone}
+    bones = set(humanoid) or {n for skin in document.get("skins", []) for n in skin["joints"]}
+    found = [Node("world", -1, _AT_REST, "empty")]
+    for n, node in enumerate(nodes):
+        other = "object" if humanoid or "mesh" in node or "camera" in node else "empty"
+        name = humanoid.get(n) or str(node.get("name") or "")
+        found.append(
+            Node(name, parents.get(n, 0), _transform(node), "bone" if n in bones else other)
+        )
+    return found
+
+
+def _transform(node: dict[str, Any]) -> list[float]:
+    if "matrix" in node:
+        from scipy.spatial.transform import Rotation
+
+        matrix = np.array(node["matrix"], np.float64).reshape(4, 4).T
+        scale = np.linalg.norm(matrix[:3, :3], axis=0) * np.sign(np.linalg.det(matrix[:3, :3]))
+        turn = np.asarray_chkfinite(matrix[:3, :3] / scale if scale.all() else np.eye(3))
+        return [*matrix[:3, 3], *Rotation.from_matrix(turn).as_quat(), *scale]
+    x, y, z = node.get("translation", _AT_REST[:3])
+    i, j, k, w = node.get("rotation", _AT_REST[3:7])
+    a, b, c = node.get("scale", _AT_REST[7:])
+    return list(map(float, (x, y, z, i, j, k, w, a, b, c)))
+
+
+def _rate(times: np.ndarray) -> float:
+    """glTF states no rate. It is that of the grid on which the keys lie, or else 30 to 120 Hz."""
+    steps = np.diff(times)
+    steps = steps[steps > 4e-4]
+    if not len(steps) or not np.isfinite(span := float(steps.sum())):
+        return 30.0
+    counts = steps / steps[steps < 1.2 * steps.min()].mean()
+    frames = float(np.rint(counts).sum())
+    if frames > 9.9 * span and np.abs(counts - np.rint(counts)).max() < 0.15:
+        return rate_of(span / frames, (1e-3 + 2e-7 * times[-1]) / frames / (1 if frames > 9 else 9))
+    return 30.0 * min(max(round(len(steps) / span / 30), 1), 4)

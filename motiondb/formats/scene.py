@@ -1,0 +1,294 @@
+"""What FBX and glTF share: finding the people in a scene graph, and recording each take."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.canonical import PARTS
+from motiondb.body.coordinates import unit_name
+from motiondb.body.names import words
+from motiondb.body.skeleton import Skeleton
+from motiondb.errors import FormatError, NotMotionError
+from motiondb.formats.files import damaged
+from motiondb.formats.keyframes import CUBIC, ROTATION, sample
+from motiondb.formats.kinematics import CHANNELS, forward
+from motiondb.formats.recording import FEWEST_JOINTS, TIP, Recording, Takes
+from motiondb.limits import (
+    MAX_FRAMES_PER_KEY,
+    MAX_KEY_BYTES,
+    MAX_POINTS,
+    check_depth,
+    check_size,
+)
+from motiondb.motion import Motion
+
+_CONTROLS = frozenset(("ik", "fk", "ctrl", "control", "pole", "target", "effector", "mch", "org"))
+_TURNS = CHANNELS[:2:-1]
+_STILL = 1e-4  # of the body's size; less than this is rounding
+_MOST_RIGS = 64
+
+
+class Node(NamedTuple):
+    name: str
+    parent: int
+    """Node 0 is the world, and has none."""
+    transform: Sequence[float]
+    """At rest: translation, rotation and scale."""
+    kind: str
+    """`bone`, `empty`, `object` (such as a mesh or camera), or `helper` (made by a reader)."""
+
+
+Curve = tuple[int, int, int, bytes, bytes]
+"""A node, a property and an interpolation from `keyframes`, then times and values as float32."""
+
+
+class Animation(NamedTuple):
+    curves: Sequence[Curve]
+    start: float
+    stop: float
+    fps: float
+
+
+class _Rig(NamedTuple):
+    points: tuple[str, ...]
+    nodes: np.ndarray
+    """Those of the scene that place the joints, parents first."""
+    parents: np.ndarray
+    """Of each of those, as an index into `nodes`."""
+    transforms: np.ndarray
+    joints: np.ndarray
+    """(points, 2): each joint's index into `nodes`, and its parent joint."""
+    tilted: bool = False
+    """Whether its rest pose stands along another axis than the file states as up."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    format: str
+    nodes: Sequence[Node]
+    metres: float
+    """In one unit, as the file states."""
+    up: str
+
+    def takes(self, animations: Iterable[tuple[str, Callable[[], Animation]]]) -> Takes:
+        """Each animation under a name of its own. None is loaded until it is asked for."""
+        takes: Takes = {}
+        for number, (given, load) in enumerate(animations, 1):
+            name = " ".join(_printable(given).replace("/", "_").split()) or str(number)
+            while name in takes:
+                name += f".{number}"
+            takes[name] = partial(self._take, load)
+        if not takes:
+            raise NotMotionError("the scene has no animation; export it with its takes")
+        return takes
+
+    def _take(self, load: Callable[[], Animation]) -> Recording:
+        curves, start, stop, fps = load()
+        if not curves or not stop > start:
+            raise NotMotionError("it is one pose, not a motion; choose another take")
+        if not math.isfinite(span := (stop - start) * fps):
+            raise damaged("its times are not finite")
+        frames = int(span + 0.05) + 1
+        check_size(frames, sum(len(rig.points) for rig in self._rigs))
+        table, keys = _packed(curves)
+        if frames > MAX_FRAMES_PER_KEY * table[:, 3].max():
+            raise FormatError(
+                f"its {frames:,} frames pass the limit of {MAX_FRAMES_PER_KEY:,} for each key; "
+                "shorten its time range, or export it with a key on every frame"
+            )
+        times = start + np.arange(frames) / fps
+        people: dict[str, Recording] = {}
+        for rig in self._rigs:
+            own = self._recording(rig, times, fps, table, keys)
+            # A control rig, or the rig of a piece of clothing, is in the same place as the body's.
+            if _moves(own.positions) and not any(_coincide(own, o) for o in people.values()):
+                name = rig.points[0].rpartition(":")[0] or self._owner(rig)
+                people[name if name and name not in people else str(len(people) + 1)] = own
+        if not people:
+            raise NotMotionError("it is one pose, not a motion; choose another take")
+        first = next(iter(people.values()))
+        return replace(first, by_person=people) if len(people) > 1 else first
+
+    def _owner(self, rig: _Rig) -> str:
+        """The name of the armature or group above a rig, or else of its root."""
+        above = self.nodes[rig.nodes[rig.joints[0, 0]]].parent
+        return _printable(self.nodes[above].name) if above > 0 else rig.points[0]
+
+    def _recording(
+        self, rig: _Rig, times: np.ndarray, fps: float, table: np.ndarray, keys: np.ndarray
+    ) -> Recording:
+        index = np.full(len(self.nodes), -1)
+        index[rig.nodes] = np.arange(len(rig.nodes))
+        table = table[index[table[:, 0]] >= 0]
+        table[:, 0] = index[table[:, 0]]
+        count, parents = len(rig.points), tuple(rig.joints[:, 1].tolist())
+        axes, channels = np.empty((count, 3, 3)), np.empty((1 + len(times), count, 6))
+        sample(times, table, keys, rig.transforms.copy(), rig.parents, rig.joints, axes, channels)
+        rest, channels = channels[0, :, :3], channels[1:]
+        spread = channels.max(axis=0) - channels.min(axis=0)
+        if not np.isfinite(spread.sum() + rest.sum() + axes.sum()):
+            raise damaged("a key or a node's transform is not a finite number")
+
+        # Only the root, and bones that slide or stretch, get position channels.
+        longest = np.abs(channels[0, 1:, :3]).max(initial=0)
+        slides = spread[:, :3].max(axis=1) > _STILL / 10 * longest
+        slides[0] = True
+        inner, still = set(parents), ~spread[:, 3:].any(axis=1)
+        tips = [name.endswith(TIP) and j not in inner for j, name in enumerate(rig.points)]
+        turns = ~(still & tips)
+        named = zip(slides.tolist(), turns.tolist(), strict=True)
+        skeleton = Skeleton(
+            parents,
+            np.where(slides[:, None], rest, channels[0, :, :3]),
+            tuple(CHANNELS[:3] * s + _TURNS * t for s, t in named),
+            channels.reshape(len(times), -1).compress(np.repeat(np.c_[slides, turns], 3), axis=1),
+            axes,
+        )
+        positions = forward(skeleton)
+        # Many exporters scale the model whatever the unit, so that it is 2 cm or 180 m tall.
+        credible = 0.5 < _size(positions) * self.metres < 3
+        return Recording(
+            self.format,
+            positions,
+            rig.points,
+            fps,
+            units=(unit_name(self.metres) or f"{self.metres:g} m") if credible else None,
+            skeleton=skeleton,
+            up=None if rig.tilted else self.up,
+            up_hint=self.up,
+        )
+
+    @cached_property
+    def _order(self) -> list[int]:
+        """The nodes that descend from the world, depth first."""
+        children: dict[int, list[int]] = {}
+        for index, node in enumerate(self.nodes[1:], 1):
+            children.setdefault(node.parent, []).append(index)
+        order, pending = [], [(0, 0)]
+        while pending:
+            index, depth = pending.pop()
+            check_depth(depth)
+            order.append(index)
+            pending += [(child, depth + 1) for child in reversed(children.get(index, []))]
+        return order
+
+    @cached_property
+    def _rigs(self) -> list[_Rig]:
+        """The first choice of nodes that holds whole bodies, or else that which holds the most."""
+        best, rigs = -1, []
+        for trees in self._choices():
+            judged = [self._judged(self._rig(tree)) for tree in trees[:_MOST_RIGS]]
+            if (most := max((parts for parts, _ in judged), default=-1)) > best:
+                best, rigs = most, [rig for parts, rig in judged if parts == most]
+            if best == len(PARTS):
+                break
+        if best > 0:
+            return rigs
+        if rigs and sum(node.kind == "bone" for node in self.nodes) >= FEWEST_JOINTS:
+            return [max(rigs, key=lambda rig: len(rig.points))]  # a mapping may yet find a body
+        raise NotMotionError("nothing in the scene is a body; export a character with its rig")
+
+    def _choices(self) -> Iterator[list[list[int]]]:
+        """Ways to pick the joints, best first. Each is a list of trees, as lists of nodes.
+
+        The joints are the bones without a rig's controls, or all bones, or all nodes. The trees
+        that they form are each a person, or are together one.
+        """
+        nodes, order = self.nodes, self._order
+        bones, empties = ({i for i in order[1:] if nodes[i].kind == k} for k in ("bone", "empty"))
+        for index in order[1:]:
+            if index in empties and nodes[index].parent in bones:
+                bones.add(index)  # such as the tip of a toe, which moves no skin
+        plain = {index for index in bones if _CONTROLS.isdisjoint(words(nodes[index].name[:200]))}
+        for chosen in (plain, bones, bones | empties, set(order[1:])):
+            needed = self._with_ancestors(chosen)
+            tops: dict[int, int] = {}
+            trees: dict[int, list[int]] = {}
+            for index in order:
+                if index in needed and (index in chosen or nodes[index].parent in tops):
+                    tops[index] = tops.get(nodes[index].parent, index)
+                    trees.setdefault(tops[index], []).append(index)
+            for option in (trees.values(), [[i for i in order if i in needed]] * (len(trees) > 1)):
+                joints = ([i for i in tree if nodes[i].kind != "helper"] for tree in option)
+                yield [tree for tree in joints if FEWEST_JOINTS <= len(tree) <= MAX_POINTS]
+
+    def _with_ancestors(self, indices: Iterable[int]) -> set[int]:
+        found = {0}
+        for index in indices:
+            while index not in found:
+                found.add(index)
+                index = self.nodes[index].parent
+        return found
+
+    def _rig(self, tree: list[int]) -> _Rig:
+        needed = self._with_ancestors(tree)
+        order = [index for index in self._order if index in needed]
+        place = {index: n for n, index in enumerate(order)}
+        parents = [place.get(self.nodes[index].parent, 0) for index in order]
+        joint_of = {index: joint for joint, index in enumerate(tree)}
+        nearest: dict[int, int] = {}  # the joint at or above each node
+        for index in order:
+            nearest[index] = joint_of.get(index, nearest.get(self.nodes[index].parent, -1))
+        joints = [(place[index], nearest.get(self.nodes[index].parent, -1)) for index in tree]
+        return _Rig(
+            tuple(_printable(self.nodes[index].name) or f"node{index}" for index in tree),
+            np.array(order),
+            np.array(parents, np.int64),
+            np.array([self.nodes[index].transform for index in order], np.float64),
+            np.array(joints, np.int64),
+        )
+
+    def _judged(self, rig: _Rig) -> tuple[int, _Rig]:
+        """How many parts of a body the rig has at rest, and the rig with `tilted` set."""
+        no_curves = np.empty((0, 5), np.int64), np.empty(0, np.float32)
+        rest = self._recording(rig, np.zeros(1), 1, *no_curves)
+        pose = Motion(rest.positions, points=rig.points, fps=1, skeleton=rest.skeleton, up=self.up)
+        if not pose.parts:
+            return 0, rig
+        joints = pose.body.joints[0]
+        rise = joints[2] - (joints[14] + joints[18]) / 2  # from the ankles to the neck
+        axis = np.abs(rise).argmax()
+        # Some exporters save the frame on show in place of the rest pose, which is symmetric.
+        uneven = np.abs(joints[[6, 14], axis] - joints[[10, 18], axis]).max()
+        tilted = rise[1] < abs(rise[axis]) and uneven < 0.005 * abs(rise[axis])
+        return len(pose.parts), rig._replace(tilted=bool(tilted))
+
+
+def _packed(curves: Sequence[Curve]) -> tuple[np.ndarray, np.ndarray]:
+    """The curves as `keyframes.sample` takes them, which reads them unchecked."""
+    table = np.array([(n, p, i, len(t), len(v)) for n, p, i, t, v in curves], np.int64)
+    _, properties, kinds, times, values = table.T.copy()
+    widths = np.where(properties == ROTATION, 4, 3) * np.where(kinds == CUBIC, 3, 1)
+    if not times.all() or (values != times * widths).any():
+        raise damaged("a curve has another number of values than of times")
+    ends = np.cumsum(times + values)
+    if ends[-1] > MAX_KEY_BYTES:
+        raise FormatError(f"its keys pass the limit of {MAX_KEY_BYTES:,} bytes; split the take")
+    table[:, 3], table[:, 4] = times // 4, (ends - times - values) // 4
+    keys = bytearray().join([part for curve in curves for part in curve[3:]])
+    return table, np.frombuffer(keys, np.float32)
+
+
+def _printable(name: str) -> str:
+    name = name[:120]
+    return name if name.isprintable() else "".join(c if c.isprintable() else " " for c in name)
+
+
+def _size(positions: np.ndarray) -> float:
+    """The longest side of the first pose's box, without the root, which may stay behind."""
+    return float(np.ptp(positions[0, 1:], axis=0).max())
+
+
+def _moves(positions: np.ndarray) -> bool:
+    return bool(np.ptp(positions, axis=0).max() > _STILL * _size(positions))
+
+
+def _coincide(one: Recording, other: Recording) -> bool:
+    """Whether most joints of `one` lie on joints of `other`, halfway through."""
+    a, b = (each.positions[len(each.positions) // 2] for each in (one, other))
+    gaps = np.linalg.norm(a[:: len(a) // 64 + 1, None] - b, axis=2).min(axis=1)
+    return bool(np.median(gaps) < 0.02 * _size(other.positions))
