@@ -158,8 +158,9 @@ class Motion:
         name: str | None = _KEEP,
         label: str | None = _KEEP,
         meta: Mapping[str, Any] | None = _KEEP,
+        events: Iterable[Event] = _KEEP,
     ) -> "Motion":
-        """The same recording under another name, label or metadata. Nothing large is copied."""
+        """The same recording with another name, label, metadata or events. No frame is copied."""
         motion = self._derive(self._source, self._events, self._first_frame)
         motion._fits = self._fits
         if name is not _KEEP:
@@ -168,6 +169,8 @@ class Motion:
             motion._label = clean_label(label)
         if meta is not _KEEP:
             motion._meta = clean_meta(meta)
+        if events is not _KEEP:
+            motion._events = checks.clean_events(events)
         return motion
 
     def mirrored(self) -> "Motion":

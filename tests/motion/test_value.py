@@ -166,3 +166,9 @@ def test_metadata_becomes_plain_values():
         None,
     ]
     assert clean_name(np.int64(7)) == "7"
+
+
+def test_events_can_be_replaced():
+    motion = Motion(np.ones((9, 1, 3)), points=["a"], fps=30, events=[(1, "old")])
+    assert motion.replace(events=[(5, "b"), (2, "a")]).events == (Event(2, "a"), Event(5, "b"))
+    assert motion.replace(name="other").events == motion.events == (Event(1, "old"),)
