@@ -152,6 +152,12 @@ class Motion:
         plan = self._fit().plan
         return {j: list(p) for j, p in plan.joints.items() if j not in plan.guessed} if plan else {}
 
+    @property
+    def landmark_points(self) -> dict[str, list[int]]:
+        """For each landmark that the body uses, such as `left_heel`, the indices of its points."""
+        plan = self._fit().plan
+        return {mark: list(points) for mark, points in plan.landmarks.items()} if plan else {}
+
     def replace(
         self,
         *,
