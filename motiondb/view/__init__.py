@@ -3,6 +3,7 @@
 from motiondb.view.comparison import comparison_page
 from motiondb.view.evaluation import evaluation_page
 from motiondb.view.hits import hits_page
+from motiondb.view.overview import overview_page
 from motiondb.view.page import framed
 from motiondb.view.takes import motion_page, timeline_page
 
@@ -12,5 +13,6 @@ __all__ = [
     "framed",
     "hits_page",
     "motion_page",
+    "overview_page",
     "timeline_page",
 ]

@@ -1,6 +1,5 @@
-"""The page of a search: the query and its hits, in step."""
+"""The page of a search: the query and its hits in step, or the hits for some words."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -13,12 +12,32 @@ from motiondb.errors import MotionDBError
 from motiondb.features.alignment import align
 from motiondb.motion import Motion
 from motiondb.query.results import Hit, Hits
-from motiondb.view.markup import MOST_ROWS, Markup, dotted, note, section, short, table, words
-from motiondb.view.page import page
-from motiondb.view.stage import Stage, panel
+from motiondb.view.markup import (
+    MOST_ROWS,
+    Markup,
+    breakable,
+    dotted,
+    glossary,
+    note,
+    section,
+    short,
+    table,
+    tag,
+    words,
+)
+from motiondb.view.page import Page, page
+from motiondb.view.stage import Stage, cut, gallery, panel, preview, previews_data
 from motiondb.wording import counted
 
 MOST_FIGURES = 23
+GOOD_SCORE = 0.5
+
+_MEANINGS = {
+    "Score": "From 0 to 1: about the chance that the hit is the same kind of movement.",
+    "Distance": "Between the hit and the query alone; 0 for a copy.",
+    "Frames": "Counted from 0 in the stored take, the last excluded, as --frames takes them.",
+    "Source frames": "The first and last frame as the source file numbers them.",
+}
 
 
 class _Shown(NamedTuple):
@@ -31,10 +50,18 @@ class _Shown(NamedTuple):
     """The joints that match, which are the query's opposites in a mirrored hit."""
 
 
-def hits_page(hits: Hits, get: Callable[[str], Motion] | None) -> str:
+def hits_page(hits: Hits, get: Callable[[str], Motion] | None) -> Page:
     """`get` fetches a stored clip by name. Hits that cannot be fetched are only listed."""
-    query, selection = hits.query, select(hits.joints)
+    query, selection = hits.query, select(hits.joints or None)
     shown = list(_fetch(hits, get, selection)) if get else []
+    doubt = tag("p", text, class_="warning") if (text := shortfall(hits)) else None
+    listing = _listing(hits, shown)
+    if query is None:
+        data = previews_data([preview(x.motion, x.body, x.selection.joints) for x in shown])
+        panels = gallery(_panel(each, number) for number, each in enumerate(shown))
+        title = f"Hits for “{getattr(hits, 'text', '')}”"
+        return page(title, summary(hits), None, doubt, panels, listing, data=data)
+
     moving = len(query.body.joints) > 1
     # A pose has no time to share, so its hits play through together.
     bodies = [query.body] if moving else [query.body, *(each.body for each in shown)]
@@ -43,32 +70,35 @@ def hits_page(hits: Hits, get: Callable[[str], Motion] | None) -> str:
     def through(body: Body) -> np.ndarray:
         return np.linspace(0, len(body.joints) - 1, len(stage.ticks))
 
-    name = query.name or "the query"
     figure = stage.add(query, query.body, through(query.body), selection.joints)
     length = f"{query.duration:.2f} s" if moving else "one pose"
-    panels = [panel([figure], "Query", query.name or "", dotted(query.label, length))]
+    asked = stage.markup([panel([figure], "Query", query.name or "", dotted(query.label, length))])
     mirror = query.mirrored() if any(each.hit.mirrored for each in shown) else query
-    for rank, hit, motion, body, matched in shown:
-        lead = (mirror if hit.mirrored else query).body
+    found = []
+    for each in shown:
+        lead, body = (mirror if each.hit.mirrored else query).body, each.body
         in_step = moving and len(body.joints) > 1
-        frames = stage.follow(align(lead, body, matched)) if in_step else through(body)
-        stretch = f"{hit.start / motion.fps:.2f}–{hit.stop / motion.fps:.2f} s"
-        facts = dotted(
-            f"score {hit.score:.2f}",
-            hit.mirrored and "mirrored",
-            hit.label,
-            hit.stop - hit.start < len(motion) and stretch,
-        )
-        figure = stage.add(motion, body, frames, matched.joints)
-        panels.append(panel([figure], str(rank), hit.name, facts))
+        frames = stage.follow(align(lead, body, each.selection)) if in_step else through(body)
+        found.append(_panel(each, stage.add(each.motion, body, frames, each.selection.joints)))
+    title = f"What moves like {query.name or 'the query'}"
+    return page(title, summary(hits), asked, doubt, gallery(found), listing, data=stage.data())
 
-    subtitle = dotted(
+
+def summary(hits: Hits) -> str:
+    return dotted(
         counted(len(hits), "hit"),
-        f"compared on {_described(selection)}",
+        hits.query is not None and f"compared on {_described(select(hits.joints))}",
         hits.lacking and f"{counted(hits.lacking, 'clip')} left out for lack of a part",
     )
-    content = stage.markup(panels), _listing(hits, len(shown))
-    return page(f"What moves like {name}", subtitle, *content, data=stage.data())
+
+
+def shortfall(hits: Hits) -> str | None:
+    """What to tell the user if no hit is good."""
+    if not hits:
+        return "No clip matches. Try fewer filters or fewer parts."
+    if (best := max(hit.score for hit in hits)) < GOOD_SCORE:
+        return f"Nothing matches well: the best score is {best:.2f}. These are only the nearest."
+    return None
 
 
 def _fetch(hits: Hits, get: Callable[[str], Motion], selection: Selection) -> Iterator[_Shown]:
@@ -77,44 +107,73 @@ def _fetch(hits: Hits, get: Callable[[str], Motion], selection: Selection) -> It
         try:
             if hit.name not in motions:
                 motions[hit.name] = get(hit.name)
-            motion = motions[hit.name]
-            body = motion.body
+            body = cut(motions[hit.name].body, hit.start, hit.stop)
         except MotionDBError:  # The store is closed, or the clip has gone since the search.
             continue
         matched = selection.mirrored() if hit.mirrored else selection
-        start = max(hit.start - body.start, 0)
-        joints = body.joints[start : max(hit.stop - body.start, 0)]
-        if len(joints) and set(matched.parts) <= set(body.parts):
-            cut = dataclasses.replace(body, joints=joints, start=body.start + start)
-            yield _Shown(rank, hit, motion, cut, matched)
+        if len(body.joints) and (hits.query is None or set(matched.parts) <= set(body.parts)):
+            yield _Shown(rank, hit, motions[hit.name], body, matched)
 
 
-def _listing(hits: Hits, playing: int) -> Markup:
+def _panel(shown: _Shown, figure: int) -> Markup:
+    hit, motion = shown.hit, shown.motion
+    facts = dotted(f"score {hit.score:.2f}", hit.mirrored and "mirrored", hit.label)
+    why = tag("div", why, class_="facts") if (why := getattr(hit, "why", None)) else None
+    return panel([figure], str(shown.rank), hit.name, facts, why, _place(hit, motion))
+
+
+def _place(hit: Hit, motion: Motion) -> Markup | None:
+    """Where a hit lies in its take, unless it is all of it."""
+    if hit.stop - hit.start >= len(motion):
+        return None
+    share = max((hit.stop - hit.start) / len(motion), 0.02)
+    left = min(hit.start / len(motion), 1 - share)
+    bar = tag("svg", tag("rect", x=f"{left:.2%}", width=f"{share:.2%}", height="100%"))
+    return tag("div", bar, f"{_seconds(hit, motion)} of {motion.duration:.1f} s", class_="place")
+
+
+def _seconds(hit: Hit, motion: Motion) -> str:
+    return f"{hit.start / motion.fps:.2f}–{hit.stop / motion.fps:.2f} s"
+
+
+def _listing(hits: Hits, shown: list[_Shown]) -> Markup | None:
     if not hits:
-        return section("Hits", note("No clip matches. Try fewer filters or fewer parts."))
-    rows = (
-        (
-            rank,
-            f"{hit.name} (mirrored)" if hit.mirrored else hit.name,
-            hit.label,
-            f"{hit.score:.3f}",
-            f"{hit.distance:.3f}",
-            hit.start,
-            hit.stop,
-            short(", ".join(f"{key}: {value}" for key, value in hit.meta.items()), 200),
-        )
-        for rank, hit in enumerate(hits[:MOST_ROWS], 1)
-    )
-    metadata = "Metadata" if any(hit.meta for hit in hits[:MOST_ROWS]) else ""
-    head = "#", "Name", "Label", "Score", "Distance", "Start", "Stop", metadata
+        return None
+    takes = {each.hit.name: each.motion for each in shown}
+    ranged = any(hit.start for hit in hits) or any(_place(x.hit, x.motion) for x in shown)
+
+    def cells(rank: int, hit: Hit) -> dict[str, object]:
+        take = takes.get(hit.name) if ranged else None
+        first = take.first_frame if take else 0
+        return {
+            "#": rank,
+            "Name": breakable(f"{hit.name} (mirrored)" if hit.mirrored else hit.name),
+            "Label": hit.label,
+            "Score": f"{hit.score:.3f}",
+            "Distance": hits.query and f"{hit.distance:.3f}",
+            "Seconds": take and _seconds(hit, take),
+            "Frames": ranged and f"{hit.start}:{hit.stop}",
+            "Source frames": take and f"{first + hit.start}–{first + hit.stop - 1}",
+            "Why": getattr(hit, "why", None),
+            "Metadata": short(", ".join(f"{key}: {value}" for key, value in hit.meta.items()), 200),
+        }
+
+    rows = [cells(rank, hit) for rank, hit in enumerate(hits[:MOST_ROWS], 1)]
+    head = [column for column in rows[0] if any(row[column] for row in rows)]
+    text = [n for n, column in enumerate(head) if column in ("Name", "Label", "Why", "Metadata")]
     notes = []
-    if playing < min(len(hits), MOST_FIGURES):
+    if len(shown) < min(len(hits), MOST_FIGURES):
         notes.append("Some hits cannot be played: their store is closed or has changed.")
-    elif playing < len(hits):
-        notes.append(f"The best {playing} are played above.")
+    elif len(shown) < len(hits):
+        notes.append(f"The best {len(shown)} are played above.")
     if len(hits) > MOST_ROWS:
         notes.append(f"The best {MOST_ROWS:,} of {len(hits):,} are listed.")
-    return section("Hits", *map(note, notes), table(head, rows, text=(1, 2, 7)))
+    return section(
+        "Hits",
+        *map(note, notes),
+        table(head, ([row[column] for column in head] for row in rows), text=text),
+        glossary({column: _MEANINGS[column] for column in head if column in _MEANINGS}),
+    )
 
 
 def _described(selection: Selection) -> str:

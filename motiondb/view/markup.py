@@ -1,7 +1,7 @@
 """HTML in which text stays text: whatever is not `Markup` is escaped."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 MOST_ROWS = 1000
@@ -50,6 +50,17 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], *, text: Sequen
 
     body = tag("tbody", *(line("td", row) for row in rows))
     return tag("div", tag("table", tag("thead", line("th", head)), body), class_="scroll")
+
+
+def glossary(meanings: Mapping[str, str]) -> Markup:
+    """What the columns of a table hold."""
+    entries = (tag("div", tag("dt", term), tag("dd", text)) for term, text in meanings.items())
+    return tag("dl", *entries, class_="glossary")
+
+
+def breakable(name: str) -> Markup:
+    """A clip's name, which wraps between its words if it has to."""
+    return Markup(re.sub(r"(?<=[/_])(?=[^/_])|(?<=[a-z])(?=[A-Z])", "<wbr>", join([name])))
 
 
 def short(text: str, most: int = _MOST_LETTERS) -> str:

@@ -9,29 +9,53 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from motiondb.view.markup import Markup, join
+from motiondb.view.markup import Markup, join, tag
 
-_SCRIPTS = ("figure.js", "charts.js", "player.js")
+SCRIPTS = ("figure.js", "charts.js", "player.js")
+_START = """
+const data = JSON.parse(document.getElementById("data").textContent);
+if (data) new Player(document.body, data);
+"""
 
 
-def page(title: str, subtitle: str, *content: Markup | None, data: dict[str, Any] | None) -> str:
+class Page(str):
+    """A whole HTML document. The app shows its parts instead, with the script that it has."""
+
+    body: Markup
+    data: dict[str, Any] | None
+
+
+def page(title: str, subtitle: str, *content: Markup | None, data: dict[str, Any] | None) -> Page:
     """`data` is what the script plays and draws; a page without any has no controls.
 
-    The page is ASCII, so it survives being saved in any encoding.
+    With `data`, the first of `content` holds the figures that stay in view beside the rest. The
+    page is ASCII, so it survives being saved in any encoding.
     """
-    style, script = asset("viewer.css"), "\n".join(map(asset, _SCRIPTS))
+    sides = tag("span", tag("i", class_="left"), "left ", tag("i", class_="right"), "right")
+    header = tag(
+        "header",
+        tag("h1", title),
+        tag("p", tag("span", subtitle), tag("span", sides, class_="sides") if data else None),
+    )
+    if data:
+        pinned, *rest = content
+        columns = tag("div", pinned, class_="pinned"), tag("div", *rest, class_="rest")
+        body = join([header, Markup(asset("controls.html")), tag("main", *columns, class_="split")])
+    else:
+        body = join([header, tag("main", *content)])
+    style, script = asset("viewer.css"), "\n".join([*map(asset, SCRIPTS), _START])
     text = Template(asset("page.html")).substitute(
         title=join([title]),
-        subtitle=join([subtitle]),
-        controls=asset("controls.html") if data else "",
-        content=join(content),
+        body=body,
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
         style=style,
         style_hash=_hash(style),
         script=script,
         script_hash=_hash(script),
     )
-    return text.encode("ascii", "xmlcharrefreplace").decode()
+    whole = Page(text.encode("ascii", "xmlcharrefreplace").decode())
+    whole.body, whole.data = body, data
+    return whole
 
 
 def framed(page: str, *, height: int = 640) -> str:

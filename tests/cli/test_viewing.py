@@ -10,7 +10,7 @@ from motiondb import MotionDB
 from motiondb.cli import main
 from motiondb.demo import perform
 from motiondb.formats import write
-from tests.view.samples import data_of
+from tests.view.samples import data_of, frames_of
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +64,7 @@ def test_two_files_need_no_store_and_give_curves():
 )
 def test_show_takes_a_stored_clip_or_a_file(what):
     run(f"show {what} --frames 5:25 --html page.html")
-    assert data_of(Path("page.html").read_text())["ticks"] == 20
+    assert len(frames_of(data_of(Path("page.html").read_text())["figures"][0])) == 20
 
 
 def test_show_writes_a_temporary_page_by_default(tmp_path, monkeypatch):

@@ -15,23 +15,24 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Opens a page from a file, paused. Any console message or request fails the test."""
-    contexts, trouble = [], []
+    """Opens a page from a file, paused. Any console message or request fails the test.
+
+    A test's pages share one tab, which has the options of the first.
+    """
+    tabs, files, trouble = [], [], []
 
     def visit(html, **options):
-        if contexts:
-            contexts[-1].close()
-        file = tmp_path / f"{len(contexts)}.html"
-        file.write_text(html, encoding="utf-8")
-        contexts.append(browser.new_context(**{"reduced_motion": "reduce", **options}))
-        page = contexts[-1].new_page()
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", trouble.append)
-        page.on("request", lambda to: to.url == file.as_uri() or trouble.append(to.url))
-        page.goto(file.as_uri())
-        return page
+        files.append(tmp_path / f"{len(files)}.html")
+        files[-1].write_text(html, encoding="utf-8")
+        if not tabs:
+            tabs.append(tab := browser.new_page(**{"reduced_motion": "reduce", **options}))
+            tab.on("console", lambda message: trouble.append(message.text))
+            tab.on("pageerror", trouble.append)
+            tab.on("request", lambda to: to.url == files[-1].as_uri() or trouble.append(to.url))
+        tabs[0].goto(files[-1].as_uri())
+        return tabs[0]
 
     visit.trouble = trouble
     yield visit
-    contexts[-1].close()
+    tabs[0].context.close()
     assert not trouble

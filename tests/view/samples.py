@@ -23,6 +23,12 @@ def stretch(label, start, stop):
     return Range(label, start, stop, 0.9)
 
 
+def overview(names, word=None):
+    """One group of these clips, of which the last is also the odd one out."""
+    group = SimpleNamespace(size=len(names), names=names, typical=names[0], word=word)
+    return SimpleNamespace(groups=[group], outliers=names[-1:])
+
+
 def evaluation(labels, confusion):
     return SimpleNamespace(
         labels=labels,

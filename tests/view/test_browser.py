@@ -8,8 +8,11 @@ from motiondb import Motion, compare, view
 from motiondb.body.canonical import JOINTS
 from motiondb.demo import perform
 from motiondb.motion import Event
+from motiondb.view.markup import tag
+from motiondb.view.page import page as make_page
+from motiondb.view.stage import Stage
 from tests.clips import legs_only, without
-from tests.view.samples import evaluation, hits_of, stretch
+from tests.view.samples import evaluation, hits_of, overview, stretch
 
 NASTY = "</script><b>\"'&lt;$title <!-- é 歩"
 
@@ -26,6 +29,16 @@ SIDES = """canvas => {
   });
 }"""
 """The mean x of the pixels in the full colour of the left, and of the right."""
+AREA = """(canvas, colour) => {
+  const copy = canvas.cloneNode().getContext("2d");  // Chromium warns of a second reading
+  copy.drawImage(canvas, 0, 0);
+  const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
+  const near = (at) => colour.every((value, k) => Math.abs(data[at + k] - value) < 6);
+  let count = 0;
+  for (let at = 0; at < data.length; at += 4) count += near(at);
+  return count;
+}"""
+"""How many pixels have a colour, however faintly."""
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +129,7 @@ def test_from_the_front_the_left_is_on_the_right_and_only_the_queried_part_is_li
     page.get_by_role("button", name="Front").click()
     page.evaluate(PAINTED)
     query, hit = page.locator("canvas").all()
-    middle = query.bounding_box()["width"] / 2
+    middle = hit.bounding_box()["width"] / 2
     (left, unlit), (also_unlit, right) = query.evaluate(SIDES), hit.evaluate(SIDES)
     assert right < middle < left
     assert (unlit, also_unlit) == (None, None)
@@ -135,10 +148,107 @@ def test_curves_follow_the_clock_and_move_it(visit, walk):
     expect(chart.locator(".key")).to_contain_text(f"B {due:.1f}°")
 
 
-def test_a_range_takes_the_clock_to_its_start(visit, walk):
-    page = visit(view.timeline_page(walk, [stretch("a", 0, 20), stretch("b", 45, 70)]))
-    page.get_by_role("button", name="1.50").click()
-    assert seconds(page) == 1.5
+def test_a_chosen_range_plays_in_a_loop_and_space_pauses_it(visit, walk):
+    page = visit(view.timeline_page(walk, [stretch("a", 0, 20), stretch("b", 45, 50)]))
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
+    page.get_by_role("button", name="b", exact=True).press("Enter")
+    expect(page.locator("#play")).to_have_text("Pause")
+    expect(page.locator("#range")).to_contain_text("frames 45:50")
+    page.clock.run_for(500)
+    assert 45 / 30 <= float(page.locator("#scrub").input_value()) <= 50 / 30
+    page.keyboard.press("Space")
+    expect(page.locator("#play")).to_have_text("Play")
+    page.keyboard.press("Escape")
+    expect(page.locator("#range")).to_be_empty()
+
+
+def test_steps_are_frames_of_the_source_and_events_are_reached_by_key_list_and_snap(visit):
+    fast = perform("walk", fps=120)
+    events = [Event(121, "Foot Off", "left"), Event(31, "Foot Strike", "right")]
+    page = visit(
+        view.motion_page(Motion(fast.positions, points=fast.points, fps=120, events=events))
+    )
+
+    def frame():
+        return round(120 * seconds(page), 2)
+
+    for key, due in (".", 1), (".", 2), (",", 1), ("n", 31), ("n", 121), ("n", 121), ("p", 31):
+        page.keyboard.press(key)
+        assert frame() == due
+    page.get_by_role("button", name="One frame forward").click()
+    assert frame() == 32
+    page.get_by_role("button", name="left Foot Off").click()
+    assert frame() == 121
+
+    # Clicks that come nearer and nearer land on the event while still some pixels away.
+    box, frames = page.locator("#timeline").bounding_box(), []
+    for x in range(130, 260, 5):
+        page.mouse.click(box["x"] + x, box["y"] + 70)
+        frames.append(frame())
+    assert frames.count(31) >= 3
+    assert len(set(frames)) > 15
+
+
+def test_the_pelvis_is_lit_and_the_feet_can_be_seen_close_up(visit, walk):
+    page = visit(view.hits_page(*hits_of(walk, [], joints=("pelvis",))))
+    assert page.locator("canvas").evaluate(AREA, [0x3B, 0x47, 0x59]) > 10
+
+    page = visit(view.hits_page(*hits_of(walk, [], joints=("left_foot",))))
+    areas = []
+    for button in "Angled", "Feet", "Zoom out":
+        page.get_by_role("button", name=button).click()
+        page.evaluate(PAINTED)
+        areas.append(page.locator("canvas").evaluate(AREA, [0xE2, 0x62, 0x0E]))
+    assert areas[1] > 2.5 * areas[0] > 0
+    assert areas[2] < areas[1]
+
+
+def test_the_query_stays_in_view_and_names_are_shown_whole(visit, walk):
+    long = walk.replace(name=f"library/{'a_long_folder_name/' * 4}take_017")
+    page = visit(view.hits_page(*hits_of(walk, [whole(long)] * 14)))
+    for width in 1280, 360:
+        page.set_viewport_size({"width": width, "height": 700})
+        page.locator(".glossary").scroll_into_view_if_needed()
+        expect(page.locator(".pinned canvas")).to_be_in_viewport(ratio=1)
+        name = page.locator(".gallery figcaption").first
+        assert long.name in name.inner_text()
+        assert (
+            name.evaluate("x => x.scrollHeight + x.scrollWidth - x.clientHeight - x.clientWidth")
+            == 0
+        )
+
+
+def test_a_comparison_keeps_its_figures_in_view_and_prints_whole(visit, walk):
+    html = view.comparison_page(compare(walk, perform("walk", performer=1), part="legs"))
+    page = visit(html, viewport={"width": 1280, "height": 800}, color_scheme="dark")
+    page.locator(".chart canvas").last.click()
+    for canvas in page.locator(".panel canvas").all():
+        expect(canvas).to_be_in_viewport(ratio=1)
+
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert (
+        page.locator("table").evaluate_all("all => Math.max(...all.map(x => x.offsetWidth))") < 700
+    )
+    key = page.locator(".key i.first").first
+    expect(key).to_have_css("border-top-color", "rgb(11, 133, 119)")
+
+
+def test_a_band_is_drawn_about_its_line_and_named_in_the_key(visit, walk):
+    line = {"name": "Group", "seconds": [0, 1], "values": [20, 20], "colour": "second"}
+    band = {"low": [10, 10], "high": [30, 30], "band": "± 1 SD"}
+    stage = Stage(walk.body, figures=1)
+    charts = [{"unit": "°", "lines": [each], "cycle": [0, 1]} for each in (line, line | band)]
+    markup = [
+        tag("figure", tag("canvas", data_chart=n), tag("div"), class_="chart") for n in (0, 1)
+    ]
+    page = visit(make_page("", "", None, *markup, data=stage.data(charts=charts)))
+    bare, banded = (
+        each.evaluate(AREA, [0x94, 0x40, 0xC9]) for each in page.locator("canvas").all()
+    )
+    assert banded > 20 * bare > 0
+    expect(page.locator(".chart").last).to_contain_text("± 1 SD")
 
 
 def test_the_confusion_matrix_has_true_labels_in_its_rows(visit):
@@ -159,6 +269,7 @@ def nasty_pages(walk):
         events=[Event(3, NASTY, "left")],
     )
     yield view.hits_page(*hits_of(motion, [whole(motion)] * 4))
+    yield view.overview_page(overview([NASTY], word=NASTY), lambda name: motion)
     yield view.motion_page(motion)
     yield view.comparison_page(compare(motion, motion, mirror=True))
     yield view.timeline_page(motion, [stretch(NASTY, 0, 10)])

@@ -10,7 +10,7 @@ from motiondb import Motion, compare, view
 from motiondb.body.canonical import JOINTS
 from motiondb.demo import perform
 from tests.clips import from_joints, resampled
-from tests.view.samples import data_of, evaluation, frames_of, hits_of, stretch
+from tests.view.samples import data_of, evaluation, frames_of, hits_of, overview, stretch
 
 LARGEST = 6_000_000
 
@@ -42,6 +42,41 @@ def test_the_hits_of_a_pose_play_through():
     walk = perform("walk")
     data = data_of(view.hits_page(*hits_of(walk[5], [(walk, 0, len(walk), False)])))
     assert frames_of(data["figures"][1]).tolist() == list(range(len(walk)))
+
+
+def test_a_page_holds_every_frame_of_a_fast_recording():
+    walk = perform("walk", fps=240)
+    assert frames_of(data_of(view.motion_page(walk))["figures"][0]).tolist() == [*range(len(walk))]
+
+
+def test_a_hit_in_a_take_is_placed_in_both_numberings():
+    walk = perform("walk")
+    take = Motion(walk.positions, points=walk.points, fps=30, first_frame=301, name="take")
+    page = view.hits_page(*hits_of(walk[:20], [(take, 30, 45, False)]))
+    for cell in "1.00–1.50 s", "30:45", "331–345":
+        assert f">{cell}</td>" in html.unescape(page)
+    assert f'x="{30 / len(take):.2%}" width="{15 / len(take):.2%}"' in page
+    assert "<dt>Source frames</dt>" in page
+
+
+def test_a_page_says_when_nothing_matches_well():
+    walk = perform("walk")
+    hits, get = hits_of(walk, [(walk, 0, len(walk), False)])
+    assert "Nothing matches well" not in view.hits_page(hits, get)
+    hits[0].score = 0.3
+    assert "Nothing matches well: the best score is 0.30" in view.hits_page(hits, get)
+
+
+def test_an_overview_plays_the_liveliest_seconds_of_a_long_take():
+    squat = perform("squat").body.joints
+    poses = np.concatenate([squat[[0] * 900], squat, squat[[-1] * 600]])
+    poses += np.random.default_rng(0).normal(0, 1e-4, poses.shape)
+    take = from_joints(poses, name="take")
+    page = view.overview_page(overview(["take"], word="squat"), lambda name: take)
+    frames = frames_of(data_of(page)["figures"][0])
+    assert frames[0] <= 910 < 890 + len(squat) <= frames[-1] <= frames[0] + 8 * 30
+    assert "Group 1: squat" in page
+    assert data_of(view.overview_page(overview(["take"]), None)) is None
 
 
 def test_thousands_of_hits_make_a_page_of_bounded_size():
@@ -83,7 +118,7 @@ def hits(db):
 
 
 def shown(result):
-    return html.unescape(result._repr_html_())
+    return html.unescape(result._repr_html_()).replace("<wbr>", "")
 
 
 def test_hits_play_in_a_notebook_and_are_listed_once_their_store_is_closed(db, hits):
