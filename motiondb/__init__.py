@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING, Any
 from motiondb.errors import MotionDBError
 
 if TYPE_CHECKING:
-    from motiondb.database import MotionDB, compare
+    from motiondb.comparison.pair import compare
+    from motiondb.database import MotionDB
+    from motiondb.embedding.vectors import embed
     from motiondb.formats import read
     from motiondb.motion import Motion
 
-__all__ = ["Motion", "MotionDB", "MotionDBError", "compare", "read"]
+__all__ = ["Motion", "MotionDB", "MotionDBError", "compare", "embed", "read"]
 
 # Loaded on first use, so that `motiondb --help` does not wait for numpy.
 _HOMES = {
     "Motion": "motion",
     "MotionDB": "database",
-    "compare": "database",
+    "compare": "comparison.pair",
+    "embed": "embedding.vectors",
     "read": "formats",
 }
 

@@ -128,6 +128,10 @@ def names(txn: Reader) -> list[str]:
     return [key.decode() for key in txn.keys(layout.NAMES)]
 
 
+def rows_by_name(txn: Reader) -> Iterator[tuple[str, int]]:
+    return ((key.decode(), int.from_bytes(row)) for key, row in txn.items(layout.NAMES))
+
+
 def count(txn: Reader) -> int:
     return txn.count(layout.RECORDS)
 

@@ -1,7 +1,6 @@
 """`MotionDB`: each method opens a transaction and hands the work on."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,9 +12,10 @@ from motiondb import catalog
 from motiondb.body.selection import PartSpec, part_bits
 from motiondb.catalog import Clip
 from motiondb.comparison.pair import compare
-from motiondb.errors import QueryError, StoreError
+from motiondb.errors import StoreError
 from motiondb.find.pipeline import find
 from motiondb.formats.files import PathLike
+from motiondb.formats.sources import Source, as_list, as_motion
 from motiondb.index import fields, state
 from motiondb.index.snapshot import Snapshots
 from motiondb.index.summary import Summary, summarise
@@ -26,13 +26,12 @@ from motiondb.labels import DYNEMES
 from motiondb.labels.options import Options
 from motiondb.labels.results import Classification, Evaluation, Review, Timeline, Training
 from motiondb.motion import Motion
+from motiondb.numeric.parallel import map_chunks
 from motiondb.progress import Progress, reporter
 from motiondb.query.filters import Where, matching
 from motiondb.query.request import Request, require_movement
 from motiondb.query.results import Explanation, Hits
-from motiondb.query.sources import Source, as_motion
-from motiondb.search.batch import search_all
-from motiondb.search.pipeline import Search
+from motiondb.search import pipeline, vectors
 from motiondb.store import Store
 
 if TYPE_CHECKING:
@@ -207,7 +206,7 @@ class MotionDB:
         epsilon: float | None = None,
         heterogeneity: float | None = None,
     ) -> None:
-        """Estimate the tolerances again, and rebuild the trees and sketches.
+        """Estimate the tolerances again, and rebuild the trees and inverted lists.
 
         Clips that agree on the keys `similar` count as repeats of one another; with no such sets,
         near neighbours do. `epsilon` scales the tolerances. A group stops splitting at
@@ -221,7 +220,8 @@ class MotionDB:
         query: Source,
         *,
         part: PartSpec = None,
-        k: int = 10,
+        k: int | None = 10,
+        min_score: float = 0.0,
         where: Where = None,
         plan: str = "auto",
         rank: str = "dtw",
@@ -231,39 +231,50 @@ class MotionDB:
 
         `part` is a part, a group such as "legs", a joint, or a list; by default all that the query
         has. `plan` is "auto", "tree" or "exact", and `rank` "dtw" or "kwas". With `mirror`, a
-        clip also matches by its mirror image.
+        clip also matches by its mirror image. Hits that score under `min_score` are left out, and
+        `k=None` gives all the others.
         """
-        request = Request(part=part, k=k, where=where, plan=plan, rank=rank, mirror=mirror)
-        return self._search(query, request)[1]
+        request = Request(
+            part=part, k=k, min_score=min_score, where=where, plan=plan, rank=rank, mirror=mirror
+        )
+        return self._playable(self._search(request, [query])[0])
 
     def explain(self, query: Source, **options: Any) -> Explanation:
         """Run `search` with these options, and tell what each stage kept and cost."""
-        return self._search(query, Request(**options))[0].explanation()
-
-    def search_many(self, queries: Iterable[Source], **options: Any) -> list[Hits]:
-        """`search` for each of `queries`, on all cores."""
-        request = Request(**options)
-        if isinstance(queries, str | os.PathLike | Motion) or not np.iterable(queries):
-            raise QueryError("search_many takes a list of queries; use search for one")
-        answers = search_all(self._snapshots, [as_motion(query) for query in queries], request)
-        for hits in answers:
-            hits.get = self.get
-        return answers
-
-    def _search(self, query: Source, request: Request) -> tuple[Search, Hits]:
-        motion = as_motion(query)
+        request, motion = Request(**options), as_motion(query)
         with self._snapshots.latest() as snapshot:
-            run = Search(snapshot, motion, request)
-            hits = run.finish()
+            explanation = pipeline.explain(snapshot, motion, request)
+        self._playable(explanation.hits)
+        return explanation
+
+    def search_many(
+        self, queries: Iterable[Source], *, executor: Executor | None = None, **options: Any
+    ) -> list[Hits]:
+        """`search` for each of `queries`, on all cores or on `executor`."""
+        work = partial(self._search, Request(**options))
+        return [*map(self._playable, map_chunks(work, as_list(queries, "search_many"), executor))]
+
+    def _search(self, request: Request, queries: Sequence[Source]) -> list[Hits]:
+        motions = [as_motion(query) for query in queries]
+        with self._snapshots.latest() as snapshot:
+            return [pipeline.search(snapshot, motion, request)[0] for motion in motions]
+
+    def _playable(self, hits: Hits) -> Hits:
         hits.get = self.get
-        return run, hits
+        return hits
+
+    def embed(self, part: PartSpec = None, *, where: Where = None) -> tuple[list[str], np.ndarray]:
+        """The names of the clips that have `part`, sorted, and their `motiondb.embed` vectors."""
+        with self._snapshots.latest() as snapshot:
+            return vectors.stored(snapshot, part, where)
 
     def find(
         self,
         query: Source,
         *,
         part: PartSpec = None,
-        k: int = 10,
+        k: int | None = 10,
+        min_score: float = 0.0,
         where: Where = None,
         mirror: bool = False,
     ) -> Hits:
@@ -273,11 +284,10 @@ class MotionDB:
         longer than the query is matched whole. A query of one frame finds poses. The options are
         those of `search`.
         """
-        request, motion = Request(part=part, k=k, where=where, mirror=mirror), as_motion(query)
+        request = Request(part=part, k=k, min_score=min_score, where=where, mirror=mirror)
+        motion = as_motion(query)
         with self._snapshots.latest() as snapshot:
-            hits = find(snapshot, motion, request)
-        hits.get = self.get
-        return hits
+            return self._playable(find(snapshot, motion, request))
 
     compare = staticmethod(compare)
 

@@ -11,7 +11,9 @@ pytestmark = pytest.mark.usefixtures("data")
 
 @pytest.mark.parametrize(("name", "floor"), [("utkinect", 0.845), ("bandai", 0.925)])
 def test_search_ranks_other_performers_of_the_same_class_first(name, floor):
-    scores = bench_quality.score(datasets.load(name), lambda clip: clip.label, None, alone=True)
+    scores = bench_quality.score(
+        datasets.load(name),
+    )
     assert scores["motiondb"][0] >= floor
 
 

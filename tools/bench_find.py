@@ -17,8 +17,8 @@ import numpy as np
 from motiondb import Motion, MotionDB
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import select
-from motiondb.features.descriptor import describe, describe_poses
-from motiondb.features.distance import distances
+from motiondb.features.descriptor import as_track, describe, describe_ranges
+from motiondb.features.dtw import distances
 from motiondb.features.frame import body_frame
 from tools import datasets, peers, takes, variations
 from tools.measuring import fresh, scratch_store, spread, timed
@@ -59,13 +59,16 @@ def exhaustive(queries: Sequence[Motion], stored: Sequence[Motion], k: int) -> l
     The queries are equally long.
     """
     lengths = np.rint(queries[0].duration * takes.FPS * np.geomspace(0.5, 2, 9)).astype(int)
-    asked, selection = [describe(query.body) for query in queries], select(None)
+    asked, selection = (
+        [describe(as_track(*body_frame(query.body)), query.fps) for query in queries],
+        select(None),
+    )
     found: list[list[tuple[float, str, int, int]]] = [[] for _ in queries]
     for take in stored:
         ranges = np.array([(a, a + n) for n in lengths for a in range(0, len(take) - n + 1, 3)])
-        windows = describe_poses(*body_frame(take.body), take.body.fps, ranges)
+        windows = describe_ranges(as_track(*body_frame(take.body)), take.body.fps, ranges)
         for descriptor, best in zip(asked, found, strict=True):
-            far = distances(descriptor, windows, selection)
+            far = distances(descriptor, windows, selection)[0]
             for _ in range(k):
                 start, stop = ranges[far.argmin()]
                 best.append((far.min(), str(take.name), start, stop))

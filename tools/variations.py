@@ -1,4 +1,4 @@
-"""Any number of plausible clips for the large stores, varied from real ones."""
+"""Clips made from real ones: variations for large stores, windows, and rough cuts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
@@ -44,6 +44,34 @@ def variations(clips: Sequence[Motion], *, seed: int = 0) -> Iterator[Motion]:
                 label=clips[pick].label,
                 meta=clips[pick].meta,
             )
+
+
+def windows(sets: Iterable[str]) -> Iterator[Motion]:
+    """Two seconds of the sets' clips, every quarter of a second."""
+    for name in sets:
+        for clip in datasets.load(name):
+            length, joints = round(2 * clip.fps), clip.body.joints
+            for start in range(0, max(len(joints) - length, 0) + 1, round(clip.fps / 4)):
+                yield _like(clip, joints[start : start + length], f"{name}/{clip.name}/{start}")
+
+
+def rough_cut(clip: Motion, random: np.random.Generator) -> Motion:
+    """Cropped, repeated if it ends as it starts, with idle ends and 2 mm of noise."""
+    joints = clip.body.joints
+    head, tail = (random.uniform(0, 0.1, 2) * len(joints)).astype(int)
+    joints = joints[head : len(joints) - tail]
+    radius = np.linalg.norm(joints - joints.mean(axis=1, keepdims=True), axis=2).mean()
+    if np.linalg.norm(joints[-1] - joints[0], axis=1).mean() < 0.15 * radius:
+        joints = np.concatenate([joints] * random.integers(1, 4))
+    held = (random.uniform(0, 3, 2) * clip.fps).astype(int)
+    joints = np.pad(joints, (held, (0, 0), (0, 0)), "edge")
+    return _like(clip, joints + random.normal(0, 0.002, joints.shape), clip.name)
+
+
+def _like(clip: Motion, joints: np.ndarray, name: str | None) -> Motion:
+    return Motion(
+        joints, points=JOINTS, fps=clip.fps, units="m", up="y", name=name, label=clip.label
+    )
 
 
 def _retimed(

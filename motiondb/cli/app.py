@@ -29,6 +29,7 @@ SECTIONS = {
     "Ask": [
         ("search", "search", "Find the clips that move most like a query."),
         ("find", "search", "Find a query's movement inside longer takes."),
+        ("embed", "search", "Write the clips' vectors for other tools."),
         ("explain", "search", "Show what each stage of a search kept and cost."),
         ("compare", "viewing", "Show where two motions differ."),
         ("show", "viewing", "Play a motion on a web page."),

@@ -183,9 +183,6 @@ part_option = parts(
     "torso, left_arm, right_arm, left_leg, right_leg, arms, legs, upper, body, or a joint "
     "such as left_foot; several with commas. By default, all that the query has."
 )
-k_option = click.option(
-    "-k", type=click.IntRange(min=1), default=10, metavar="N", help="How many hits (10)."
-)
 where_option = click.option(
     "--where",
     multiple=True,

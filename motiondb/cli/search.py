@@ -1,4 +1,4 @@
-"""`search`, `explain` and `find`."""
+"""`search`, `explain`, `find` and `embed`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +17,27 @@ if TYPE_CHECKING:
     from motiondb.query.results import Hit, Hits
 
 
+_LIKELY = 0.5
+
+_count_options = options.together(
+    click.option(
+        "-k",
+        type=click.IntRange(min=1),
+        metavar="N",
+        callback=lambda ctx, _, k: k or (None if ctx.params["min_score"] else 10),
+        help="How many hits: 10, or with --min-score all that reach it.",
+    ),
+    click.option(
+        "--min-score",
+        type=click.FloatRange(0, 1),
+        default=0.0,
+        is_eager=True,
+        metavar="SCORE",
+        help="Leave out the hits that score less, such as 0.5.",
+    ),
+)
 _request_options = options.together(
-    options.part_option, options.k_option, options.where_option, options.mirror_option
+    options.part_option, _count_options, options.where_option, options.mirror_option
 )
 _search_options = options.together(
     _request_options,
@@ -46,7 +65,8 @@ _search_options = options.together(
 def search(store: Path, query: options.Query, html: Path | None, form: str, **request: Any) -> None:
     """Find the clips that move most like FILE, or like a stored clip.
 
-    The best comes first. A copy of the query has a score of 1 and a distance of 0.
+    The best comes first. Its score is about the chance that it is the same kind of movement. A
+    copy of the query has a score of 1 and a distance of 0.
 
     \b
     Examples:
@@ -68,7 +88,7 @@ def search(store: Path, query: options.Query, html: Path | None, form: str, **re
 def explain(store: Path, query: options.Query, form: str, **request: Any) -> None:
     """Run a search, and show how many clips each stage kept and how long it took.
 
-    The times are those of a later run, when the code and the index are loaded.
+    The times are those of a second run, when the code and the index are loaded.
 
     \b
     Example:
@@ -76,8 +96,7 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
     """
     with open_store(store) as db:
         motion = _moving(query, db)
-        for _ in range(2):  # The second loads what a handle in steady use holds.
-            db.search(motion, **request)
+        db.search(motion, **request)
         found = db.explain(motion, **request)
     if form == "json":
         emit([found], form)
@@ -121,6 +140,35 @@ def find(store: Path, query: options.Query, html: Path | None, form: str, **requ
     scores = "score:.3f", "distance:.3f", "mirrored", "label", "meta"
     emit(rows, form, ("name", "frames", "seconds", "source", *scores), kind=_Found)
     _note_shortfall(hits)
+
+
+@click.command()
+@options.store_argument
+@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@options.part_option
+@options.where_option
+def embed(store: Path, out: Path, part: Any, where: Any) -> None:
+    """Write the clips' vectors and names to OUT, an .npz file, for other tools.
+
+    It holds `vectors`, a float32 row of unit length for each clip, and `names`. Vectors from
+    different stores can be compared.
+
+    \b
+    Examples:
+      motiondb embed lab.mdb vectors.npz
+      motiondb embed lab.mdb legs.npz --part legs --where group=control
+    """
+    import numpy as np
+
+    from motiondb.formats.files import atomic_write
+
+    if out.suffix.lower() != ".npz":
+        raise click.UsageError(f"{out} does not end in .npz")
+    with open_store(store) as db:
+        names, vectors = db.embed(part, where=where)
+    with atomic_write(out) as file:
+        np.savez(file, names=np.array(names, str), vectors=vectors)
+    note(f"Wrote {counted(len(names), 'vector')} of {vectors.shape[1]} values to {out}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,6 +226,8 @@ def _note_shortfall(hits: "Hits") -> None:
     note_lacking(hits.lacking)
     if not hits and not hits.lacking:
         note("No clip matches.")
+    elif hits and hits[0].score < _LIKELY:
+        note(f"Nothing matches well: the best score is {hits[0].score:.2f}.")
 
 
 def _moving(query: options.Query, db: "MotionDB") -> "Motion":

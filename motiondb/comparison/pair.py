@@ -8,15 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from motiondb.body.canonical import JOINTS, LEVELS, PARENTS, PARTS, Body
 from motiondb.body.selection import PartSpec, Selection, select
 from motiondb.comparison.results import Angle, Comparison, Difference
+from motiondb.embedding.distance import Encoded
 from motiondb.errors import MotionError, QueryError
 from motiondb.features import goniometry
 from motiondb.features.alignment import align
-from motiondb.features.descriptor import describe
-from motiondb.features.distance import distances
-from motiondb.features.mirroring import by_mirror
+from motiondb.formats.sources import Source, as_motion
 from motiondb.motion import Motion
 from motiondb.numeric.resample import interpolate
-from motiondb.query.sources import Source, as_motion
 
 _HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
 _GLITCH_SECONDS, _GLITCH_DEGREES = 0.025, 15
@@ -49,14 +47,14 @@ def compare(a: Source, b: Source, *, part: PartSpec = None, mirror: bool = False
     members: dict[str, list[int]] = {}
     for column, joint in enumerate(joints):
         members.setdefault(PARTS[joint // LEVELS], []).append(column)
-    first, second = map(describe, bodies)
-    distance = distances(first, second[None], selection)
+    first, second = (Encoded.of(body, selection) for body in bodies)
+    distance, distance_mirrored = first.distance_to(second)
     return Comparison(
         a=a,
         b=b,
         mirrored=mirror,
-        distance=float(distance[0]),
-        distance_mirrored=bool(by_mirror(first, second[None], distance, selection)[0]),
+        distance=distance,
+        distance_mirrored=distance_mirrored,
         alignment=frames + [body.start for body in bodies],
         parts={name: difference(columns) for name, columns in members.items()},
         joints={JOINTS[joint]: difference([column]) for column, joint in enumerate(joints)},

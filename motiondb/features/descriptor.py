@@ -1,4 +1,4 @@
-"""The descriptor: all that ranking needs of a clip, in a fixed number of bytes.
+"""The descriptor: all that DTW needs of a clip, in a fixed number of bytes.
 
 A descriptor is one record for each channel, then the clip's duration. Channel 3j + a is axis a of
 joint j in the body frame. The pelvis, which never leaves that frame's origin, has its path there
@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS, LEVELS, MIRROR, Body
-from motiondb.features.frame import body_frame
+from motiondb.body.canonical import JOINTS, LEVELS, MIRROR
 from motiondb.numeric.arrays import aligned, per_thread
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.resample import linear_span_mean
 
 STEPS = 24
 TURN = 3 * len(JOINTS)
@@ -38,30 +38,29 @@ _SPEED_SECONDS = 0.08
 _RECORD_BYTES = RECORD.itemsize
 _PADDED = 64
 """Channels, rounded up to whole vectors."""
+_IDLE, _MARGIN_SECONDS = 0.08, 0.2
+"""A body is idle within this many leg lengths of a pose, or up to twice that in a large move."""
+_STEADY = np.isin(np.arange(_PADDED) // 3, (0, 2, 5, 6, 9, 10, 13, 14, 17, 18)).astype(np.float32)
+"""The channels that tell whether a body moves. Hands, feet and head are too noisy."""
 
 
-def describe(body: Body) -> np.ndarray:
-    """(WIDTH,) uint8. No part's bytes depend on another limb; an absent part's are 0."""
-    return describe_poses(*body_frame(body), body.fps)[0]
+def as_track(poses: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """The channels of a `body_frame`, as (frames, 64) float32. The last three are 0."""
+    track = np.zeros((len(poses), _PADDED), np.float32)
+    track[:, :TURN] = poses.reshape(-1, TURN)
+    track[:, :3], track[:, TURN] = path[:, :3], path[:, 3]
+    return track
 
 
-def describe_poses(
-    poses: np.ndarray, path: np.ndarray, fps: float, ranges: np.ndarray | None = None
-) -> np.ndarray:
-    """(n, WIDTH) uint8, for (n, 2) ranges [start, stop) of a `body_frame`, none of them empty.
-
-    By default there is one, of all frames.
-    """
-    tracks = np.zeros((len(poses), _PADDED), np.float32)
-    tracks[:, :TURN] = poses.reshape(-1, TURN)
-    tracks[:, :3], tracks[:, TURN] = path[:, :3], path[:, 3]
-    return describe_tracks(tracks, fps, [(0, len(poses))] if ranges is None else ranges)
+def describe(track: np.ndarray, fps: float) -> np.ndarray:
+    """(WIDTH,) uint8, for a track less its idle ends. An absent part's bytes are 0."""
+    return describe_ranges(track, fps, [_active_range(track, round(_MARGIN_SECONDS * fps))])[0]
 
 
-def describe_tracks(
+def describe_ranges(
     tracks: np.ndarray, fps: float, ranges: np.ndarray | list[tuple[int, int]]
 ) -> np.ndarray:
-    """The same from the channels themselves: (frames, 64) float32, the last three 0."""
+    """(n, WIDTH) uint8, for n ranges [start, stop) of a track's frames, none of them empty."""
     out = np.empty((len(ranges), WIDTH), np.uint8)
     spans = np.array(ranges, np.int64, order="C")
     _describe(tracks, float(fps), spans, _work(_BEFORE + 1), out, out.view(np.float32))
@@ -73,14 +72,27 @@ def _work(rows: int) -> np.ndarray:
     return aligned((rows, _PADDED))
 
 
-def mirror(descriptors: np.ndarray) -> np.ndarray:
-    """(n, WIDTH) uint8: the descriptors that the mirrored motions would have."""
-    images = np.array(descriptors, order="C")
-    channels = images.view(LAYOUT)["channels"][:, 0]
-    channels[:] = channels[:, MIRROR_CHANNELS]
-    channels["steps"] *= MIRROR_SIGNS[:, None]
-    channels["mean"] *= MIRROR_SIGNS
-    return images
+@kernel
+def _active_range(track: np.ndarray, margin: int) -> tuple[int, int]:
+    """From `margin` frames before the body leaves its first pose, to as many after it settles."""
+    frames = len(track)
+    away = np.zeros((2, frames), np.float32)  # squared, from the first pose and from the last
+    for frame in range(frames):
+        first = last = np.float32(0)
+        for c in range(_PADDED):
+            first += _STEADY[c] * (track[frame, c] - track[0, c]) ** 2
+            last += _STEADY[c] * (track[frame, c] - track[frames - 1, c]) ** 2
+        away[0, frame], away[1, frame] = first, last
+    extent = away.max()
+    idle = _IDLE**2 * min(max(extent, 1.0), 4.0)
+    if extent < 9 * idle:
+        return 0, frames
+    start, stop = 0, frames
+    while start < frames - 1 and away[0, start] < idle:
+        start += 1
+    while stop > start + 1 and away[1, stop - 1] < idle:
+        stop -= 1
+    return max(start - 1 - margin, 0), min(stop + 1 + margin, frames)
 
 
 # Rows of the work array that follow the steps.
@@ -93,17 +105,7 @@ def _average(
 ) -> None:
     """Into `row`: the mean of the lines between frames, over one of equal spans of first..last."""
     width = (last - first) / spans
-    low, high = first + span * width, first + (span + 1) * width
-    for c in range(_PADDED):
-        work[row, c] = tracks[first, c] if first == last else 0
-    frame = int(low)
-    while frame < high and frame < last:
-        start, stop = low if low > frame else frame, high if high < frame + 1 else frame + 1
-        late = np.float32((stop - start) / width * (0.5 * (start + stop) - frame))
-        early = np.float32((stop - start) / width - late)
-        for c in range(_PADDED):
-            work[row, c] += early * tracks[frame, c] + late * tracks[frame + 1, c]
-        frame += 1
+    linear_span_mean(tracks, first + span * width, first + (span + 1) * width, work, row)
     # Steady travel would drown all else; what is left of it is sway and surge.
     for c in (0, 2):
         work[row, c] -= tracks[first, c] + work[_NET, c] * (span + 0.5) / spans

@@ -12,7 +12,7 @@ HEADING_SECONDS = 1.0
 """The heading is smoothed over about one stride, so that the sway of the hips stays in the pose."""
 
 _TRUNK, _HALF_SHOULDERS = 0.6, 0.2
-_BONES = np.array(
+BONES = np.array(
     [0, 0.3, 0.3, 0.2, *(0.65, 0.33, 0.3, 0.2) * 2, *(0.12, 0.5, 0.5, 0.15) * 2], np.float32
 )
 """The standard skeleton, in leg lengths. Each part's first bone starts at the pelvis."""
@@ -110,7 +110,7 @@ def _retarget(
                 continue
             x = y = z = np.float32(0)
             for joint in range(LEVELS * part, LEVELS * (part + 1)):
-                parent, length = joint - 1 if joint % LEVELS else _PELVIS, _BONES[joint]
+                parent, length = joint - 1 if joint % LEVELS else _PELVIS, BONES[joint]
                 if parent == _PELVIS and not has_pelvis:  # Take the unseen trunk to be upright.
                     parent, length, y = _NECK, np.float32(_HALF_SHOULDERS), np.float32(_TRUNK)
                 dx, dy, dz, _ = _bone(joints, frame, parent, joint)

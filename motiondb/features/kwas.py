@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import Body
 from motiondb.body.selection import Selection
-from motiondb.features.frame import body_frame
+from motiondb.numeric.pca import principal_axes
 
 _KEPT = 6
 
@@ -18,13 +17,11 @@ class Eigenbasis(NamedTuple):
     """(3 × joints, k)."""
 
 
-def eigenbasis(body: Body, selection: Selection) -> Eigenbasis:
+def eigenbasis(poses: np.ndarray, selection: Selection) -> Eigenbasis:
     """Of the matrix A that holds the selected joints in the body frame, a row for each frame."""
-    poses = body_frame(body)[0][:, selection.mask]
-    matrix = poses.reshape(len(poses), -1).astype(np.float64)
-    values, vectors = np.linalg.eigh(matrix.T @ matrix)
-    values = np.abs(values[-_KEPT:]) + 1e-30
-    return Eigenbasis(values / values.sum(), vectors[:, -_KEPT:])
+    values, vectors = principal_axes(poses[:, selection.mask].reshape(len(poses), -1).astype(float))
+    values = np.abs(values[:_KEPT]) + 1e-30
+    return Eigenbasis(values / values.sum(), vectors[:, :_KEPT])
 
 
 def similarity(a: Eigenbasis, b: Eigenbasis) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, Body
 from motiondb.body.selection import Selection
-from motiondb.features.descriptor import CHANNELS, TURN, describe_tracks
+from motiondb.features.descriptor import CHANNELS, TURN, describe_ranges
 from motiondb.features.frame import body_frame
 from motiondb.numeric.arrays import aligned
 from motiondb.numeric.jit import kernel
@@ -109,7 +109,7 @@ def decode(samples: np.ndarray) -> np.ndarray:
 
 def describe_windows(decoded: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     """(n, WIDTH) uint8 descriptors of (n, 2) int64 ranges [start, stop) of decoded samples."""
-    return describe_tracks(decoded, RATE, ranges)
+    return describe_ranges(decoded, RATE, ranges)
 
 
 @kernel

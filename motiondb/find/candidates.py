@@ -6,9 +6,7 @@ import numpy as np
 
 from motiondb.body.canonical import Body
 from motiondb.body.selection import Selection
-from motiondb.features.distance import distances
 from motiondb.features.frame import body_frame
-from motiondb.features.mirroring import by_mirror
 from motiondb.features.track import (
     POSITIONS,
     SPAN,
@@ -48,6 +46,11 @@ class Query:
         self.descriptor = describe_windows(self.decoded, np.array([[0, len(track.samples)]]))[0]
         self.coarse = coarse_features(track.samples, 1)
         self.weights = coarse_weights(selection, moving=len(track.samples) > 1)
+
+    def dtw(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from motiondb.features.dtw import distances
+
+        return distances(self.descriptor, descriptors, self.selection)
 
 
 class Candidates:
@@ -103,8 +106,7 @@ class Candidates:
         flags, descriptors = self.side[which] > 0, self._describe(which, self.windows[which])
         for side, query in enumerate(self.queries):
             own = self.side[which] == side
-            found = self.distances[which[own]]
-            flags[own] ^= by_mirror(query.descriptor, descriptors[own], found, query.selection)
+            flags[own] ^= query.dtw(descriptors[own])[1]
         return flags
 
     def _fit_ends(self, query: Query, which: np.ndarray) -> np.ndarray:
@@ -142,7 +144,7 @@ class Candidates:
         descriptors, measured = self._describe(which, windows), np.empty(len(which), np.float32)
         for side, query in enumerate(self.queries):
             own = slice(None) if len(self.queries) == 1 else self.side[which] == side
-            measured[own] = distances(query.descriptor, descriptors[own], query.selection)
+            measured[own] = query.dtw(descriptors[own])[0]
         return measured
 
     def _describe(self, which: np.ndarray, windows: np.ndarray) -> np.ndarray:

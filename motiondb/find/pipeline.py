@@ -1,11 +1,13 @@
 """`find`: from a motion to the ranges inside stored takes that move like it."""
 
 import math
+import sys
 from collections.abc import Iterator
 
 import numpy as np
 
 from motiondb import catalog
+from motiondb.embedding.distance import Encoded
 from motiondb.features.track import RATE
 from motiondb.find import copies
 from motiondb.find.candidates import Candidates, Query
@@ -19,7 +21,7 @@ from motiondb.motion import Motion
 from motiondb.query.request import Request
 from motiondb.query.results import Hit, Hits
 from motiondb.query.scope import Scope, Side
-from motiondb.search.probe import Probe
+from motiondb.search.candidates import scan
 
 _CANDIDATES, _MOST_SAMPLES = 48, 6000
 """The first round has at least this many windows, and more up to this many samples in all."""
@@ -29,7 +31,8 @@ _WINDOWS_A_HIT = 4
 
 def find(snapshot: Snapshot, motion: Motion, request: Request) -> Hits:
     sides, clips, hits = Scope.of(snapshot, motion, request)
-    if not clips or not request.k:
+    k = sys.maxsize if request.k is None else request.k
+    if not clips or not k:
         return hits
     extents, parts = as_extents(snapshot.column(EXTENTS)), snapshot.column(PRESENT)[:, 0]
     claimed = _claimed_range(snapshot, extents, motion, sides[0].allowed)
@@ -37,17 +40,18 @@ def find(snapshot: Snapshot, motion: Motion, request: Request) -> Hits:
 
     settled: list[Range] = []
     count, more = _first_round(snapshot, extents, len(proposers[0].query.coarse)), True
-    while more and len(settled) < request.k:
+    while more and len(settled) < k:
         candidates, more = _propose(snapshot, extents, proposers, claimed, count)
         candidates.fit()
         start = claimed.start if claimed else None
         found = copies.locate(snapshot.txn, candidates, parts[candidates.rows], motion, start)
         kept, frames = separate(candidates, *found, settled)
-        wanted = min(count // _WINDOWS_A_HIT, request.k) if more else request.k
+        wanted = min(count // _WINDOWS_A_HIT, k) if more else k
         settled += _best(candidates, kept, frames, wanted - len(settled))
         count *= 4
+        more &= all(each.score >= request.min_score for each in settled)
 
-    hits.extend(_as_hits(snapshot, extents, settled))
+    hits += [hit for hit in _as_hits(snapshot, extents, settled) if hit.score >= request.min_score]
     return hits
 
 
@@ -59,7 +63,8 @@ class _Proposer:
         self._samples, length = extents["samples"], len(query.coarse)
         # Clips that may match as wholes are found as `search` finds them.
         self._short = side.allowed & (self._samples <= (2 * length if length > 1 else 1))
-        self._probe = Probe(snapshot, side) if self._short.any() else None
+        self._snapshot = snapshot
+        self._encoded = Encoded.of(side.body, side.selection) if self._short.any() else None
         self._sliding = None
         if (longer := side.allowed & (self._samples > length)).any():
             self._sliding = SlidingMatch(snapshot, extents, query, longer)
@@ -70,8 +75,8 @@ class _Proposer:
         if self._sliding:
             *windows, more = self._sliding.windows(count)
             found.append(np.column_stack(windows))
-        if self._probe:
-            rows = self._probe.nearest(self._short, count)
+        if self._encoded:
+            rows = scan(self._snapshot, self._encoded, np.flatnonzero(self._short), count).rows
             found.append(np.column_stack([rows, 0 * rows, self._samples[rows]]))
             more |= len(rows) == count
         return np.concatenate(found), more

@@ -11,7 +11,6 @@ import numpy as np
 from motiondb.features.track import COARSE_WIDTH, POSITIONS
 from motiondb.find.candidates import LONGER, Candidates
 from motiondb.numeric.jit import kernel
-from motiondb.search.rescore import plain_scores
 
 _MARKED, _LIVELY = 0.25, 0.12
 _AGAIN = 0.12
@@ -36,7 +35,7 @@ def scores(candidates: Candidates, order: np.ndarray) -> np.ndarray:
     corrected = distances * np.exp(-bonuses * doubts)
     best = corrected.argsort(kind="stable")
     doubts[best[np.unique(candidates.rows[order[best]], return_index=True)[1]]] = 0
-    return plain_scores(corrected * (1 + _AGAIN * doubts))
+    return 1 / (1 + corrected * (1 + _AGAIN * doubts))
 
 
 def _bonuses(found: np.ndarray, asked: np.ndarray) -> np.ndarray:

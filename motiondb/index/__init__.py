@@ -1,1 +1,1 @@
-"""What is derived from the clips in order to search them: trees, sketches and filter fields."""
+"""What is derived from the clips in order to search them: trees, codes and filter fields."""

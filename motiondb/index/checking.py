@@ -9,15 +9,12 @@ from motiondb import layout
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import have, select
 from motiondb.catalog import Clip
-from motiondb.features import sketch
-from motiondb.features.distance import distances
 from motiondb.features.points import SCALE
 from motiondb.features.track import Track
-from motiondb.index import buckets, fields, forest, state, tracks
+from motiondb.index import fields, forest, ivf, state, tracks
 from motiondb.index.descriptors import gather
-from motiondb.index.entry import BUCKETS, COLUMNS, POINTS, PRESENT, SKETCHES, Entry
+from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry
 from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
-from motiondb.index.writer import load_projection
 from motiondb.store import Reader, pack
 
 Clips = Mapping[int, Clip]
@@ -57,28 +54,23 @@ def _of_rows(txn: Reader, clips: Clips) -> Iterator[str]:
 
 def of_entries(txn: Reader, clips: Clips, entries: Sequence[Entry]) -> Iterator[str]:
     """Compare what is stored for some clips with `entries`, their features worked out again."""
-    projection, rows = load_projection(txn), np.array(list(clips))
+    rows = np.array(list(clips))
     descriptors = gather(txn, rows)
     present = PRESENT.take(txn, rows)[:, 0]
     points = np.stack([column.take(txn, rows) for column in POINTS], axis=1)
     extents = tracks.as_extents(tracks.EXTENTS.take(txn, rows))
-    sketched = np.full(len(rows), projection is not None)
-    placed = np.ones(len(rows), bool)
-    if projection:
-        stored = [column.take(txn, rows) for column in SKETCHES.values()]
-        for view, own in zip(SKETCHES, stored, strict=True):
-            sketched &= (
-                _difference(own, sketch.sketch(projection, descriptors, view)).max(axis=1) <= _CODES
-            )
-        due = buckets.assign(buckets.load_centres(txn), stored)
-        placed = (BUCKETS.take(txn, rows) == due).all(axis=1)
+    codes = [column.take(txn, rows) for column in CODES.values()]
+    listed = np.ones(len(rows), bool)
+    for (view, column), own in zip(LISTS.items(), codes, strict=True) if present.any() else ():
+        listed &= (column.take(txn, rows) == ivf.assign(txn, view, own))[:, 0]
+    all_codes = np.hstack(codes)
     for i, ((row, clip), entry) in enumerate(zip(clips.items(), entries, strict=True)):
         agreeing = {
             "parts": entry.parts == present[i],
             "descriptor": _same_descriptor(entry.descriptor, descriptors[i], clip.parts),
             "feature points": _difference(entry.points, points[i]).max() <= _POINT,
-            "sketches": sketched[i] or not present[i],
-            "buckets": placed[i] or not present[i],
+            "embedding": _difference(np.concatenate(entry.codes), all_codes[i]).max() <= _CODES,
+            "inverted lists": listed[i] or not present[i],
             "track": _same_track(txn, row, entry.track, extents[i]),
         }
         if wrong := [what for what, agrees in agreeing.items() if not agrees]:
@@ -90,8 +82,10 @@ def _difference(these: np.ndarray, those: np.ndarray) -> np.ndarray:
 
 
 def _same_descriptor(anew: np.ndarray, stored: np.ndarray, parts: list[str]) -> bool:
+    from motiondb.features.dtw import distances
+
     return np.array_equal(anew, stored) or all(
-        distances(anew, stored[None], select(part))[0] <= _DISTANCE for part in parts
+        distances(anew, stored[None], select(part))[0][0] <= _DISTANCE for part in parts
     )
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from motiondb.body.canonical import PARTS, Body
 from motiondb.body.selection import part_bits
-from motiondb.features import sketch
-from motiondb.features.descriptor import describe_poses
+from motiondb.embedding import model
+from motiondb.features import descriptor
 from motiondb.features.frame import body_frame
 from motiondb.features.points import PART_WIDTH, feature_points
 from motiondb.features.track import Track
@@ -16,10 +16,10 @@ from motiondb.index.columns import Column
 PRESENT = Column("parts", np.uint8, 1)
 """The parts that a clip has, as bits. A vacant row has none."""
 POINTS = tuple(Column(f"points {part}", np.int16, PART_WIDTH) for part in PARTS)
-SKETCHES = {view: Column(f"sketch {view}", np.int8, sketch.SIZE) for view in sketch.VIEWS}
-BUCKETS = Column("buckets", np.uint16, len(sketch.VIEWS))
-"""The bucket that each of a clip's sketches falls in."""
-COLUMNS = (PRESENT, BUCKETS, *POINTS, *SKETCHES.values())
+CODES = {view: Column(f"code {view}", np.int8, size) for view, size in model.SIZES.items()}
+LISTS = {view: Column(f"list {view}", np.uint16, 1) for view in model.VIEWS}
+"""The inverted list that each code is in."""
+COLUMNS = (PRESENT, *POINTS, *CODES.values(), *LISTS.values())
 """Each is zero in a row that holds no clip."""
 
 
@@ -27,6 +27,8 @@ class Entry(NamedTuple):
     """A clip's features. They depend on that clip alone, so any thread or process can make them."""
 
     parts: int
+    codes: list[np.ndarray]
+    """One for each view."""
     descriptor: np.ndarray
     points: np.ndarray
     track: Track
@@ -34,6 +36,18 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, body: Body) -> "Entry":
         poses, path = body_frame(body)
-        descriptor = describe_poses(poses, path, body.fps)[0]
-        track = Track.of_poses(body, poses, path)
-        return cls(part_bits(body.parts), descriptor, feature_points(poses), track)
+        channels = descriptor.as_track(poses, path)
+        return cls(
+            part_bits(body.parts),
+            model.codes(channels, body.fps, model.VIEWS, body.parts),
+            descriptor.describe(channels, body.fps),
+            feature_points(poses),
+            Track.of_poses(body, poses, path),
+        )
+
+    @classmethod
+    def blank(cls, frames: int, fps: float) -> "Entry":
+        """For a clip with no body, which no query sees."""
+        codes = [np.zeros(size, np.int8) for size in model.SIZES.values()]
+        points = np.zeros((len(PARTS), PART_WIDTH), np.int16)
+        return cls(0, codes, np.zeros(descriptor.WIDTH, np.uint8), points, Track.blank(frames, fps))

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -12,24 +12,19 @@ import numpy as np
 
 from motiondb import catalog
 from motiondb.body.selection import have
-from motiondb.errors import DamagedError
-from motiondb.features.sketch import VIEWS
-from motiondb.index import descriptors, forest, held, state
-from motiondb.index.buckets import Buckets, load_centres
+from motiondb.index import forest, state
 from motiondb.index.columns import Column, with_room
-from motiondb.index.entry import BUCKETS, PRESENT
+from motiondb.index.entry import LISTS, PRESENT
 from motiondb.index.fields import Field
+from motiondb.index.ivf import InvertedLists, load_centres
 from motiondb.index.state import State
 from motiondb.index.tree import Tree
-from motiondb.index.writer import load_projection
 from motiondb.store import Reader, Store
 
 T = TypeVar("T")
 
 _MEMBER_BYTES = 32 << 20
 _WORKING_BYTES = 16 << 20
-_RELOADING = 8
-"""Descriptors that had to be let go are loaded again once one in this many has been read by key."""
 
 
 @dataclass
@@ -42,8 +37,6 @@ class _Loaded:
     stamped: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
     members: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
     users: set[object] = field(default_factory=set)
-    owed: int = 1
-    """Descriptors to be read by key before all are loaded."""
 
     def advance(self, txn: Reader, new: State) -> "_Loaded":
         """The same for a later commit, reading only the blocks that have changed.
@@ -53,12 +46,8 @@ class _Loaded:
         touched = state.touched_between(txn, self.state, new)
         if touched is None:
             return _Loaded(new)
-        later = _Loaded(new, stamped=self.stamped.copy(), owed=max(self.owed, 1))
+        later = _Loaded(new, stamped=self.stamped.copy())
         for column, values in self.columns.copy().items():
-            if self.users and column is held.DESCRIPTORS:
-                continue  # too large to copy at every commit
-            if not held.fits(column, txn, new.rows):
-                continue
             values = values.copy() if self.users else values
             later.columns[column] = column.refresh(txn, values, touched[column.name])
         for key, each in self.fields.copy().items():
@@ -74,7 +63,6 @@ class Snapshot:
         self.txn = txn
         self.state = loaded.state
         self._loaded = loaded
-        self._asked = False
 
     @property
     def count(self) -> int:
@@ -124,49 +112,14 @@ class Snapshot:
                 kept[part, leaf] = words
         return words
 
-    @property
-    def projection(self) -> Any:
-        return self.cached("projection", self.state.epoch, lambda: load_projection(self.txn))
+    def lists(self, view: str) -> InvertedLists:
+        def sort() -> InvertedLists:
+            centres = self.cached(
+                ("centres", view), self.state.epoch, lambda: load_centres(self.txn, view)
+            )
+            return InvertedLists.of(centres, self.column(LISTS[view])[:, 0])
 
-    def buckets(self, views: tuple[str, ...]) -> Buckets:
-        def sort() -> Buckets:
-            centres = self.cached("centres", self.state.epoch, lambda: load_centres(self.txn))
-            return Buckets.of(centres, self.column(BUCKETS), [*map(VIEWS.index, views)])
-
-        return self.cached(("buckets", views), self.state.generation, sort)
-
-    def descriptors(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A (n, WIDTH) uint8 table, not to be changed, and the place in it of each of `rows`.
-
-        A commit's first query reads them by key, as it may be the only one. The next loads them.
-        """
-        if held.DESCRIPTORS not in self._loaded.columns and not self._load_descriptors():
-            self._loaded.owed -= len(rows)
-            return descriptors.gather(self.txn, rows), np.arange(len(rows))
-        return self.column(held.DESCRIPTORS), rows
-
-    def records(self, rows: list[int]) -> list[bytes]:
-        """These clips' records as they are stored. They are held where the descriptors are."""
-        columns = self._loaded.columns
-        if held.RECORDS not in columns and not (
-            held.DESCRIPTORS in columns and held.fits(held.RECORDS, self.txn, self.state.rows)
-        ):
-            return [catalog.record_bytes(self.txn, row) for row in rows]
-        table = self.column(held.RECORDS)
-        for row in rows:
-            if table[row] is None:
-                table[row] = catalog.record_bytes(self.txn, row)
-        return [table[row] for row in rows]
-
-    def _load_descriptors(self) -> bool:
-        """False if it is too early or they are too many. One query asks only once."""
-        loaded, asked, self._asked = self._loaded, self._asked, True
-        if asked or loaded.owed > 0 or not held.fits(held.DESCRIPTORS, self.txn, self.state.rows):
-            return False
-        loaded.owed = self.state.rows // _RELOADING  # other threads go on by key meanwhile
-        with suppress(DamagedError):  # Only a query that needs the damaged one is to fail.
-            self.column(held.DESCRIPTORS)
-        return held.DESCRIPTORS in loaded.columns
+        return self.cached(("lists", view), self.state.generation, sort)
 
 
 class Snapshots:

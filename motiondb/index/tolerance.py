@@ -3,6 +3,7 @@
 import numpy as np
 
 from motiondb.features.points import SCALE
+from motiondb.numeric.kmeans import nearest_centres
 
 FEWEST_SETS = 3
 SET_SIZE = 5
@@ -25,12 +26,10 @@ def labelled_sets(kinds: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def neighbour_sets(sketches: np.ndarray) -> list[np.ndarray]:
-    """Some of the clips, each with its nearest neighbours by sketch, as sets of indices."""
-    from motiondb.numeric import l2 as squares
-
-    gaps = squares.to_all(sketches[:: len(sketches) // _MOST_SETS + 1].copy(), sketches)
-    return list(np.argsort(gaps, axis=1)[:, :SET_SIZE])
+def neighbour_sets(codes: np.ndarray) -> list[np.ndarray]:
+    """Some of the clips, each with its nearest neighbours by embedding, as sets of indices."""
+    some = codes[:: len(codes) // _MOST_SETS + 1]
+    return list(nearest_centres(codes, some, min(SET_SIZE, len(codes)))[0]) if len(codes) else []
 
 
 def estimate(points: np.ndarray, sets: list[np.ndarray], epsilon: float) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,25 +9,17 @@ import numpy as np
 from motiondb import catalog, layout
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import have, select
-from motiondb.features import sketch
-from motiondb.index import buckets, fields, forest, grouping, state, tolerance, tracks
+from motiondb.index import fields, forest, grouping, ivf, state, tolerance, tracks
 from motiondb.index.columns import BLOCK, Column
-from motiondb.index.descriptors import gather
-from motiondb.index.entry import BUCKETS, COLUMNS, POINTS, PRESENT, SKETCHES, Entry
+from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry
 from motiondb.index.settings import Settings
-from motiondb.store import Reader, Writer, pack, row_key, unpack
+from motiondb.store import Writer, row_key
 
 SMALL = 2048
 """Up to this many clips, a single insert may rebuild the index: that takes under a second."""
 
-_FITTED_ON = 2048
+_NEIGHBOURS_AMONG = 2048
 _BATCH = 16 * BLOCK
-
-
-def load_projection(txn: Reader) -> dict[str, np.ndarray] | None:
-    """What makes this store's sketches. A store that never held a clip has none."""
-    data = txn.get(layout.STATE, b"projection")
-    return None if data is None else unpack(data)
 
 
 class IndexWriter:
@@ -44,19 +35,19 @@ class IndexWriter:
         self.state.rows = max(self.state.rows, int(rows.max()) + 1)
         self.state.changes += len(rows)
         parts = np.array([entry.parts for entry in entries], np.uint8)
-        descriptors = np.stack([entry.descriptor for entry in entries])
+        codes = [np.stack(each) for each in zip(*[entry.codes for entry in entries], strict=True)]
         points = np.stack([entry.points for entry in entries], axis=1)
-        for row, descriptor in zip(rows.tolist(), descriptors, strict=True):
-            self.txn.put(layout.DESCRIPTORS, row_key(row), descriptor.data)
+        for row, entry in zip(rows.tolist(), entries, strict=True):
+            self.txn.put(layout.DESCRIPTORS, row_key(row), entry.descriptor.data)
         self.write(PRESENT, rows, parts[:, None])
-        for column, values in zip(POINTS, points, strict=True):
+        for column, values in zip((*POINTS, *CODES.values()), (*points, *codes), strict=True):
             self.write(column, rows, values)
         tracks.add(self.txn, self.write, rows, [entry.track for entry in entries])
 
         if self.rebuild_if_stale(bulk=False):
             return
-        sketches = self._sketch(rows, descriptors)
-        self.write(BUCKETS, rows, buckets.assign(self._centres, sketches))
+        for (view, column), own in zip(LISTS.items(), codes, strict=True):
+            self.write(column, rows, ivf.assign(self.txn, view, own))
         for part, name in enumerate(PARTS):
             if (has := have(parts, (name,))).any():
                 forest.StoredTree(self.txn, part).add(rows[has], points[part, has])
@@ -85,12 +76,12 @@ class IndexWriter:
         """Rebuild a small store after changes to a quarter of it; any, in `bulk`, after half."""
         count, changes = catalog.count(self.txn), self.state.changes
         stale = changes >= count / 4 if count <= SMALL else bulk and changes >= count / 2
-        if stale := changes > 0 and (stale or self._projection is None):
+        if stale := changes > 0 and (stale or not ivf.is_fitted(self.txn)):
             self.rebuild()
         return stale
 
     def rebuild(self) -> None:
-        """Fit the sketches and the tolerances to the clips now stored, and grow new trees."""
+        """Fit the inverted lists and the tolerances to the clips now stored, and grow new trees."""
         from threadpoolctl import threadpool_limits
 
         # On a busy machine, BLAS threads that wait for one another make this ten times as slow.
@@ -104,15 +95,15 @@ class IndexWriter:
         rows = np.flatnonzero(present)
         if not len(rows):
             self.txn.clear(layout.STATE)
-            self._projection = None
             return
 
-        some = rows[grouping.sample(len(rows), _FITTED_ON)]
-        self._projection = sketch.fit(gather(self.txn, some), present[some])
-        self.txn.put(layout.STATE, b"projection", pack(self._projection))
-        for batch in _batches(rows):
-            self._sketch(batch, gather(self.txn, batch))
-        self._fill_buckets(rows, present[rows])
+        for view, column in CODES.items():
+            members = rows[have(present[rows], select(view).parts)]
+            sample = members[grouping.sample(len(members), ivf.FITTED_ON)]
+            ivf.fit(self.txn, view, column.take(self.txn, sample))
+            for batch in np.split(rows, range(_BATCH, len(rows), _BATCH)):
+                lists = ivf.assign(self.txn, view, column.take(self.txn, batch))
+                self.write(LISTS[view], batch, lists)
 
         settings = Settings.load(self.txn)
         self._flush_fields()
@@ -122,9 +113,9 @@ class IndexWriter:
             points = POINTS[part].take(self.txn, members)
             sets = tolerance.labelled_sets(kinds[members])
             if len(sets) < tolerance.FEWEST_SETS:
-                near = grouping.sample(len(members), _FITTED_ON)
-                sketches = SKETCHES[name].take(self.txn, members[near])
-                sets = [near[each] for each in tolerance.neighbour_sets(sketches)]
+                near = grouping.sample(len(members), _NEIGHBOURS_AMONG)
+                codes = CODES[name].take(self.txn, members[near])
+                sets = [near[each] for each in tolerance.neighbour_sets(codes)]
             delta = tolerance.estimate(points, sets, settings.epsilon)
             tree = grouping.plant(points, delta, settings.heterogeneity)
             forest.StoredTree(self.txn, part, tree).fill(members, points)
@@ -133,39 +124,10 @@ class IndexWriter:
         self._flush_fields()
         state.save(self.txn, self.state, self._touched)
 
-    @cached_property
-    def _projection(self) -> dict[str, np.ndarray] | None:
-        return load_projection(self.txn)
-
-    @cached_property
-    def _centres(self) -> np.ndarray:
-        return buckets.load_centres(self.txn)
-
-    def _fill_buckets(self, rows: np.ndarray, parts: np.ndarray) -> None:
-        samples = []
-        for view, column in SKETCHES.items():
-            members = rows[have(parts, select(view).parts)]
-            samples.append(
-                column.take(self.txn, members[grouping.sample(len(members), buckets.FITTED_ON)])
-            )
-        self._centres = buckets.fit(samples)
-        buckets.save_centres(self.txn, self._centres)
-        for batch in _batches(rows):
-            sketches = [column.take(self.txn, batch) for column in SKETCHES.values()]
-            self.write(BUCKETS, batch, buckets.assign(self._centres, sketches))
-
     def _flush_fields(self) -> None:
         fields.write(self.txn, self._fields)
         self._touched[state.FIELDS].update(row // BLOCK for row in self._fields)
         self._fields.clear()
-
-    def _sketch(self, rows: np.ndarray, descriptors: np.ndarray) -> list[np.ndarray]:
-        """Write the sketches of each view, and return them."""
-        assert self._projection is not None
-        sketches = [sketch.sketch(self._projection, descriptors, view) for view in SKETCHES]
-        for column, values in zip(SKETCHES.values(), sketches, strict=True):
-            self.write(column, rows, values)
-        return sketches
 
     def _kinds(self, keys: Sequence[str]) -> np.ndarray:
         """A number for each row, equal where all `keys` are; -1 where one is missing."""
@@ -178,7 +140,3 @@ class IndexWriter:
             kinds = np.unique(kinds << 32 | codes, return_inverse=True)[1]
             known &= codes > 0
         return np.where(known, kinds, -1)
-
-
-def _batches(rows: np.ndarray) -> list[np.ndarray]:
-    return np.split(rows, range(_BATCH, len(rows), _BATCH))

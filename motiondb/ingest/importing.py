@@ -18,6 +18,7 @@ from motiondb.errors import ConflictError, FormatError, MotionDBError, NotMotion
 from motiondb.formats import SUFFIXES, read
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.sheet import read_sheet
+from motiondb.formats.sources import Source
 from motiondb.ingest import sheets
 from motiondb.ingest.changes import commit
 from motiondb.ingest.sources import File, Prepared, Stored, prepare, several, walk
@@ -25,7 +26,6 @@ from motiondb.ingest.workers import BATCH_BYTES, BATCH_CLIPS, submitted
 from motiondb.motion import Motion
 from motiondb.motion.metadata import clean_meta
 from motiondb.progress import Progress
-from motiondb.query.sources import Source
 from motiondb.store import Store
 
 _BATCH_SECONDS = 2.0

@@ -12,13 +12,10 @@ from typing import Any
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.canonical import PARTS, Body
+from motiondb.body.canonical import Body
 from motiondb.catalog import Clip, Record, digest
 from motiondb.errors import MotionError
 from motiondb.features.angles import thinned
-from motiondb.features.descriptor import WIDTH
-from motiondb.features.points import PART_WIDTH
-from motiondb.features.track import Track
 from motiondb.formats import SUFFIXES, dependencies, read
 from motiondb.formats.cycles import gait_cycles
 from motiondb.formats.files import naming
@@ -166,9 +163,7 @@ class Stored:
         except MemoryError:
             raise
         except Exception:  # whatever the cause, one clip must not keep a store from opening
-            track = Track.blank(clip.frames, clip.fps)
-            points = np.zeros((len(PARTS), PART_WIDTH), np.int16)
-            entry = Entry(0, np.zeros(WIDTH, np.uint8), points, track)
+            entry = Entry.blank(clip.frames, clip.fps)
         record = replace(self.record, clip=replace(clip, parts=parts))
         return [Prepared(record, self.encoded, entry, postures)]
 

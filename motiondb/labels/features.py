@@ -8,7 +8,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, MIRROR, Body
 from motiondb.features.angles import bone_starts, bones_of, postures, thinned
-from motiondb.features.descriptor import describe_poses
+from motiondb.features.descriptor import as_track, describe
 from motiondb.features.frame import body_frame
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import resample
@@ -72,7 +72,7 @@ def gather(bodies: Iterable[Body], joints: tuple[int, ...], method: str) -> Feat
     rows = []
     for body in bodies:
         poses, path = body_frame(body)
-        descriptor = describe_poses(poses, path, body.fps)[0]
+        descriptor = describe(as_track(poses, path), body.fps)
         row = {"postures": postures(thinned(body), bones), "descriptors": descriptor}
         if method == "auto":
             steps = int(min(max(_RATE * len(poses) / body.fps, _FEWEST_STEPS), _MOST_STEPS))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motiondb.body.selection import Selection
-from motiondb.features.distance import distances
+from motiondb.features.dtw import distances
 from motiondb.labels import folds
 from motiondb.labels.classifier import Classifier, HeldOut, TrainingSet, calibrate, confidences
 from motiondb.labels.dynemes import Codebook
@@ -136,7 +136,7 @@ class Model:
             own = features["histograms"][[clip]].astype(np.float32)
             among = among[smallest(squared_l2(own, *self._searched)[0, among], None, _SHORTLIST)]
         descriptor = features["descriptors"][clip]
-        return among, distances(descriptor, self.descriptors[among], self.selection)
+        return among, distances(descriptor, self.descriptors[among], self.selection)[0]
 
     @cached_property
     def _searched(self) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from motiondb.body.selection import Selection
-from motiondb.features.distance import distances
+from motiondb.features.dtw import distances
 from motiondb.labels.classifier import HeldOut, TrainingSet, calibrate
 from motiondb.labels.features import Features, mirrors, rows_of
 from motiondb.labels.folds import balanced
@@ -157,7 +157,7 @@ def _boosts(classes: np.ndarray) -> np.ndarray:
 
 def _distances(rows: np.ndarray, anchors: np.ndarray, joints: tuple[int, ...]) -> np.ndarray:
     selection = Selection(joints)
-    return np.array([distances(row, anchors, selection) for row in rows])
+    return np.array([distances(row, anchors, selection)[0] for row in rows])
 
 
 def _mixed(each: dict[str, list[np.ndarray]], mix: Mix) -> np.ndarray:

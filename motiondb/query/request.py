@@ -1,7 +1,9 @@
 """A query's arguments, checked."""
 
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
+
+import numpy as np
 
 from motiondb.body.selection import PartSpec
 from motiondb.errors import QueryError
@@ -15,18 +17,26 @@ RANKS = ("dtw", "kwas")
 @dataclass(frozen=True, kw_only=True)
 class Request:
     part: PartSpec = None
-    k: int = 10
+    k: int | None = 10
+    min_score: float = 0.0
     where: Where = None
     plan: str = "auto"
     rank: str = "dtw"
     mirror: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.k, Integral) or self.k < 0:
+        if self.k is not None and (not isinstance(self.k, Integral) or self.k < 0):
             raise QueryError(f"k is {self.k!r}; give a whole number of hits, such as 10")
+        if not isinstance(self.min_score, Real) or not 0 <= float(self.min_score) <= 1:
+            raise QueryError(f"min_score is {self.min_score!r}; give a number from 0 to 1")
         for name, value, choices in ("plan", self.plan, PLANS), ("rank", self.rank, RANKS):
             if value not in choices:
                 raise QueryError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+
+    def wanted(self, scores: np.ndarray, given: int = 0) -> int:
+        """How many more hits to return after `given`, of some with these descending scores."""
+        good = int(np.count_nonzero(scores >= self.min_score))
+        return good if self.k is None else min(good, self.k - given)
 
 
 def require_movement(query: Motion, called: object) -> None:

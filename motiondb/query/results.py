@@ -13,7 +13,7 @@ from motiondb.motion import Motion
 class Hit:
     name: str
     score: float
-    """From 0 to 1, for a copy. It also reflects how the stored clips lie among one another."""
+    """About the chance that the hit is the same kind of movement as the query; 1 for a copy."""
     distance: float
     """Depends on the two motions alone, and is 0 for a copy."""
     label: str | None

@@ -1,46 +1,106 @@
 """One query, from a motion to its hits."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from motiondb import catalog
+from motiondb.body.selection import select
+from motiondb.embedding.distance import Encoded
+from motiondb.features.points import feature_points
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
 from motiondb.query.request import Request, require_movement
 from motiondb.query.results import Explanation, Hit, Hits, Trace
 from motiondb.query.scope import Scope
-from motiondb.search import plans, ranking
-from motiondb.search.probe import Probe
+from motiondb.search import candidates, diffusion, ranking
+from motiondb.search.candidates import SCANNED
+from motiondb.search.ranking import Measured
+
+_FIRST_SHORTLIST = {"dtw": 512, "kwas": 256}
+"""In a large store, the most clips that are measured for the first ranks."""
 
 
-class Search:
-    """A query in steps, between which a batch can do the heavy work of many at once."""
+def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, Trace]:
+    """Filter, encode, walk the trees, probe the lists, scan, rank by DTW, and rerank.
 
-    def __init__(self, snapshot: Snapshot, query: Motion, request: Request) -> None:
-        """Filter, work out the query's features, and walk the trees."""
-        self._snapshot, self._request = snapshot, request
-        self._trace = trace = Trace()
-        require_movement(query, query.name or "the query")
-        self._clips = snapshot.count
-        trace.note("body", self._clips)
-        self.scope = sides, candidates, _ = Scope.of(snapshot, query, request)
-        trace.note("filter", candidates)
-        self.probes = [Probe(snapshot, side) for side in sides if candidates]
-        own = catalog.find(snapshot.txn, query.name)
-        trace.note("features", candidates)
-        self._pools = (
-            plans.pools(request.plan, self.probes, candidates, own, trace) if candidates else ()
-        )
+    Each round fixes more ranks from a longer shortlist. The rounds do not depend on k, so a
+    smaller k always gives the head of a larger one. With `mirror`, the query has two sides.
+    """
+    trace = Trace()
+    require_movement(query, query.name or "the query")
+    trace.note("body", snapshot.count)
+    scope, total, hits = Scope.of(snapshot, query, request)
+    trace.note("filter", total)
+    if not total:
+        return hits, trace
 
-    def finish(self) -> Hits:
-        """Measure and rank as many pools as k asks for, and look up the hits."""
-        hits = self.scope.hits
-        best = ranking.best(self._pools, self.probes, self._request, self._trace)
-        records = self._snapshot.records([each[0] for each in best])
-        for (_, score, distance, mirrored), record in zip(best, records, strict=True):
-            name, label, meta, frames = catalog.Record.heading(record)
-            hits.append(Hit(name, score, distance, label, meta, 0, frames, mirrored))
-        self._trace.note("hits", len(hits))
-        return hits
+    sides = []
+    for body, selection, allowed in scope:
+        encoded = Encoded.of(body, selection)
+        trace.note("encode", total)
+        trees = None
+        if request.plan == "tree" or (request.plan == "auto" and total > SCANNED):
+            points = feature_points(encoded.poses, selection.parts)
+            for part, trees in candidates.walk_trees(snapshot, points, selection, allowed):
+                trace.note(f"{part} tree", trees)
+            if request.plan == "auto" and not (trees and trees.worthwhile):
+                trace.note("trees left out", total)
+                trees = None
+        sides.append((encoded, allowed, trees))
 
-    def explanation(self) -> Explanation:
-        request, (sides, _, hits), stages = self._request, self.scope, self._trace.stages
-        parts = sides[0].selection.parts
-        return Explanation(request.plan, request.rank, parts, self._clips, stages, hits)
+    own_row, fixed = catalog.find(snapshot.txn, query.name), list[int]()
+    for length, ranks in _rounds(request, total):
+        measured = []
+        for encoded, allowed, trees in sides:
+            if request.plan == "auto" and total > max(SCANNED, length):
+                rows = candidates.probe_lists(snapshot, encoded, allowed, trees, ranks)
+                trace.note("inverted lists", len(rows))
+            else:
+                rows = trees.rows() if trees and request.plan == "tree" else np.flatnonzero(allowed)
+            shortlist = candidates.scan(snapshot, encoded, rows, length, own_row)
+            trace.note("scan", len(shortlist.rows))
+            early_stop = ranks == ranking.BEST < total
+            measured.append(ranking.measure(snapshot, encoded, shortlist, request.rank, early_stop))
+            trace.note(request.rank, len(measured[-1].rows))
+
+        best = ranking.in_order(measured, fixed, own_row).take(slice(ranks - len(fixed)))
+        scored = ranking.scores(best, request.rank)
+        if request.rank == "dtw" and total <= SCANNED and not fixed:
+            best = diffusion.rerank(snapshot, [encoded.views for encoded, *_ in sides], best)
+            trace.note("diffusion", min(len(best.rows), diffusion.RERANKED))
+
+        # A longer shortlist may turn up a clip that was missed. It cannot pass the fixed ranks.
+        scored = np.minimum(scored, hits[-1].score) if hits else scored
+        wanted = request.wanted(scored, len(hits))
+        hits += _hits(snapshot, best.take(slice(wanted)), scored[:wanted])
+        if wanted < len(scored) or len(hits) == request.k:
+            break
+        fixed += best.rows.tolist()
+    trace.note("hits", len(hits))
+    return hits, trace
+
+
+def explain(snapshot: Snapshot, query: Motion, request: Request) -> Explanation:
+    hits, trace = search(snapshot, query, request)
+    parts = select(hits.joints).parts
+    return Explanation(request.plan, request.rank, parts, snapshot.count, trace.stages, hits)
+
+
+def _rounds(request: Request, total: int) -> Iterator[tuple[int, int]]:
+    """For each round, the shortlist's length, and how many ranks are fixed after it."""
+    if request.plan == "auto":
+        if total > SCANNED:
+            yield _FIRST_SHORTLIST[request.rank], ranking.BEST
+        ranks = diffusion.RERANKED
+        while (length := int(ranks * (6 if total > SCANNED else 1.5))) < total:
+            yield length, ranks
+            ranks *= 4
+    yield total, total
+
+
+def _hits(snapshot: Snapshot, clips: Measured, scored: np.ndarray) -> Iterator[Hit]:
+    columns = clips.rows, scored, clips.distances, clips.mirrored ^ clips.second_side
+    for row, score, distance, mirrored in zip(*[each.tolist() for each in columns], strict=True):
+        name, label, meta, frames = catalog.Record.heading(catalog.record_bytes(snapshot.txn, row))
+        yield Hit(name, score, distance, label, meta, 0, frames, mirrored)

@@ -1,81 +1,97 @@
-"""Putting a plan's candidates in order."""
+"""Measuring a shortlist, by the ranking distance or by the paper's kWAS, and ordering it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.query.request import Request
-from motiondb.query.results import Trace
-from motiondb.search.plans import Pool
-from motiondb.search.probe import Probe
-from motiondb.search.rescore import RESCORED, plain_scores, rescore
+from motiondb import catalog
+from motiondb.embedding import distance
+from motiondb.embedding.distance import Encoded
+from motiondb.features import kwas
+from motiondb.features.frame import body_frame
+from motiondb.index import descriptors
+from motiondb.index.snapshot import Snapshot
+from motiondb.numeric.jit import kernel
+from motiondb.numeric.topk import offer
+from motiondb.search.candidates import Shortlist
 
-Ranked = tuple[int, float, float, bool]
-"""A row, its score, its distance, and whether that is its mirror image's."""
+BEST = 10
+_FIRST = 32
+"""Clips that are measured before an early stop is first considered."""
+_CHUNK = 8192
+"""Descriptors read at once."""
 
 
-class _Clips(NamedTuple):
+class Measured(NamedTuple):
     rows: np.ndarray
     distances: np.ndarray
     mirrored: np.ndarray
+    """Whether DTW matched the mirror image of the query, or of its second side."""
+    second_side: np.ndarray
+    """Whether the clip was nearer to the mirrored query that `mirror=True` adds."""
 
-    def take(self, places: np.ndarray) -> "_Clips":
-        return _Clips(self.rows[places], self.distances[places], self.mirrored[places])
-
-    def scored(self, values: np.ndarray) -> Iterable[Ranked]:
-        columns = self.rows, values, self.distances, self.mirrored
-        return zip(*[column.tolist() for column in columns], strict=True)
-
-
-def best(
-    pools: Iterable[Pool], probes: list[Probe], request: Request, trace: Trace
-) -> list[Ranked]:
-    """The first k clips."""
-    settled: list[Ranked] = []
-    waiting = None
-    for rows, ranks in pools:
-        clips = _measure(probes, rows, request.rank)
-        if waiting is not None:
-            clips = _Clips(*map(np.concatenate, zip(waiting, clips, strict=True)))
-        order = ascending(clips.distances)
-        trace.note(request.rank, len(order))
-        done, wanted = len(settled), request.k if ranks is None else min(ranks, request.k)
-        if request.rank == "dtw" and len(order) and not done:
-            settled += _rescored(probes[0], clips.take(order[:RESCORED]), wanted)
-            trace.note("rescore", min(len(order), RESCORED))
-        if len(settled) < wanted:
-            following = clips.take(order[len(settled) - done : wanted - done])
-            distances = following.distances
-            plain = 1 - distances if request.rank == "kwas" else plain_scores(distances)
-            # A wider pool may turn up a clip that the shortlist missed. It cannot pass the settled.
-            settled += following.scored(np.minimum(plain, settled[-1][1] if settled else 1))
-        if ranks is None or len(settled) == request.k:
-            break
-        waiting = clips.take(order[ranks - done :])
-    return settled
+    def take(self, places: np.ndarray | slice) -> "Measured":
+        return Measured(*[column[places] for column in self])
 
 
-def _measure(probes: list[Probe], rows: np.ndarray, rank: str) -> _Clips:
-    """Each clip counts by the probe that it is nearer to."""
-    if len(probes) == 1:
-        return _Clips(rows, probes[0].distances(rows, rank), np.zeros(len(rows), bool))
-    distances = np.full((2, len(rows)), np.inf, np.float32)
-    for each, probe in zip(distances, probes, strict=True):
-        allowed = probe.allowed[rows]
-        each[allowed] = probe.distances(rows[allowed], rank)
-    return _Clips(rows, distances.min(axis=0), distances[1] < distances[0])
+def measure(
+    snapshot: Snapshot, query: Encoded, shortlist: Shortlist, rank: str, early_stop: bool
+) -> Measured:
+    """With `early_stop`, DTW stops where no later clip is likely to enter the BEST."""
+    (rows, terms), nowhere = shortlist, np.zeros(len(shortlist.rows), bool)
+    if rank == "kwas":
+        return Measured(rows, _kwas(snapshot, query, rows), nowhere, nowhere)
+    dtw, mirrored = np.empty_like(terms), nowhere.copy()
+    done, stop = 0, min(len(rows), _FIRST if early_stop else _CHUNK)
+    while done < stop:
+        some = slice(done, stop)
+        dtw[some], mirrored[some] = query.dtw_term(descriptors.gather(snapshot.txn, rows[some]))
+        more = _reach(terms, dtw[:stop]) if early_stop else stop + _CHUNK
+        done, stop = stop, min(more, len(rows))
+    return Measured(rows[:done], terms[:done] + dtw[:done], mirrored[:done], nowhere[:done])
 
 
-def ascending(distances: np.ndarray) -> np.ndarray:
-    """A stable argsort, but quicker: floats that are not negative sort as their bits do."""
-    keys = np.arange(len(distances), dtype="<i8")
-    keys.view("<f4")[1::2] = distances
-    keys.sort()
-    return keys & 0xFFFFFFFF
+def in_order(sides: Sequence[Measured], fixed: list[int], own: int | None) -> Measured:
+    """The clips that are not `fixed`, nearest first, each by the side that it is nearer to.
+
+    `own` is the row of the stored clip with the query's name, which comes before its copies.
+    """
+    clips = sides[0]
+    if len(sides) > 1:
+        second = sides[1]._replace(second_side=~sides[1].second_side)
+        clips = Measured(*map(np.concatenate, zip(clips, second, strict=True)))
+    order = np.lexsort((clips.rows != (-1 if own is None else own), clips.distances))
+    if len(sides) > 1:
+        order = order[np.sort(np.unique(clips.rows[order], return_index=True)[1])]
+    return clips.take(order[~np.isin(clips.rows[order], fixed)] if fixed else order)
 
 
-def _rescored(probe: Probe, head: _Clips, wanted: int) -> Iterable[Ranked]:
-    pulled = rescore(head.distances, lambda: probe.sketches_of(head.rows, head.mirrored))
-    order = ascending(pulled)[:wanted]
-    return head.take(order).scored(plain_scores(pulled[order]))
+def scores(clips: Measured, rank: str) -> np.ndarray:
+    return 1 - clips.distances if rank == "kwas" else distance.scores(clips.distances)
+
+
+@kernel
+def _reach(terms: np.ndarray, dtw: np.ndarray) -> int:
+    """How many clips to have measured next, in whole SIMD vectors, given the first DTW terms.
+
+    It is those that would enter the BEST with a DTW term as low as the third lowest so far.
+    """
+    done = len(dtw)
+    lowest, best = np.full(3, np.inf, np.float32), np.full(BEST, np.inf, np.float32)
+    unused = np.empty(BEST, np.int64)
+    for n in range(done):
+        offer(lowest, unused, 2, dtw[n], n)
+        offer(best, unused, BEST - 1, terms[n] + dtw[n], n)
+    reach = done
+    while reach < min(len(terms), 4 * done) and terms[reach] + lowest[2] < best[-1]:
+        reach += 16
+    return reach
+
+
+def _kwas(snapshot: Snapshot, query: Encoded, rows: np.ndarray) -> np.ndarray:
+    own = kwas.eigenbasis(query.poses, query.selection)
+    bodies = (catalog.motion(snapshot.txn, row).body for row in rows.tolist())
+    others = (kwas.eigenbasis(body_frame(body)[0], query.selection) for body in bodies)
+    distances = [1 - kwas.similarity(own, other) for other in others]
+    return np.abs(np.round(distances, 9)).astype(np.float32)

@@ -83,7 +83,7 @@ def test_a_completed_word_reads_back(word):
     ("line", "offered"),
     [
         ("sea", ["search"]),
-        ("search --mi", ["--mirror"]),
+        ("search --mir", ["--mirror"]),
         ("search --mirror --part torso,left_l", ["torso,left_leg"]),
         ("search --name ", ["s1/", "s2/"]),
         ("delete s2/jump s1/", ["s1/run", "'s1/slow walk'"]),

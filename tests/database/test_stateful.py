@@ -11,9 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from motiondb import MotionDB
 from motiondb.body.selection import select
+from motiondb.embedding.distance import Encoded
 from motiondb.errors import ConflictError, NotFoundError
-from motiondb.features.descriptor import describe
-from motiondb.features.distance import distances
 from motiondb.ingest.changes import derive_anew
 from tests.clips import legs_only
 from tests.database.support import CLIPS, contents, tamper, whole
@@ -110,9 +109,10 @@ class Machine(RuleBasedStateMachine):
     @rule(query=motions, part=st.sampled_from(["legs", None]), older=st.booleans())
     def search(self, query, part, older):
         older &= any("age" in each.meta for each in self.held.values())
-        selection, wanted = select(part, query.body.parts), describe(query.body)
+        selection = select(part, query.body.parts)
+        wanted = Encoded.of(query.body, selection)
         expected = {
-            name: distances(wanted, describe(each.body)[None], selection)[0]
+            name: wanted.distance_to(Encoded.of(each.body, selection))[0]
             for name, each in self.held.items()
             if {*selection.parts} <= {*each.body.parts}
             and not (older and each.meta.get("age", 0) < 30)

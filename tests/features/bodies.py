@@ -4,8 +4,9 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, MIRROR, PARENTS, PARTS, Body
 from motiondb.body.selection import select
-from motiondb.features.descriptor import describe
-from motiondb.features.distance import distances
+from motiondb.features.descriptor import as_track, describe
+from motiondb.features.dtw import distances
+from motiondb.features.frame import body_frame
 
 _ARM = [(0.2, 0, 0), (0.05, -0.3, 0), (0, -0.25, 0.05), (0, -0.1, 0)]
 _LEG = [(0.1, 0, 0), (0, -0.45, 0), (0, -0.45, 0), (0, -0.05, 0.15)]
@@ -44,8 +45,12 @@ def body_of(joints, *, fps=30, parts=PARTS):
     return Body(np.where(shown, joints, np.nan).astype("f4", order="C"), tuple(parts), fps)
 
 
+def descriptor_of(body):
+    return describe(as_track(*body_frame(body)), body.fps)
+
+
 def described(bones, **options):
-    return describe(body_of(joints_of(bones), **options))
+    return descriptor_of(body_of(joints_of(bones), **options))
 
 
 def mirrored(joints):
@@ -53,4 +58,4 @@ def mirrored(joints):
 
 
 def distance(a, b, part=None):
-    return float(distances(a, b[None], select(part))[0])
+    return float(distances(a, b[None], select(part))[0][0])

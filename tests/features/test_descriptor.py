@@ -6,15 +6,15 @@ from scipy.spatial.transform import Rotation
 
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import select
-from motiondb.features.descriptor import LAYOUT, describe, describe_poses, mirror
+from motiondb.features.descriptor import LAYOUT, as_track, describe_ranges
 from motiondb.features.frame import body_frame
 from tests.features.bodies import (
     REST,
     body_of,
     described,
+    descriptor_of,
     distance,
     joints_of,
-    mirrored,
     swinging,
 )
 
@@ -30,7 +30,7 @@ def bytes_of(descriptor, part):
 def test_moving_turning_and_scaling_change_nothing(seed, degrees, scale):
     joints = joints_of(swinging(seed))
     moved = scale * joints @ Rotation.from_euler("y", degrees, True).as_matrix() + (3, -1, 7)
-    assert distance(describe(body_of(joints)), describe(body_of(moved))) < 0.01
+    assert distance(descriptor_of(body_of(joints)), descriptor_of(body_of(moved))) < 0.01
 
 
 @settings(max_examples=25)
@@ -71,25 +71,21 @@ def test_travel_belongs_to_the_torso():
     assert distance(here, there, ["arms", "legs"]) < 0.01
 
 
-def test_mirroring_a_descriptor_is_describing_the_mirror_image():
-    joints = joints_of(swinging(0))
-    joints = np.einsum("fab,fjb->fja", _turning(len(joints)), joints)
-    image = mirror(describe(body_of(joints))[None])[0]
-    for part in PARTS:
-        assert distance(image, describe(body_of(mirrored(joints))), part) < 0.01
-
-
-def _turning(frames):
-    return Rotation.from_euler("y", np.linspace(0, 1, frames)[:, None] ** 2).as_matrix()
+def test_idle_ends_count_for_little():
+    bones = swinging(0)
+    padded = np.pad(bones, ((60, 90), (0, 0), (0, 0)), "edge")
+    assert distance(described(bones), described(padded)) < 0.25 * distance(
+        described(bones), described(swinging(1))
+    )
 
 
 def test_a_range_is_described_like_the_clip_cut_from_it():
     joints = joints_of(swinging(0, seconds=10))
     ranges = np.array([[0, 40], [100, 101], [150, 301]])
     body = body_of(joints)
-    windows = describe_poses(*body_frame(body), body.fps, ranges)
+    windows = describe_ranges(as_track(*body_frame(body)), body.fps, ranges)
     for window, (start, stop) in zip(windows, ranges, strict=True):
-        assert distance(window, describe(body_of(joints[start:stop]))) < 0.01
+        assert distance(window, descriptor_of(body_of(joints[start:stop]))) < 0.01
 
 
 @pytest.mark.parametrize("frames", [1, 2])

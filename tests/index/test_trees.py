@@ -15,8 +15,7 @@ from motiondb.features.points import COMPONENTS, PART_WIDTH, feature_points
 from motiondb.index import forest, grouping, tolerance
 from motiondb.index.entry import POINTS
 from motiondb.index.tree import AXIS, CUT, HIGH, LOW
-from motiondb.query.results import Trace
-from motiondb.search import walk
+from motiondb.search.candidates import walk_trees
 from tests.clips import legs_only
 
 DELTA = np.full(PART_WIDTH, 60, np.int32)
@@ -145,7 +144,7 @@ def test_a_store_keeps_the_promise_through_inserts_deletes_and_reopenings(tmp_pa
                     query = feature_points(body_frame(motion.body)[0])
                     query = query + delta * rng.choice([-1, 1], (5, 24))
                     query.reshape(20, -1)[~selection.mask] = rng.integers(-9000, 9000)
-                    alive = walk.survivors(
-                        snapshot, query.astype(np.int16), selection, snapshot.having(()), Trace()
+                    ((_, alive),) = walk_trees(
+                        snapshot, query.astype(np.int16), selection, snapshot.having(())
                     )
-                    assert alive.mask[row_of(snapshot.txn, name)]
+                    assert row_of(snapshot.txn, name) in alive.rows()

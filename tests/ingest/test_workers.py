@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from motiondb import MotionDBError
+from motiondb import MotionDBError, embed
 from motiondb.formats import write
 from tests.database.support import CLIPS
 from tools.torture_stops import PROCESSES
@@ -52,6 +52,14 @@ def test_dask_workers_in_another_folder_and_one_that_dies(db, tmp_path, monkeypa
         assert [Path(each.name).stem for each in report.failed] == ["fatal", "zz"]
         assert "KilledWorker" in report.failed[0].reason
         assert len(db.insert_many(CLIPS, executor=client.get_executor()).added) == 12
+
+        queries = [*CLIPS, "takes/a.bvh"]
+        found = db.search_many(queries, k=3, executor=client.get_executor())
+        assert found == db.search_many(queries, k=3)
+        assert found[0].get(found[0][0].name).name == found[0][0].name
+        assert (
+            embed(queries, "legs", executor=client.get_executor()) == embed(queries, "legs")
+        ).all()
     assert db.insert_many("takes/a.bvh").skipped == [("takes/a", "already stored")]
     assert db.check().ok
 

@@ -4,7 +4,7 @@ import pytest
 from motiondb import Motion, MotionDB, catalog, layout
 from motiondb.errors import DamagedError, StoreError
 from motiondb.index import fields, forest
-from motiondb.index.entry import BUCKETS, POINTS, SKETCHES, Entry
+from motiondb.index.entry import CODES, LISTS, POINTS, Entry
 from motiondb.index.tree import AXIS
 from motiondb.integrity import checking
 from motiondb.motion import codec
@@ -48,10 +48,10 @@ FAULTS = {
     "features cannot be read": lambda txn: txn.delete(layout.DESCRIPTORS, row_key(3)),
     "track": copy_over(layout.TRACKS, row_key(0)),
     "wrong feature points": in_column(POINTS[2], 0, 9000),
-    "wrong sketches": in_column(SKETCHES["body"], 0, 99),
-    "wrong buckets": in_column(BUCKETS, 0, 999),
-    "centres are missing": lambda txn: txn.delete(layout.STATE, b"centres"),
-    "features, but no clip": in_column(SKETCHES["body"], 50, 1),
+    "wrong embedding": in_column(CODES["body"], 0, 99),
+    "wrong inverted lists": in_column(LISTS["body"], 0, 999),
+    "centres are missing": lambda txn: txn.delete(layout.STATE, b"centres body"),
+    "features, but no clip": in_column(CODES["body"], 50, 1),
     "wrong groups": in_members(lambda data: data[2:]),
     "miscounts": in_members(lambda data: data + data[:2]),
     "in no tree": lambda txn: txn.put(layout.MEMBERS, b"\0\0\0\xff\0\0\0", b"\0\0"),

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from motiondb import Motion, MotionDBError
 from motiondb.demo import ACTIONS, perform
-from motiondb.search import ranking
 from tests.clips import from_joints, legs_only, library, names, resampled
 
 
@@ -120,15 +119,39 @@ def test_mirror_matches_the_other_side_and_says_so(db):
     assert best.distance < min(hit.distance for hit in plain)
 
 
-def test_explain_tells_what_each_stage_kept(stocked):
-    run = stocked.explain(stocked.get("run_p1_t1"), part="legs", k=4)
-    kept = {stage.name: stage.kept for stage in run.stages}
-    assert kept["filter"] == run.clips == len(stocked)
-    assert run.clips > kept["left_leg tree"] >= kept["right_leg tree"] > 0
-    assert run.clips >= kept["sketch scan"] > kept["dtw"] > kept["hits"] == 4
-    assert "right_leg tree" in str(run)
-    survivors = stocked.search(stocked.get("run_p1_t1"), part="legs", plan="tree", k=run.clips)
-    assert len(survivors) == kept["right_leg tree"]
+def test_a_mirror_image_that_matches_unasked_says_so(db):
+    wave = next(stranger(action) for action in ACTIONS if "wave" in action)
+    db.insert_many([wave.mirrored().replace(name="other hand"), stranger("squat")])
+    first, second = db.search(wave)
+    assert (first.name, first.mirrored, second.mirrored) == ("other hand", True, False)
+    exact = db.search(wave, mirror=True)[0]
+    assert exact.mirrored
+    assert exact.distance < 0.02 < first.distance
+
+
+def test_min_score_with_no_k_gives_every_hit_that_good(stocked):
+    query = stranger("squat")
+    everything = stocked.search(query, k=None)
+    assert len(everything) == len(stocked)
+    for least in 0.5, everything[200].score, 1:
+        good = [hit for hit in everything if hit.score >= least]
+        assert stocked.search(query, k=None, min_score=least) == good
+        assert stocked.search(query, k=5, min_score=least) == good[:5]
+
+
+def test_a_score_tells_a_match_from_no_match(stocked):
+    query = stranger("walk")
+    assert stocked.search(query)[0].score > 0.8
+    assert stocked.search(query, where={"label": "squat"})[0].score < 0.3
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_idle_ends_and_repeats_keep_the_action(stocked, action):
+    joints = stranger(action).body.joints
+    if np.abs(joints[-1] - joints[0]).max() < 0.1:
+        joints = np.concatenate([joints] * 3)
+    rough = from_joints(np.pad(joints, ((80, 50), (0, 0), (0, 0)), "edge"))
+    assert {hit.label for hit in stocked.search(rough)} == {action}
 
 
 @pytest.mark.parametrize(
@@ -160,6 +183,7 @@ def test_an_empty_store_has_no_hits(db):
         ({"part": "left_arm"}, "the query has no left_arm"),
         ({"k": -1}, "k is -1"),
         ({"k": 2.5}, "k is 2.5"),
+        ({"min_score": 50}, "min_score is 50"),
         ({"plan": "fast"}, "unknown plan"),
         ({"rank": "best"}, "unknown rank"),
     ],
@@ -167,9 +191,3 @@ def test_an_empty_store_has_no_hits(db):
 def test_a_bad_argument_is_named(stocked, options, cause):
     with pytest.raises(MotionDBError, match=cause):
         stocked.search(legs_only(stranger("walk")), **options)
-
-
-@given(st.lists(st.sampled_from([0, 1e-40, 0.5, np.inf]) | st.floats(0, 9, width=32)))
-def test_ascending_is_a_stable_sort(values):
-    distances = np.array(values, np.float32)
-    assert np.array_equal(ranking.ascending(distances), distances.argsort(kind="stable"))

@@ -1,4 +1,4 @@
-"""Kernels that unpack descriptors into features and warp them, 16 clips at a time.
+"""The DTW distance between descriptors, in a Sakoe-Chiba band, for 16 clips at once by SIMD.
 
 For C channels, features are a (STEPS + 1, 2C + SCALARS, LANES) array. Each step has C offsets from
 the mean pose and C components of the direction of movement. The last row describes the clip as a
@@ -8,17 +8,23 @@ Importing this module imports numba.
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from motiondb.body.selection import Selection
 from motiondb.features.descriptor import (
+    CHANNELS,
     MEAN_CODE,
+    MIRROR_CHANNELS,
+    MIRROR_SIGNS,
     RECORD,
     SPEED_CODE,
     SPREAD_CODE,
     STEP_CODE,
     STEPS,
+    TURN,
     WIDTH,
 )
 from motiondb.numeric.arrays import aligned, per_thread
@@ -31,7 +37,6 @@ from motiondb.numeric.simd import (
     load,
     load_bits,
     log,
-    prefetch,
     sqrt,
     store,
     turn_words,
@@ -43,11 +48,16 @@ _SECONDS = WIDTH // 4 - 1
 _FAR = 1e9
 
 # Weights beside the offsets' 1; docs/ranking.md gives the reasons.
+_MEAN = 0.8
+_NET_TRAVEL, _NET_TURN = 0.2, 0.3
 _DIRECTION = 0.7
 _SHARE = 0.7
 _SIZE = _SPEED = 0.1
 _DURATION = 0.25
 
+_PELVIS = 0
+_TURN_RADIUS = 0.5
+"""The pelvis's turn counts as the arc of a point this many leg lengths away."""
 _STILL = 0.05
 """Movement this small counts half, so that the noise of a limb at rest is not blown up."""
 _PAUSE = 0.02
@@ -61,17 +71,43 @@ _WARP_PENALTY = 0.2
 _MIRROR_PENALTY = 0.35
 
 
-def as_words(descriptors: np.ndarray) -> np.ndarray:
-    """(n, WIDTH / 4) int32, writable and C-contiguous, as the kernels are compiled for."""
-    flags = descriptors.flags
-    return (descriptors if flags.c_contiguous and flags.writeable else descriptors.copy()).view(
-        "i4"
-    )
+def distances(
+    query: np.ndarray, others: np.ndarray, selection: Selection
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n,) float32 from one descriptor to n others, on the selected joints; 0 for a copy.
+
+    The distance is √(warp² + whole²): DTW of the steps' features, and the L2 between the features
+    of the clips as wholes. It is symmetric. Where the selection is the same on both sides, the
+    query's mirror image matches too, at a penalty. The (n,) bools tell where it won.
+    """
+    channels, weights = _weighting(selection)
+    out, mirrored = np.empty(len(others), np.float32), np.zeros(len(others), bool)
+    own, words = query[None].view(np.int32), others.view(np.int32)
+    _compare(own, words, channels, weights, *_workspace(channels.shape[1]), out, mirrored)
+    return out, mirrored
 
 
-class Workspace(NamedTuple):
+@lru_cache(maxsize=64)
+def _weighting(selection: Selection) -> tuple[np.ndarray, np.ndarray]:
+    """The selection's C channels, (sides, C), and their weights, (sides, 2, C) float32.
+
+    The weights are for the steps and for the mean. A second side reads the mirror image.
+    """
+    channels = [3 * joint + axis for joint in selection.joints for axis in range(3)]
+    if _PELVIS in selection.joints:
+        channels.append(TURN)
+    weights = np.outer([1, _MEAN], np.full(CHANNELS, 2 / np.sqrt(len(selection.joints))))
+    weights[0, TURN] *= _TURN_RADIUS
+    weights[1, :3], weights[1, TURN] = _NET_TRAVEL, _NET_TURN
+
+    sides = 2 if selection == selection.mirrored() else 1
+    signed = np.array([weights, weights * MIRROR_SIGNS])[:sides, :, channels]
+    return np.array([channels, MIRROR_CHANNELS[channels]][:sides]), signed.astype("f4", order="C")
+
+
+class _Workspace(NamedTuple):
     rows: np.ndarray
-    """The 16 rows to unpack, and the 16 that will follow."""
+    """The 16 rows to unpack."""
     packed: np.ndarray
     features: np.ndarray
     table: np.ndarray
@@ -80,10 +116,10 @@ class Workspace(NamedTuple):
 
 
 @per_thread
-def workspace(channels: int) -> Workspace:
+def _workspace(channels: int) -> _Workspace:
     width = 2 * channels + SCALARS
-    return Workspace(
-        np.empty((2, LANES), np.int64),
+    return _Workspace(
+        np.empty(LANES, np.int64),
         aligned((channels, TURNED, LANES), np.int32),
         aligned((STEPS + 1, width, LANES)),
         aligned((STEPS + 1, STEPS + 1, LANES)),
@@ -92,7 +128,7 @@ def workspace(channels: int) -> Workspace:
 
 
 @kernel
-def unpack(
+def _unpack(
     words: np.ndarray,
     rows: np.ndarray,
     channels: np.ndarray,
@@ -100,18 +136,16 @@ def unpack(
     packed: np.ndarray,
     features: np.ndarray,
 ) -> None:
-    """The features of the descriptors in `rows[0]`, while those in `rows[1]` are fetched.
+    """The features of the descriptors in `rows`.
 
     `weights` is (2, C): each channel's weight in the steps, and in the mean.
     """
-    count, now, coming = len(channels), rows[0], rows[1]
+    count = len(channels)
     for c in range(count):
         # One word too many is read, which after the last record is the duration.
-        turn_words(words, now, channels[c] * _WORDS, packed, c)
-        prefetch(words, coming, channels[c] * _WORDS + (_WORDS - 1 if c else 0))
-    prefetch(words, coming, _SECONDS)
+        turn_words(words, rows, channels[c] * _WORDS, packed, c)
     for lane in range(LANES):
-        features[STEPS, 0, lane] = np.int32(words[now[lane], _SECONDS]).view(np.float32)
+        features[STEPS, 0, lane] = np.int32(words[rows[lane], _SECONDS]).view(np.float32)
     store(features, STEPS, 2 * count + 2, log(load(features, STEPS, 0) + _INSTANT) * _DURATION)
 
     size = speed = filled(0)
@@ -194,119 +228,46 @@ def _warp(query: np.ndarray, features: np.ndarray, table: np.ndarray) -> Any:
 
 
 @kernel
-def compare(
-    query_words: np.ndarray,
+def _compare(
+    query: np.ndarray,
     words: np.ndarray,
-    rows: np.ndarray,
-    ends: np.ndarray,
     channels: np.ndarray,
     weights: np.ndarray,
-    lanes: np.ndarray,
+    rows: np.ndarray,
     packed: np.ndarray,
     features: np.ndarray,
     table: np.ndarray,
     queries: np.ndarray,
     out: np.ndarray,
+    mirrored: np.ndarray,
 ) -> None:
-    """Into `out`: the distances from query n to `words[rows[ends[n] : ends[n + 1]]]`.
-
-    `channels` and `weights` have a second side where the query's mirror image may match too.
-    """
     sides, width = len(channels), features.shape[1]
-    for n in range(len(query_words)):
-        stop = ends[n + 1]
-        if ends[n] == stop:
-            continue
-        for lane in range(LANES):
-            lanes[0, lane] = lanes[1, lane] = n
-        for side in range(sides):
-            unpack(query_words, lanes, channels[side], weights[side], packed, features)
-            for step in range(STEPS + 1):
-                for k in range(width):
-                    queries[side, k, step] = features[step, k, 0]
-
-        for first in range(ends[n], stop, LANES):
-            for lane in range(2 * LANES):
-                at = first + lane if first + lane < stop else first
-                lanes[lane // LANES, lane % LANES] = rows[at]
-            unpack(words, lanes, channels[0], weights[0], packed, features)
-            best = filled(_FAR)
-            for side in range(sides):
-                whole = filled(0)
-                for k in range(width):
-                    gap = load(features, STEPS, k) - queries[side, k, STEPS]
-                    whole += gap * gap
-                # Mirror images seldom come near enough to be worth warping.
-                store(table, 0, 0, best - sqrt(whole) - side * _MIRROR_PENALTY)
-                may_win = False
-                for lane in range(LANES):
-                    may_win |= table[0, 0, lane] > 0
-                if may_win:
-                    warped = _warp(queries[side], features, table)
-                    best = least(best, sqrt(whole + warped * warped) + side * _MIRROR_PENALTY)
-            store(table, 0, 0, best)
-            for lane in range(LANES if first + LANES < stop else stop - first):
-                out[first + lane] = table[0, 0, lane]
-
-
-@kernel
-def pool(
-    words: np.ndarray,
-    channels: np.ndarray,
-    weights: np.ndarray,
-    gains: np.ndarray,
-    lanes: np.ndarray,
-    packed: np.ndarray,
-    features: np.ndarray,
-    table: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Into each row of `out`: the whole clip's features, then each step feature's cosine terms."""
-    width, terms = features.shape[1], len(gains)
-    for first in range(0, len(words), LANES):
-        clips = LANES if first + LANES < len(words) else len(words) - first
-        for lane in range(LANES):
-            lanes[0, lane] = lanes[1, lane] = first + lane if lane < clips else first
-        unpack(words, lanes, channels, weights, packed, features)
-        _cosines(features, gains, table)
-        for k in range(width - SCALARS):
-            for term in range(terms):
-                total = filled(0)
-                for step in range(STEPS):
-                    total += load(features, step, k) * load(table, term, step)
-                store(table, STEPS, term, total)
-            for lane in range(clips):
-                for term in range(terms):
-                    out[first + lane, width + k * terms + term] = table[STEPS, term, lane]
-        for lane in range(clips):
+    for lane in range(LANES):
+        rows[lane] = 0
+    for side in range(sides):
+        _unpack(query, rows, channels[side], weights[side], packed, features)
+        for step in range(STEPS + 1):
             for k in range(width):
-                out[first + lane, k] = features[STEPS, k, lane]
+                queries[side, k, step] = features[step, k, 0]
 
-
-@kernel
-def _cosines(features: np.ndarray, gains: np.ndarray, table: np.ndarray) -> None:
-    """Into `table[term, step]`: gain × cos(π × term × progress) × the step's share of progress.
-
-    Progress runs from 0 to 1, partly with time and partly with the distance that joints cover,
-    so that clips which differ in pace get much the same terms, without being aligned.
-    """
-    covered = filled(0)
-    for step in range(STEPS):
-        before, after = step - (step > 0), step + (step < STEPS - 1)
-        square = filled(1e-6)
-        for c in range((features.shape[1] - SCALARS) // 2):
-            change = load(features, after, c) - load(features, before, c)
-            square += change * change
-        store(table, STEPS, step, sqrt(square) / (after - before))
-        covered += load(table, STEPS, step)
-
-    progress = filled(0)
-    for step in range(STEPS):
-        share = load(table, STEPS, step) / covered * 0.6 + 0.4 / STEPS
-        centred = progress * 2 + share - 1
-        progress += share
-        cosine = centred * (centred * centred * 0.5 - 1.5)  # Within 0.02 of it.
-        wave, previous = share, share * cosine
-        for term in range(len(gains)):
-            store(table, term, step, wave * gains[term])
-            wave, previous = wave * cosine * 2 - previous, wave
+    for first in range(0, len(words), LANES):
+        clips = min(LANES, len(words) - first)
+        for lane in range(LANES):
+            rows[lane] = first + lane % clips
+        _unpack(words, rows, channels[0], weights[0], packed, features)
+        for side in range(sides):
+            whole = filled(0)
+            for k in range(width):
+                difference = load(features, STEPS, k) - queries[side, k, STEPS]
+                whole += difference * difference
+            # `whole` is a lower bound, and mirror images seldom come near enough to need DTW.
+            store(table, 0, 0, sqrt(whole) + side * _MIRROR_PENALTY)
+            may_win = side == 0
+            for lane in range(clips if side else 0):
+                may_win |= table[0, 0, lane] < out[first + lane]
+            if may_win:
+                warped = _warp(queries[side], features, table)
+                store(table, 0, 0, sqrt(whole + warped * warped) + side * _MIRROR_PENALTY)
+                for lane in range(clips):
+                    if side == 0 or table[0, 0, lane] < out[first + lane]:
+                        out[first + lane], mirrored[first + lane] = table[0, 0, lane], side == 1

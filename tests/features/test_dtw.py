@@ -1,16 +1,17 @@
-from itertools import pairwise
-
 import numba
 import numpy as np
 import pytest
 
 from motiondb.body.canonical import JOINTS
 from motiondb.body.selection import NAMES, select
-from motiondb.features import warp
-from motiondb.features.descriptor import STEPS, mirror
-from motiondb.features.distance import distances, distances_each, weighting
-from motiondb.numeric import simd as lanes
-from tests.features.bodies import REST, described, distance, swinging
+from motiondb.features import dtw
+from motiondb.features.descriptor import STEPS
+from motiondb.numeric import simd
+from tests.features.bodies import REST, described, distance, mirrored, swinging
+
+
+def distances(*arguments):
+    return dtw.distances(*arguments)[0]
 
 
 @pytest.fixture(scope="module")
@@ -26,14 +27,13 @@ def test_symmetric_and_zero_for_a_copy(clips, part):
 
 
 def test_agrees_with_plain_time_warping(clips):
-    channels, weights = weighting(select("left_arm"))
-    _, packed, features, _, _ = warp.workspace(channels.shape[1])
-    rows = np.tile(np.arange(warp.LANES), (2, 1))
-    warp.unpack(warp.as_words(clips), rows, channels[0], weights[0], packed, features)
+    channels, weights = dtw._weighting(select("left_arm"))
+    _, packed, features, _, _ = dtw._workspace(channels.shape[1])
+    dtw._unpack(clips.view("i4"), np.arange(simd.LANES), channels[0], weights[0], packed, features)
     features = features.copy()
-    steps, whole = features[:STEPS, : -warp.SCALARS], features[STEPS]
+    steps, whole = features[:STEPS, : -dtw.SCALARS], features[STEPS]
 
-    total = np.full((STEPS + 1, STEPS + 1, warp.LANES), np.inf)
+    total = np.full((STEPS + 1, STEPS + 1, simd.LANES), np.inf)
     total[0, 0] = 0
     for i, j in np.ndindex(STEPS, STEPS):
         if abs(i - j) <= 4:
@@ -41,7 +41,7 @@ def test_agrees_with_plain_time_warping(clips):
             aside = np.minimum(total[i, j + 1], total[i + 1, j]) + cost + 0.2
             total[i + 1, j + 1] = np.minimum(total[i, j] + 1.5 * cost, aside)
     expected = np.hypot(total[-1, -1] / (2 * STEPS), np.linalg.norm(whole[:, :1] - whole, axis=0))
-    measured = distances(clips[0], clips[: warp.LANES], select("left_arm"))
+    measured = distances(clips[0], clips[: simd.LANES], select("left_arm"))
     assert measured == pytest.approx(expected, abs=1e-5)
 
 
@@ -52,22 +52,13 @@ def test_a_distance_depends_on_the_two_clips_alone(clips):
     assert len(distances(clips[0], clips[:0], select(None))) == 0
 
 
-def test_each_query_is_measured_against_its_own_rows(clips):
-    rows, ends = np.random.default_rng(0).integers(len(clips), size=70), np.array([0, 3, 3, 35, 70])
-    found = distances_each(clips[:4], clips, rows, ends, select("legs"))
-    for query, (start, stop) in zip(clips, pairwise(ends), strict=False):
-        assert (
-            found[start:stop] == distances(query, clips[rows[start:stop]], select("legs"))
-        ).all()
-
-
-def test_the_logarithm_of_lanes_is_numpys():
+def test_the_logarithm_in_simd_is_numpys():
     @numba.njit
     def logs(values):
         for i in range(len(values)):
-            lanes.store(values, i, 0, lanes.log(lanes.load(values, i, 0)))
+            simd.store(values, i, 0, simd.log(simd.load(values, i, 0)))
 
-    values = np.geomspace(1e-3, 1e6, 1600, dtype=np.float32).reshape(-1, 1, lanes.LANES)
+    values = np.geomspace(1e-3, 1e6, 1600, dtype=np.float32).reshape(-1, 1, simd.LANES)
     expected = np.log(values, dtype=float)
     logs(values)
     assert values == pytest.approx(expected, abs=2e-6)
@@ -85,7 +76,8 @@ def test_the_other_side_comes_after_the_same_side_and_before_other_movements():
         described(np.where(arm, bones, REST))
         for bones in (swinging(0), swinging(0, amplitude=0.8, pace=1.2), swinging(1))
     )
-    image = mirror(wave[None])[0]
+    image = described(mirrored(np.where(arm, swinging(0), REST)))
+    assert dtw.distances(wave, np.array([again, image]), select(None))[1].tolist() == [False, True]
     assert distance(wave, again) < distance(wave, image) < distance(wave, other)
     assert distance(wave, image, "right_arm") > 2 * distance(wave, image)
 

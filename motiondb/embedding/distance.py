@@ -1,0 +1,78 @@
+"""The ranking distance, which adds DTW to the embedding's distance, and the score made from it."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.canonical import LEVELS, Body
+from motiondb.body.selection import Selection
+from motiondb.embedding import model
+from motiondb.features import descriptor
+from motiondb.features.frame import body_frame
+
+_DTW, _DTW_SCALE = 0.65, 0.8
+"""DTW adds _DTW × tanh(d / _DTW_SCALE). It tells close clips apart, but says little of far ones."""
+
+
+class Encoded(NamedTuple):
+    """A motion as the ranking distance sees it, on some joints."""
+
+    selection: Selection
+    views: tuple[str, ...]
+    codes: list[np.ndarray]
+    """The int8 code of each view."""
+    descriptor: np.ndarray
+    track: np.ndarray
+
+    @classmethod
+    def of(cls, body: Body, selection: Selection) -> "Encoded":
+        return cls.of_track(descriptor.as_track(*body_frame(body)), body.fps, selection)
+
+    @classmethod
+    def of_track(cls, track: np.ndarray, fps: float, selection: Selection) -> "Encoded":
+        views = model.views_of(selection)
+        codes = model.codes(track, fps, views)
+        return cls(selection, views, codes, descriptor.describe(track, fps), track)
+
+    @property
+    def poses(self) -> np.ndarray:
+        """(frames, 20, 3) in the body frame."""
+        poses = self.track[:, : descriptor.TURN].reshape(len(self.track), -1, 3).copy()
+        poses[:, 0] = 0
+        return poses
+
+    def embedding_term(self, squared_l2: np.ndarray) -> np.ndarray:
+        """(n,) float32, from the squared L2 between codes, summed over the views."""
+        return np.sqrt(squared_l2, dtype=np.float32) * _weights(self.selection)[0]
+
+    def dtw_term(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n,) float32, and (n,) bool: whether it was the mirror image that matched."""
+        from motiondb.features import dtw
+
+        distances, mirrored = dtw.distances(self.descriptor, descriptors, self.selection)
+        return np.tanh(distances / _DTW_SCALE) * _weights(self.selection)[1], mirrored
+
+    def distance_to(self, other: "Encoded") -> tuple[float, bool]:
+        """The ranking distance, and whether it was the mirror image that matched."""
+        difference = np.concatenate(self.codes, dtype=np.int32) - np.concatenate(other.codes)
+        dtw, mirrored = self.dtw_term(other.descriptor[None])
+        distance = self.embedding_term(np.array([difference @ difference])) + dtw
+        return float(distance[0]), bool(mirrored[0])
+
+
+def scores(distances: np.ndarray) -> np.ndarray:
+    """About the chance of being the same kind of movement: 1 / (1 + (d / midpoint)^steepness)."""
+    midpoint, steepness = model.calibration()
+    return 1 / (1 + (distances / midpoint) ** steepness)
+
+
+@lru_cache(maxsize=64)
+def _weights(selection: Selection) -> tuple[float, float]:
+    """Of the codes' L2 and of DTW.
+
+    A view's vector also reflects those of its joints that were not asked for. The more there are
+    of them, the more weight goes to DTW, which sees the selected joints alone.
+    """
+    share = (len(selection.joints) / (LEVELS * len(selection.parts))) ** 0.5
+    return share / (model.CODE * len(model.views_of(selection)) ** 0.5), _DTW + 1.2 * (1 - share)

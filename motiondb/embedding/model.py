@@ -1,0 +1,97 @@
+"""The shipped networks, and the int8 codes that they give a track."""
+
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.canonical import LEVELS, PARTS
+from motiondb.body.selection import Selection
+from motiondb.embedding import inputs
+
+WEIGHTS = files(__package__) / "weights.npz"
+SIZES = {"body": 128, **dict.fromkeys(PARTS, 64)}
+"""The length of each view's vector. A view is the whole body or one part."""
+VIEWS = tuple(SIZES)
+CODE = 200
+"""A code is a unit vector times this, as int8."""
+LAYERS = 5
+
+_BLOCK = 16
+"""Outputs that `network.forward` computes at once."""
+_ARM = [(0.22, 0.6, 0), (0.24, 0.27, 0), (0.25, 0, 0.1), (0.25, -0.2, 0.15)]
+_LEG = [(0.12, 0, 0), (0.12, -0.5, 0), (0.12, -1, 0), (0.12, -1.05, 0.14)]
+_STANDING = np.array(
+    [
+        [(0, 0, 0), (0, 0.3, 0), (0, 0.6, 0), (0, 0.8, 0)],
+        *(np.multiply(limb, (side, 1, 1)) for limb in (_ARM, _LEG) for side in (1, -1)),
+    ]
+).reshape(len(PARTS), 3 * LEVELS)
+"""Each part of someone who stands at ease, in the body frame."""
+
+
+class _Network(NamedTuple):
+    """The arguments of `network.forward` for one view."""
+
+    selectors: np.ndarray
+    layers: tuple[np.ndarray, ...]
+    even: int
+
+
+def views_of(selection: Selection) -> tuple[str, ...]:
+    """The views that cover these joints."""
+    return ("body",) if selection.parts == PARTS else selection.parts
+
+
+def codes(
+    track: np.ndarray, fps: float, views: tuple[str, ...], parts: tuple[str, ...] = PARTS
+) -> list[np.ndarray]:
+    """The int8 code for each view of a (frames, 64) track.
+
+    The parts that are not among `parts` are taken to stand still.
+    """
+    from motiondb.embedding.network import forward
+
+    samples, seconds = inputs.sampled(track, float(fps)), (len(track) - 1) / fps
+    for part, name in enumerate(PARTS) if parts != PARTS else ():
+        if name not in parts:
+            samples[:, 3 * LEVELS * part : 3 * LEVELS * (part + 1)] = _STANDING[part]
+    out = [np.empty(SIZES[view], np.int8) for view in views]
+    for view, code in zip(views, out, strict=True):
+        forward(samples, seconds, *_network(view), CODE, code)
+    return out
+
+
+@cache
+def calibration() -> tuple[float, float]:
+    """The distance at which a hit is as likely right as wrong, and the score's steepness."""
+    midpoint, steepness = _read("calibration").tolist()
+    return midpoint, steepness
+
+
+def _network_of(view: str) -> str:
+    return view.rpartition("_")[2]
+
+
+@cache
+def _network(view: str) -> _Network:
+    name = _network_of(view)
+    sides = (False, True) if name == view else (view.startswith("left"),)
+    layers = []
+    for n in range(LAYERS):
+        matrix = _read(f"{name}.{n}")  # (inputs + 1, outputs), the bias last
+        blocks = matrix.reshape(len(matrix), -1, _BLOCK).swapaxes(0, 1)
+        layers.append(np.ascontiguousarray(blocks, np.float32))
+    selectors = np.array([inputs.selector(name, side) for side in sides])
+    return _Network(selectors, tuple(layers), even_size(view))
+
+
+def even_size(view: str) -> int:
+    """How many of a vector's values stay the same in a mirror. The others change their sign."""
+    return SIZES[view] * 3 // 4 if _network_of(view) == view else SIZES[view]
+
+
+def _read(key: str) -> np.ndarray:
+    with WEIGHTS.open("rb") as file, np.load(file) as arrays:
+        return arrays[key]

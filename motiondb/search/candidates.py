@@ -1,0 +1,141 @@
+"""Which clips are scanned: the trees' survivors, topped up from the nearest inverted lists."""
+
+import operator
+from collections.abc import Iterator
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.canonical import PARTS
+from motiondb.body.selection import Selection
+from motiondb.embedding.distance import Encoded
+from motiondb.features.points import COMPONENTS
+from motiondb.index.entry import CODES
+from motiondb.index.forest import blank_bitmap
+from motiondb.index.snapshot import Snapshot
+from motiondb.index.tree import EVERYWHERE
+from motiondb.numeric import topk
+from motiondb.numeric.jit import kernel
+
+SCANNED = 4096
+"""Up to this many clips are all scanned. Otherwise the lists supply at least half as many."""
+_PROBES = 24
+"""Lists that are probed however full they are. A store that outgrew its centres has few."""
+_WORTHWHILE = 1 / 16
+"""Trees that keep more than SCANNED clips, and more than this share, cost more than they find."""
+_BITS = 25
+"""No squared L2 between codes needs more, even over four views."""
+
+
+class Survivors(NamedTuple):
+    """The allowed clips that some trees keep. Only `plan="tree"` and `explain` list them."""
+
+    bitmap: np.ndarray
+    """uint64 words with a bit for each row that is kept, allowed or not."""
+    allowed: np.ndarray
+
+    def rows(self) -> np.ndarray:
+        return _rows_of(self.bitmap, self.allowed)
+
+    def __int__(self) -> int:
+        return len(self.rows())
+
+    @property
+    def worthwhile(self) -> bool:
+        """Whether the trees prune enough for their survivors to be scanned."""
+        kept = np.bitwise_count(self.bitmap).sum()
+        return bool(kept <= max(SCANNED, _WORTHWHILE * len(self.allowed)))
+
+
+class Shortlist(NamedTuple):
+    """Clips, nearest by embedding first, with the embedding's term of their ranking distance."""
+
+    rows: np.ndarray
+    terms: np.ndarray
+
+
+def walk_trees(
+    snapshot: Snapshot, points: np.ndarray, selection: Selection, allowed: np.ndarray
+) -> Iterator[tuple[str, Survivors]]:
+    """Each selected part, with the clips in every group that the feature `points` have led to.
+
+    That is a single path in each tree. Only a joint that is not selected leads into all groups.
+    """
+    kept = None
+    for part, radius in _radii(selection):
+        leaves = snapshot.tree(part).route(points[part : part + 1], radius)[0].tolist()
+        bitmap = reduce(operator.or_, [snapshot.members(part, leaf) for leaf in leaves])
+        kept = bitmap if kept is None else bitmap & kept
+        yield PARTS[part], Survivors(kept, allowed)
+
+
+def probe_lists(
+    snapshot: Snapshot, query: Encoded, allowed: np.ndarray, trees: Survivors | None, wanted: int
+) -> np.ndarray:
+    """The rows of the trees' survivors, and of the allowed clips in the lists about the query."""
+    from motiondb.numeric import l2
+
+    marks = trees.bitmap.copy() if trees else blank_bitmap(len(allowed)).view(np.uint64)
+    for view, code in zip(query.views, query.codes, strict=True):
+        centres, edges, members = snapshot.lists(view)
+        enough = max(SCANNED // 2, 4 * wanted)
+        _mark_lists(l2.to_all(code, centres), edges, members, allowed, enough, marks)
+    return _rows_of(marks, allowed)
+
+
+def scan(
+    snapshot: Snapshot, query: Encoded, rows: np.ndarray, count: int, own: int | None = None
+) -> Shortlist:
+    """The `count` of `rows` that are nearest by embedding. The row `own` wins a tie."""
+    from motiondb.numeric import l2
+
+    squares = np.zeros(len(rows), np.int32)
+    for view, code in zip(query.views, query.codes, strict=True):
+        l2.add_to_rows(code, snapshot.column(CODES[view]), rows, squares)
+    nearest = topk.smallest(squares if own is None else 2 * squares + (rows != own), None, count)
+    return Shortlist(rows[nearest], query.embedding_term(squares[nearest]))
+
+
+@lru_cache(maxsize=64)
+def _radii(selection: Selection) -> list[tuple[int, np.ndarray]]:
+    radii = np.where(selection.mask, np.int32(0), np.int32(EVERYWHERE)).repeat(COMPONENTS)
+    by_part = enumerate(radii.reshape(len(PARTS), -1))
+    return [(part, radius) for part, radius in by_part if PARTS[part] in selection.parts]
+
+
+@kernel
+def _mark_lists(
+    to_centres: np.ndarray,
+    edges: np.ndarray,
+    members: np.ndarray,
+    allowed: np.ndarray,
+    enough: int,
+    marks: np.ndarray,
+) -> None:
+    """Set the bits of the nearest _PROBES lists, and of more until `enough` rows are allowed."""
+    found, inner, probes = 0, -1, _PROBES
+    while found < enough and inner < (1 << _BITS) - 1:
+        outer = topk.kth_smallest(to_centres, probes, _BITS)
+        for n in range(len(to_centres)):
+            if inner < to_centres[n] <= outer:
+                for at in range(edges[n], edges[n + 1]):
+                    row = np.uint64(members[np.uint64(at)])
+                    marks[row >> np.uint64(6)] |= np.uint64(1) << (row & np.uint64(63))
+                    found += allowed[row]
+        inner, probes = outer, probes + probes // 3
+
+
+@kernel
+def _rows_of(bitmap: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The allowed rows whose bits are set, in order."""
+    rows, count = np.empty(len(allowed) + 1, np.int64), 0
+    for n in range(len(bitmap)):
+        word = bitmap[n]
+        while word:
+            lowest = word & (~word + np.uint64(1))
+            row = 64 * n + (np.float64(lowest).view(np.int64) >> 52) - 1023  # by its exponent
+            rows[np.uint64(count)] = row
+            count += allowed[np.uint64(row)]
+            word ^= lowest
+    return rows[:count]

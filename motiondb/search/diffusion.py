@@ -1,0 +1,71 @@
+"""Reranking by diffusion: a clip moves up when the clips like it are near the query too."""
+
+import numpy as np
+
+from motiondb.embedding.model import CODE
+from motiondb.index.entry import CODES
+from motiondb.index.snapshot import Snapshot
+from motiondb.numeric import topk
+from motiondb.numeric.jit import kernel
+from motiondb.search.ranking import Measured
+
+RERANKED = 128
+"""The nearest clips, which are reranked."""
+_NEIGHBOURS = 8
+_LINK_SHARPNESS, _QUERY_SHARPNESS = 5.0, 8.0
+_ALPHA, _STEPS = 0.95, 16
+
+
+def rerank(snapshot: Snapshot, views: list[tuple[str, ...]], clips: Measured) -> Measured:
+    """`clips`, given nearest first, with the RERANKED reordered. Each side has its `views`."""
+    head, order = clips.take(slice(RERANKED)), np.arange(len(clips.rows))
+    codes = [np.hstack([snapshot.column(CODES[view])[head.rows] for view in own]) for own in views]
+    matched = np.where(head.second_side[:, None], codes[-1], codes[0])
+    order[:RERANKED] = diffused_order(head.distances, matched, len(views[0]))
+    return clips.take(order)
+
+
+def diffused_order(distances: np.ndarray, codes: np.ndarray, views: int) -> np.ndarray:
+    """The new order of clips that are given nearest first, with their codes in `views` views.
+
+    Each clip is linked to its nearest neighbours by embedding. Nearness to the query, y, spreads
+    along the links by f ← α S f + (1 − α) y. The nearest clip keeps its place, and so does any
+    that is under half as far as the ninth.
+    """
+    if len(distances) <= _NEIGHBOURS:
+        return np.arange(len(distances))
+    kept = max(1, int(np.count_nonzero(distances <= distances[_NEIGHBOURS] / 2)))
+    vectors = codes.astype(np.float32)
+    nearness = np.exp(-_QUERY_SHARPNESS * (distances - distances[min(kept, _NEIGHBOURS)]).clip(0))
+    spread = _diffuse(vectors @ vectors.T, _LINK_SHARPNESS / (views * CODE**2), nearness)
+    spread[:kept] = np.inf
+    return np.argsort(-spread, kind="stable")
+
+
+@kernel
+def _diffuse(products: np.ndarray, sharpness: float, nearness: np.ndarray) -> np.ndarray:
+    count = len(nearness)
+    weights = np.full((count, _NEIGHBOURS), np.inf, np.float32)
+    links, degrees = np.zeros((count, _NEIGHBOURS), np.int64), np.zeros(count, np.float32)
+    for i in range(count):
+        costs, items = weights[i], links[i]
+        for j in range(count):
+            square = products[i, i] + products[j, j] - 2 * products[i, j]
+            if j != i and square < costs[_NEIGHBOURS - 1]:
+                topk.offer(costs, items, _NEIGHBOURS - 1, square, j)
+        closest = costs[0]
+        for n in range(_NEIGHBOURS):
+            costs[n] = np.exp(sharpness * (closest - costs[n]))
+            degrees[i] += costs[n]
+            degrees[items[n]] += costs[n]
+
+    spread, incoming = nearness.copy(), np.empty(count, np.float32)
+    for _ in range(_STEPS):
+        incoming[:] = 0
+        for i in range(count):
+            for n in range(_NEIGHBOURS):
+                incoming[i] += weights[i, n] * spread[links[i, n]]
+                incoming[links[i, n]] += weights[i, n] * spread[i]
+        for i in range(count):
+            spread[i] = _ALPHA * incoming[i] / degrees[i] + (1 - _ALPHA) * nearness[i]
+    return spread
