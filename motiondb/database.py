@@ -20,8 +20,9 @@ from motiondb.index import fields, state
 from motiondb.index.snapshot import Snapshots
 from motiondb.index.summary import Summary, summarise
 from motiondb.ingest import importing, merging
-from motiondb.ingest.changes import KEEP, commit, renew
+from motiondb.ingest.changes import KEEP, Changes, commit, renew
 from motiondb.ingest.importing import Import, Report
+from motiondb.ingest.sources import several
 from motiondb.labels import DYNEMES
 from motiondb.labels.options import Options
 from motiondb.labels.results import Classification, Evaluation, Review, Timeline, Training
@@ -144,6 +145,19 @@ class MotionDB:
                 clips = [record.clip for _, record in catalog.records(txn)]
         return sorted(clips, key=lambda clip: clip.name)
 
+    def names(self, *, where: Where = None) -> list[str]:
+        """The names of those clips. In a large store it is much quicker, as it reads no record."""
+        with self._snapshots.latest() as snapshot:
+
+            def load() -> tuple[np.ndarray, np.ndarray]:
+                rows = dict(catalog.rows_by_name(snapshot.txn))
+                return np.array(list(rows), object), np.fromiter(rows.values(), np.intp)
+
+            names, rows = snapshot.cached("names", snapshot.state.generation, load)
+            if where is not None and (not isinstance(where, Mapping) or where):
+                names = names[matching(snapshot, where)[rows]]
+        return names.tolist()
+
     def info(self) -> Summary:
         """How much is stored, and the state of the index."""
         with self._snapshots.latest() as snapshot:
@@ -182,14 +196,23 @@ class MotionDB:
 
     def update(
         self,
-        name: str,
+        name: str | Iterable[str],
         *,
         label: str | None = KEEP,
         meta: Mapping[str, Any] | None = None,
         rename: str = KEEP,
     ) -> None:
-        """Change a clip's label or name, or merge `meta` into its own. None removes a value."""
-        commit(self._store, lambda c: c.update(name, rename=rename, label=label, meta=meta))
+        """Change a clip's label or name, or merge `meta` into its own. None removes a value.
+
+        Given several names, it changes all of those clips in one commit, or none.
+        """
+        names = list(several(name))
+
+        def change(changes: Changes) -> None:
+            for each in names:
+                changes.update(each, rename=rename, label=label, meta=meta)
+
+        commit(self._store, change)
 
     def update_many(self, sheet: PathLike) -> Report:
         """Give the stored clips the labels and metadata in a CSV, joined by file name."""

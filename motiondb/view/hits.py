@@ -59,8 +59,7 @@ def hits_page(hits: Hits, get: Callable[[str], Motion] | None) -> Page:
     if query is None:
         data = previews_data([preview(x.motion, x.body, x.selection.joints) for x in shown])
         panels = gallery(_panel(each, number) for number, each in enumerate(shown))
-        title = f"Hits for “{getattr(hits, 'text', '')}”"
-        return page(title, summary(hits), None, doubt, panels, listing, data=data)
+        return page(title(hits), summary(hits), None, doubt, panels, listing, data=data)
 
     moving = len(query.body.joints) > 1
     # A pose has no time to share, so its hits play through together.
@@ -80,8 +79,14 @@ def hits_page(hits: Hits, get: Callable[[str], Motion] | None) -> Page:
         in_step = moving and len(body.joints) > 1
         frames = stage.follow(align(lead, body, each.selection)) if in_step else through(body)
         found.append(_panel(each, stage.add(each.motion, body, frames, each.selection.joints)))
-    title = f"What moves like {query.name or 'the query'}"
-    return page(title, summary(hits), asked, doubt, gallery(found), listing, data=stage.data())
+    content = asked, doubt, gallery(found), listing
+    return page(title(hits), summary(hits), *content, data=stage.data())
+
+
+def title(hits: Hits) -> str:
+    if hits.query is None:
+        return f"Hits for “{getattr(hits, 'text', '')}”"
+    return f"What moves like {hits.query.name or 'the query'}"
 
 
 def summary(hits: Hits) -> str:
