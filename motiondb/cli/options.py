@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from motiondb.cli.where import parse_where
 from motiondb.errors import FormatError, QueryError
 from motiondb.formats.files import naming
+from motiondb.query.where import parse_where
 
 if TYPE_CHECKING:
     from motiondb import Motion, MotionDB
@@ -89,6 +89,7 @@ read_options = _gathered(
         help="For files that name no points: a layout such as smpl22, or names with commas.",
     ),
     person=click.option("--person", metavar="WHO", help="Which of several people to read."),
+    take=click.option("--take", metavar="TAKE", help="Which take of an FBX or glTF file to read."),
     skeleton=click.option(
         "--skeleton", type=PATH, metavar="FILE", help="The ASF skeleton of AMC takes."
     ),
@@ -189,7 +190,7 @@ where_option = click.option(
     callback=lambda _ctx, _param, conditions: parse_where(conditions),
     metavar="TEST",
     help="Only clips that pass, such as subject=s1, 'subject!=s1', 'age>=40', 'label in a,b', "
-    "or JSON. Repeat it for several tests.",
+    "'name=*walk*' or JSON. Repeat it for several tests.",
 )
 mirror_option = click.option(
     "--mirror", is_flag=True, help="Let a clip match by its mirror image too."

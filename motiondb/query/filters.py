@@ -1,25 +1,29 @@
 """`where`: which clips a query may return."""
 
+import fnmatch
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from motiondb import catalog
 from motiondb.errors import MotionError, QueryError
 from motiondb.index import fields
 from motiondb.index.fields import Field, as_number, as_period
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion.metadata import Scalar, clean_meta
+from motiondb.query.names import nearest
 
 Where = Mapping[str, Any] | None
 
 _BOUNDS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
-_TESTS = ("eq", "ne", "in", *_BOUNDS)
+_TESTS = ("eq", "ne", "in", "exists", *_BOUNDS)
+_WILDCARD = re.compile(r"[*?[]")
 _EXACT = 2**53
 """From here on, neighbouring whole numbers round to one float."""
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?", re.ASCII)
@@ -34,15 +38,113 @@ def matching(snapshot: Snapshot, where: Where) -> np.ndarray:
         raise QueryError(f"where is {where!r:.60}; give a dict such as {{'age': {{'gt': 40}}}}")
     passed = np.ones(snapshot.state.rows, bool)
     for key, condition in where.items():
+        passed &= _rows(snapshot, key, _tests(condition))
+    return passed
+
+
+def suggestions(snapshot: Snapshot, where: Where) -> Iterator[str]:
+    """A line for each value in `where` that no clip has, with the nearest one that is stored."""
+    matching(snapshot, where)  # refuses a malformed filter
+    for key, condition in (where or {}).items():
+        asked = [x for test, x in _tests(condition) if test in ("eq", "ne", "in")]
+        for value in (value for operand in asked for value in _listed(operand)):
+            if not _rows(snapshot, key, [("eq", value)]).any():
+                yield f"No clip has the {key} {value!r}; {_remedy(snapshot, key, str(value))}"
+
+
+def _remedy(snapshot: Snapshot, key: str, typed: str) -> str:
+    if _is_name(snapshot, key):
+        values = _names(snapshot)[0]
+    else:
+        field = snapshot.field(key)
+        # A field keeps the values of clips that have gone.
+        used = np.isin(field.owners, field.codes_of(snapshot.state.rows))
+        values = [str(field.items[at]) for at in np.flatnonzero(used).tolist()]
+        gaps = np.abs(field.numbers[used] - as_number(typed))
+        if not np.isnan(gaps).all():
+            return f"did you mean {values[np.nanargmin(gaps)]!r}?"
+    if _WILDCARD.search(typed) and any(map(_wildcards([wider := f"*{typed.strip('*')}*"]), values)):
+        return f"did you mean {wider!r}?"
+    if near := nearest(re.sub(r"[*?]", "", typed), values):
+        return f"did you mean {near!r}?"
+    return f"some that are stored: {', '.join(map(repr, sorted(set(values))[:5])) or 'none'}"
+
+
+def _rows(snapshot: Snapshot, key: str, tests: list[tuple[str, Any]]) -> np.ndarray:
+    """(rows,) bool: the clips that pass these tests of one key."""
+    for test, operand in tests:
+        if test not in _TESTS:
+            raise QueryError(f"unknown test {test!r} on {key!r}; use {', '.join(_TESTS)}")
+        if test == "in" and not _is_many(operand):
+            raise QueryError(f"the test 'in' on {key!r} takes a list, not {operand!r}")
+        if test == "exists" and not isinstance(operand, bool | np.bool_):
+            raise QueryError(f"the test 'exists' on {key!r} takes True or False, not {operand!r}")
+    if _is_name(snapshot, key):
+        return np.all([_stored(snapshot), *(_named(snapshot, *each) for each in tests)], axis=0)
+    absent = any(test == "exists" and not operand for test, operand in tests)
+    if not (absent and isinstance(key, str)):
         known = partial(fields.require, snapshot.txn, key)
         snapshot.cached(("key", key), snapshot.state.generation, known)
-        field = snapshot.field(key)
-        by_code = np.ones(len(field.values), bool)
-        by_code[0] = False
-        for test, operand in _tests(condition):
-            by_code &= _passing(field, test, operand)
-        passed &= field.rows_with(by_code, len(passed))
-    return passed
+    field = snapshot.field(key)
+    by_code = np.ones(len(field.values), bool)
+    by_code[0] = absent and len(tests) == 1
+    for test, operand in tests:
+        by_code[1:] &= operand if test == "exists" else _passing(snapshot, field, test, operand)[1:]
+    passed = field.rows_with(by_code, snapshot.state.rows)
+    return passed & _stored(snapshot) if absent else passed
+
+
+def _stored(snapshot: Snapshot) -> np.ndarray:
+    """(rows,) bool: the rows that hold a clip, even one with no body. Each has a duration."""
+    return snapshot.field("duration").codes_of(snapshot.state.rows) > 0
+
+
+def _is_name(snapshot: Snapshot, key: str) -> bool:
+    """Metadata that is called `name` keeps that key."""
+    return key in ("name", "clip.name") and not fields.exists(snapshot.txn, key)
+
+
+def _names(snapshot: Snapshot) -> tuple[list[str], np.ndarray]:
+    """Every clip's name, and its row."""
+
+    def load() -> tuple[list[str], np.ndarray]:
+        rows = dict(catalog.rows_by_name(snapshot.txn))
+        return list(rows), np.array(list(rows.values()), np.int64)
+
+    return snapshot.cached("names", snapshot.state.generation, load)
+
+
+def _named(snapshot: Snapshot, test: str, operand: Any) -> np.ndarray:
+    """(rows,) bool: one test of the clips' names."""
+    if test not in ("eq", "ne", "in"):
+        raise QueryError(f"names cannot be tested with {test!r}; use eq, ne or in")
+    passed, patterns = np.zeros(snapshot.state.rows, bool), []
+    for name in (str(_scalar("name", each)) for each in _listed(operand)):
+        if (row := catalog.find(snapshot.txn, name)) is not None:
+            passed[row] = True
+        elif _WILDCARD.search(name):
+            patterns.append(name)
+    if patterns:
+        names, rows = _names(snapshot)
+        passed[rows[_fitting(snapshot, (None, test), patterns, names)]] = True
+    return ~passed if test == "ne" else passed
+
+
+def _wildcards(patterns: list[str]) -> Callable[[str], object]:
+    """As in a shell, but brackets also stand for themselves, as in the folder `[old] walks/*`."""
+    forms = {form for each in patterns for form in (each, each.replace("[", "[[]"))}
+    return re.compile("|".join(map(fnmatch.translate, forms))).match
+
+
+def _fitting(
+    snapshot: Snapshot, slot: tuple[str | None, str], patterns: list[str], items: list[Any]
+) -> np.ndarray:
+    """A bool for each item. The last answer for each key and test is kept for the next query."""
+
+    def test() -> np.ndarray:
+        return np.fromiter(map(bool, map(_wildcards(patterns), map(str, items))), bool, len(items))
+
+    return snapshot.cached(("wildcards", slot), (snapshot.state.generation, *patterns), test)
 
 
 def _tests(condition: Any) -> list[tuple[str, Any]]:
@@ -55,26 +157,30 @@ def _is_many(operand: Any) -> bool:
     return np.iterable(operand) and not isinstance(operand, str | bytes)
 
 
-def _passing(field: Field, test: str, operand: Any) -> np.ndarray:
-    """A bool for each of the field's codes."""
-    if test not in _TESTS:
-        raise QueryError(f"unknown test {test!r} on {field.key!r}; use {', '.join(_TESTS)}")
-    if test == "in" and not _is_many(operand):
-        raise QueryError(f"the test 'in' on {field.key!r} takes a list, not {operand!r}")
-    passed = np.zeros(len(field.values), bool)
+def _listed(operand: Any) -> Any:
+    return operand if _is_many(operand) else [operand]
+
+
+def _passing(snapshot: Snapshot, field: Field, test: str, operand: Any) -> np.ndarray:
+    """A bool for each of the field's codes. Text that a clip has, to the letter, is no pattern."""
+    passed, patterns = np.zeros(len(field.values), bool), []
     if test in _BOUNDS:
-        passed[field.owners[_within(field, test, _scalar(field, operand))]] = True
+        passed[field.owners[_within(field, test, _scalar(field.key, operand))]] = True
         return passed
-    for each in operand if _is_many(operand) else [operand]:
-        value = _scalar(field, each)
+    for each in _listed(operand):
+        value = _scalar(field.key, each)
         equal = _compared(field, operator.eq, value)
         if isinstance(value, str | bool):
             # Text equals a stored number that it spells, but no other text: 007 is not 7.
             equal &= ~field.is_text
-            passed[list(field.texts.get(fields.as_text(value), ()))] = True
-            if _DATE.fullmatch(str(value)):
+            passed[codes := list(field.texts.get(fields.as_text(value), ()))] = True
+            if _DATE.fullmatch(text := str(value)):
                 equal |= _during(field, value)
+            elif _WILDCARD.search(text) and not (codes and np.isin(field.codes, codes).any()):
+                patterns.append(text)
         passed[field.owners[equal]] = True
+    if patterns:
+        passed[field.owners[_fitting(snapshot, (field.key, test), patterns, field.items)]] = True
     return ~passed if test == "ne" else passed
 
 
@@ -117,14 +223,12 @@ def _within(field: Field, test: str, bound: Scalar) -> np.ndarray:
     )
 
 
-def _scalar(field: Field, operand: Any) -> Scalar:
+def _scalar(key: str, operand: Any) -> Scalar:
     """`operand` as it would have been stored."""
     try:
         value = clean_meta({"value": operand}).get("value")
     except MotionError:
         value = None
     if value is None or isinstance(value, list):
-        raise QueryError(
-            f"{field.key!r} cannot be compared with {operand!r}; give text or a number"
-        )
+        raise QueryError(f"{key!r} cannot be compared with {operand!r}; give text or a number")
     return value

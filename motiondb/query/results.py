@@ -2,11 +2,16 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from importlib import import_module
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, SupportsInt
 
+from motiondb.errors import QueryError
+from motiondb.formats.files import PathLike
 from motiondb.motion import Motion
+from motiondb.query.export import export_hits
 
 
 @dataclass  # Frozen, it would take three times as long to make.
@@ -29,7 +34,7 @@ class Hits(list[Hit]):
     """Hits, best first, with the query that they answer."""
 
     get: Callable[[str], Motion] | None = None
-    """Fetches a stored clip by name, for a notebook to play. Pickles and copies leave it out."""
+    """Fetches a stored clip by name, to play or export. Pickles and copies leave it out."""
 
     def __init__(self, *, query: Motion, joints: tuple[str, ...], lacking: int) -> None:
         self.query = query
@@ -37,6 +42,29 @@ class Hits(list[Hit]):
         """The joints that were compared."""
         self.lacking = lacking
         """How many clips passed the filter but were left out for lack of a part."""
+
+    def to_pandas(self) -> Any:
+        """A DataFrame, with a column for each metadata key: `meta.KEY` if a field has that name."""
+        try:
+            pd = import_module("pandas")
+        except ImportError:
+            raise QueryError("to_pandas needs pandas; run `pip install pandas`") from None
+
+        own = [each.name for each in fields(Hit) if each.name != "meta"]
+        columns = {name: [getattr(hit, name) for hit in self] for name in own}
+        for key in dict.fromkeys(key for hit in self for key in hit.meta):
+            heading = f"meta.{key}" if key in own or key.startswith("meta.") else key
+            columns[heading] = [hit.meta.get(key) for hit in self]
+        return pd.DataFrame(columns)
+
+    def export(self, folder: PathLike, format: str = "bvh") -> list[Path]:
+        """Write each hit's range to a new file in `folder`, mirrored if it matched that way.
+
+        The store must still be open. No file is overwritten: a name that is taken gets a number.
+        """
+        if self.get is None:
+            raise QueryError("these hits are a copy that has no store; export the original ones")
+        return export_hits(self, self.get, folder, format)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "get"}

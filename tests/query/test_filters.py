@@ -118,3 +118,53 @@ def test_a_sheet_replaces_a_key_that_has_capitals(db, tmp_path):
     db.update_many(tmp_path / "sheet.csv")
     assert names(db.clips(where={"Site": "Bergen"})) == ["a"]
     assert "site" not in db.clip("a").meta
+
+
+@pytest.fixture
+def shelf(db):
+    notes = {"lib/walk01": "why?", "lib/walk02": "whys", "[old]/run": "a[1]", "o/run": "a1"}
+    for number, (name, note) in enumerate(notes.items(), 9):
+        db.insert(perform("walk")[:20], name=name, meta={"note": note, "take": number})
+    return db
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ({"note": "wh*"}, "lib/walk01 lib/walk02"),
+        ({"note": "WH*"}, ""),
+        ({"note": "why?"}, "lib/walk01"),
+        ({"note": "a[1]"}, "[old]/run"),
+        ({"note": "a[0-5]"}, "o/run"),
+        ({"note": {"eq": "*", "ne": ["a*", "*[?]"]}}, "lib/walk02"),
+        ({"take": "1?"}, "[old]/run lib/walk02 o/run"),
+        ({"name": "*run"}, "[old]/run o/run"),
+        ({"name": "[old]/r*", "take": 11}, "[old]/run"),
+        ({"name": "[old]/run"}, "[old]/run"),
+        ({"name": ["o/run", "lib/*2", "absent"]}, "lib/walk02 o/run"),
+        ({"name": {"ne": "lib/*"}}, "[old]/run o/run"),
+        ({"note": {"exists": False}}, ""),
+        ({"note": {"exists": True}, "label": {"exists": False}, "take": 9}, ""),
+        ({"colour": {"exists": False}, "take": 9}, "lib/walk01"),
+    ],
+)
+def test_wildcards_names_and_absent_keys(shelf, where, expected):
+    assert [clip.name for clip in shelf.clips(where=where)] == expected.split()
+
+
+def test_wildcards_follow_changes_to_the_store(shelf):
+    def passing(**where):
+        return [clip.name for clip in shelf.clips(where=where)]
+
+    assert passing(name={"ne": "*run"}, note="why?") == ["lib/walk01"]
+    shelf.delete("lib/walk01")
+    assert passing(note="why?") == passing(name={"ne": "*run"}) == ["lib/walk02"]
+    assert len(passing(colour={"exists": False})) == 3
+    shelf.update("o/run", rename="o/jog")
+    assert passing(name={"ne": "*run"}) == ["lib/walk02", "o/jog"]
+
+
+def test_metadata_called_name_keeps_its_key(shelf):
+    shelf.update("o/run", meta={"name": "lib/x"})
+    assert [clip.name for clip in shelf.clips(where={"name": "lib/*"})] == ["o/run"]
+    assert len(shelf.clips(where={"clip.name": "lib/*"})) == 2

@@ -1,8 +1,8 @@
 import pytest
 
-from motiondb.cli.where import parse_where
 from motiondb.demo import perform
 from motiondb.errors import QueryError
+from motiondb.query.where import parse_where
 from tests.cli.running import listed, stock
 
 

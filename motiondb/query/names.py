@@ -1,0 +1,69 @@
+"""Names and values as people type them: shortened, or slightly wrong."""
+
+import difflib
+import heapq
+import re
+from collections.abc import Iterable
+from itertools import product
+from pathlib import PurePosixPath
+
+from motiondb import catalog
+from motiondb.errors import NotFoundError
+from motiondb.formats import SUFFIXES, split_name
+from motiondb.store import Reader
+
+_LISTED = 5
+_SHORTLIST = 200
+
+
+def resolve(txn: Reader, typed: str) -> str:
+    """The name of the clip called `typed`, or else of the only one that it abbreviates."""
+    if catalog.find(txn, typed) is not None:
+        return str(typed)
+    end = "/" + without_suffix(str(typed).replace("\\", "/"))
+    last = end.rpartition("/")[2].casefold()
+    names = [name for name in catalog.names(txn) if last in name.casefold()]
+    for fold, forms in product((str, str.casefold), (_own_forms, _file_forms)):
+        fitting = [x for x in names if any(fold(f"/{y}").endswith(fold(end)) for y in forms(x))]
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting:
+            listed = ", ".join(fitting[:_LISTED] + ["..."] * (len(fitting) > _LISTED))
+            raise NotFoundError(f"{typed!r} fits {len(fitting):,} clips; choose one of {listed}")
+    near = nearest(str(typed), catalog.names(txn))
+    remedy = f"did you mean {near!r}?" if near else "`motiondb list` shows the names"
+    raise NotFoundError(f"no clip is named {typed!r}; {remedy}")
+
+
+def _own_forms(name: str) -> list[str]:
+    """Blender names a take `Armature|Walk`."""
+    return [without_suffix(name), re.sub(r"[^/|]*\|", "", name)]
+
+
+def _file_forms(name: str) -> list[str]:
+    """A take is named `file/take`."""
+    return [without_suffix(name.rpartition("/")[0])]
+
+
+def without_suffix(name: str) -> str:
+    """`name` less the suffix of a motion file, if it ends in one."""
+    last = name.rpartition("/")[2]
+    stem, suffix = split_name(PurePosixPath(last))
+    return name.removesuffix(last) + stem if suffix in SUFFIXES else name
+
+
+def nearest(typed: str, values: Iterable[str]) -> str | None:
+    """The value that is spelt most like `typed`, whole or in its last part, if any is near."""
+    typed = typed.casefold()
+    pairs = [typed[at : at + 2] for at in range(min(len(typed), 24))]
+
+    def shared(value: str) -> tuple[int, int]:
+        return sum(map(value.casefold().__contains__, pairs)), -len(value)
+
+    def likeness(value: str) -> float:
+        forms = value.casefold(), value.casefold().rpartition("/")[2]
+        ratio = max(difflib.SequenceMatcher(None, typed, form).ratio() for form in forms)
+        return max(ratio, 0.5 + ratio / 2 if typed and typed in forms[0] else 0)
+
+    best = max(heapq.nlargest(_SHORTLIST, values, key=shared), key=likeness, default=None)
+    return best if best is not None and likeness(best) >= 0.5 else None
