@@ -11,8 +11,19 @@ if TYPE_CHECKING:
     from motiondb.embedding.vectors import embed
     from motiondb.formats import read
     from motiondb.motion import Motion
+    from motiondb.segment import gait_cycles, gait_events, repetitions
 
-__all__ = ["Motion", "MotionDB", "MotionDBError", "compare", "embed", "read"]
+__all__ = [
+    "Motion",
+    "MotionDB",
+    "MotionDBError",
+    "compare",
+    "embed",
+    "gait_cycles",
+    "gait_events",
+    "read",
+    "repetitions",
+]
 
 # Loaded on first use, so that `motiondb --help` does not wait for numpy.
 _HOMES = {
@@ -20,7 +31,10 @@ _HOMES = {
     "MotionDB": "database",
     "compare": "comparison.pair",
     "embed": "embedding.vectors",
+    "gait_cycles": "segment",
+    "gait_events": "segment",
     "read": "formats",
+    "repetitions": "segment",
 }
 
 

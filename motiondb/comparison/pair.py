@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from motiondb.body.canonical import JOINTS, LEVELS, PARENTS, PARTS, Body
 from motiondb.body.selection import PartSpec, Selection, select
@@ -17,7 +16,6 @@ from motiondb.motion import Motion
 from motiondb.numeric.resample import interpolate
 
 _HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
-_GLITCH_SECONDS, _GLITCH_DEGREES = 0.025, 15
 
 
 def compare(a: Source, b: Source, *, part: PartSpec = None, mirror: bool = False) -> Comparison:
@@ -116,25 +114,16 @@ def _angles(
     if {"left_hip", "right_hip"} <= asked:
         asked.add("pelvis")
     angles = {}
-    others = {each.name: each for each in goniometry.angles(bodies[1].joints, known)}
-    for a in goniometry.angles(bodies[0].joints, known):
+    others = {each.name: each for each in goniometry.angles(bodies[1], known)}
+    for a in goniometry.angles(bodies[0], known):
         if asked.intersection(a.joints) and (b := others.get(a.name)):
             angles[a.name] = Angle(
                 _angle_at(a.degrees, frames[:, 0]),
                 _angle_at(b.degrees, frames[:, 1]),
-                _limits(a.degrees, bodies[0].fps),
-                _limits(b.degrees, bodies[1].fps),
+                (float(a.degrees.min()), float(a.degrees.max())),
+                (float(b.degrees.min()), float(b.degrees.max())),
             )
     return angles
-
-
-def _limits(degrees: np.ndarray, fps: float) -> tuple[float, float]:
-    """The least and the most, leaving out brief spikes from the running median (Hampel filter)."""
-    reach = max(1, round(_GLITCH_SECONDS * fps))
-    windows = sliding_window_view(np.pad(degrees, reach, mode="reflect"), 2 * reach + 1)
-    sound = degrees[np.abs(degrees - np.median(windows, axis=1)) < _GLITCH_DEGREES]
-    sound = sound if len(sound) else degrees
-    return float(sound.min()), float(sound.max())
 
 
 def _angle_at(degrees: np.ndarray, frames: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What a clinician measures: anatomical angles, and places at the performer's own size."""
 
+import math
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -7,15 +8,22 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
 from motiondb.features.frame import body_frame
+from motiondb.features.smoothing import despiked, gaussian, noise
 
-_UP = np.array([0, 1, 0], np.float32)
+_UP, _LEVEL = np.array([[0, 1, 0], [1, 0, 1]], np.float32)
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 _FOOT_AT_REST = 110.0
 """Degrees from the shank to the line from ankle to toes, in a person who stands."""
 _OVERHEAD = 150.0
 """Past this elevation, an arm that was raised forwards looks like one raised sideways."""
 _SIDEWAYS = 75.0
 """Past this abduction, a thigh lies so near the hip line that its flexion is noise."""
-_GIRDLES = ("left_hip", "right_hip", "left_shoulder", "right_shoulder")
+_SHANKS = ("left_knee", "left_ankle"), ("right_knee", "right_ankle")
+_FOREARMS = ("left_elbow", "left_wrist"), ("right_elbow", "right_wrist")
+_LEG_ANGLES = ("hip_flexion", "hip_abduction", "knee_flexion", "dorsiflexion", "turnout")
+_GLITCH_SECONDS, _GLITCH_DEGREES = 0.05, 2.0
+_RIGID = 0.03
+"""Markers keep a limb's length to this share. A depth camera is off by several times as much."""
 
 
 class Measured(NamedTuple):
@@ -24,6 +32,8 @@ class Measured(NamedTuple):
     """The joint that it is about, and the one that it swings."""
     degrees: np.ndarray
     """(frames,)."""
+    noise: float = 0.0
+    """Degrees: the root mean square of what filtering took out."""
 
 
 def headings(body: Body) -> np.ndarray:
@@ -56,73 +66,137 @@ def turned(points: np.ndarray, radians: np.ndarray | float) -> np.ndarray:
 
 def between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Degrees, from 0 to 180, between vectors (..., 3)."""
-    return _atan(np.linalg.norm(np.cross(first, second), axis=-1), np.vecdot(first, second))
+    return _atan(_length(_cross(first, second)), np.vecdot(first, second))
 
 
-def angles(joints: np.ndarray, known: Collection[str]) -> Iterator[Measured]:
-    """The anatomical angles of `joints`, (frames, 20, 3), that the `known` joints give.
+def angles(
+    body: Body, known: Collection[str], *, only: Collection[str] | None = None
+) -> list[Measured]:
+    """The anatomical angles that the `known` joints give, or `only` those, filtered.
 
     Each is 0 for a person who stands upright with hanging arms, and has the same sign on both
-    sides. Hips and shoulders are measured against the line from pelvis to neck or, if either of
-    those is not known, against the vertical.
+    sides. Glitches are taken out. Beyond that an angle is smoothed only as far as it is noisy, so
+    that the peaks of clean data stay as they are.
     """
-    at = {name: joints[:, index] for index, name in enumerate(JOINTS)}
-    has_trunk = {"pelvis", "neck"} <= set(known)
-    trunk = at["neck"] - at["pelvis"] if has_trunk else np.broadcast_to(_UP, at["neck"].shape)
-    hips = _Axes.of(at["left_hip"] - at["right_hip"], trunk)
+    seen = np.isfinite(body.joints[0, :, 0]).tolist()
+    at = {name: body.joints[:, j] for j, name in enumerate(JOINTS) if seen[j] and name in known}
+    found = list(_legs(at))
+    if only is None or any(not name.endswith(_LEG_ANGLES) for name in only):
+        found = [*_upper_body(at), *found]
+    found = [each for each in found if only is None or each.name in only]
+    if not found:
+        return []
+    raw = np.stack([each.degrees for each in found], axis=1).astype(np.float64)
+    wraps = np.abs(np.diff(raw, axis=0)).max(initial=0) > 180
+    whole = np.unwrap(raw, period=360, axis=0) if wraps else raw
+    sound = despiked(whole, math.ceil(_GLITCH_SECONDS * body.fps), _GLITCH_DEGREES)
+    rough = noise(whole, body.fps)
+    seconds = np.clip(0.012 * (rough - 1), 0, 0.06)
+    # Where joints wander, as a depth camera's do, a bone as short as a foot or hand swings wildly.
+    wander = min(max(6 * (_stretch(at) - _RIGID), 0), 0.18)
+    for column, each in enumerate(found):
+        short = each.joints[-1].endswith(("foot", "hand"))
+        sigma = max(seconds[column], wander * short * min(rough[column], 1)) * body.fps
+        if sigma > 0.3:
+            sound[:, [column]] = gaussian(sound[:, [column]], sigma, level_ends=True)
+    taken = np.sqrt(np.square(sound - whole).mean(axis=0)) * (seconds + wander > 0)
+    if wraps:  # back into the turn in which each angle was measured
+        sound += 360 * np.rint((despiked(raw, 1, 90) - sound) / 360)
+    return [
+        each._replace(degrees=sound[:, column], noise=float(taken[column]))
+        for column, each in enumerate(found)
+    ]
+
+
+def _stretch(at: dict[str, np.ndarray]) -> float:
+    """How much the length of a shank or forearm typically strays, as a share of it."""
+    for bones in _SHANKS, _FOREARMS:
+        if pairs := [at[a] - at[b] for a, b in bones if a in at and b in at]:
+            lengths = np.sort(_length(np.stack(pairs)), axis=1)
+            low, middle, high = lengths[:, np.array([1, 3, 5]) * lengths.shape[1] // 6].T
+            return float(((high - low) / (2 * middle + 1e-9)).mean())
+    return 0.0
+
+
+def _upper_body(at: dict[str, np.ndarray]) -> Iterator[Measured]:
+    """Shoulders are measured against the line from pelvis to neck, or else the vertical."""
+    has_trunk = "pelvis" in at and "neck" in at
+    trunk = at["neck"] - at["pelvis"] if has_trunk else _UP
+    hips = at["left_hip"] - at["right_hip"] if "left_hip" in at and "right_hip" in at else None
+    if has_trunk and hips is not None:
+        left, up, ahead = _Axes.of(hips * _LEVEL, _UP).resolve(trunk)
+        yield Measured("trunk_flexion", ("spine", "neck"), _atan(ahead, up))
+        yield Measured("trunk_side_bend", ("spine", "neck"), _atan(left, np.hypot(up, ahead)))
+    if hips is not None:
+        yield Measured("pelvis_obliquity", ("pelvis",), 90 - between(hips, _UP))
+    if "left_shoulder" not in at or "right_shoulder" not in at:
+        return
     shoulders = at["left_shoulder"] - at["right_shoulder"]
     # The chest follows the trunk's line, so that a shrug does not count as abduction.
     chest = _Axes.of(shoulders - _along(shoulders, _unit(trunk)), trunk)
-
-    def wanted(*names: str) -> bool:
-        return all(name in known for name in names)
-
-    if has_trunk:
-        left, up, ahead = _Axes.of(hips.left * (1, 0, 1), _UP).resolve(trunk)
-        yield Measured("trunk_flexion", ("spine", "neck"), _atan(ahead, up))
-        yield Measured("trunk_side_bend", ("spine", "neck"), _atan(left, np.hypot(up, ahead)))
-    if has_trunk and wanted(*_GIRDLES):
-        left, _, ahead = hips.resolve(shoulders)
+    if has_trunk and hips is not None:
+        left, _, ahead = _Axes.of(hips, trunk).resolve(shoulders)
         yield Measured("trunk_rotation", ("spine", "neck"), _atan(-ahead, left))
-    if wanted("left_hip", "right_hip"):
-        yield Measured("pelvis_obliquity", ("pelvis",), 90 - between(hips.left, _UP))
-    if has_trunk and wanted("head"):
+    if has_trunk and "head" in at:
         _, up, ahead = chest.resolve(at["head"] - at["neck"])
         yield Measured("neck_flexion", ("neck", "head"), _atan(ahead, up))
 
     for side, outward in ("left", 1), ("right", -1):
         shoulder, elbow, wrist, hand = _limb(f"{side}_arm")
-        if wanted(elbow, wrist):
+        if elbow in at and wrist in at:
             upper, lower = at[elbow] - at[shoulder], at[wrist] - at[elbow]
             left, up, ahead = chest.resolve(upper)
             # The elevation is shared out by its direction. Projected angles would be undefined
             # for an arm held out level, where so many exercises end.
             raised, plane = _atan(np.hypot(left, ahead), -up), np.arctan2(outward * left, ahead)
             yield Measured(f"{shoulder}_elevation", (shoulder, elbow), raised)
-            if raised.max() <= _OVERHEAD:
+            if _most(raised) <= _OVERHEAD:
                 yield Measured(f"{shoulder}_flexion", (shoulder, elbow), raised * np.cos(plane))
                 yield Measured(f"{shoulder}_abduction", (shoulder, elbow), raised * np.sin(plane))
             yield Measured(f"{elbow}_flexion", (elbow, wrist), between(upper, lower))
-            if wanted(hand):
+            if hand in at:
                 bend = between(lower, at[hand] - at[wrist])
                 yield Measured(f"{wrist}_bend", (wrist, hand), bend)
 
+
+def _legs(at: dict[str, np.ndarray]) -> Iterator[Measured]:
+    """The body has no tilt of the pelvis, and the trunk's line is no stand-in for one: a lean would
+    read as flexion of both hips. So a thigh is measured against the vertical."""
+    if "left_hip" not in at or "right_hip" not in at:
+        return
+    hips = _Axes.of(at["left_hip"] - at["right_hip"], _headward(at))
     for side, outward in ("left", 1), ("right", -1):
         hip, knee, ankle, foot = _limb(f"{side}_leg")
-        if wanted(knee, ankle):
+        if knee in at and ankle in at:
             thigh, shank = at[knee] - at[hip], at[ankle] - at[knee]
             left, up, ahead = hips.resolve(thigh)
             spread = _atan(outward * left, np.hypot(up, ahead))
-            if np.abs(spread).max() <= _SIDEWAYS:
-                # From -90° to 270°, as a deep bend can take the trunk's line past the thigh.
+            if _most(np.abs(spread)) <= _SIDEWAYS:
+                # From -90° to 270°, as a high kick takes the thigh past the vertical.
                 yield Measured(f"{hip}_flexion", (hip, knee), 90 + _atan(up, ahead))
             yield Measured(f"{hip}_abduction", (hip, knee), spread)
             yield Measured(f"{knee}_flexion", (knee, ankle), _knee(thigh, shank, hips.left))
-            if wanted(foot):
+            if foot in at:
                 toes = at[foot] - at[ankle]
                 lifted = _FOOT_AT_REST - between(-shank, toes)
                 yield Measured(f"{ankle}_dorsiflexion", (ankle, foot), lifted)
                 yield Measured(f"{foot}_turnout", (foot,), 90 - between(outward * hips.left, toes))
+
+
+def _headward(at: dict[str, np.ndarray]) -> np.ndarray:
+    """The vertical or, for a person who lies for most of the time, the level line to the head."""
+    ankles = [at[ankle] for _, ankle in _SHANKS if ankle in at]
+    if not ankles or "neck" not in at:
+        return _UP
+    trunk, hips = at["neck"] - at["pelvis"], at["pelvis"][:, 1]
+    low = hips - np.min([ankle[:, 1] for ankle in ankles], axis=0) < 0.6 * _length(trunk)
+    lying = low & (np.abs(_unit(trunk)[:, 1]) < 0.5)
+    return trunk[lying].mean(axis=0) * _LEVEL if lying.mean() > 0.5 else _UP
+
+
+def _most(values: np.ndarray) -> float:
+    """The largest value, but for a glitch."""
+    return float(np.sort(values)[-1 - len(values) // 30])
 
 
 class _Axes(NamedTuple):
@@ -134,8 +208,8 @@ class _Axes(NamedTuple):
     def of(cls, left: np.ndarray, up: np.ndarray) -> "_Axes":
         """Keeps the direction of `left`, and as much of `up` as is square to it."""
         left = _unit(left)
-        ahead = _unit(np.cross(left, up))
-        return cls(left, np.cross(ahead, left), ahead)
+        ahead = _unit(_cross(left, up))
+        return cls(left, _cross(ahead, left), ahead)
 
     def resolve(self, vectors: np.ndarray) -> list[np.ndarray]:
         return [np.vecdot(axis, vectors) for axis in self]
@@ -148,7 +222,7 @@ def _knee(thigh: np.ndarray, shank: np.ndarray, left: np.ndarray) -> np.ndarray:
     on it can only be flexion of a leg that is turned, so it counts in full.
     """
     thigh, shank = _unit(thigh), _unit(shank)
-    whole, bend = between(thigh, shank), np.cross(thigh, shank)
+    whole, bend = between(thigh, shank), _cross(thigh, shank)
     hinged = np.vecdot(bend, _unit(left - _along(left, thigh)))
     sideways = np.maximum(np.vecdot(bend, bend) - hinged**2, 0) * np.clip(whole / 15 - 1, 0, 1)
     size = _atan(np.sqrt(hinged**2 + sideways), np.vecdot(thigh, shank))
@@ -164,8 +238,17 @@ def _level(points: np.ndarray) -> np.ndarray:
     return points[..., 2] + np.complex64(1j) * points[..., 0]
 
 
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.cross`, whose checks take longer than the product does on a clip."""
+    return a[..., _NEXT] * b[..., _LAST] - a[..., _LAST] * b[..., _NEXT]
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.vecdot(vectors, vectors))
+
+
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return vectors / np.maximum(_length(vectors), 1e-9)[..., None]
 
 
 def _along(vectors: np.ndarray, direction: np.ndarray) -> np.ndarray:

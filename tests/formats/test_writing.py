@@ -6,9 +6,8 @@ import pytest
 
 from motiondb import Motion, read
 from motiondb.demo import perform
-from motiondb.errors import FormatError, MotionError
+from motiondb.errors import FormatError
 from motiondb.formats import markers, text, write
-from motiondb.formats.cycles import gait_cycles
 from motiondb.motion import Event
 from tests.formats.inputs import MARKERS, walking_markers
 
@@ -110,60 +109,6 @@ def test_what_cannot_be_written(tmp_path, name, cause):
     with pytest.raises(FormatError, match=cause):
         write(trial(), tmp_path / name)
     assert not list(tmp_path.iterdir())
-
-
-def test_gait_cycles_keep_side_trial_and_range():
-    events = [
-        *(Event(frame, "Foot Strike", "left") for frame in (5, 6, 105, 210)),
-        *(Event(frame, "RHS", "right") for frame in (55, 160)),
-        Event(70, "Foot Off", "left"),
-    ]
-    motion = trial(walking_markers(220), name="s1/w", label="walk", meta={"age": 9}, events=events)
-    cycles = gait_cycles(motion)
-    assert [cycle.name for cycle in cycles] == ["s1/w_left_1", "s1/w_right_1", "s1/w_left_2"]
-    last = cycles[-1]
-    assert last.meta == {
-        "age": 9,
-        "trial": "s1/w",
-        "side": "left",
-        "cycle": 2,
-        "start": 105,
-        "stop": 210,
-    }
-    assert (last.label, last.first_frame) == ("walk", 406)
-    np.testing.assert_array_equal(last.positions, motion.positions[105:210])
-
-
-def test_two_strides_with_an_unmarked_strike_are_no_cycle():
-    events = [Event(5, "LHS", "left"), Event(210, "LHS", "left")]
-    events += [Event(55, "RHS", "right"), Event(160, "RHS", "right")]
-    assert [c.meta["side"] for c in gait_cycles(trial(walking_markers(220), events=events))] == [
-        "right"
-    ]
-
-
-def test_a_pause_between_passes_and_a_stride_out_of_view_are_no_cycles():
-    positions = np.tile(walking_markers(200), (5, 1, 1))
-    positions[:50] = np.nan
-    events = [Event(frame, "LHS", "left") for frame in (5, 105, 205, 805, 905)]
-    cycles = gait_cycles(trial(positions, events=events))
-    assert [(cycle.meta["start"], cycle.meta["stop"]) for cycle in cycles] == [
-        (105, 205),
-        (805, 905),
-    ]
-
-
-def test_a_trials_own_side_is_not_overwritten():
-    events = [Event(frame, "LHS", "left") for frame in (5, 55)]
-    (cycle,) = gait_cycles(trial(events=events, meta={"side": "right"}))
-    assert (cycle.meta["side"], cycle.meta["stated_side"]) == ("left", "right")
-
-
-def test_a_trial_without_cycles_says_why():
-    with pytest.raises(MotionError, match=r"^it has no events"):
-        gait_cycles(trial(name="w", events=()))
-    with pytest.raises(MotionError, match="1 left and 0 right foot strikes"):
-        gait_cycles(trial())
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,234 @@
+"""Where the repetitions of an exercise lie, with no template.
+
+A repetition leaves a home pose and comes back. Several ways to cut the recording are tried, each
+at the valleys of one distance from home, and the finest whose pieces are alike is kept.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from motiondb.body.canonical import JOINTS, MIRROR, Body
+from motiondb.features import goniometry
+from motiondb.features.frame import body_frame
+from motiondb.features.smoothing import despiked, gaussian, noise
+from motiondb.motion import Motion
+from motiondb.numeric.jit import kernel
+from motiondb.segment.pieces import REPETITION_ANGLES, REPETITION_KEYS, excerpt, named, span_of
+
+_RATE = 15  # poses a second
+_POINTS = 13
+"""A piece is compared as this many poses, evenly spaced along its path, so pace does not count."""
+_PROMINENCES = (0.2, 0.35, 0.55)
+"""Depths of a valley, as shares of the distance's range."""
+_LEAST = 0.08
+"""The smallest movement, in leg lengths over all joints."""
+_UNLIKE = 0.6
+"""The dissimilarity, from 0 to 2, at which a piece is another movement."""
+_ALONE, _UNREPEATED = 0.27, 0.45
+"""Mean dissimilarities: past the first, one piece is better than several; past the other, none."""
+_QUICK = 0.7  # seconds
+_REST = 0.5
+"""Seconds; a shorter halt between two repetitions is shared out between them."""
+
+
+class _Cutting(NamedTuple):
+    cuts: np.ndarray
+    """(pieces + 1,): rows."""
+    grouped: bool
+    """Whether it passes over valleys as deep as those that it cuts at."""
+    distance: np.ndarray
+    """(rows,): from home."""
+    kept: np.ndarray
+    """(pieces,): which are like the typical one."""
+    cost: float
+
+    @property
+    def pace(self) -> int:
+        """The rows in a typical piece."""
+        return int(np.sort(np.diff(self.cuts))[(len(self.cuts) - 2) // 2])
+
+
+def repetitions(motion: Motion) -> list[Motion]:
+    """One clip for each repetition of an exercise, in order of time and without the rests.
+
+    A repetition is named like `squats_rep_2`. It keeps the trial's label, metadata and frame
+    numbers, and gains `trial`, `repetition` (from 1), `start` and `stop`, which index the trial's
+    frames, and its ranges of motion. The list is empty if the body keeps still, or if it does many
+    things and repeats none.
+    """
+    body = motion.body
+    if not (spans := _spans(body)):
+        return []
+    angles = goniometry.angles(body, motion.joint_points, only=REPETITION_ANGLES)
+    found: list[Motion] = []
+    for start, stop in spans:
+        if clip := excerpt(motion, body.start + start, body.start + stop):
+            meta = {"repetition": len(found) + 1, "start": body.start + start}
+            meta |= {"stop": body.start + stop}
+            measures = {f"{each.name}_range": span_of(each, start, stop) for each in angles}
+            found.append(named(clip, f"rep_{len(found) + 1}", meta | measures, REPETITION_KEYS))
+    return found
+
+
+def _spans(body: Body) -> list[tuple[int, int]]:
+    """Each repetition's frames of `body.joints`, the stop excluded."""
+    step = max(1, round(body.fps / _RATE))
+    rate = body.fps / step
+    if len(body.joints) < 5 * step:
+        return []
+    poses, least = _poses(body, step)
+    moves = np.sqrt(np.square(np.diff(poses, axis=0)).sum(axis=1))
+    # The path's length leaves out the trembling of a body at rest.
+    slow = 0.25 * np.sort(moves)[int(0.9 * len(moves))]
+    path = np.concatenate([[0], np.cumsum(moves * np.minimum(moves / (slow + 1e-9), 1) ** 2)])
+    cuttings: dict[tuple[float, ...], _Cutting] = {}
+    for distance in _distances(poses):
+        for cuts, grouped in _ways_to_cut(distance, least):
+            key = tuple(np.rint(path[cuts] * (4 * len(cuts) / path[-1])).tolist())
+            if key not in cuttings:
+                cuttings[key] = _Cutting(cuts, grouped, distance, *_likeness(poses, path, cuts))
+    if not (best := _choose(list(cuttings.values()), rate)):
+        return []
+    spans = step * _without_rests(best, path, rate)[best.kept]
+    spans[spans >= step * (len(poses) - 1)] = len(body.joints)
+    return [(start, stop) for start, stop in spans.tolist()]
+
+
+def _choose(cuttings: list[_Cutting], rate: float) -> _Cutting | None:
+    """The finest of those whose pieces are about as alike as any."""
+    cuttings = [each for each in cuttings if each.cost < _UNREPEATED]
+    # Quick strokes within a larger movement that recurs are part of it, like the knocks in a knock.
+    if any(
+        each.pace > 2 * _QUICK * rate and each.kept.sum() > 1 and not each.grouped
+        for each in cuttings
+    ):
+        cuttings = [each for each in cuttings if each.pace > _QUICK * rate]
+    good = 1.3 * min((each.cost for each in cuttings), default=0) + 0.04
+    alike = [each for each in cuttings if each.cost <= good]
+    return max(alike, key=lambda each: (each.kept.sum(), -each.cost), default=None)
+
+
+def _poses(body: Body, step: int) -> tuple[np.ndarray, float]:
+    """(rows, 60) smooth poses, and the least distance between two that is not noise."""
+    rate = body.fps / step
+    poses, path = body_frame(Body(np.ascontiguousarray(body.joints[::step]), body.parts, rate))
+    poses[:, 0, 1] = 2 * path[:, 1]  # the pelvis's rise, which is all that shows of a heel raise
+    flat = poses.reshape(len(poses), -1)
+    least = _LEAST + 3 * float(np.linalg.norm(noise(flat, rate)))
+    return gaussian(despiked(flat, 1, 0.1), 0.06 * rate), least
+
+
+def _distances(poses: np.ndarray) -> Iterator[np.ndarray]:
+    """How far each pose is from home: along the main axis of the movement, and from either end."""
+    moves = np.diff(poses, axis=0)
+    speeds = np.sqrt(np.vecdot(moves, moves))
+    # The axis is the one moved along for longest, so that one large gesture does not set it.
+    moves /= np.maximum(speeds, np.sort(speeds)[len(speeds) * 2 // 3] + 1e-9)[:, None]
+    covariance = moves.T @ moves
+    axis = covariance[covariance.diagonal().argmax()]
+    for _ in range(12):  # power iteration
+        axis = covariance @ axis
+        axis /= math.sqrt(axis @ axis) + 1e-30
+    along = poses @ axis
+    low, high = np.sort(along)[[len(along) // 10, -1 - len(along) // 10]]
+    yield along if along[0] < (low + high) / 2 else -along
+    for home in poses[0], poses[-1]:
+        yield np.sqrt(np.square(poses - home).sum(axis=1))
+
+
+def _ways_to_cut(distance: np.ndarray, least: float) -> Iterator[tuple[np.ndarray, bool]]:
+    """At every valley that is deep enough, or every second or third: a swing of a racket passes
+    home on its way."""
+    ordered = np.sort(distance)
+    size = ordered[-1 - len(ordered) // 50] - ordered[0]
+    found = np.empty(len(distance) + 1, np.int64)
+    for share in _PROMINENCES:
+        cuts = found[: _valleys(distance, max(share * size, least), found)].copy()
+        for group in (1, 2, 3):
+            if len(cuts) > 1 and (len(cuts) - 1) % group == 0:
+                yield cuts[::group], group > 1
+            elif len(cuts) > 3 * group:
+                yield np.append(cuts[:-1:group], cuts[-1]), True
+
+
+@kernel
+def _valleys(values: np.ndarray, prominence: float, out: np.ndarray) -> int:
+    """The lowest row before each rise by `prominence`, and after the last. Gives their number."""
+    count, extreme, rising = 0, 0, False
+    for t in range(len(values)):
+        if (values[t] > values[extreme]) == rising:
+            extreme = t
+        elif abs(values[t] - values[extreme]) > prominence:
+            if not rising:
+                out[count] = extreme
+                count += 1
+            extreme, rising = t, not rising
+    out[count] = len(values) - 1 if rising else extreme
+    return count + 1
+
+
+def _likeness(poses: np.ndarray, path: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, float]:
+    """Which pieces are like the most typical one, and their mean dissimilarity to it."""
+    count, lengths = len(cuts) - 1, np.diff(path[cuts])
+    outside = (path[-1] - lengths.sum()) / path[-1]
+    if count == 1:
+        return np.ones(1, bool), _ALONE + outside * _UNLIKE
+    even = np.linspace(0, 1, _POINTS)
+
+    def curves(pieces: np.ndarray, share: float = 1) -> np.ndarray:
+        at = path[cuts[pieces], None] + share * lengths[pieces, None] * even
+        rows = np.interp(at, path, np.arange(len(path)))
+        low = np.minimum(rows.astype(np.int64), len(poses) - 2)
+        points = poses[low] + (rows - low)[..., None] * (poses[low + 1] - poses[low])
+        return (points - points.mean(axis=1, keepdims=True)).reshape(len(pieces), -1)
+
+    pieces = curves(np.arange(count))
+    some = np.unique(np.linspace(0, count - 1, 12).astype(np.int64))
+    table = _dissimilarity(pieces, pieces[some])
+    for share in 0.5, 0.75:  # The last may stop short, as five sit-to-stands end standing.
+        table[-1] = np.minimum(table[-1], 0.05 + _dissimilarity(pieces[-1:], curves(some, share)))
+    table[some, np.arange(len(some))] = 0
+    weights = np.minimum(lengths, np.sort(lengths)[count // 2])[:, None]
+    weights = weights * (np.arange(count)[:, None] != some)
+    costs = (np.minimum(table, _UNLIKE) * weights).sum(axis=0) / (weights.sum(axis=0) + 1e-9)
+    typical = costs.argmin()
+    # The more alike most pieces are, the sooner an odd one is taken for another movement.
+    bar = min(_UNLIKE, 0.3 + 3 * np.sort(table[:, typical])[count // 2])
+    return table[:, typical] < bar, float(costs[typical] + outside * _UNLIKE)
+
+
+def _dissimilarity(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(len(a), len(b)). A smaller curve of the same shape is near, and so is a mirror image."""
+    mirrored = (b.reshape(len(b), -1, len(JOINTS), 3)[:, :, MIRROR] * (-1, 1, 1)).reshape(b.shape)
+    squares = np.vecdot(a, a)[:, None] + 1e-12, np.vecdot(b, b) + 1e-12
+    product = np.sqrt(squares[0] * squares[1])
+    cosine = np.maximum(a @ b.T, 0.95 * (a @ mirrored.T)) / product
+    return 1 - cosine + 0.5 - product / (squares[0] + squares[1])
+
+
+def _without_rests(cutting: _Cutting, path: np.ndarray, rate: float) -> np.ndarray:
+    """(pieces, 2): rows from the start of each piece's movement to its end."""
+    cuts, distance = cutting.cuts, cutting.distance
+    spans = np.empty((len(cuts) - 1, 2), np.int64)
+    for n, (start, stop) in enumerate(pairwise(cuts)):
+        own = distance[start : stop + 1]
+        top = own.argmax()
+        spans[n] = start + top - _descent(own[top::-1]), start + top + _descent(own[top:])
+    margin = math.ceil(0.1 * rate)
+    close = np.flatnonzero(spans[1:, 0] - spans[:-1, 1] < _REST * rate)
+    spans = np.clip(spans + np.array([-margin, margin]), 0, len(path) - 1)
+    spans[close, 1] = spans[close + 1, 0] = cuts[close + 1]
+    return spans
+
+
+def _descent(values: np.ndarray) -> int:
+    """How many rows it takes `values` to come down from their first, the highest, for good."""
+    row = int(np.flatnonzero(values >= values.min() + 0.2 * (values[0] - values.min()))[-1])
+    slope = 0.15 * (values[0] - values.min()) / max(row, 1)
+    while row + 1 < len(values) and values[row] - values[row + 1] > slope:
+        row += 1
+    return row
