@@ -8,16 +8,17 @@ own points.
 """
 
 import argparse
+from itertools import islice
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from motiondb import Motion, MotionDBError, read
+from motiondb import Motion, MotionDBError
 from motiondb.body.canonical import JOINTS, PARENTS
 from motiondb.body.coordinates import to_canonical
-from motiondb.formats import SUFFIXES
+from motiondb.formats import SUFFIXES, read_takes
 
 COLOURS = {"left": "tab:red", "right": "tab:blue"}
 COLUMNS = 7
@@ -49,6 +50,7 @@ def main() -> None:
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--out", type=Path, default=Path("bodies.png"))
     parser.add_argument("--at", type=float, default=0.5, help="how far through, from 0 to 1")
+    parser.add_argument("--every", type=int, default=1, help="draw every nth take of a file")
     arguments = parser.parse_args()
     files = [
         file
@@ -56,23 +58,24 @@ def main() -> None:
         for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
         if file.suffix.lower() in SUFFIXES
     ]
-    motions = {}
+    motions = []
     for file in files:
         try:
-            motion = read(file)
-            if not motion.parts:
-                raise MotionDBError(f"{file}: {motion.rig.problem}")
-            motions[file] = motion
+            for _, motion in islice(read_takes(file), 0, None, arguments.every):
+                if isinstance(motion, Motion) and motion.parts:
+                    motions.append(motion)
+                else:
+                    print(f"{file}: {motion.rig.problem}" if isinstance(motion, Motion) else motion)
         except MotionDBError as error:
             print(error)
     rows = max(-(-len(motions) // COLUMNS), 1)
     figure, grid = plt.subplots(rows, COLUMNS, figsize=(2.8 * COLUMNS, 2.7 * rows))
     for axes in grid.flat:
         axes.axis("off")
-    for axes, (file, motion) in zip(grid.flat, motions.items(), strict=False):
+    for axes, motion in zip(grid.flat, motions, strict=False):
         draw(axes, motion, arguments.at)
         hand = ", left-handed" if motion.rig.left_handed else ""
-        title = f"{file.name[:32]}\n{motion.units or 'no unit'}, {motion.up} up{hand}"
+        title = f"{motion.name[-32:]}\n{motion.units or 'no unit'}, {motion.up} up{hand}"
         axes.set_title(title, fontsize=9, parse_math=False)
     figure.tight_layout(pad=0.3)
     figure.savefig(arguments.out, dpi=100)

@@ -1,6 +1,8 @@
 """Feed the readers damaged files, and check that their time and memory grow linearly.
 
-    python -m tools.fuzz_readers [--cases 20000] [--seed 0]
+    python -m tools.fuzz_readers [--cases 20000] [--seed 0] [--files FILE...]
+
+The damaged files are made from a sample of each format, or from the given files.
 
 A case may give a result or a one-line MotionDBError that names the file. Anything else is printed
 and makes the exit status 1: another exception, a numeric warning, over 20 s, or over 4 GB.
@@ -8,6 +10,8 @@ and makes the exit status 1: another exception, a numeric warning, over 20 s, or
 
 import argparse
 import faulthandler
+import gzip
+import io
 import random
 import re
 import sys
@@ -16,17 +20,20 @@ import time
 import tracemalloc
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 
 from motiondb import Motion, MotionDBError, read
 from motiondb.demo import perform
-from motiondb.formats import write
+from motiondb.formats import read_takes, write
 from motiondb.formats.sheet import match, read_sheet
 from motiondb.motion import Event
+from tools import scene_samples
 
 SECONDS, MEMORY = 20, 4 << 30
 MOST_GROWTH = 25  # at ten times the size: linear gives 10, or more past a cache; quadratic 100
@@ -48,12 +55,33 @@ def samples(folder: Path, frames: int) -> dict[str, bytes]:
     events = [Event(1, "Foot Strike", "left")]
     motion = Motion(take.positions[:, :22], points=take.points[:22], fps=30, events=events)
     files = {}
-    for name in ("a.bvh", "a.c3d", "a.trc", "a.csv", "a.npy"):
-        write(take if name == "a.bvh" else motion, folder / name)
+    for name in ("a.bvh", "a.c3d", "a.trc", "a.csv", "a.npy", "a.glb"):
+        write(take if name in ("a.bvh", "a.glb") else motion, folder / name)
         files[name] = (folder / name).read_bytes()
     rows = files["a.csv"].partition(b"\n")[2]
     names = [name.encode() for name in motion.points]
+    poses, trans = scene_samples.smpl_poses(frames)
+    book = openpyxl.Workbook()
+    for row in [("file", "label"), *((f"s{n}.c3d", n / 4) for n in range(frames))]:
+        book.active.append(row)
+    long = (
+        b"%d,%b,%.3f,%.3f,%.3f\n" % (frame, name, *place)
+        for frame, pose in enumerate(motion.positions)
+        for name, place in zip(names, pose, strict=True)
+    )
     return files | {
+        "a.gltf": scene_samples.gltf(take),
+        "a.fbx": scene_samples.fbx(take),
+        "a.npz": saved(partial(np.savez, poses=poses, trans=trans, mocap_framerate=60)),
+        "features.npy": saved(partial(np.save, arr=np.full((frames, 263), 0.1, np.float32))),
+        "people.npy": saved(
+            partial(np.save, arr=np.stack([motion.positions.transpose(2, 0, 1)] * 2, 3))
+        ),
+        "a.skeleton": scene_samples.ntu([{"7": pose[:25] / 100} for pose in take.positions]),
+        "long.csv": b"frame,joint,x,y,z\n" + b"".join(long),
+        "bare.txt": rows.replace(b",", b" "),
+        "a.csv.gz": gzip.compress(files["a.csv"], 1, mtime=0),
+        "sheet.xlsx": saved(book.save),
         "nexus.csv": b"Events\n30\nAnn,Left,Foot Strike,0.1,\n\nTrajectories\n30\n,,%b\n"
         b"Frame,Sub Frame%b\n,%b\n%b" % (b",,,".join(names), b",X,Y,Z" * 22, b",cm" * 66, rows),
         "qualisys.tsv": b"NO_OF_FRAMES\t2\nFREQUENCY\t30\nEVENT\tLHS\t2\t0.1\nMARKER_NAMES\t%b\n%b"
@@ -66,15 +94,24 @@ def samples(folder: Path, frames: int) -> dict[str, bytes]:
     }
 
 
+def saved(save: Callable[[io.BytesIO], object]) -> bytes:
+    save(file := io.BytesIO())
+    return file.getvalue()
+
+
 def consume(path: Path) -> None:
     """Read `path` as its name suggests. It needs a sound a.asf and b.amc beside it."""
-    if path.name == "sheet.csv":
+    if path.stem == "sheet":
         rows = read_sheet(path)
         match(rows, [row.file for row in rows])
     elif path.suffix == ".asf":
         read(path.with_suffix(".amc"), skeleton=path)
     else:
-        read(path, points="smpl22", fps=30 if path.suffix == ".npy" else None)
+        fps = 30 if path.suffix == ".npy" or path.stem == "long" else None
+        person = "2" if path.stem == "people" else None
+        takes = [motion for _, motion in read_takes(path, points="smpl22", fps=fps, person=person)]
+        if all(isinstance(motion, MotionDBError) for motion in takes):
+            raise takes[0]
 
 
 def furnish(folder: Path, frames: int) -> dict[str, bytes]:
@@ -85,6 +122,21 @@ def furnish(folder: Path, frames: int) -> dict[str, bytes]:
 
 
 def damage(data: bytes, rng: random.Random) -> bytes:
+    if data.startswith(b'{"') and rng.random() < 0.8:  # most damage to its bytes leaves no JSON
+        values = (
+            b"0",
+            b"-1",
+            b"3",
+            b"1e308",
+            b"1e9",
+            b"2000000000",
+            b"NaN",
+            b"null",
+            b"[]",
+            b'"a"',
+        )
+        found = rng.choice(list(re.finditer(rb'(?<=[:,[] )[^"\s,[\]{}]+|(?<=: )"\w*"', data)))
+        return data[: found.start()] + rng.choice(values) + data[found.end() :]
     for _ in range(rng.choice((1, 1, 2, 5))):
         at = rng.randrange(min(len(data), rng.choice((24, 300, 2000, len(data)))) + 1)
         span = rng.choice((1, 4, 40, 400))
@@ -108,9 +160,11 @@ def damage(data: bytes, rng: random.Random) -> bytes:
     return data
 
 
-def fuzz(folder: Path, cases: int, seed: int) -> tuple[Counter[str], list[str]]:
+def fuzz(
+    folder: Path, cases: int, seed: int, given: Sequence[Path] = ()
+) -> tuple[Counter[str], list[str]]:
     """How many cases were read and refused, and a line for each fault."""
-    files = furnish(folder, 12)
+    files = {path.name: path.read_bytes() for path in given} or furnish(folder, 12)
     outcomes: Counter[str] = Counter()
     faults = []
     for case in range(cases):
@@ -182,20 +236,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--cases", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--files", type=Path, nargs="+", default=[])
     options = parser.parse_args()
     if sys.platform == "linux":  # elsewhere the check of linearity is what bounds memory
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     with tempfile.TemporaryDirectory() as folder:
-        outcomes, faults = fuzz(Path(folder), options.cases, options.seed)
+        outcomes, faults = fuzz(Path(folder), options.cases, options.seed, options.files)
         print(
             f"{outcomes['read']:,} read, {outcomes['refused']:,} refused",
             *faults,
             sep="\n",
             flush=True,
         )
-        slow = linearity(Path(folder))
+        slow = [] if options.files else linearity(Path(folder))
     print(*slow, sep="\n")
     sys.exit(bool(faults or slow))
 

@@ -422,7 +422,9 @@ def _tips(tree: Tree, limb: Limb, base: int, *, single: bool) -> tuple[int, ...]
     starts = tree.children[base]
     starts = [j for j in starts if not _has_word(tree.names[j], _ASIDE)] or starts
     unnamed = len(starts) == len(tree.children[base])
-    starts = [j for j in starts if tree.bone[j] < 0.9 * limb.lower and tree.rigid[j]]
+    # A cartoon's foot may be longer than its shin.
+    longest = 2 if single and any("toe" in kinds_of(tree.names[j][0]) for j in starts) else 0.9
+    starts = [j for j in starts if tree.bone[j] < longest * limb.lower and tree.rigid[j]]
     if single and starts:
         starts = [max(starts, key=lambda j: tree.bone[j] + tree.reach[j])]
     tips = []

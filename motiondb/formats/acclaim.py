@@ -80,7 +80,7 @@ class _Block:
 
 
 def parse(path: Path, skeleton: PathLike | None) -> Recording:
-    data = text.load(path.read_bytes())
+    data = text.load(path)
     opening = _FIRST_FRAME.search(data)
     if not opening:
         raise damaged("no frame number is on a line of its own, so it may be no AMC file")
@@ -136,7 +136,7 @@ def _find_skeleton(path: Path) -> Path:
     for place in (folder, folder.parent):
         found = _skeletons_in(place)
         names = [name for name in wanted if name in found]
-        if found and not names and (named := _NAMED.search(text.load(path.read_bytes()))):
+        if found and not names and (named := _NAMED.search(text.load(path))):
             names = [re.split(r"[\\/]", named[1].decode().strip().lower())[-1]]
         if names and names[0] in found:
             return found[names[0]]

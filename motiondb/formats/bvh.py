@@ -16,6 +16,7 @@ from motiondb.formats import text
 from motiondb.formats.files import damaged
 from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps, without_axes
 from motiondb.formats.numbers import scan
+from motiondb.formats.plain_rig import rigged
 from motiondb.formats.recording import TIP, Recording, fewer_frames, rate_of
 from motiondb.limits import check_depth, check_size
 from motiondb.motion import Motion
@@ -40,7 +41,7 @@ _SCALES = ("Xscale", "Yscale", "Zscale")
 
 
 def parse(path: Path) -> Recording:
-    data = text.load(path.read_bytes())
+    data = text.load(path)
     opening = _HIERARCHY.search(data, 0, 4096)
     if not opening:
         raise FormatError("no HIERARCHY at its start, so this is no BVH file; check its suffix")
@@ -151,10 +152,8 @@ def _without_scales(skeleton: Skeleton) -> Skeleton:
 
 
 def write(motion: Motion, file: BinaryIO) -> None:
-    if motion.skeleton is None:
-        raise FormatError(
-            "the motion has points but no rig, and BVH needs one; write .c3d, .trc, .csv or .npy"
-        )
+    motion = rigged(motion)
+    assert motion.skeleton
     skeleton = without_axes(motion.skeleton)
     lines, order = _hierarchy_lines(motion.points, skeleton)
     bounds = np.cumsum([0, *map(len, skeleton.channels)])
@@ -174,7 +173,7 @@ def _hierarchy_lines(points: tuple[str, ...], skeleton: Skeleton) -> tuple[list[
 
     def add_children(parent: int, indent: str) -> None:
         for joint in children.get(parent, []):
-            name, channels = re.sub(r"[\s{}]+", " ", points[joint]), skeleton.channels[joint]
+            name, channels = re.sub(r"[\s{}]+", "_", points[joint]), skeleton.channels[joint]
             tip = parent >= 0 and joint not in children and not channels and name.endswith(TIP)
             title = "End Site" if tip else f"{'ROOT' if parent < 0 else 'JOINT'} {name}"
             offset = " ".join(map(repr, skeleton.offsets[joint].tolist()))

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, zip_longest
+from itertools import chain, product, zip_longest
+
+import numpy as np
 
 from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats import text
 from motiondb.formats.cells import from_cell
-from motiondb.formats.grid import Columns, Line
+from motiondb.formats.grid import Columns, Line, triples
+from motiondb.formats.markers import CONFIDENT, VISIBLE
 from motiondb.limits import MAX_NAME_BYTES, MAX_POINTS, check_size
 
 _UNIT = re.compile(
-    r"(.*?)[ _]?(?:[(\[]([^()\[\]]{1,12})[)\]]|(?<=[ _])([mc]?m|m?s|sec))", re.I | re.S
+    r"(.*?)[ _]?(?:[(\[]([^()\[\]]{1,12})[)\]]|(?<=[ _])"
+    r"([mc]?m|[muµμn]?s(?:ec)?|(?:milli|micro|nano)?seconds))",
+    re.I | re.S,
 )
 _LENGTH = re.compile(r"[mcd]?m|in(ch(es)?)?|ft|(milli|centi|deci)?met(er|re)s?", re.I)
 _CONFIDENCE = r"visibility|visible|presence|conf(?:idence)?|score|likelihood|prob(?:ability)?"
@@ -37,7 +42,22 @@ _QUANTITY = re.compile(
     r"|vel|velocity|acc|accel|acceleration|accelerometer|gyr|gyro|gyroscope|mag|scale"
 )
 _SYMBOL = re.compile(r"[fmcagq]|f\d", re.I)
-_SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "ns": 1e-9}
+_PREFIXES = {1.0: ("",), 1e-3: ("m", "milli"), 1e-6: ("u", "µ", "μ", "micro"), 1e-9: ("n", "nano")}
+_SECONDS = {
+    prefix + word: seconds
+    for seconds, prefixes in _PREFIXES.items()
+    for prefix in prefixes
+    for word in ("s", "sec", "seconds")
+}
+_POINT = re.compile(
+    r"(joint|marker|landmark|key[ _]?point|point|bone|node|(body[ _]?)?part)"
+    r"[ _.]?(name|type|label|id|idx|index|#|no)?|name",
+    re.I,
+)
+_COORDINATE = re.compile(
+    rf"(?:(?:pos(?:ition)?|world|p)[ _.]?)?([xyz]|{_CONFIDENCE})(?:[ _.]?(?:pos(?:ition)?|level))?",
+    re.I,
+)
 # OptiTrack's Motive exports a person as measured markers, model markers and bones; best first.
 _MOTIVE_KINDS = ("marker", "bone marker", "bone")
 
@@ -61,6 +81,61 @@ def inline(lines: Sequence[Line]) -> Found | None:
             if columns := _columns(headings, line, units):
                 return columns, last
     return None
+
+
+def long(lines: Sequence[Line]) -> tuple[Columns, Line, int] | None:
+    """From headings such as `frame,joint,x,y,z`: one point's columns, and that of its name."""
+    for row, line in enumerate(lines):
+        titles = [_with_unit(cell)[0] for cell in _cells(line)]
+        axes = [found[1].lower() if found else "" for found in map(_COORDINATE.fullmatch, titles)]
+        naming = [n for n, title in enumerate(titles) if _POINT.fullmatch(title)]
+        if naming and all(axes.count(axis) == 1 for axis in "xyz"):
+            units, last = _units(lines, row)
+            columns = _columns([("point", axis) if axis else _OTHER for axis in axes], line, units)
+            # A name is better than a number, but a bare `name` may be the person's.
+            ranks = [
+                (title == "name") + 2 * title.endswith(("id", "idx", "index", "#", "no"))
+                for title in (titles[n].lower() for n in naming)
+            ]
+            return (columns, last, naming[ranks.index(min(ranks))]) if columns else None
+    return None
+
+
+def bare(lines: Sequence[Line], counts: Sequence[int]) -> Columns | None:
+    """From rows with no headings. `counts` are the likely numbers of points, the likeliest first.
+
+    A row has up to two clocks, and then for each point x, y and z, perhaps with its index before
+    them or its confidence after.
+    """
+    words = [_cells(line)[: len(_cells(line)) - (not line.cells[-1])] for line in lines]
+    width = len(words[0])
+    rows = np.array([list(map(text.number, row)) for row in words if len(row) == width], np.float64)
+    steps = np.diff(rows[:, :2], axis=0)
+    rising = [(step >= 0).all() and step.any() for step in steps.T]
+    readings = []
+    for stride, clocks in product((3, 4), (0, 1, 2)):
+        count, spare = divmod(width - clocks, stride)
+        if spare or count < 2 or not all(rising[:clocks]):
+            continue
+        first, last = rows[:, clocks::stride], rows[:, clocks + stride - 1 :: stride]
+        indexed = stride == 4 and (np.diff(first) == 1).all()
+        if indexed or (count in counts and (stride == 3 or ((last >= 0) & (last <= 2)).all())):
+            readings.append((not indexed, count != counts[0], stride, clocks, count))
+    if not readings:
+        return None
+    plain, _, stride, clocks, count = min(readings)
+    # Whole numbers that rise by less than 4 count frames.
+    counting = [bool(np.median(steps[:, n]) < 4 and not any(rows[:, n] % 1)) for n in range(clocks)]
+    scores = range(clocks + 3, width, 4) if plain and stride == 4 else ()
+    return Columns(
+        tuple(map(str, range(count))),
+        triples(clocks + (not plain), count, stride),
+        frame=counting.index(True) if True in counting else None,
+        time=counting.index(False) if False in counting else None,
+        confidences=[(point, column, CONFIDENT) for point, column in enumerate(scores)],
+        width=width,
+        delimiter=lines[0].delimiter,
+    )
 
 
 def numbered(line: Line) -> Found | None:
@@ -208,7 +283,7 @@ def _columns(
     )
     index = {name: point for point, (name, _) in enumerate(places)}
     confidences = [
-        (index[name], column, 0.5 if axis.startswith(("v", "pres")) else 0.3)
+        (index[name], column, VISIBLE if axis.startswith(("v", "pres")) else CONFIDENT)
         for column, (name, axis) in enumerate(headings)
         if name in index and axis not in ("w", "x", "y", "z")
     ]

@@ -14,7 +14,7 @@ import numpy as np
 from motiondb.errors import FormatError, MotionDBError, NotMotionError
 from motiondb.formats.files import PathLike, atomic_write, naming
 from motiondb.formats.recording import Recording, Takes
-from motiondb.formats.registry import READERS, SUFFIXES, WRITERS, split_name
+from motiondb.formats.registry import READERS, WRITERS, split_name
 from motiondb.motion import Motion
 
 _MOST_LISTED = 200
@@ -122,9 +122,12 @@ def _takes(file: Path, take: str | None, **options: Any) -> Mapping[Any, Callabl
     if suffix == ".asf":
         raise NotMotionError("this is a skeleton, not a motion; give one of its .amc takes")
     if entry is None:
-        raise NotMotionError(f"unknown format; give one of {', '.join(SUFFIXES)}")
+        raise NotMotionError(f"unknown format; give one of {', '.join(sorted(READERS))}")
+    if file.suffix.lower() == ".gz" and not entry.gzip:
+        raise FormatError(f"a {suffix} file is not read from gzip; expand it first")
     if not status.st_size:
-        raise FormatError("the file is empty; copy or export it again")
+        error = NotMotionError if suffix == ".txt" else FormatError  # it may be any note or log
+        raise error("the file is empty; copy or export it again")
     if not hasattr(entry.module, "takes"):
         return {None: partial(entry.module.parse, file, **{k: options[k] for k in entry.options})}
     takes: Takes = entry.module.takes(file)

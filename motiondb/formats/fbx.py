@@ -13,7 +13,7 @@ from typing import Any
 
 from motiondb.errors import FormatError
 from motiondb.formats import text
-from motiondb.formats.files import damaged
+from motiondb.formats.files import contents, damaged
 from motiondb.formats.recording import Takes
 from motiondb.formats.scene import Animation, Node, Scene
 from motiondb.limits import MAX_FBX_MEMORY, MAX_FBX_SECONDS
@@ -22,7 +22,7 @@ _REUSED_UP_TO = 256 << 20  # bytes of files; a new worker then frees whatever uf
 
 
 def takes(path: Path) -> Takes:
-    data = path.read_bytes()
+    data = contents(path)
     try:
         worker = _idle.pop()
     except IndexError:
@@ -54,14 +54,14 @@ class _Worker:
     def __init__(self) -> None:
         script = Path(__file__).with_name("fbx_worker.py")
         self.bytes_read = 0
-        process = subprocess.Popen(
+        process: Any = subprocess.Popen(
             [sys.executable, "-P", script, str(MAX_FBX_MEMORY)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
         )
-        self.process: Any = process
+        self.process = process
         try:
             pickle.load(self.process.stdout)
         except (EOFError, pickle.UnpicklingError):

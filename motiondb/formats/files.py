@@ -1,12 +1,16 @@
-"""Users' paths: errors that name the file, and atomic writes."""
+"""Users' files: errors that name them, reading compressed ones, and atomic writes."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from motiondb.errors import FormatError, MotionDBError
+from motiondb.limits import check_expansion
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 PathLike = str | os.PathLike[str]
 
@@ -31,6 +35,40 @@ def naming(path: PathLike) -> Iterator[Path]:
         raise FormatError(f"{path}: there is not enough memory for it; split it") from error
     except MotionDBError as error:
         raise type(error)(f"{path}: {error}") from None
+
+
+def contents(path: Path) -> bytes:
+    """The file's bytes, expanded if its name ends in .gz."""
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    import gzip
+    import zlib
+
+    pieces, size, compressed = [], 0, path.stat().st_size
+    try:
+        with gzip.open(path) as file:
+            while piece := file.read(1 << 22):
+                pieces.append(piece)
+                check_expansion(size := size + len(piece), compressed)
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise damaged("it is not valid gzip") from error
+    return b"".join(pieces)
+
+
+@contextmanager
+def unzipping(path: Path) -> Iterator["ZipFile"]:
+    """An .npz or .xlsx file as the archive that it is. Errors in reading it become ours."""
+    from zipfile import ZipFile
+
+    with path.open("rb") as file:
+        try:
+            with ZipFile(file) as archive:
+                check_expansion(sum(i.file_size for i in archive.infolist()), path.stat().st_size)
+                yield archive
+        except (MotionDBError, MemoryError):
+            raise
+        except Exception as error:  # zipfile and XML parsers raise a dozen kinds
+            raise damaged(f"it is not a valid {path.suffix.lower()} file") from error
 
 
 @contextmanager

@@ -15,15 +15,16 @@ import numpy as np
 
 from motiondb.errors import FormatError, MotionDBError
 from motiondb.formats import text
-from motiondb.formats.files import damaged
+from motiondb.formats.files import contents, damaged
 from motiondb.formats.keyframes import CUBIC, LINEAR, ROTATION, SCALE, STEP, TRANSLATION
 from motiondb.formats.recording import Takes, rate_of
+from motiondb.formats.registry import split_name
 from motiondb.formats.scene import Animation, Node, Scene
 from motiondb.limits import MAX_KEY_BYTES, check_size
 
-FLOAT = 5126
-_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", FLOAT: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+_FLOAT = 5126
+COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _PROPERTIES = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
 _INTERPOLATIONS = {"STEP": STEP, "LINEAR": LINEAR, "CUBICSPLINE": CUBIC}
 _AT_REST = (0, 0, 0, 0, 0, 0, 1, 1, 1, 1)
@@ -42,7 +43,7 @@ def takes(path: Path) -> Takes:
 def dependencies(path: Path) -> list[Path]:
     """The buffers beside a .gltf file."""
     with suppress(MotionDBError, OSError), _well_formed():
-        if path.suffix.lower() == ".gltf":
+        if split_name(path)[1] == ".gltf":
             uris = (buffer["uri"] for buffer in _File(path).json["buffers"])
             return [_beside(path, uri) for uri in uris if not uri.startswith("data:")]
     return []
@@ -65,7 +66,7 @@ class _File:
         self._buffers: dict[int, bytes] = {}
         self._accessors: dict[int, bytes] = {}
         self._room = MAX_KEY_BYTES
-        data = path.read_bytes()
+        data = contents(path)
         self._size = len(data)
         if data.startswith(b"glTF"):
             version, total, size = struct.unpack_from("<III", data, 4)
@@ -103,7 +104,7 @@ class _File:
         if index in self._accessors:
             return self._accessors[index]
         accessor = self.json["accessors"][index]
-        count, width, kind = accessor["count"], _WIDTHS[accessor["type"]], accessor["componentType"]
+        count, width, kind = accessor["count"], WIDTHS[accessor["type"]], accessor["componentType"]
         self._room -= (size := 4 * width * max(count, 0))
         if self._room < 0:
             check_size(count // 3, 1)
@@ -111,7 +112,7 @@ class _File:
         data, start, stop, stride = (
             self._view(accessor) if "bufferView" in accessor else (b"", 0, 0, 0)
         )
-        if kind == FLOAT and not stride and "sparse" not in accessor and start + size <= stop:
+        if kind == _FLOAT and not stride and "sparse" not in accessor and start + size <= stop:
             found = data[start : start + size]
         else:
             if data:
@@ -124,20 +125,20 @@ class _File:
                 where, changed = sparse["indices"], sparse["count"]
                 rows = self._array(where, where["componentType"], changed, 1)[:, 0]
                 array[rows] = self._array(sparse["values"], kind, changed, width)
-            if accessor.get("normalized") and kind != FLOAT:
-                array = (array / np.float32(np.iinfo(_COMPONENTS[kind]).max)).clip(-1)
+            if accessor.get("normalized") and kind != _FLOAT:
+                array = (array / np.float32(np.iinfo(COMPONENTS[kind]).max)).clip(-1)
             found = array.tobytes()
         self._accessors[index] = found
         return found
 
     def _array(self, place: dict[str, Any], kind: int, count: int, width: int) -> np.ndarray:
         data, start, stop, stride = self._view(place)
-        size = np.dtype(_COMPONENTS[kind]).itemsize
+        size = np.dtype(COMPONENTS[kind]).itemsize
         strides = max(stride, width * size), size
         view = memoryview(data)[start:stop]
         if not 0 < count <= (len(view) - width * size) // strides[0] + 1:
             raise ValueError(f"{count} keys do not fit their buffer")
-        return np.ndarray((count, width), _COMPONENTS[kind], view, strides=strides)
+        return np.ndarray((count, width), COMPONENTS[kind], view, strides=strides)
 
     def _view(self, place: dict[str, Any]) -> tuple[bytes, int, int, int]:
         """A buffer, where in it the numbers start, where their view stops, and any stride."""
@@ -228,5 +229,6 @@ def _rate(times: np.ndarray) -> float:
     counts = steps / steps[steps < 1.2 * steps.min()].mean()
     frames = float(np.rint(counts).sum())
     if frames > 9.9 * span and np.abs(counts - np.rint(counts)).max() < 0.15:
-        return rate_of(span / frames, (1e-3 + 2e-7 * times[-1]) / frames / (1 if frames > 9 else 9))
+        jitter = float(np.abs(steps - np.rint(counts) * span / frames).max())
+        return rate_of(span / frames, (2 * jitter + 2e-7 * abs(times[-1])) / frames)
     return 30.0 * min(max(round(len(steps) / span / 30), 1), 4)

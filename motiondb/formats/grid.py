@@ -8,16 +8,20 @@ from itertools import islice
 
 import numpy as np
 
+from motiondb.errors import FormatError
 from motiondb.formats import markers, text
 from motiondb.formats.files import damaged
 from motiondb.formats.numbers import EMPTY, GAP_WORDS, NUMBER, WORD, hashes, scan, split
-from motiondb.formats.recording import Recording, fewer_frames, rate_of
+from motiondb.formats.recording import Recording, fewer_frames, rate_of, together
 from motiondb.limits import check_size
 
 _LINE = re.compile(rb'(?m)^[ \t,;|"\r]*+[^\n][^\n]*+')  # one with something in a cell
 _LONGEST_HEADER = 1 << 21
 _SPARSEST = 20  # how many times larger than the file's own cells their grid may be
 _MOST_PEOPLE = 64
+# The units that a clock may have if none is stated, and the shortest frame that each is taken for:
+# milliseconds, microseconds, the ticks of Windows, nanoseconds. Steps of 1 to 3 may count frames.
+_CLOCKS = ((1e-3, 0.0039), (1e-6, 0.001), (1e-7, 0.01), (1e-9, 0.001))
 _UNSEEN_WORDS = b"false nottracked not_tracked untracked lost"
 
 
@@ -97,6 +101,7 @@ class Grid:
             raise damaged("no rows of numbers follow the header")
         self.width = int(cells.widths.max())
         self._stated = stated
+        self._warnings: tuple[str, ...] = ()
         self._open_ended = stop is None and not data[-80:].rstrip(b" \t").endswith((b"\n", b"\r"))
 
     def recording(
@@ -107,7 +112,7 @@ class Grid:
         wanted = np.array(columns.triples, np.int64)
         self._check_widths(wanted, columns.width or self.width)
         kinds, values = self._take(wanted.ravel())
-        warnings = fewer_frames(self._stated, self.rows)
+        warnings = self._warnings + fewer_frames(self._stated, self.rows)
         if (words := kinds == WORD).any():
             row, column = np.nonzero(words)
             values[words] = np.nan
@@ -138,8 +143,71 @@ class Grid:
         people = self._people(columns.person, positions)
         if not people:
             return of_rows(slice(None))
-        by_person = {name: of_rows(rows) for name, rows in people.items()}
-        return replace(next(iter(by_person.values())), by_person=by_person)
+        return together({name: of_rows(rows) for name, rows in people.items()})
+
+    def pivot(self, columns: Columns, point: int) -> Columns:
+        """Make a row for each frame of a table with one for each point, named in column `point`.
+
+        A new row is the first of those that it joins, followed by each point's own cells.
+        """
+        cells, width = self.cells, columns.width or self.width
+        self._check_widths(np.array(columns.triples), width)
+        own = np.array([*columns.triples[0], *(column for _, column, _ in columns.confidences)])
+        kinds, values = self._take(own)
+        row, column = np.nonzero(kinds[:, :3] == WORD)
+        self._warnings = cells.garbage(cells.firsts[row] + own[column])
+        kinds[row, column], values[row, column] = EMPTY, np.nan
+
+        ids = self._take(np.array([point]))
+        cells.refuse(np.flatnonzero(ids[0] == EMPTY), lambda _: "names no point", "name it")
+        _, firsts, points = np.unique(ids[1][:, 0], return_index=True, return_inverse=True)
+        if (ids[0] == WORD).any():  # names keep the file's order, and numbers their own
+            firsts, points = np.sort(firsts), np.argsort(np.argsort(firsts))[points]
+        check_size(1, len(firsts))
+        clock = self._clock(columns.time if columns.frame is None else columns.frame, required=True)
+        if clock is None:  # a frame ends where the first point comes round again
+            clock = np.cumsum(points == points[0])
+        keys = np.unique(clock, return_inverse=True)[1]
+        if columns.person is not None:
+            keys = keys * self.rows + np.unique(self._ids(columns.person), return_inverse=True)[1]
+        _, leaders, frames = np.unique(keys, return_index=True, return_inverse=True)
+        if len(leaders) * (width + len(firsts)) > _SPARSEST * self.rows + 1e6:
+            raise FormatError("its rows do not repeat the same points; check its columns' headings")
+        once = np.unique(frames * len(firsts) + points, return_index=True)[1]
+        cells.refuse(
+            np.setdiff1d(np.arange(self.rows), once, assume_unique=True),
+            lambda _: "repeats a point of its frame",
+            "keep one take in a file, and give several people a column headed `person`",
+        )
+
+        wide = []
+        leading = self._take(np.arange(width))
+        for lead, given, blank in zip(leading, (kinds, values), (EMPTY, np.nan), strict=True):
+            placed = np.full((len(leaders), len(firsts), len(own)), blank, given.dtype)
+            placed[frames, points] = given
+            wide.append(np.hstack([lead[leaders], placed.reshape(len(leaders), -1)]))
+        names = tuple(cells.cell_text(row, point) for row in firsts)
+        self.rows, self.width = wide[0].shape
+        self.cells = replace(
+            cells,
+            kinds=wide[0].ravel(),
+            values=wide[1].ravel(),
+            firsts=np.arange(self.rows) * self.width,
+            widths=np.full(self.rows, self.width),
+            starts=cells.starts[leaders],
+        )
+        starts = range(width, self.width, len(own))
+        confidences = [
+            (n, start + 3 + k, least)
+            for n, start in enumerate(starts)
+            for k, (_, _, least) in enumerate(columns.confidences)
+        ]
+        places = triples(width, len(names), len(own))
+        return replace(columns, names=names, triples=places, confidences=confidences, width=None)
+
+    def _ids(self, column: int) -> np.ndarray:
+        """They are compared as text: a Kinect's have more digits than a float holds."""
+        return np.array([self.cells.cell_text(row, column)[:80] for row in range(self.rows)])
 
     def _take(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cells' kinds and values as (rows, columns). Cells past a row's end are empty."""
@@ -179,15 +247,13 @@ class Grid:
         kinds, values = self._take(columns)
         words = kinds == WORD
         values[words] = ~np.isin(values[words], hashes(_UNSEEN_WORDS))
-        if len(given := values[values > 0]):
-            row, column = np.nonzero(values < thresholds * (100 if np.median(given) > 10 else 1))
-            positions[row, points[column]] = np.nan
+        row, column = np.nonzero(markers.unseen(values, thresholds))
+        positions[row, points[column]] = np.nan
 
     def _people(self, column: int | None, positions: np.ndarray) -> dict[str, np.ndarray]:
         """Each person's rows if there are several: by their ids, or else as they take turns."""
         if column is not None:
-            # Ids are compared as text: a Kinect's have more digits than a float holds.
-            ids = np.array([self.cells.cell_text(row, column)[:80] for row in range(self.rows)])
+            ids = self._ids(column)
             names = [name for name in dict.fromkeys(ids.tolist()) if name]
             if 1 < len(names) <= min(_MOST_PEOPLE, self.rows / 2):
                 return {name: np.flatnonzero(ids == name) for name in names}
@@ -274,6 +340,8 @@ def _rate(
     """The rate that the times give. The stated one stands unless regular times contradict it."""
     span = float(frames[-1])
     step = float(times[-1] - times[0]) / span if span > 0 else 0
+    if seconds is None and step >= 1 and not stated:
+        seconds = next((unit for unit, least in _CLOCKS if least <= step * unit <= 0.1), None)
     if step <= 1e-30 or (seconds is None and step >= 1):  # such times cannot be seconds
         return stated
     jitter = float(np.abs(times - times[0] - frames * step).max())
@@ -288,6 +356,6 @@ def _rate(
     return rate_of(step, tolerance)
 
 
-def triples(start: int, count: int) -> list[range]:
-    """The columns of `count` points that stand side by side from column `start`."""
-    return [range(column, column + 3) for column in range(start, start + 3 * count, 3)]
+def triples(start: int, count: int, stride: int = 3) -> list[range]:
+    """The columns of `count` points, which start every `stride` columns from column `start`."""
+    return [range(column, column + 3) for column in range(start, start + stride * count, stride)]

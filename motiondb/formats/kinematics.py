@@ -1,5 +1,7 @@
 """Forward kinematics: from a skeleton's channels to the positions of its points."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from motiondb.body.skeleton import Skeleton, rotation
@@ -43,30 +45,38 @@ def hold_gaps(values: np.ndarray) -> None:
             values[lost, channel] = values[known[before], channel]
 
 
+def local_transforms(skeleton: Skeleton) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each joint's t, (frames, 3), and C R C⁻¹, (frames, 3, 3), as `forward` defines them."""
+    columns, frames = iter(skeleton.values.T), len(skeleton.values)
+    for joint, names in enumerate(skeleton.channels):
+        axes = np.eye(3) if skeleton.axes is None else skeleton.axes[joint]
+        shift, turn = np.tile(skeleton.offsets[joint], (frames, 1)), np.tile(axes, (frames, 1, 1))
+        for name, column in zip(names, columns, strict=False):
+            if name in CHANNELS[:3]:
+                shift[:, _CODES[name]] = column
+            else:
+                turn = turn @ rotation(_CODES[name] - 3, column)
+        yield shift, turn @ axes.T
+
+
 def without_axes(skeleton: Skeleton) -> Skeleton:
     """The same movement with each joint's C R C⁻¹ as Z, Y and X rotations, as BVH needs."""
     if skeleton.axes is None:
         return skeleton
-    columns = iter(skeleton.values.T)
     values: list[np.ndarray] = []
     channels: list[tuple[str, ...]] = []
-    inner = set(skeleton.parents)
-    for joint, (names, axes) in enumerate(zip(skeleton.channels, skeleton.axes, strict=True)):
-        if not names and joint not in inner:
+    for joint, (shift, turn) in enumerate(local_transforms(skeleton)):
+        names = skeleton.channels[joint]
+        if not names and joint not in skeleton.parents:
             channels.append(())
             continue
-        turn = np.broadcast_to(axes, (len(skeleton.values), 3, 3))
-        for name, column in zip(names, columns, strict=False):
-            if name in CHANNELS[:3]:
-                values.append(column)
-            else:
-                turn = turn @ rotation(_CODES[name] - 3, column)
-        values += _zyx(turn @ axes.T)
-        channels.append((*(name for name in names if name in CHANNELS[:3]), *CHANNELS[:2:-1]))
+        slides = [name for name in names if name in CHANNELS[:3]]
+        values += [*(shift[:, _CODES[name]] for name in slides), *zyx(turn)]
+        channels.append((*slides, *CHANNELS[:2:-1]))
     return Skeleton(skeleton.parents, skeleton.offsets, tuple(channels), np.stack(values, axis=1))
 
 
-def _zyx(turns: np.ndarray) -> list[np.ndarray]:
+def zyx(turns: np.ndarray) -> list[np.ndarray]:
     """Euler angles in degrees. Z is undone first, which keeps them exact in gimbal lock."""
     z = np.degrees(np.arctan2(turns[:, 1, 0], turns[:, 0, 0]))
     rest = rotation(2, -z) @ turns

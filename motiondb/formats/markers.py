@@ -23,6 +23,15 @@ _SIDE = re.compile(
 _ROOT = re.compile(r"pelvis|root|hips?|mid.?hips?|hip.?cent..|spine.?base", re.IGNORECASE)
 _MOST_CHANGE = 0.14  # of a distance between markers, from one frame to the next
 _NEAR_ZERO = 1e-30
+VISIBLE, CONFIDENT = 0.5, 0.3
+"""The least visibility, and the least confidence, of a point that is no gap."""
+
+
+def unseen(confidences: np.ndarray, least: float | np.ndarray) -> np.ndarray:
+    """Where confidences, which may be percentages, are too low. Only zeros were never filled in."""
+    given = confidences[confidences > 0]
+    scale = 0 if not len(given) else 100 if np.median(given) > 10 else 1
+    return confidences < least * scale
 
 
 def clean(recording: Recording) -> Recording:

@@ -1,54 +1,152 @@
-"""NumPy arrays of positions. They name no points and state no rate, and are never unpickled."""
+"""NumPy arrays of positions, or of HumanML3D's features. They are never unpickled."""
 
-from collections.abc import Iterable
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tokenize import TokenError
 from typing import BinaryIO
 
 import numpy as np
 
-from motiondb.body.layouts import layouts
+from motiondb.body.coordinates import AXES
+from motiondb.body.layouts import layout_points, layouts
+from motiondb.body.skeleton import rotation
 from motiondb.errors import FormatError, MotionError, NotMotionError
+from motiondb.formats import markers
 from motiondb.formats.files import damaged
-from motiondb.formats.recording import Recording
+from motiondb.formats.recording import Recording, together
 from motiondb.limits import check_size
 from motiondb.motion import Motion
 from motiondb.motion.checks import clean_points
 
 _REMEDY = "save the joints' 3-D positions as numbers of shape (frames, points, 3)"
+_FEATURES = {263: ("HumanML3D", "smpl22", 20.0, "m"), 251: ("KIT-ML", "kit21", 12.5, "mm")}
+_MOST_PEOPLE = 6
+# `write` states the up axis in the blanks that pad the header: a space for each step along AXES,
+# and then a tab.
+_UP = re.compile(rb"}( {0,5})\t")
 
 
 def parse(path: Path, points: str | Iterable[str] | None) -> Recording:
-    try:
-        array = np.asarray(np.lib.format.open_memmap(path, "r"))  # this reads only the header
-    # The header is a Python literal, so a damaged one can fail in any way that parsing those can.
-    except (ValueError, TypeError, SyntaxError, TokenError, RecursionError, OverflowError) as error:
-        if "Python objects" not in str(error):
-            raise damaged("it has no valid .npy header, or is too short for its shape") from error
-        array = np.empty(0, object)
-    if array.dtype.kind not in "fiu":
-        what = "pickled objects, which are never loaded" if array.dtype.hasobject else array.dtype
-        raise NotMotionError(f"it holds {what!s:.60}; {_REMEDY}")
+    data = np.memmap(path, np.uint8, "r")
+    array = numbers(data.data)
+    while array.ndim > 2 and len(array) == 1 and (array.ndim > 3 or array.shape[2] in _FEATURES):
+        array = array[0]  # a batch of one
+    if array.ndim == 2 and array.shape[1] in _FEATURES:
+        return _from_features(array)
     if points is not None and not isinstance(points, str):
         points = tuple(points)
-    sizes = layout_sizes() | ({len(points)} if isinstance(points, tuple) else set())
-    array = array[0] if array.ndim == 4 and len(array) == 1 else array
-    match array.shape:
-        case (_, _, 3):
-            pass
-        case (_, 3, count) if count in sizes:
-            array = array.swapaxes(1, 2)
-        case (frames, width) if width / 3 in sizes:
-            array = array.reshape(frames, width // 3, 3)
-        case shape:
-            raise NotMotionError(f"an array of shape {shape} holds features or the like; {_REMEDY}")
-    check_size(*array.shape[:2])
-    names = name_points(points, array.shape[1])
-    return Recording("NumPy array", np.array(array), names, None)
+    people = _arranged(array, point_counts(points))
+    check_size(people.shape[1], people.shape[2])
+    names = name_points(points, people.shape[2])
+    up = AXES[len(mark[1])] if (mark := _UP.search(data[:128].tobytes())) else None
+    found = [
+        Recording("NumPy array", _positions(person, padded=array.ndim == 4), names, None, up=up)
+        for person in people
+        if len(people) == 1 or np.nan_to_num(person).any()
+    ]
+    if not found:
+        raise NotMotionError(f"it holds only zeros; {_REMEDY}")
+    return together({str(number): person for number, person in enumerate(found, 1)})
 
 
-def layout_sizes() -> set[int]:
-    return {len(names) for names in layouts().values()}
+def numbers(data: bytes | memoryview) -> np.ndarray:
+    """A view of the array in the bytes of a .npy file."""
+    file, npy = io.BytesIO(data[:20_000]), np.lib.format
+    try:
+        old = npy.read_magic(file) == (1, 0)
+        shape, fortran, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
+            file
+        )
+        if dtype.kind not in "fiu":
+            what = "pickled objects, which are never loaded" if dtype.hasobject else dtype
+            raise NotMotionError(f"it holds {what!s:.60}; {_REMEDY}")
+        flat = np.frombuffer(data, dtype, math.prod(shape), file.tell())
+        return flat.reshape(shape, order="F" if fortran else "C")
+    # The header is a Python literal, so a damaged one can fail in any way that parsing those can.
+    except (ValueError, TypeError, SyntaxError, TokenError, RecursionError, OverflowError) as error:
+        raise damaged("it has no valid .npy header, or is too short for its shape") from error
+
+
+def _arranged(array: np.ndarray, counts: list[int]) -> np.ndarray:
+    """The array as (people, frames, points, 3 or 4). `counts` are likely numbers of points."""
+    readings = [each for each in _readings(array) if len(each) <= _MOST_PEOPLE]
+    fitting = [each for each in readings if each.shape[2] in counts]
+    fitting = [each for each in fitting if each.shape[2] == counts[0]] or fitting
+    if len(fitting) > 1 and array.size:
+        return min(fitting, key=_roughness)
+    if fitting or (readings and array.ndim > 2 and array.shape[-1] in (3, 4)):
+        return (fitting or readings)[0]
+    raise NotMotionError(f"an array of shape {array.shape} holds features or the like; {_REMEDY}")
+
+
+def _readings(array: np.ndarray) -> Iterator[np.ndarray]:
+    """Each order of axes that the shape allows, the usual one first."""
+    if array.ndim == 2 and not array.shape[1] % 3:
+        yield array.reshape(1, len(array), array.shape[1] // 3, 3)
+    # M stands for the people, T the frames, V the points and C the coordinates.
+    for order in ("TVC", "TCV", "VCT", "CTV", "VTC", "MTVC", "CTVM", "TMVC"):
+        if len(order) == array.ndim and array.shape[order.index("C")] in (
+            3,
+            3 + (order[-1] == "C"),
+        ):
+            moved = array.transpose([order.index(axis) for axis in "MTVC" if axis in order])
+            yield moved if array.ndim == 4 else moved[None]
+
+
+def _roughness(people: np.ndarray) -> float:
+    """How much changes between frames: little, if that axis is time. One frame tells nothing."""
+    steps = np.abs(np.diff(people[0, :64, :64, :3].astype(np.float64), axis=0))
+    return float(np.nan_to_num(steps).mean()) if steps.size else np.inf
+
+
+def _positions(person: np.ndarray, *, padded: bool) -> np.ndarray:
+    """A copy with gaps where a fourth value, the confidence, is low, and without final zeros."""
+    if padded and len(filled := np.flatnonzero(person.any(axis=(1, 2)))):
+        person = person[: filled[-1] + 1]
+    if person.shape[2] == 3:
+        return np.array(person)
+    if (person[..., 3] < 0).any() or np.allclose(np.linalg.norm(person[:9], axis=2), 1, atol=1e-3):
+        raise NotMotionError(f"its four values a point are rotations or the like; {_REMEDY}")
+    positions = person[..., :3].astype(np.result_type(person, np.float32))
+    positions[markers.unseen(person[..., 3], markers.CONFIDENT)] = np.nan
+    return positions
+
+
+def _from_features(features: np.ndarray) -> Recording:
+    """Positions from the features of Guo et al. (2022), which HumanML3D and KIT-ML are kept as.
+
+    A row opens with half the root's turn about Y until the next frame, its step along X and Z, and
+    its height. The other joints follow, in a frame on the floor that moves and turns with the root.
+    The last four values are the feet's contacts.
+    """
+    title, layout, fps, units = _FEATURES[features.shape[1]]
+    names = layouts()[layout]
+    check_size(len(features), len(names))
+    if (np.abs(features[:, -4:] - 0.5) > 1.5).sum() > len(features) / 10:
+        raise FormatError(
+            f"these features of {title} are normalised; multiply them by Std.npy and add Mean.npy"
+        )
+    local = np.zeros((len(features), len(names), 3))
+    local[:, 0, 1] = features[:, 3]
+    local[:, 1:] = features[:, 4 : 1 + 3 * len(names)].reshape(-1, len(names) - 1, 3)
+    changes = np.zeros((len(features), 3))
+    changes[1:] = features[:-1, :3]
+    turns = rotation(1, np.degrees(2 * changes[:, 0].cumsum()))
+    steps = (changes[:, [1, 0, 2]] * [1, 0, 1])[:, None] @ turns
+    positions = (local @ turns + steps.cumsum(axis=0)).astype(np.float32)
+    return Recording(f"{title} features", positions, names, fps, units, up="+y")
+
+
+def point_counts(points: str | Iterable[str] | None) -> list[int]:
+    """The number of points that the user named, or -1, and then those of the layouts."""
+    try:
+        given = len(layout_points(points) if isinstance(points, str) else tuple(points or ()))
+    except MotionError:
+        given = 0
+    return [given or -1, *map(len, layouts().values())]
 
 
 def name_points(points: str | Iterable[str] | None, count: int) -> tuple[str, ...]:
@@ -68,4 +166,12 @@ def name_points(points: str | Iterable[str] | None, count: int) -> tuple[str, ..
 
 
 def write(motion: Motion, file: BinaryIO) -> None:
-    np.save(file, motion.positions, allow_pickle=False)
+    plain = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        plain, np.lib.format.header_data_from_array_1_0(motion.positions)
+    )
+    header = bytearray(plain.getvalue())
+    if motion.up:
+        header[header.rindex(b"}") + 1 + AXES.index(motion.up)] = ord("\t")
+    file.write(header)
+    file.write(motion.positions.data)

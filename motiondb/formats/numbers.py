@@ -1,6 +1,7 @@
 """The tokenizer for rows of numbers in text. Its results are correctly rounded, like `float`'s."""
 
 import csv
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,7 @@ NUMBER, EMPTY, WORD, _LONG = 0, 1, 2, 3
 
 _POWERS = np.array([float(10**n) for n in range(23)])  # all that float64 holds exactly
 _LARGEST_CHANNEL = 1e9
+_LINE = re.compile(rb"[^\r\n]++")
 GAP_WORDS = (
     b"nan -nan +nan na n/a #n/a null none nan(ind) -nan(ind) 1.#qnan -1.#ind "
     b"inf -inf +inf infinity -infinity 1.#inf -1.#inf #div/0! #num! #ref! #value!"
@@ -51,8 +53,8 @@ class Cells:
             raise FormatError(f"{message}; {remedy}") if remedy else damaged(message)
 
     def cell_text(self, row: int, column: int) -> str:
-        stop = self.starts[row + 1] if row + 1 < len(self.starts) else None
-        line = self.text[self.starts[row] : stop].splitlines()[0].decode(errors="ignore")
+        found = _LINE.search(self.text, self.starts[row])
+        line = found[0].decode(errors="ignore") if found else ""
         plain = line.split(self.delimiter or None, column + 1)
         cells = split(line, self.delimiter) if '"' in line else plain
         return "".join(cells[column : column + 1]).strip()

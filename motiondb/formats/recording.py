@@ -107,6 +107,12 @@ Takes = dict[str, Callable[[], Recording]]
 """A file's takes by name, each as the function that reads it."""
 
 
+def together(people: Mapping[str, Recording]) -> Recording:
+    """The recording of one person, or of several by name."""
+    first = next(iter(people.values()))
+    return replace(first, by_person=people) if len(people) > 1 else first
+
+
 def _rigs(points: tuple[str, ...], parents: tuple[int, ...]) -> dict[str, list[int]]:
     """The trees of a skeleton, by their root's namespace or name, numbered where those repeat."""
     roots: list[int] = []

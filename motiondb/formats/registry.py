@@ -20,6 +20,8 @@ class Format(NamedTuple):
     """The options of `read` that the module is given. It never sees the others."""
     written_as: str | None = None
     """The suffix for which the module's `write` is called."""
+    gzip: bool = True
+    """Whether it is also read from a .gz file."""
 
     @property
     def module(self) -> ModuleType:
@@ -31,14 +33,17 @@ FORMATS = (
     Format("bvh", (".bvh",), written_as=".bvh"),
     Format("fbx", (".fbx",)),
     Format("gltf", (".glb", ".gltf", ".vrm", ".vrma")),
-    Format("c3d", (".c3d",), written_as=".c3d"),
+    Format("glb", (), written_as=".glb"),
+    Format("c3d", (".c3d",), written_as=".c3d", gzip=False),
     Format("trc", (".trc",), written_as=".trc"),
-    Format("table", (".csv", ".tsv"), options=("points",), written_as=".csv"),
-    Format("npy", (".npy",), options=("points",), written_as=".npy"),
+    Format("table", (".csv", ".tsv", ".txt"), options=("points",), written_as=".csv"),
+    Format("npy", (".npy",), options=("points",), written_as=".npy", gzip=False),
+    Format("amass", (".npz",), gzip=False),
+    Format("ntu", (".skeleton",)),
 )
 READERS = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}
 WRITERS = {entry.written_as: entry for entry in FORMATS if entry.written_as}
-SUFFIXES = tuple(sorted(READERS))
+SUFFIXES = tuple(sorted([*READERS, ".gz"]))
 
 
 def split_name(path: PurePath) -> tuple[str, str]:

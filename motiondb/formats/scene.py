@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -10,13 +10,13 @@ import numpy as np
 
 from motiondb.body.canonical import PARTS
 from motiondb.body.coordinates import unit_name
-from motiondb.body.names import words
+from motiondb.body.names import kinds_of, words
 from motiondb.body.skeleton import Skeleton
 from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats.files import damaged
 from motiondb.formats.keyframes import CUBIC, ROTATION, sample
 from motiondb.formats.kinematics import CHANNELS, forward
-from motiondb.formats.recording import FEWEST_JOINTS, TIP, Recording, Takes
+from motiondb.formats.recording import FEWEST_JOINTS, TIP, Recording, Takes, together
 from motiondb.limits import (
     MAX_FRAMES_PER_KEY,
     MAX_KEY_BYTES,
@@ -62,6 +62,8 @@ class _Rig(NamedTuple):
     transforms: np.ndarray
     joints: np.ndarray
     """(points, 2): each joint's index into `nodes`, and its parent joint."""
+    size: float = 0
+    """The longest side of the box around its rest pose."""
     tilted: bool = False
     """Whether its rest pose stands along another axis than the file states as up."""
 
@@ -81,13 +83,17 @@ class Scene:
             name = " ".join(_printable(given).replace("/", "_").split()) or str(number)
             while name in takes:
                 name += f".{number}"
-            takes[name] = partial(self._take, load)
+            takes[name] = partial(self._loaded, load)
         if not takes:
             raise NotMotionError("the scene has no animation; export it with its takes")
         return takes
 
-    def _take(self, load: Callable[[], Animation]) -> Recording:
-        curves, start, stop, fps = load()
+    def _loaded(self, load: Callable[[], Animation]) -> Recording:
+        return self.record(load())
+
+    def record(self, animation: Animation) -> Recording:
+        """The people who move in `animation`, on every frame."""
+        curves, start, stop, fps = animation
         if not curves or not stop > start:
             raise NotMotionError("it is one pose, not a motion; choose another take")
         if not math.isfinite(span := (stop - start) * fps):
@@ -105,13 +111,13 @@ class Scene:
         for rig in self._rigs:
             own = self._recording(rig, times, fps, table, keys)
             # A control rig, or the rig of a piece of clothing, is in the same place as the body's.
-            if _moves(own.positions) and not any(_coincide(own, o) for o in people.values()):
+            doubled = any(_apart(own, other) < 0.02 * rig.size for other in people.values())
+            if np.abs(own.positions - own.positions[0]).max() > _STILL * rig.size and not doubled:
                 name = rig.points[0].rpartition(":")[0] or self._owner(rig)
                 people[name if name and name not in people else str(len(people) + 1)] = own
         if not people:
             raise NotMotionError("it is one pose, not a motion; choose another take")
-        first = next(iter(people.values()))
-        return replace(first, by_person=people) if len(people) > 1 else first
+        return together(people)
 
     def _owner(self, rig: _Rig) -> str:
         """The name of the armature or group above a rig, or else of its root."""
@@ -148,12 +154,11 @@ class Scene:
             channels.reshape(len(times), -1).compress(np.repeat(np.c_[slides, turns], 3), axis=1),
             axes,
         )
-        positions = forward(skeleton)
         # Many exporters scale the model whatever the unit, so that it is 2 cm or 180 m tall.
-        credible = 0.5 < _size(positions) * self.metres < 3
+        credible = 0.5 < rig.size * self.metres < 2.5
         return Recording(
             self.format,
-            positions,
+            forward(skeleton),
             rig.points,
             fps,
             units=(unit_name(self.metres) or f"{self.metres:g} m") if credible else None,
@@ -186,9 +191,10 @@ class Scene:
                 best, rigs = most, [rig for parts, rig in judged if parts == most]
             if best == len(PARTS):
                 break
-        if best > 0:
+        # Shape alone takes any two like chains, such as tentacles, for a pair of limbs.
+        if best == len(PARTS) or (best > 0 and any(map(kinds_of, rigs[0].points))):
             return rigs
-        if rigs and sum(node.kind == "bone" for node in self.nodes) >= FEWEST_JOINTS:
+        if best == 0 and sum(node.kind == "bone" for node in self.nodes) >= FEWEST_JOINTS:
             return [max(rigs, key=lambda rig: len(rig.points))]  # a mapping may yet find a body
         raise NotMotionError("nothing in the scene is a body; export a character with its rig")
 
@@ -243,10 +249,12 @@ class Scene:
         )
 
     def _judged(self, rig: _Rig) -> tuple[int, _Rig]:
-        """How many parts of a body the rig has at rest, and the rig with `tilted` set."""
+        """How many parts of a body it has at rest, and the rig with `size` and `tilted` set."""
         no_curves = np.empty((0, 5), np.int64), np.empty(0, np.float32)
         rest = self._recording(rig, np.zeros(1), 1, *no_curves)
         pose = Motion(rest.positions, points=rig.points, fps=1, skeleton=rest.skeleton, up=self.up)
+        # The root is left out, as it may stay behind at the origin.
+        rig = rig._replace(size=float(np.ptp(rest.positions[0, 1:], axis=0).max()))
         if not pose.parts:
             return 0, rig
         joints = pose.body.joints[0]
@@ -278,17 +286,7 @@ def _printable(name: str) -> str:
     return name if name.isprintable() else "".join(c if c.isprintable() else " " for c in name)
 
 
-def _size(positions: np.ndarray) -> float:
-    """The longest side of the first pose's box, without the root, which may stay behind."""
-    return float(np.ptp(positions[0, 1:], axis=0).max())
-
-
-def _moves(positions: np.ndarray) -> bool:
-    return bool(np.ptp(positions, axis=0).max() > _STILL * _size(positions))
-
-
-def _coincide(one: Recording, other: Recording) -> bool:
-    """Whether most joints of `one` lie on joints of `other`, halfway through."""
+def _apart(one: Recording, other: Recording) -> float:
+    """The median distance from a joint of `one` to the nearest of `other`, halfway through."""
     a, b = (each.positions[len(each.positions) // 2] for each in (one, other))
-    gaps = np.linalg.norm(a[:: len(a) // 64 + 1, None] - b, axis=2).min(axis=1)
-    return bool(np.median(gaps) < 0.02 * _size(other.positions))
+    return float(np.median(np.linalg.norm(a[:: len(a) // 64 + 1, None] - b, axis=2).min(axis=1)))

@@ -1,4 +1,4 @@
-"""Labels and metadata from a spreadsheet's CSV, joined to clips by file name."""
+"""Labels and metadata from a spreadsheet, as CSV or .xlsx, joined to clips by file name."""
 
 import csv
 import io
@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from motiondb.errors import FormatError
 from motiondb.formats import text
 from motiondb.formats.cells import from_cell, from_listing, normalise, to_cell
-from motiondb.formats.files import PathLike, naming
+from motiondb.formats.files import PathLike, contents, naming
 from motiondb.formats.registry import SUFFIXES
 
 # Headings of the column that names the files, with only their letters kept, and weaker candidates.
@@ -57,8 +58,7 @@ class Matching(NamedTuple):
 def read_sheet(path: PathLike) -> list[Row]:
     """The rows of a sheet with a column of file names. A `label` column gives the labels."""
     with naming(path) as file:
-        content = text.decode(file.read_bytes())
-        delimiter, top, file_column = _header(content)
+        content, (delimiter, top, file_column) = _table(file)
         (_, headings), *records = islice(_records(content, delimiter), top, None)
         records = [(line, cells) for line, cells in records if cells != headings]
         if not records:
@@ -76,6 +76,24 @@ def read_sheet(path: PathLike) -> list[Row]:
         )
         for line, cells in records
     ]
+
+
+def _table(file: Path) -> tuple[str, tuple[str, int, int]]:
+    """A sheet's text and `_header`. From a workbook, the first worksheet that has a header."""
+    if file.suffix.lower() not in (".xlsx", ".xlsm"):
+        content = text.decode(contents(file))
+        if (at := content.find(text.UNDECODED)) >= 0:
+            raise text.not_unicode(f"line {1 + content.count(chr(10), 0, at)}")
+        return content, _header(content)
+    from motiondb.formats.xlsx import worksheets
+
+    problem = FormatError("the sheet is empty; save it again")
+    for content in filter(str.strip, worksheets(file)):
+        try:
+            return content, _header(content)
+        except FormatError as error:
+            problem = error
+    raise problem
 
 
 def _records(
@@ -159,7 +177,7 @@ def _columns(
 
 def _split(path: str) -> tuple[tuple[str, ...], str]:
     """A path's folders and stem, and its suffix if that is a motion's, all in lower case."""
-    folded = unicodedata.normalize("NFC", path).casefold()
+    folded = unicodedata.normalize("NFC", path).casefold().removesuffix(".gz")
     suffix = next((suffix for suffix in SUFFIXES if folded.endswith(suffix)), "")
     parts = re.split(r"[\\/]", folded.removesuffix(suffix))
     return tuple(part for part in parts if part not in ("", ".", ".."))[-_DEEPEST:], suffix

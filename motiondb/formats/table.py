@@ -1,7 +1,5 @@
-"""CSV and TSV files: plain tables of positions, and the exports of Vicon, Qualisys and Motive."""
+"""Tables in text: plain tables of positions, and the exports of Vicon, Qualisys and Motive."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -11,12 +9,13 @@ from typing import BinaryIO
 
 import numpy as np
 
+from motiondb.body.coordinates import AXES
 from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats import grid, markers, text
 from motiondb.formats.cells import to_cell
-from motiondb.formats.columns import inline, numbered, stacked
+from motiondb.formats.columns import bare, inline, long, numbered, stacked
 from motiondb.formats.files import damaged
-from motiondb.formats.npy import layout_sizes, name_points
+from motiondb.formats.npy import name_points, point_counts
 from motiondb.formats.recording import Recording, fewer_frames
 from motiondb.limits import check_size
 from motiondb.motion import Event, Motion
@@ -24,16 +23,24 @@ from motiondb.motion import Event, Motion
 _REMEDY = "give each frame a row of positions, under headings such as Hips_x"
 _RATE = re.compile(r'(?i)\b(?:fps|frame[ _]?rate|frequency)\b[\s:=,;"]*+(\d+(?:\.\d+)?)(?!\d|,\d)')
 _UNITS = re.compile(r'(?i)\bunits?\b[\s:=,;"]*+([a-z]+)')
-_UP = re.compile(rb"frame \(up ([+-][xyz])\)")  # as `write` states it
+_UP = re.compile(r'frame,time \(s\),((?:[^",]*+,){0,5})"[^",]*+",[^"].*')  # see `write`
+_NO_LAYOUT = "unnamed columns fit no layout of points"
 _TITLE = re.compile(rb'(?m)^ *+"?([A-Za-z]++(?: [A-Za-z]++)*+)[ \t,;"\r]*+$')
 _SECTIONS = b"trajectories,model outputs,devices,events,joints,segments,analog".split(b",")
 
 
 def parse(path: Path, points: str | Iterable[str] | None) -> Recording:
-    data = text.load(path.read_bytes())
+    recording = _parse(text.load(path), points if isinstance(points, str | None) else tuple(points))
+    for name in (*recording.points, *recording.by_person):
+        if text.UNDECODED in name:
+            raise text.not_unicode(f"the name {text.quote(name)}")
+    return recording
+
+
+def _parse(data: bytes, points: str | tuple[str, ...] | None) -> Recording:
     head = list(grid.lines(data, most=40))
     if not head:
-        raise FormatError("the file is empty but for blanks; copy or export it again")
+        raise NotMotionError("the file is empty but for blanks; copy or export it again")
     for line, below in pairwise(head):
         title = _TITLE.match(data, line.start)
         if title and title[1].lower() in _SECTIONS and below.numeric:
@@ -42,36 +49,50 @@ def parse(path: Path, points: str | Iterable[str] | None) -> Recording:
         return _qualisys(data)
     # The headings come before the first long row that opens with a number.
     rows = (n for n, line in enumerate(head) if line.numeric and line.all_numbers())
-    head = head[: next(rows, len(head)) + 1]
-    if found := inline(head) or stacked(head):
+    first = next(rows, len(head))
+    head, body = head[: first + 1], head[first:]
+    table = None
+    if tall := long(head):
+        start = tall[1].stop
+        table = grid.Grid(data, start, None, tall[0].delimiter)
+        columns = table.pivot(tall[0], tall[2])
+    elif found := inline(head) or stacked(head):
         columns, start = found[0], found[1].stop
-        if points is not None and all(re.fullmatch(r"[A-Za-z]*[ _]?\d+", n) for n in columns.names):
-            columns = replace(columns, names=name_points(points, len(columns.names)))
     else:
-        columns, start = _unnamed(head, points)
+        columns, start = _unnamed(head, body, points)
+        columns = replace(columns, names=name_points(points, len(columns.names)))
+    counted = all(re.fullmatch(r"[A-Za-z]*[ _]?\d+", name) for name in columns.names)
+    if counted and (points is not None or tall):
+        columns = replace(columns, names=name_points(points, len(columns.names)))
     preamble = data[:start].rpartition(b"\n")[0].decode()
     rates, unit = _RATE.findall(preamble), _UNITS.search(preamble)
     columns = replace(columns, units=columns.units or (unit[1] if unit else None))
-    table = grid.Grid(data, start, None, columns.delimiter)
+    table = table or grid.Grid(data, start, None, columns.delimiter)
     recording = table.recording("table", columns, float(rates[-1]) if rates else None, 0)
-    up = _UP.search(data, 0, start)
     motive = preamble.lower().startswith("format version")
-    return replace(recording, up=up[1].decode() if up else None, up_hint="+y" if motive else None)
+    return replace(recording, up=_up(head[0]), up_hint="+y" if motive else None)
 
 
-def _unnamed(head: list[grid.Line], points: str | Iterable[str] | None) -> tuple[grid.Columns, int]:
+def _unnamed(
+    head: list[grid.Line], body: list[grid.Line], points: str | tuple[str, ...] | None
+) -> tuple[grid.Columns, int]:
     """The columns of a table whose headings are absent or only count, and where its rows start."""
+    counts = point_counts(points)
     if found := next(filter(None, map(numbered, head)), None):
-        columns, start = found[0], found[1].stop
-    elif len(head) == 1 and head[0].all_numbers() and not (width := len(head[0].cells)) % 3:
-        triples, start = grid.triples(0, width // 3), 0
-        columns = grid.Columns((), triples, width=width, delimiter=head[0].delimiter)
-    else:
+        if len(found[0].triples) in counts:
+            return found[0], found[1].stop
+        raise NotMotionError(f"its {3 * len(found[0].triples)} {_NO_LAYOUT}; {_REMEDY}")
+    if len(head) > 1 or not body:
         raise NotMotionError(f"it has no x, y and z columns for each point; {_REMEDY}")
-    count = len(columns.triples)
-    if count not in layout_sizes() and (points is None or isinstance(points, str)):
-        raise NotMotionError(f"its {3 * count} unnamed columns fit no layout of points; {_REMEDY}")
-    return replace(columns, names=name_points(points, count)), start
+    if columns := bare(body, counts):
+        return columns, 0
+    raise NotMotionError(f"its {len(body[0].cells)} {_NO_LAYOUT}; {_REMEDY}")
+
+
+def _up(header: grid.Line) -> str | None:
+    """The up axis, if `write` stated it."""
+    found = _UP.fullmatch(header.content)
+    return AXES[found[1].count(",")] if found else None
 
 
 def _nexus(data: bytes) -> Recording:
@@ -161,7 +182,12 @@ def write(motion: Motion, file: BinaryIO) -> None:
     unit = f" ({motion.units})" if motion.units else ""
     names = (re.sub(r"\s", " ", name).strip() for name in motion.points)
     headings = (to_cell(f"{name}_{axis}{unit}") for name in names for axis in "xyz")
-    frame = f"frame (up {motion.up})" if motion.up else "frame"
-    header = io.StringIO()
-    csv.writer(header, lineterminator="").writerow([frame, "time (s)", *headings])
-    text.save(file, [header.getvalue()], markers.timed_rows(motion, ","))
+    cells = [
+        '"' + cell.replace('"', '""') + '"' if re.search('[,"]', cell) else cell
+        for cell in headings
+    ]
+    # Quotes change no cell, so they can state the up axis: they enclose the heading at its place in
+    # AXES. A name that needs quotes has them on three headings in a row, and states nothing.
+    if motion.up and len(cells) > 6 and not any(cell.startswith('"') for cell in cells[:7]):
+        cells[AXES.index(motion.up)] = f'"{cells[AXES.index(motion.up)]}"'
+    text.save(file, [",".join(["frame", "time (s)", *cells])], markers.timed_rows(motion, ","))

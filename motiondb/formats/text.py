@@ -1,37 +1,42 @@
 """Text files: decoding, the delimiter, numbers in headers, and writing rows."""
 
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from motiondb.errors import FormatError
+from motiondb.formats.files import contents
 
 if TYPE_CHECKING:
     import numpy as np
 
+UNDECODED = "\ufffd"
 BLANKS = ""
 """The delimiter of text whose cells are separated by any run of spaces and tabs."""
 
 
 def decode(data: bytes) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, without its byte-order mark."""
-    from charset_normalizer import from_bytes
+    """Text in UTF-8 or UTF-16, without its byte-order mark. Other bytes become `UNDECODED`.
 
-    # With no sample to score (chunk_size=0), the library takes the first encoding that decodes all
-    # the bytes; its scores misread short files. Latin-1 accepts any other code page.
-    encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
-    found = from_bytes(data, 1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False)
-    text = str(found.best())
+    No code page is guessed, because a few names do not tell one from another.
+    """
+    text = data.decode(json.detect_encoding(data), errors="replace")
     if "\0" in text[:1024]:
         raise FormatError("the file is binary, not text; check its suffix, or save it as UTF-8")
     return text
 
 
-def load(data: bytes) -> bytes:
+def not_unicode(place: str) -> FormatError:
+    return FormatError(f"{place} is not UTF-8 or UTF-16 text; save the file as CSV UTF-8")
+
+
+def load(path: Path) -> bytes:
     """A file's text as UTF-8 with line feeds, which is what the parsers scan."""
-    text = decode(data).encode()
+    text = decode(contents(path)).encode()
     return text if b"\n" in text else text.replace(b"\r", b"\n")
 
 

@@ -20,7 +20,7 @@ _UP = re.compile(r"motiondb_up([+-][xyz])\.trc")  # `write` states it in the hea
 
 
 def parse(path: Path) -> Recording:
-    data = text.load(path.read_bytes())
+    data = text.load(path)
     lines = grid.lines(data, most=30)
     keys = next((line for line in lines if "datarate" in line.content.lower()), None)
     if keys is None:

@@ -136,6 +136,12 @@ class Motion:
         return units_of(self._source, self._fit())
 
     @property
+    def metres_per_unit(self) -> float | None:
+        """The unit's length. Where sizes are arbitrary, what makes the body an average adult's."""
+        system = self._fit().coordinates
+        return system.scale if system else self._source.scale
+
+    @property
     def up(self) -> str | None:
         """The axis that points up, such as "+z", or None where nothing tells."""
         system = self._fit().coordinates

@@ -165,8 +165,8 @@ def test_two_people_with_unknown_markers_are_listed():
     assert list(people(names, POSITIONS[:, :24])) == ["Ann", "Bo"]
 
 
-@pytest.mark.parametrize("layout", layouts())
-def test_every_layout_names_a_whole_body(layout):
+@pytest.mark.parametrize("layout", sorted(set(layouts()) - {"pig39"}))
+def test_every_layout_of_joints_names_a_whole_body(layout):
     def place(name):
         side, kinds = tables.side_of(name), tables.kinds_of(name)
         order = ("ankle", "knee", "hip", "wrist", "elbow", "shoulder", "pelvis", "neck", "spine")

@@ -144,7 +144,7 @@ def test_two_rigs_in_one_file_are_two_people(save, tmp_path):
     [
         ("", "empty"),
         ("name,age\nAnn,31\n", "no BVH file"),
-        (b"\0\1" + BVH.encode(), "binary"),
+        (b"\1\2\0\0" + BVH.encode(), "binary"),
         (BVH[:200], "cut off"),
         (BVH[:-12], "line 25 has 9 values for 15 channels; the file is cut off"),
         (BVH.replace("Frames: 3", "Frames: 4"), "states 4 frames but the file holds 3"),

@@ -1,8 +1,10 @@
 import csv
+import datetime
 import io
 import subprocess
 import sys
 
+import openpyxl
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -162,3 +164,26 @@ def test_cells_typed_into_a_listing_are_normalised_and_replace_the_stored_values
     listing = "name;first_frame;parts;height;visit;code\na;0;;1,75;25/02/2024;'1,5\n"
     (row,) = read_sheet(save("a.csv", listing))
     assert row.changes({"height": 1.6}) == {"height": 1.75, "visit": "2024-02-25", "code": "1,5"}
+
+
+def test_a_workbook_keeps_its_cells_types(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on this study"])
+    sheet = book.create_sheet()
+    sheet.append(["Session 1"])
+    sheet.append(["File", "Label", "Subject", "Height", "Visit", "Healthy", "Score"])
+    sheet.append(["a.c3d", "ходьба", 7, 1.234, datetime.datetime(2024, 2, 1), True, "#N/A"])
+    sheet["C3"].number_format = "000"
+    book.save(tmp_path / "a.xlsx")
+    (row,) = read_sheet(tmp_path / "a.xlsx")
+    assert (row.line, row.file, row.label) == (3, "a.c3d", "ходьба")
+    assert row.meta == {
+        "subject": "007",
+        "height": "1.234",
+        "visit": "2024-02-01",
+        "healthy": "true",
+    }
+    assert match([row], ["walks/A.c3d.gz"]).rows
+    (tmp_path / "a.xlsx").write_text("file,label")
+    with pytest.raises(FormatError, match=r"not a valid \.xlsx"):
+        read_sheet(tmp_path / "a.xlsx")

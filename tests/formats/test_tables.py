@@ -1,11 +1,14 @@
 """TRC files, the makers' tables, plain CSV and arrays."""
 
+import gzip
 import io
 
 import numpy as np
 import pytest
 
-from motiondb import read
+from motiondb import Motion, read
+from motiondb.body.layouts import layouts
+from motiondb.demo import perform
 from motiondb.errors import NotMotionError
 from motiondb.formats import parse
 from motiondb.motion import Event
@@ -330,7 +333,7 @@ def test_dropped_rows_become_gaps(save, column):
 
 
 def test_a_table_without_a_rate_asks_for_it(save):
-    for text in (f"{headings()}\n{rows()}", f"time,{headings()}\n" + rows(range(0, 510, 17))):
+    for text in (f"{headings()}\n{rows()}", f"time,{headings()}\n" + rows(range(0, 60, 2))):
         assert "--fps (fps=)" in refusal(save("a.csv", text))
         assert_walk(read(save("a.csv", text), fps=60), first_frame=0)
 
@@ -401,11 +404,138 @@ def test_unnamed_points_ask_for_a_layout(save):
 
 def test_arrays_that_are_no_positions(save):
     options = {"points": "smpl22", "fps": 20}
-    features = save("a.npy", npy(np.zeros((170, 263))))
-    assert "(170, 263) holds features" in refusal(features, kind=NotMotionError, **options)
+    features = save("a.npy", npy(np.zeros((170, 262))))
+    assert "(170, 262) holds features" in refusal(features, kind=NotMotionError, **options)
     pickled = save("a.npy", npy(np.array([{"joints": 1}])))
     assert "never loaded" in refusal(pickled, kind=NotMotionError, **options)
     assert "cut off" in refusal(save("a.npy", npy(JOINTS)[:-8]), **options)
     assert "no valid .npy header" in refusal(save("a.npy", PLAIN), **options)
     huge = npy(JOINTS).replace(b"(5, 22, 3), }" + b" " * 9, b"(1000000000, 22, 3), }")
     assert "too short" in refusal(save("a.npy", huge), **options)
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit"),
+    [
+        ("time", 1e3),
+        ("t", 1e6),
+        ("timestamp", 1e7),
+        ("Time", 1e9),
+        ("time_us", 1e6),
+        ("t (µs)", 1e6),
+    ],
+)
+def test_a_clock_in_fractions_of_a_second(save, heading, unit):
+    times = [round((1000 + frame / 60) * unit) for frame in range(30)]
+    assert_walk(read(save("a.csv", f"{heading},{headings()}\n" + rows(times))), first_frame=0)
+
+
+def tall(header="frame,time,joint,x,y,z", line="{f},{t},{n},{x},{y},{z}", order=None):
+    cells = [(f, p) for f in range(30) for p in range(10) if not np.isnan(WALK[f, p, 0])]
+    lines = (
+        line.format(
+            f=f + 11, t=TIMES[f], n=MARKERS[p], p=p, **dict(zip("xyz", WALK[f, p], strict=True))
+        )
+        for f, p in sorted(cells, key=order)
+    )
+    return "\n".join([header, *lines, ""])
+
+
+def test_a_row_for_each_point(save):
+    assert_walk(read(save("a.csv", tall())))
+    assert_walk(read(save("a.csv", tall(order=lambda cell: cell[::-1]))))
+    other = tall(
+        "name;Joint ID;Frame;Marker;pos_x (mm);pos_y (mm);pos_z (mm)", "Ann;{p};{f};{n};{x};{y};{z}"
+    )
+    assert_walk(read(save("a.csv", "Trial 1\n\n" + other), fps=60))
+    numbered = save("a.txt", tall("t landmark x y z", "{t} {p} {x} {y} {z}"))
+    assert "--points" in refusal(numbered)
+    assert_walk(read(numbered, points=MARKERS), first_frame=0)
+    assert "line 300 repeats a point" in refusal(save("a.csv", tall() + "11,0,LASI,1,2,3\n"))
+
+
+def test_a_row_for_each_point_of_two_people(save):
+    line = "{f},{t},{n},{x},{y},{z},72057594037931101,0.9\n"
+    line += "{f},{t},{n},1,{p},{f},72057594037931102,0.{p}"
+    path = save("a.csv", tall("frame,time,joint,x,y,z,body_id,confidence", line))
+    assert "2 people" in refusal(path)
+    assert_walk(read(path, person="72057594037931101"))
+    seen = np.isfinite(read(path, person="72057594037931102").positions[0, :, 0])
+    assert seen.tolist() == [False] * 3 + [True] * 7
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.CSV.gz"])
+@pytest.mark.parametrize("shape", ["index", "confidence", "plain"])
+def test_rows_with_a_clock_and_no_headings(save, name, shape):
+    index = np.broadcast_to(np.arange(22.0)[:, None], (5, 22, 1))
+    parts = {"index": [index, JOINTS], "confidence": [JOINTS, index * 0 + 1], "plain": [JOINTS]}
+    text = rows(range(0, 250, 50), positions=np.dstack(parts[shape]).astype(float), delimiter=" ")
+    path = save(name, gzip.compress(text.encode()) if name.endswith("gz") else text)
+    motion = read(path, points="smpl22")
+    np.testing.assert_array_equal(motion.positions, JOINTS)
+    assert (motion.fps, motion.name) == (20, "a")
+
+
+def test_notes_and_archives_are_no_motions(save):
+    for name, content in (
+        ("a.txt", ""),
+        ("README.txt", "A person walks, then turns.#a/DET person/NOUN#0.0#0.0\n"),
+        ("train.txt", "000001\n000002\n"),
+        ("a.tar.gz", gzip.compress(b"files")),
+    ):
+        refusal(save(name, content), kind=NotMotionError)
+
+
+def test_gzip_that_is_cut_off_or_expands_without_end(save):
+    assert "not valid gzip" in refusal(save("a.csv.gz", gzip.compress(PLAIN.encode())[:-20]))
+    assert "expands past" in refusal(save("a.csv.gz", gzip.compress(bytes(1 << 23)) * 1000))
+
+
+@pytest.mark.parametrize("frames", [17, 22, 40])
+@pytest.mark.parametrize("axes", [(1, 2, 0), (2, 0, 1), (0, 2, 1), (1, 0, 2)])
+def test_arrays_with_their_axes_in_another_order(save, axes, frames):
+    joints = perform("walk").positions[:frames, :22]
+    path = save("a.npy", npy(joints.transpose(axes)))
+    np.testing.assert_array_equal(read(path, points="smpl22", fps=20).positions, joints)
+
+
+def test_an_array_with_confidences(save):
+    scored = np.dstack([JOINTS, np.full((5, 22, 1), 0.9, JOINTS.dtype)])
+    scored[2, 3, 3] = 0.1
+    expected = JOINTS.copy()
+    expected[2, 3] = np.nan
+    options = {"points": "smpl22", "fps": 20}
+    np.testing.assert_array_equal(read(save("a.npy", npy(scored)), **options).positions, expected)
+    quaternions = save("a.npy", npy(scored / np.linalg.norm(scored, axis=2, keepdims=True)))
+    assert "rotations" in refusal(quaternions, kind=NotMotionError, **options)
+
+
+def test_an_array_of_people_padded_with_zeros(save):
+    packed, options = np.zeros((3, 300, 22, 2), JOINTS.dtype), {"points": "smpl22", "fps": 30}
+    packed[:, :5, :, 0] = JOINTS.transpose(2, 0, 1)
+    np.testing.assert_array_equal(read(save("a.npy", npy(packed)), **options).positions, JOINTS)
+    packed[:, :5, :, 1] = packed[:, :5, :, 0] + 1
+    path = save("a.npy", npy(packed))
+    assert "2 people" in refusal(path, **options)
+    np.testing.assert_array_equal(read(path, person="2", **options).positions, JOINTS + 1)
+
+
+@pytest.mark.parametrize(("width", "layout", "fps"), [(263, "smpl22", 20), (251, "kit21", 12.5)])
+def test_features_of_a_root_that_steps_and_turns(save, width, layout, fps):
+    features = np.zeros((3, width))
+    features[:, :7] = np.pi / 4, 0, 1, 0.9, 0.1, 0.8, 0  # a quarter turn to the right, and a step
+    motion = read(save("a.npy", npy(features)))
+    assert (motion.points, motion.fps) == (layouts()[layout], fps)
+    np.testing.assert_allclose(
+        motion.positions[:, 0], [[0, 0.9, 0], [-1, 0.9, 0], [-1, 0.9, -1]], atol=1e-6
+    )
+    np.testing.assert_allclose(motion.positions[1, 1], [-1, 0.8, 0.1], atol=1e-6)
+    features[:, -4:] = -2.4
+    assert "normalised" in refusal(save("a.npy", npy(features)))
+
+
+def test_plug_in_gaits_markers_have_a_layout(data):
+    packed = np.load(data / "arrays/ui-prmd.npz")
+    assert Motion(packed["positions"][:50], points="pig39", fps=25).points == tuple(
+        packed["points"]
+    )

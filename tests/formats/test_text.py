@@ -3,12 +3,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motiondb import read
+from motiondb.errors import FormatError
 from motiondb.formats import text
 from motiondb.formats.sheet import read_sheet
+from tests.formats.inputs import refusal
 from tests.formats.test_bvh import BVH
 from tests.formats.test_tables import PLAIN
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16"]
 WORDS = ["Müller", "é", "ß", "5°", "–", "€", "…", "™", "“a”", "½", "µm", "±", "walk"]
 
 
@@ -27,6 +29,15 @@ def test_names_survive_in_every_kind_of_text_file(save, encoding):
     assert read(table).points[-1] == "Zehe_ä"
     assert read(rig).points[0].startswith("Zoë:")
     assert read_sheet(sheet)[0].meta == {"who": "Müller €"}
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("ходьба", "cp1251"), ("歩行", "shift-jis"), ("Müller", "cp1252")]
+)
+def test_names_and_labels_in_a_code_page_are_refused(save, word, encoding):
+    assert "not UTF-8" in refusal(save("a.csv", PLAIN.replace("RTOE", word).encode(encoding)))
+    with pytest.raises(FormatError, match="line 2 is not UTF-8"):
+        read_sheet(save("s.csv", f"file;label\na.bvh;{word}\n".encode(encoding)))
 
 
 def test_a_comment_in_another_code_page_does_no_harm(save):

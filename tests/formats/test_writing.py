@@ -2,6 +2,7 @@ import csv
 
 import ezc3d
 import numpy as np
+import pandas
 import pytest
 
 from motiondb import Motion, read
@@ -102,9 +103,7 @@ def test_a_failed_write_leaves_what_was_there(save, monkeypatch):
     ]
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("a.bvh", "no rig"), ("a.fbx", "unknown format"), ("no/a.trc", "no such")]
-)
+@pytest.mark.parametrize(("name", "cause"), [("a.fbx", "unknown format"), ("no/a.trc", "no such")])
 def test_what_cannot_be_written(tmp_path, name, cause):
     with pytest.raises(FormatError, match=cause):
         write(trial(), tmp_path / name)
@@ -126,9 +125,39 @@ def test_an_events_side_comes_from_its_label(label, side):
     assert markers.event(0, label).side == side
 
 
-@pytest.mark.parametrize("suffix", [".bvh", ".c3d", ".trc", ".csv"])
+@pytest.mark.parametrize("suffix", [".bvh", ".c3d", ".trc", ".csv", ".npy"])
 def test_an_export_states_its_up_axis(tmp_path, suffix):
-    write(perform("walk")[:3], tmp_path / "walk.bvh")
+    write(walk := perform("walk")[:3], tmp_path / "walk.bvh")
     for up in ("+x", "+y", "+z", "-x", "-y", "-z"):
         write(read(tmp_path / "walk.bvh", up=up), tmp_path / f"out{suffix}")
-        assert read(tmp_path / f"out{suffix}").up == up
+        assert read(tmp_path / f"out{suffix}", points=walk.points, fps=30).up == up
+
+
+def test_other_programs_do_not_see_the_up_axis(tmp_path):
+    motion = trial(up="-z")
+    write(motion, tmp_path / "a.csv")
+    write(motion, tmp_path / "a.npy")
+    headings = pandas.read_csv(tmp_path / "a.csv").columns
+    assert list(headings[:2]) == ["frame", "time (s)"]
+    assert [h.split()[0] for h in headings[2:]] == [f"{n}_{a}" for n in MARKERS for a in "xyz"]
+    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), motion.positions)
+
+
+@pytest.mark.parametrize("suffix", [".bvh", ".glb"])
+@pytest.mark.parametrize(
+    "lacking", [(), ("Arm", "Hand", "Shoulder"), ("Leg", "Foot", "Toe", "Hips")]
+)
+def test_points_leave_on_a_plain_rig(tmp_path, suffix, lacking):
+    walk = perform("walk")
+    kept = [n for n, name in enumerate(walk.points) if not any(word in name for word in lacking)]
+    names = [walk.points[n] for n in kept]
+    motion = Motion(walk.positions[:, kept][..., [2, 0, 1]], points=names, fps=walk.fps, up="z")
+    write(motion, tmp_path / f"a{suffix}")
+    back = read(tmp_path / f"a{suffix}")
+    assert (back.parts, back.up, back.fps) == (motion.parts, "+y", motion.fps)
+    limbs = [j for j in range(4, 20) if j % 4 < 3]
+    np.testing.assert_allclose(back.body.joints[:, limbs], motion.body.joints[:, limbs], atol=0.02)
+    if "LeftLeg" in back.points:  # a knee is a hinge
+        first = sum(map(len, back.skeleton.channels[: back.points.index("LeftLeg")]))
+        sideways, _, bend = np.abs(back.skeleton.values[:, first : first + 3]).max(axis=0)
+        assert sideways < 5 and bend > 40
