@@ -29,5 +29,5 @@ def test_kwas_weighs_the_cosines_between_eigenvectors():
     turned = np.array([[0.6, -0.8], [0.8, 0.6]])
     a = kwas.Eigenbasis(np.array([0.25, 0.75]), np.eye(2))
     assert kwas.similarity(a, kwas.Eigenbasis(np.array([0.1, 0.9]), -turned)) == pytest.approx(0.6)
-    basis = kwas.eigenbasis(perform("walk").body, select("legs"))
+    basis = kwas.eigenbasis(body_frame(perform("walk").body)[0], select("legs"))
     assert kwas.similarity(basis, basis) == pytest.approx(1)
