@@ -11,7 +11,7 @@ from motiondb.embedding import model
 from motiondb.features import descriptor
 from motiondb.features.frame import body_frame
 
-_DTW, _DTW_SCALE = 0.65, 0.8
+_DTW, _DTW_SCALE = 0.7, 0.6
 """DTW adds _DTW × tanh(d / _DTW_SCALE). It tells close clips apart, but says little of far ones."""
 
 

@@ -69,6 +69,11 @@ _BAND = 4
 _DIAGONAL = 1.5
 _WARP_PENALTY = 0.2
 _MIRROR_PENALTY = 0.35
+_CAP = 3 * math.sqrt(CHANNELS)
+"""Over C channels, warping costs at most _CAP / √C times the distance between the shares of speed.
+
+Where every channel moves just as much in both clips, they differ mainly in where they were cut.
+"""
 
 
 def distances(
@@ -241,7 +246,7 @@ def _compare(
     out: np.ndarray,
     mirrored: np.ndarray,
 ) -> None:
-    sides, width = len(channels), features.shape[1]
+    (sides, count), width = channels.shape, features.shape[1]
     for lane in range(LANES):
         rows[lane] = 0
     for side in range(sides):
@@ -256,17 +261,20 @@ def _compare(
             rows[lane] = first + lane % clips
         _unpack(words, rows, channels[0], weights[0], packed, features)
         for side in range(sides):
-            whole = filled(0)
+            whole = shares = filled(0)
             for k in range(width):
                 difference = load(features, STEPS, k) - queries[side, k, STEPS]
                 whole += difference * difference
+                if count <= k < 2 * count:
+                    shares += difference * difference
             # `whole` is a lower bound, and mirror images seldom come near enough to need DTW.
             store(table, 0, 0, sqrt(whole) + side * _MIRROR_PENALTY)
             may_win = side == 0
             for lane in range(clips if side else 0):
                 may_win |= table[0, 0, lane] < out[first + lane]
             if may_win:
-                warped = _warp(queries[side], features, table)
+                cap = sqrt(shares) * (_CAP / math.sqrt(count))
+                warped = least(_warp(queries[side], features, table), cap)
                 store(table, 0, 0, sqrt(whole + warped * warped) + side * _MIRROR_PENALTY)
                 for lane in range(clips):
                     if side == 0 or table[0, 0, lane] < out[first + lane]:

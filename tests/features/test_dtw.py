@@ -40,7 +40,9 @@ def test_agrees_with_plain_time_warping(clips):
             cost = np.linalg.norm(steps[i, :, :1] - steps[j], axis=0)
             aside = np.minimum(total[i, j + 1], total[i + 1, j]) + cost + 0.2
             total[i + 1, j + 1] = np.minimum(total[i, j] + 1.5 * cost, aside)
-    expected = np.hypot(total[-1, -1] / (2 * STEPS), np.linalg.norm(whole[:, :1] - whole, axis=0))
+    cap = 3 * (61 / 12) ** 0.5 * np.linalg.norm(whole[12:24, :1] - whole[12:24], axis=0)
+    warped = np.minimum(total[-1, -1] / (2 * STEPS), cap)
+    expected = np.hypot(warped, np.linalg.norm(whole[:, :1] - whole, axis=0))
     measured = distances(clips[0], clips[: simd.LANES], select("left_arm"))
     assert measured == pytest.approx(expected, abs=1e-5)
 

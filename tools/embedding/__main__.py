@@ -30,7 +30,7 @@ def trained(corpus: Corpus, steps: int, seed: int, names: list[str]) -> dict[str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     corpus, arrays = Corpus(args.seed), {}
