@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import LEVELS, Body
+from motiondb.body.canonical import LEVELS, PARTS, Body
 from motiondb.body.selection import Selection
 from motiondb.embedding import model
 from motiondb.features import descriptor
@@ -68,11 +68,19 @@ def scores(distances: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def _weights(selection: Selection) -> tuple[float, float]:
-    """Of the codes' L2 and of DTW.
+def follows_embedding(selection: Selection) -> bool:
+    """Whether the views' vectors stand for these joints.
 
-    A view's vector also reflects those of its joints that were not asked for. The more there are
-    of them, the more weight goes to DTW, which sees the selected joints alone.
+    They do for whole parts, and for a wrist, hand, ankle or foot, which moves with all its limb.
     """
-    share = (len(selection.joints) / (LEVELS * len(selection.parts))) ** 0.5
-    return share / (model.CODE * len(model.views_of(selection)) ** 0.5), _DTW + 1.2 * (1 - share)
+    chosen = selection.mask.reshape(len(PARTS), LEVELS)
+    covered = np.append(chosen[0].all(), chosen[1:, 2:].any(axis=1))
+    return bool((covered == chosen.any(axis=1)).all())
+
+
+@lru_cache(maxsize=64)
+def _weights(selection: Selection) -> tuple[float, float]:
+    """Of the codes' L2 and of DTW, which sees the selected joints alone."""
+    share = len(selection.joints) / (LEVELS * len(selection.parts))
+    embedding, dtw = (1, _DTW * share**0.5) if follows_embedding(selection) else (0.4, 2 * _DTW)
+    return embedding / (model.CODE * len(model.views_of(selection)) ** 0.5), dtw

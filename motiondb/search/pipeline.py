@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.selection import select
-from motiondb.embedding.distance import Encoded
+from motiondb.body.selection import Selection, select
+from motiondb.embedding.distance import Encoded, follows_embedding
 from motiondb.features.points import feature_points
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
@@ -17,8 +17,9 @@ from motiondb.search import candidates, diffusion, ranking
 from motiondb.search.candidates import SCANNED
 from motiondb.search.ranking import Measured
 
-_FIRST_SHORTLIST = {"dtw": 512, "kwas": 256}
-"""In a large store, the most clips that are measured for the first ranks."""
+_SHORTLIST, _JOINT_SHORTLIST = 256, 8192
+"""In a large store, the most clips that are measured for the first ranks. The second is for joints
+that the embedding does not stand for."""
 
 
 def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, Trace]:
@@ -50,11 +51,11 @@ def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, T
         sides.append((encoded, allowed, trees))
 
     own_row, fixed = catalog.find(snapshot.txn, query.name), list[int]()
-    for length, ranks in _rounds(request, total):
+    for length, ranks in _rounds(request, scope[0].selection, total):
         measured = []
         for encoded, allowed, trees in sides:
             if request.plan == "auto" and total > max(SCANNED, length):
-                rows = candidates.probe_lists(snapshot, encoded, allowed, trees, ranks)
+                rows = candidates.probe_lists(snapshot, encoded, allowed, trees, length)
                 trace.note("inverted lists", len(rows))
             else:
                 rows = trees.rows() if trees and request.plan == "tree" else np.flatnonzero(allowed)
@@ -87,13 +88,14 @@ def explain(snapshot: Snapshot, query: Motion, request: Request) -> Explanation:
     return Explanation(request.plan, request.rank, parts, snapshot.count, trace.stages, hits)
 
 
-def _rounds(request: Request, total: int) -> Iterator[tuple[int, int]]:
+def _rounds(request: Request, selection: Selection, total: int) -> Iterator[tuple[int, int]]:
     """For each round, the shortlist's length, and how many ranks are fixed after it."""
     if request.plan == "auto":
-        if total > SCANNED:
-            yield _FIRST_SHORTLIST[request.rank], ranking.BEST
+        least = 0 if follows_embedding(selection) or request.rank == "kwas" else _JOINT_SHORTLIST
+        if total > max(SCANNED, least):
+            yield least or _SHORTLIST, ranking.BEST
         ranks = diffusion.RERANKED
-        while (length := int(ranks * (6 if total > SCANNED else 1.5))) < total:
+        while (length := max(least, ranks * (12 if total > SCANNED else 3) // 2)) < total:
             yield length, ranks
             ranks *= 4
     yield total, total

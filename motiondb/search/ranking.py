@@ -75,16 +75,15 @@ def scores(clips: Measured, rank: str) -> np.ndarray:
 def _reach(terms: np.ndarray, dtw: np.ndarray) -> int:
     """How many clips to have measured next, in whole SIMD vectors, given the first DTW terms.
 
-    It is those that would enter the BEST with a DTW term as low as the third lowest so far.
+    It is those that would enter the BEST with a DTW term as low as the lowest so far.
     """
     done = len(dtw)
-    lowest, best = np.full(3, np.inf, np.float32), np.full(BEST, np.inf, np.float32)
+    lowest, best = dtw.min(), np.full(BEST, np.inf, np.float32)
     unused = np.empty(BEST, np.int64)
     for n in range(done):
-        offer(lowest, unused, 2, dtw[n], n)
         offer(best, unused, BEST - 1, terms[n] + dtw[n], n)
     reach = done
-    while reach < min(len(terms), 4 * done) and terms[reach] + lowest[2] < best[-1]:
+    while reach < min(len(terms), 4 * done) and terms[reach] + lowest < best[-1]:
         reach += 16
     return reach
 

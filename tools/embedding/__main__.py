@@ -14,18 +14,11 @@ from multiprocessing import get_context
 import numpy as np
 
 from motiondb.embedding.model import WEIGHTS
-from tools.embedding import export, fit
+from tools.embedding import export
 from tools.embedding.calibrate import calibration
 from tools.embedding.corpus import Corpus
 
 _GROUPS = ["body"], ["torso", "arm", "leg"]
-
-
-def trained(corpus: Corpus, steps: int, seed: int, names: list[str]) -> dict[str, np.ndarray]:
-    arrays = {}
-    for name, network in fit.train(corpus, names, steps, seed).items():
-        arrays |= export.arrays(name, network, corpus, seed + 1)
-    return arrays
 
 
 def main() -> None:
@@ -35,7 +28,7 @@ def main() -> None:
     args = parser.parse_args()
     corpus, arrays = Corpus(args.seed), {}
     with ProcessPoolExecutor(len(_GROUPS), get_context("spawn")) as pool:
-        for some in pool.map(partial(trained, corpus, args.steps, args.seed), _GROUPS):
+        for some in pool.map(partial(export.trained, corpus, args.steps, args.seed), _GROUPS):
             arrays |= some
     np.savez(str(WEIGHTS), **arrays)  # The calibration measures with these.
     arrays["calibration"] = midpoint, steepness = calibration(corpus, args.seed + 2)

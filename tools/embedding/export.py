@@ -14,7 +14,14 @@ _ODD = 0.4
 """The weight of the values that change sign in a mirror, so that the other side comes second."""
 
 
-def arrays(name: str, network: fit.Network, corpus: Corpus, seed: int) -> dict[str, np.ndarray]:
+def trained(corpus: Corpus, steps: int, seed: int, names: list[str]) -> dict[str, np.ndarray]:
+    arrays = {}
+    for name, network in fit.train(corpus, names, steps, seed).items():
+        arrays |= _arrays(name, network, corpus, seed + 1)
+    return arrays
+
+
+def _arrays(name: str, network: fit.Network, corpus: Corpus, seed: int) -> dict[str, np.ndarray]:
     """Each layer as (inputs + 1, outputs) float16, with its batch norm folded in."""
     layers = []
     for linear, norm, _ in network.first, *network.middle, network.last:
