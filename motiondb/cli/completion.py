@@ -15,7 +15,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from motiondb.body.layouts import layouts
 from motiondb.body.selection import NAMES
-from motiondb.cli.shell import WORDS, Session, split
+from motiondb.cli.session import WORDS, Session, split
 from motiondb.errors import MotionDBError
 from motiondb.formats import WRITERS
 from motiondb.integrity.erasure import history_file

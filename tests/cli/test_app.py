@@ -10,7 +10,7 @@ import pytest
 from motiondb import MotionDB
 from motiondb.cli import main
 from motiondb.cli.app import MODULES
-from motiondb.cli.shell import split
+from motiondb.cli.session import split
 from tests.cli.running import COMMAND, imported_by, refusal, run
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")

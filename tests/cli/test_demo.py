@@ -2,7 +2,7 @@ import os
 import re
 import subprocess
 
-from motiondb.cli.shell import split
+from motiondb.cli.session import split
 from tests.cli.running import COMMAND, refusal, run
 
 

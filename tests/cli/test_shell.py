@@ -10,7 +10,7 @@ from prompt_toolkit.document import Document
 
 from motiondb import MotionDB
 from motiondb.cli import completion, main
-from motiondb.cli.shell import Session, split
+from motiondb.cli.session import Session, split
 from motiondb.demo import perform
 from motiondb.integrity.erasure import history_file
 from tests.cli.running import listed, run, stock
