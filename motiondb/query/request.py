@@ -25,9 +25,9 @@ class Request:
     mirror: bool = False
 
     def __post_init__(self) -> None:
-        if self.k is not None and (not isinstance(self.k, Integral) or self.k < 0):
+        if self.k is not None and (not isinstance(self.k, (int, Integral)) or self.k < 0):
             raise QueryError(f"k is {self.k!r}; give a whole number of hits, such as 10")
-        if not isinstance(self.min_score, Real) or not 0 <= float(self.min_score) <= 1:
+        if not isinstance(self.min_score, (float, Real)) or not 0 <= float(self.min_score) <= 1:
             raise QueryError(f"min_score is {self.min_score!r}; give a number from 0 to 1")
         for name, value, choices in ("plan", self.plan, PLANS), ("rank", self.rank, RANKS):
             if value not in choices:

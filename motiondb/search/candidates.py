@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motiondb import catalog
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import Selection
 from motiondb.embedding.distance import Encoded
@@ -24,8 +25,8 @@ _PROBES = 24
 """Lists that are probed however full they are. A store that outgrew its centres has few."""
 _WORTHWHILE = 1 / 16
 """Trees that keep more than SCANNED clips, and more than this share, cost more than they find."""
-_BITS = 25
-"""No squared L2 between codes needs more, even over four views."""
+_BITS = 21
+"""Codes are about 200 long, so no squared L2 needs more, even over four views."""
 
 
 class Survivors(NamedTuple):
@@ -44,8 +45,7 @@ class Survivors(NamedTuple):
     @property
     def worthwhile(self) -> bool:
         """Whether the trees prune enough for their survivors to be scanned."""
-        kept = np.bitwise_count(self.bitmap).sum()
-        return bool(kept <= max(SCANNED, _WORTHWHILE * len(self.allowed)))
+        return bool(_count_bits(self.bitmap) <= max(SCANNED, _WORTHWHILE * len(self.allowed)))
 
 
 class Shortlist(NamedTuple):
@@ -85,16 +85,21 @@ def probe_lists(
 
 
 def scan(
-    snapshot: Snapshot, query: Encoded, rows: np.ndarray, count: int, own: int | None = None
+    snapshot: Snapshot, query: Encoded, rows: np.ndarray, count: int, name: str | None = None
 ) -> Shortlist:
-    """The `count` of `rows` that are nearest by embedding. The row `own` wins a tie."""
+    """The `count` of `rows` that are nearest by embedding. Of copies, clip `name` is first."""
     from motiondb.numeric import l2
 
     squares = np.zeros(len(rows), np.int32)
     for view, code in zip(query.views, query.codes, strict=True):
         l2.add_to_rows(code, snapshot.column(CODES[view]), rows, squares)
-    nearest = topk.smallest(squares if own is None else 2 * squares + (rows != own), None, count)
-    return Shortlist(rows[nearest], query.embedding_term(squares[nearest]))
+    keys = _nearest(squares, rows, min(count, len(rows)))
+    keys.sort()
+    if len(keys) > 1 and keys[1] < 1 << 32:  # several at distance 0
+        own = catalog.find(snapshot.txn, name)
+        if own is not None and own in rows[squares == 0]:
+            keys = np.append(own, keys[keys != own])[: len(keys)]
+    return Shortlist(keys & 0xFFFFFFFF, query.embedding_term(keys >> 32))
 
 
 @lru_cache(maxsize=64)
@@ -102,6 +107,17 @@ def _radii(selection: Selection) -> list[tuple[int, np.ndarray]]:
     radii = np.where(selection.mask, np.int32(0), np.int32(EVERYWHERE)).repeat(COMPONENTS)
     by_part = enumerate(radii.reshape(len(PARTS), -1))
     return [(part, radius) for part, radius in by_part if PARTS[part] in selection.parts]
+
+
+@kernel
+def _nearest(squares: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """square × 2³² + row, for the `count` smallest squares, in no order."""
+    keys = np.empty(count, np.int64)
+    if count:
+        topk.select(squares, _BITS, keys)
+    for n in range(count):
+        keys[n] = np.int64(squares[keys[n]]) << 32 | rows[keys[n]]
+    return keys
 
 
 @kernel
@@ -124,6 +140,15 @@ def _mark_lists(
                     marks[row >> np.uint64(6)] |= np.uint64(1) << (row & np.uint64(63))
                     found += allowed[row]
         inner, probes = outer, probes + probes // 3
+
+
+@kernel
+def _count_bits(bitmap: np.ndarray) -> int:
+    count = 0
+    for word in bitmap:
+        while word:  # LLVM makes one instruction of this loop
+            word, count = word & (word - np.uint64(1)), count + 1
+    return count
 
 
 @kernel

@@ -50,7 +50,7 @@ def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, T
                 trees = None
         sides.append((encoded, allowed, trees))
 
-    own_row, fixed = catalog.find(snapshot.txn, query.name), list[int]()
+    fixed: list[int] = []
     for length, ranks in _rounds(request, scope[0].selection, total):
         measured = []
         for encoded, allowed, trees in sides:
@@ -59,13 +59,13 @@ def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, T
                 trace.note("inverted lists", len(rows))
             else:
                 rows = trees.rows() if trees and request.plan == "tree" else np.flatnonzero(allowed)
-            shortlist = candidates.scan(snapshot, encoded, rows, length, own_row)
+            shortlist = candidates.scan(snapshot, encoded, rows, length, query.name)
             trace.note("scan", len(shortlist.rows))
             early_stop = ranks == ranking.BEST < total
             measured.append(ranking.measure(snapshot, encoded, shortlist, request.rank, early_stop))
             trace.note(request.rank, len(measured[-1].rows))
 
-        best = ranking.in_order(measured, fixed, own_row).take(slice(ranks - len(fixed)))
+        best = ranking.in_order(measured, fixed).take(slice(ranks - len(fixed)))
         scored = ranking.scores(best, request.rank)
         if request.rank == "dtw" and total <= SCANNED and not fixed:
             best = diffusion.rerank(snapshot, [encoded.views for encoded, *_ in sides], best)

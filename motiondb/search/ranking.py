@@ -52,16 +52,13 @@ def measure(
     return Measured(rows[:done], terms[:done] + dtw[:done], mirrored[:done], nowhere[:done])
 
 
-def in_order(sides: Sequence[Measured], fixed: list[int], own: int | None) -> Measured:
-    """The clips that are not `fixed`, nearest first, each by the side that it is nearer to.
-
-    `own` is the row of the stored clip with the query's name, which comes before its copies.
-    """
+def in_order(sides: Sequence[Measured], fixed: list[int]) -> Measured:
+    """The clips that are not `fixed`, nearest first, each by the side that it is nearer to."""
     clips = sides[0]
     if len(sides) > 1:
         second = sides[1]._replace(second_side=~sides[1].second_side)
         clips = Measured(*map(np.concatenate, zip(clips, second, strict=True)))
-    order = np.lexsort((clips.rows != (-1 if own is None else own), clips.distances))
+    order = clips.distances.argsort(kind="stable")
     if len(sides) > 1:
         order = order[np.sort(np.unique(clips.rows[order], return_index=True)[1])]
     return clips.take(order[~np.isin(clips.rows[order], fixed)] if fixed else order)
