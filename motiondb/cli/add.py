@@ -25,51 +25,60 @@ _SHOWN = 8
 @options.store_argument
 @click.argument("paths", metavar="FILE_OR_FOLDER...", nargs=-1, required=True, type=options.PATH)
 @click.option("--folder-labels", is_flag=True, help="Label each file by the folder that it is in.")
+@click.option(
+    "--pattern",
+    metavar="PATTERN",
+    help="Take the label and metadata from the end of each path: '{subject}/{label}_*'.",
+)
 @click.option("--label", metavar="LABEL", help="One label for all.")
 @options.meta_option
 @options.sheet_option
 @click.option("--name", metavar="NAME", help="The clip's name, for a single file.")
 @click.option("--replace", is_flag=True, help="Replace the frames of clips of the same names.")
-@click.option("--cycles", is_flag=True, help="Store each gait cycle, cut at the foot strikes.")
+@click.option("--cycles", is_flag=True, help="Store each gait cycle, cut at stored or detected foot strikes.")
+@click.option("--repetitions", is_flag=True, help="Store each repetition of an exercise.")
 @options.json_option
 @options.read_options
 def add(
     store: Path,
     paths: tuple[Path, ...],
-    folder_labels: bool,
     label: str | None,
     meta: dict[str, str],
-    sheet: Path | None,
     name: str | None,
     replace: bool,
-    cycles: bool,
     as_json: bool,
     reading: dict[str, Any],
+    **bulk: Any,
 ) -> None:
-    """Store BVH, AMC, C3D, TRC, CSV, TSV and .npy files, creating the store if need be.
+    """Store motion files, creating the store if need be.
 
-    Folders are searched all the way down. A bad file is reported, the rest go in, and the exit
-    status is 1. What is stored already is skipped, so run it again to add new files or to finish
-    an interrupted run.
+    It reads FBX, glTF, BVH, AMC, C3D, TRC, AMASS, tables and arrays. Each take of a file becomes a
+    clip, named FILE/TAKE. Folders are searched all the way down. A bad file is reported, the rest
+    go in, and the exit status is 1. What is stored already is skipped, so run it again to add new
+    files or to finish an interrupted run.
 
     \b
     Examples:
       motiondb add lab.mdb library/ --folder-labels
+      motiondb add lab.mdb shoot/ --pattern '{subject}/{label}_{style}_*'
       motiondb add lab.mdb trials/ --sheet trials.csv --cycles
       motiondb add lab.mdb walk.c3d --label walk --meta subject=007
       motiondb add lab.mdb joints/ --points smpl22 --fps 20
     """
     from motiondb.formats import read
-    from motiondb.ingest.importing import Import, Problem
+    from motiondb.ingest.importing import Import
+    from motiondb.ingest.sources import Problem
     from motiondb.motion.metadata import clean_label, clean_meta
 
     sources: list[Any] = list(_expanded(paths))
-    if folder_labels and label is not None:
+    from_path = bulk["folder_labels"] or bulk["pattern"]
+    if bulk["cycles"] and bulk["repetitions"]:
+        raise click.UsageError("give --cycles or --repetitions, not both")
+    if bulk["folder_labels"] and label is not None:
         raise click.UsageError("give --label or --folder-labels, not both")
-    if name is not None and (len(sources) > 1 or sources[0].is_dir() or folder_labels):
+    if name is not None and (len(sources) > 1 or sources[0].is_dir() or from_path):
         raise click.UsageError("--name is for a single file, and takes its label from --label")
     given = {**reading, "label": clean_label(label), "meta": clean_meta(meta)}
-    bulk: dict[str, Any] = {"folder_labels": folder_labels, "cycles": cycles, "sheet": sheet}
 
     # No store is created for nothing: removing it afterwards could take another process's clips.
     new = not stores.exists(store)
@@ -78,6 +87,7 @@ def add(
     if report is None:
         if name is not None:
             sources = [read(sources[0], name=name, warn=warnings.append, **reading)]
+            given = {key: given[key] for key in ("label", "meta")}
         with stores.open_store(store, create=True) as db, progress("Adding") as advance:
             report = db.insert_many(sources, replace=replace, progress=advance, **bulk, **given)
 
@@ -86,8 +96,8 @@ def add(
     if as_json:
         emit([report], "json")
     elif report.added or report.skipped or len(report.failed) > 1:
-        _summarise(report, f"the new store {store}" if new and report.added else None, sheet)
-    if report.skipped and (folder_labels or label or meta) and not replace:
+        _summarise(report, f"the new store {store}" if new and report.added else None, bulk["sheet"])
+    if report.skipped and (from_path or label or meta) and not replace:
         note("Skipped clips keep their labels and metadata; --replace or `update` changes them.")
     if report.failed:
         raise click.exceptions.Exit(1)
@@ -118,6 +128,8 @@ def _expanded(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def _summarise(report: "Report", created: str | None, sheet: Path | None) -> None:
+    from motiondb.ingest.importing import NO_FIT
+
     added = report.added[0] if len(report.added) == 1 else counted(len(report.added), "clip")
     say(f"Added {added} to {created}." if created else f"Added {added}.")
     lacking = defaultdict(list)
@@ -130,11 +142,20 @@ def _summarise(report: "Report", created: str | None, sheet: Path | None) -> Non
         say(f"Skipped 1, which is stored already as {report.skipped[0].name}.")
     elif report.skipped:
         say(f"Skipped {len(report.skipped):,} that are stored already.")
-    ignored = [Path(path) for path in report.ignored]
+    if report.removed:
+        gone = counted(len(report.removed), "clip")
+        say(f"Removed {gone} that the new cut does not have: {some(report.removed, 3)}.")
+    if unfit := sum(line.endswith(NO_FIT) for line in report.unmatched):
+        say(f"The pattern does not fit {counted(unfit, 'clip')}, stored without its values.")
+    paths = [Path(path) for path in report.ignored]
+    poses = [f"{path.parent.stem}/{path.name}" for path in paths if path.parent.is_file()]
+    ignored = [path for path in paths if not path.parent.is_file()]
     if sheet:
         ignored = [p for p in ignored if p.name != sheet.name or p.resolve() != sheet.resolve()]
-        unmatched = f"; {len(report.unmatched):,} unmatched" if report.unmatched else ""
+        unmatched = f"; {left:,} unmatched" if (left := len(report.unmatched) - unfit) else ""
         say(f"The sheet gave values to {counted(len(report.updated), 'clip')}{unmatched}.")
+    if poses:
+        say(f"Passed over {counted(len(poses), 'take')} of a single pose: {some(poses, 3)}.")
     if ignored:
         # Those that look like recordings are named, as they are the ones that a user may miss.
         named = [path.name for path in ignored if path.suffix.lower() in SUFFIXES]

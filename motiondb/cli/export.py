@@ -1,16 +1,14 @@
 """`export`."""
 
 import os
-import re
 from pathlib import Path
 
 import click
 
 from motiondb.cli import options
 from motiondb.cli.output import note, say
-from motiondb.cli.stores import open_store
+from motiondb.cli.stores import full_name, open_store
 from motiondb.errors import FormatError
-from motiondb.formats import SUFFIXES
 from motiondb.wording import counted
 
 
@@ -19,7 +17,7 @@ from motiondb.wording import counted
 @click.argument("name")
 @click.argument("file", type=click.Path(readable=False), default=".")
 @options.frames_option
-@click.option("--format", "kind", metavar="FORMAT", help="bvh, c3d, trc, csv or npy.")
+@click.option("--format", "kind", metavar="FORMAT", help="bvh, glb, c3d, trc, csv or npy.")
 @click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 def export(
     store: Path, name: str, file: str, frames: slice | None, kind: str | None, force: bool
@@ -28,26 +26,28 @@ def export(
 
     FILE's suffix chooses the format. Without one, it is BVH on the original rig where the clip
     has a rig, and otherwise C3D. In a folder, by default the current one, the file is named after
-    the clip.
+    the clip. For BVH and GLB, a clip without a rig gets a plain one.
 
     \b
     Examples:
       motiondb export lab.mdb library/kick03
+      motiondb export lab.mdb kick03 kick.glb
       motiondb export lab.mdb trials/walk01 stride.trc --frames 120:230
     """
     from motiondb.formats import write
+    from motiondb.query.export import file_stem, suffix_of
 
     with open_store(store) as db:
-        whole = db.get(name)
+        whole = db.get(full_name(db, name))
     motion = options.cut(whole, frames)
-    suffix = "." + (kind or ("bvh" if motion.skeleton else "c3d")).lower().lstrip(".")
+    suffix = suffix_of(kind or ("bvh" if motion.skeleton else "c3d"))
     target = options.PATH.convert(file, None, None)
     if file.endswith(("/", os.sep)):
         target.mkdir(parents=True, exist_ok=True)
     if target.is_dir():
         start = motion.first_frame - whole.first_frame
         part = f"_{start}-{start + len(motion)}" if frames else ""
-        target /= f"{_stem(name)}{part}{suffix}"
+        target /= f"{file_stem(name.rstrip('/').rpartition('/')[2])}{part}{suffix}"
     elif not target.suffix:
         target = target.with_suffix(suffix)
     elif kind and target.suffix.lower() != suffix:
@@ -58,10 +58,3 @@ def export(
     say(f"Wrote {target}: {counted(len(motion), 'frame')} at {motion.fps:g} Hz.")
     if target.suffix.lower() == ".npy":
         note(f"An array names no points. They are: {','.join(motion.points)}")
-
-
-def _stem(name: str) -> str:
-    """The last part of a clip's name, fit for a file on any system."""
-    last = re.sub(r'[\\:*?"<>|]', "_", name.rstrip("/").rpartition("/")[2])
-    stem, suffix = os.path.splitext(last)  # noqa: PTH122
-    return (stem if suffix.lower() in SUFFIXES else last).strip(". ") or "clip"

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -49,25 +50,42 @@ class Changes:
 
     def insert(
         self, clips: Sequence[Prepared], *, replace: bool, protected: Container[str] = ()
-    ) -> list[Outcome]:
-        """Store the clips that are new. None replaces another of them, or a `protected` name."""
-        outcomes, names = [], set()
+    ) -> tuple[list[Outcome], list[str]]:
+        """Store the clips that are new. None replaces another of them, or a `protected` name.
+
+        A trial's cycles or repetitions go in together or not at all. Returns each clip's outcome,
+        and the names of stored ones that were removed because the new cut does not have them.
+        """
+        outcomes, removed, names = list[Outcome](), list[str](), set[str]()
         added: dict[int, Prepared] = {}
-        for each in clips:
-            record = self._with_stored_values(each.record) if replace else each.record
-            taken = record.clip.name in names or record.clip.name in protected
-            outcomes.append(outcome := self._admit(record, replace=replace, taken=taken))
-            if outcome.status != "failed":
-                names.add(outcome.name)
-            if outcome.status == "added":
-                added[catalog.add(self.txn, record)] = dataclasses.replace(each, record=record)
+        starts = [at for at, each in enumerate(clips) if not each.follows]
+        for start, stop in pairwise([*starts, len(clips)]):
+            pieces, trial = clips[start:stop], clips[start].trial
+            records = [self._with_stored_values(x.record) if replace else x.record for x in pieces]
+            own = {record.clip.name for record in records}
+            stale = {} if trial is None else self._cut_otherwise(trial, records)
+            claims = filter(None, (trial, pieces[0].origin, *own, *stale))
+            taken = any(name in names or name in protected for name in claims)
+            if trial and stale:
+                if taken or not replace:
+                    refusal = _refusal(trial, "the store has another cut of", taken=taken)
+                    outcomes += [refusal] * len(pieces)
+                    continue
+                self.delete(stale.values())
+                removed += [name for name in stale if name not in own]
+            for each, record in zip(pieces, records, strict=True):
+                outcomes.append(outcome := self._admit(record, replace=replace, taken=taken))
+                if outcome.status != "failed":
+                    names.add(outcome.name)
+                if outcome.status == "added":
+                    added[catalog.add(self.txn, record)] = dataclasses.replace(each, record=record)
         # Last, so that the records lie together in the file, and hits cost few page faults.
         for row, each in added.items():
             catalog.add_motion(self.txn, row, each.encoded)
         self.add_to_index(added)
         postures = {row: x.postures for row, x in added.items() if x.postures is not None}
         model.added(self.txn, (each.record.clip for each in added.values()), postures)
-        return outcomes
+        return outcomes, removed
 
     def delete(self, rows: Iterable[int]) -> None:
         records = {row: catalog.record(self.txn, row) for row in rows}
@@ -137,12 +155,30 @@ class Changes:
             {row: gone | {k: v for k, v in after.items() if v is not before.get(k)}}
         )
 
+    def _cut_otherwise(self, trial: str, cut: list[Record]) -> dict[str, int]:
+        """The rows, by name, of the trial's stored pieces that are not the same in this cut."""
+        from motiondb.segment import trial_of
+
+        new, stale = {each.clip.name: each.digest for each in cut}, {}
+        for _, row in self.txn.items(layout.NAMES, f"{trial}_".encode()):
+            old = catalog.record(self.txn, number := int.from_bytes(row))
+            if trial_of(old.clip.meta) == trial and new.get(old.clip.name) != old.digest:
+                stale[old.clip.name] = number
+        return stale
+
     def _with_stored_values(self, new: Record) -> Record:
-        """A clip that replaces another keeps its label and metadata, unless it brings its own."""
+        """A clip that replaces another keeps its label and metadata, unless it brings its own.
+
+        What an earlier cut measured in a cycle or repetition is not kept.
+        """
+        from motiondb.segment import own_keys, stated
+
         if (row := catalog.find(self.txn, new.clip.name)) is None:
             return new
         old = catalog.record(self.txn, row).clip
-        label, meta = new.clip.label or old.label, clean_meta(old.meta | new.clip.meta)
+        measured = own_keys(old.meta) if own_keys(new.clip.meta) else frozenset()
+        kept = {stated(k, new.clip.meta): v for k, v in old.meta.items() if k not in measured}
+        label, meta = new.clip.label or old.label, clean_meta(kept | new.clip.meta)
         clip = dataclasses.replace(new.clip, label=label, meta=meta)
         if label is not None:
             clip = dataclasses.replace(clip, predicted=None, confidence=None)
@@ -160,14 +196,18 @@ class Changes:
             old = catalog.record(self.txn, row)
             if old.digest == new.digest and (not replace or old.clip == new.clip):
                 return Outcome(name, "skipped", "already stored")
-            if taken:
-                remedy = "rename one, or add their folder, which tells them apart by their paths"
-                return Outcome(name, "failed", f"two clips are named {name!r}; {remedy}")
-            if not replace:
-                remedy = "choose another name, or replace it with --replace (replace=True)"
-                return Outcome(name, "failed", f"another clip is named {name!r}; {remedy}")
+            if taken or not replace:
+                return _refusal(name, "another clip is named", taken=taken)
             self.delete([row])
         return Outcome(name, "added")
+
+
+def _refusal(name: str, cause: str, *, taken: bool) -> Outcome:
+    if taken:
+        remedy = "rename one, or add their folder, which tells them apart by their paths"
+        return Outcome(name, "failed", f"two clips are named {name!r}; {remedy}")
+    remedy = "choose another name, or replace it with --replace (replace=True)"
+    return Outcome(name, "failed", f"{cause} {name!r}; {remedy}")
 
 
 def commit(store: Store, change: Callable[[Changes], T]) -> T:

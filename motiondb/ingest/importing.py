@@ -10,33 +10,33 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from motiondb import catalog
 from motiondb.body.canonical import PARTS
 from motiondb.errors import ConflictError, FormatError, MotionDBError, NotMotionError, QueryError
-from motiondb.formats import SUFFIXES, read
+from motiondb.formats import SUFFIXES, read, split_name
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.sheet import read_sheet
 from motiondb.formats.sources import Source
 from motiondb.ingest import sheets
 from motiondb.ingest.changes import commit
-from motiondb.ingest.sources import File, Prepared, Stored, prepare, several, walk
+from motiondb.ingest.patterns import Pattern
+from motiondb.ingest.sources import Contents, File, Prepared, Problem, Stored, prepare, several, walk
 from motiondb.ingest.workers import BATCH_BYTES, BATCH_CLIPS, submitted
 from motiondb.motion import Motion
 from motiondb.motion.metadata import clean_meta
 from motiondb.progress import Progress
 from motiondb.store import Store
 
+if TYPE_CHECKING:
+    from motiondb.segment import Cut
+
+NO_FIT = "the pattern does not fit its path"
+
 _BATCH_SECONDS = 2.0
 _CLUSTER_BYTES = 16 * BATCH_BYTES  # ahead with the caller's executor, which may have many workers
 _OPTIONS = list(inspect.signature(read).parameters)[1:]
-
-
-class Problem(NamedTuple):
-    name: str
-    """A clip's name, or the path of a file that gave no clip."""
-    reason: str
 
 
 @dataclass(repr=False)
@@ -46,15 +46,18 @@ class Report:
     """Already in the store, under the name given here."""
     failed: list[Problem] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
-    """Files in a folder that hold no motion."""
+    """Files that hold no motion, and takes that are one pose, as `path/take`."""
     updated: list[str] = field(default_factory=list)
     """Clips that got values from the sheet."""
     unmatched: list[str] = field(default_factory=list)
-    """A line for each row of the sheet that fits no one clip, and each clip without a row."""
+    """A line for each row of the sheet that fits no one clip, each clip without a row, and
+    each added clip that the pattern does not fit."""
     lacking: dict[str, list[str]] = field(default_factory=dict)
     """The parts that each added clip lacks, for those that lack any."""
     warnings: list[Problem] = field(default_factory=list)
     """What is doubtful in the files of added clips, such as fewer frames than a header states."""
+    removed: list[str] = field(default_factory=list)
+    """Cycles and repetitions that the new cut of a replaced trial does not have."""
 
     def __repr__(self) -> str:
         counts = [f"{len(items)} {name}" for name, items in vars(self).items() if items]
@@ -62,8 +65,6 @@ class Report:
 
 
 Item = Motion | File | Stored
-_Result = list[Prepared] | Problem | Path
-"""An item's clips; or why it has none; or the path of a file that turned out to be no motion."""
 
 
 class _WorkersGoneError(MotionDBError):
@@ -76,13 +77,9 @@ def insert(store: Store, source: Source, options: Mapping[str, Any], *, replace:
         clips = prepare(_relabelled(source, options))
     else:
         with naming(source) as path:
-            file = File(path, path.stem, options)
-        clips = file.prepare()
-        for line in clips[0].warnings if options.get("warn") else ():
-            options["warn"](line)
-    ((name, status, reason),) = commit(
-        store, lambda changes: changes.insert(clips, replace=replace)
-    )
+            file = File(path, split_name(path)[0], options)
+        clips = [file.only_clip()]
+    ((name, status, reason),), _ = commit(store, lambda c: c.insert(clips, replace=replace))
     if status == "failed":
         raise ConflictError(reason)
     return name
@@ -113,12 +110,18 @@ class Import:
     folder_labels: bool = False
     cycles: bool = False
     sheet: PathLike | None = None
+    repetitions: bool = False
+    pattern: str | None = None
     report: Report = field(default_factory=Report)
     _protected: set[str] = field(default_factory=set)
     """Names that this run may not replace: it has dealt with them, or has two sources for them."""
 
     def __post_init__(self) -> None:
         _check_options(self.options, but=["name", "warn"])
+        if self.cycles and self.repetitions:
+            raise QueryError("a trial is cut into cycles or into repetitions; choose one")
+        self._kind: Cut | None = "cycles" if self.cycles else "repetitions" if self.repetitions else None
+        self._pattern = None if self.pattern is None else Pattern(self.pattern)
         self._rows = None if self.sheet is None else read_sheet(self.sheet)
 
     def run(
@@ -158,7 +161,8 @@ class Import:
         self._write(store, batch)
         if (rows := self._rows) is not None:
             names = [*report.added, *(each.name for each in report.skipped)]
-            report.updated, report.unmatched = commit(store, lambda c: sheets.join(c, rows, names))
+            report.updated, unmatched = commit(store, lambda c: sheets.join(c, rows, names))
+            report.unmatched += unmatched
         elif report.added:
             commit(store, lambda changes: changes.index.rebuild_if_stale(bulk=True))
         return report
@@ -166,15 +170,14 @@ class Import:
     def report_if_hopeless(self, sources: Iterable[Source]) -> Report | None:
         """The report of a run in which nothing could go in; None at the first clip that could."""
         items = (item for source in sources for item in self._items(source))
-        return None if any(self._clips(*_prepare([x], self.cycles)) for x in items) else self.report
+        results = (_contents(item, self._kind, self._pattern) for item in items)
+        return None if any(map(self._clips, results)) else self.report
 
-    def _clips(self, result: _Result) -> list[Prepared]:
-        """The result's clips. One that has none goes into the report."""
-        if isinstance(result, Problem):
-            self.report.failed.append(result)
-        elif isinstance(result, Path):
-            self.report.ignored.append(str(result))
-        return result if isinstance(result, list) else []
+    def _clips(self, contents: Contents) -> list[Prepared]:
+        """Whatever gave no clip goes into the report."""
+        self.report.failed += contents.failed
+        self.report.ignored += contents.ignored
+        return contents.clips
 
     def _items(self, source: Source) -> Sequence[Motion | File]:
         try:
@@ -182,7 +185,7 @@ class Import:
                 return [_relabelled(source, self.options)]
             with naming(source) as path:
                 is_folder = path.is_dir()
-            return self._below(path) if is_folder else [self._file(path, path.stem)]
+            return self._below(path) if is_folder else [self._file(path, split_name(path)[0])]
         except MotionDBError as error:
             self.report.failed.append(Problem(_called(source), str(error)))
             return []
@@ -210,15 +213,12 @@ class Import:
     def _is_stored(self, store: Store, file: File) -> bool:
         """Whether the file is untouched since it was added. If so, it is reported as skipped."""
         try:
-            fingerprint = file.fingerprint()
+            with store.read() as txn:
+                names = file.stored_as(txn, self._kind)
         except FormatError:
             return False  # reading it will give the reason
-        with store.read() as txn:
-            if self.cycles or (row := catalog.row_from(txn, fingerprint)) is None:
-                return False
-            name = catalog.record(txn, row).clip.name
-        self.report.skipped.append(Problem(name, "already stored"))
-        return True
+        self.report.skipped += [Problem(name, "already stored") for name in names]
+        return bool(names)
 
     def _protecting_namesakes(self, items: Iterable[Motion | File]) -> Iterator[Motion | File]:
         """Where two sources have one name, neither may replace the stored clip, in either order.
@@ -237,12 +237,12 @@ class Import:
 
     def _results(
         self, items: Iterable[Item], executor: Executor | None
-    ) -> Generator[_Result, None, None]:
+    ) -> Generator[Contents, None, None]:
         """In order. If a task fails, as when its worker dies, each of its items is tried alone."""
 
-        def submit(task: list[Item]) -> Future[list[_Result]]:
+        def submit(task: list[Item]) -> Future[list[Contents]]:
             try:
-                return (executor or threads).submit(_prepare, task, self.cycles)
+                return (executor or threads).submit(_prepare, task, self._kind, self._pattern)
             except Exception as error:
                 raise _WorkersGoneError(
                     f"the executor takes no more work ({_cause(error)}); "
@@ -250,8 +250,8 @@ class Import:
                 ) from error
 
         def outcome(
-            task: list[Item], future: Future[list[_Result]], *, retry: bool
-        ) -> Iterable[_Result]:
+            task: list[Item], future: Future[list[Contents]], *, retry: bool
+        ) -> Iterable[Contents]:
             try:
                 return future.result()
             except Exception as error:
@@ -260,9 +260,8 @@ class Import:
                         x for item in task for x in outcome([item], submit([item]), retry=False)
                     )
                 name = _called(task[0])
-                return [
-                    Problem(name, f"{name}: its worker failed ({_cause(error)}); try it by itself")
-                ]
+                reason = f"{name}: its worker failed ({_cause(error)}); try it by itself"
+                return [Contents(failed=[Problem(name, reason)])]
 
         ahead = _CLUSTER_BYTES if executor else BATCH_BYTES
         with (
@@ -275,17 +274,21 @@ class Import:
     def _write(self, store: Store, batch: list[Prepared]) -> None:
         if not batch:
             return
-        outcomes = commit(
+        outcomes, removed = commit(
             store, lambda c: c.insert(batch, replace=self.replace, protected=self._protected)
         )
+        self.report.removed += removed
         for clip, (name, status, reason) in zip(batch, outcomes, strict=True):
             if status != "failed":
                 self._protected.add(name)
             if status != "added":
-                getattr(self.report, status).append(Problem(name, reason))
+                told = getattr(self.report, status)
+                if status == "skipped" or told[-1:] != [(name, reason)]:  # a trial fails once
+                    told.append(Problem(name, reason))
                 continue
             self.report.added.append(name)
             self.report.warnings += [Problem(name, line) for line in clip.warnings]
+            self.report.unmatched += [f"{name}: {NO_FIT}"] * clip.unmatched
             if lacking := [part for part in PARTS if part not in clip.record.clip.parts]:
                 self.report.lacking[name] = lacking
 
@@ -300,21 +303,23 @@ def _relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:
     return motion.replace(**given) if given else motion
 
 
-def _prepare(items: list[Item], cycles: bool) -> list[_Result]:
-    results: list[_Result] = []
-    for item in items:
-        try:
-            results.append(
-                prepare(item, cycles=cycles)
-                if isinstance(item, Motion)
-                else item.prepare(cycles=cycles)
-            )
-        except MotionDBError as error:
-            if isinstance(item, File) and item.in_folder and isinstance(error, NotMotionError):
-                results.append(item.path)
-            else:
-                results.append(Problem(_called(item), str(error)))
-    return results
+def _prepare(items: list[Item], kind: "Cut | None", pattern: Pattern | None) -> list[Contents]:
+    return [_contents(item, kind, pattern) for item in items]
+
+
+def _contents(item: Item, kind: "Cut | None", pattern: Pattern | None) -> Contents:
+    try:
+        if isinstance(item, File):
+            return item.contents(kind, pattern)
+        clips = [item.prepare()] if isinstance(item, Stored) else prepare(item, kind)
+        if pattern:
+            for clip in clips:
+                clip.describe(pattern.of_name(item.name or ""))
+        return Contents(clips)
+    except MotionDBError as error:
+        if isinstance(error, NotMotionError) and isinstance(item, File) and item.may_be_still:
+            return Contents(ignored=[str(item.path)])
+        return Contents(failed=[Problem(_called(item), str(error))])
 
 
 def _size(item: Item) -> int:

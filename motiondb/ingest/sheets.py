@@ -1,42 +1,81 @@
 """Giving stored clips the labels and metadata in a sheet."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from motiondb import catalog
+from motiondb.formats import SUFFIXES
 from motiondb.formats.sheet import Row, match
 from motiondb.index import fields
 from motiondb.ingest.changes import KEEP, Changes
-from motiondb.ingest.sources import CYCLE_KEYS, stated
+from motiondb.ingest.sources import is_take
+
+_SUFFIX = f"(?i:{'|'.join(map(re.escape, SUFFIXES))})"
+_NO_ROW = ": no row in the sheet"
 
 
 def join(changes: Changes, sheet: list[Row], names: Iterable[str]) -> tuple[list[str], list[str]]:
     """The names of the clips that have a row, and a line for each row or clip left over.
 
-    A gait cycle takes its own row or else its trial's, but keeps its own side and range.
-    A heading takes the letter case that its key has in the store, so that it replaces its values.
+    A cycle or repetition takes its own row or else its trial's, but keeps what was measured in it.
+    A take gets its file's row, and then its own. A heading takes the letter case that its key has
+    in the store, so that it replaces its values.
     """
-    by_file: dict[str, list[tuple[str, dict[str, Any], bool]]] = defaultdict(list)
-    named = {line.file for line in sheet}
+    from motiondb.segment import own_keys, stated, trial_of
+
+    clips: dict[str, list[catalog.Clip]] = defaultdict(list)
+    files, named = {}, {line.file for line in sheet}
     for name in dict.fromkeys(names):
         if (row := catalog.find(changes.txn, name)) is not None:
-            meta = catalog.record(changes.txn, row).clip.meta
-            is_cycle = meta.keys() >= CYCLE_KEYS and name.startswith(f"{meta['trial']}_")
-            by_trial = is_cycle and name not in named
-            by_file[str(meta["trial"]) if by_trial else name].append((name, meta, is_cycle))
-    matching = match(sheet, by_file)
+            record = catalog.record(changes.txn, row)
+            trial = trial_of(record.clip.meta)
+            by_trial = trial and name.startswith(f"{trial}_") and name not in named
+            clips[whole := str(trial) if by_trial else name].append(record.clip)
+            files[whole] = (is_take(record) and whole.rpartition("/")[0]) or whole
+    rows, problems = _rows_of(sheet, files)
     keys = fields.keys(changes.txn)
     spelling = {key.lower(): key for key in keys} | {key: key for key in keys}
     updated = []
-    for file, line in matching.rows.items():
-        for name, stored, is_cycle in by_file[file]:
-            meta = {spelling.get(k, k): v for k, v in line.changes(stored).items()}
-            if file != name:
-                meta = {stated(key): value for key, value in meta.items()}
-            elif is_cycle:
-                meta = {key: value for key, value in meta.items() if key not in CYCLE_KEYS}
-            changes.update(name, label=line.label or KEEP, meta=meta)
-            updated.append(name)
+    for whole, lines in rows.items():
+        for clip in clips[whole]:
+            for line in lines:
+                meta = {spelling.get(k, k): v for k, v in line.changes(clip.meta).items()}
+                if whole != clip.name:
+                    meta = {stated(key, clip.meta): value for key, value in meta.items()}
+                meta = {k: v for k, v in meta.items() if k not in own_keys(clip.meta)}
+                changes.update(clip.name, label=line.label or KEEP, meta=meta)
+            updated.append(clip.name)
     changes.index.rebuild_if_stale(bulk=True)
-    return updated, matching.problems()
+    return updated, problems
+
+
+def _rows_of(sheet: list[Row], files: Mapping[str, str]) -> tuple[dict[str, list[Row]], list[str]]:
+    """Each clip's rows, and the problems. `files` gives a take's file, and any other clip itself."""
+    takes, own, ties = [name for name, file in files.items() if name != file], {}, []
+    if takes:
+        # `walk.fbx` is a file, and never a take called walk. `walk.fbx/jog` is the take `walk/jog`.
+        bare = [x for x in sheet if not re.search(f"{_SUFFIX}$", x.file)]
+        bare = [
+            x if x.file in files else replace(x, file=re.sub(rf"{_SUFFIX}(?=[/\\])", "", x.file))
+            for x in bare
+        ]
+        matching = match(bare, [*files.values(), *takes])
+        own = {name: matching.rows[name] for name in takes if name in matching.rows}
+        ties = [line for line in matching.problems() if not line.endswith(_NO_ROW)]
+    used = {row.line for row in own.values()}
+    matching = match([row for row in sheet if row.line not in used], files.values())
+    rows = {
+        name: [row for row in (matching.rows.get(file), own.get(name)) if row]
+        for name, file in files.items()
+    }
+    # Where both rounds remark on one row, the first knows that it fits several takes.
+    first = {line.partition(":")[0]: line for line in ties}
+    problems = []
+    partly = {files[name] + _NO_ROW for name in own}
+    for line in matching.problems():
+        if line not in partly:
+            problems.append(first.get(line.partition(":")[0], line))
+    problems += [x + _NO_ROW for x in takes if not rows[x] and files[x] + _NO_ROW in partly]
+    return {name: found for name, found in rows.items() if found}, problems
