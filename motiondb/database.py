@@ -29,7 +29,8 @@ from motiondb.labels.results import Classification, Evaluation, Review, Timeline
 from motiondb.motion import Motion
 from motiondb.numeric.parallel import map_chunks
 from motiondb.progress import Progress, reporter
-from motiondb.query.filters import Where, matching
+from motiondb.query.filters import Where, all_names, matching, suggestions
+from motiondb.query.names import resolve
 from motiondb.query.request import Request, require_movement
 from motiondb.query.results import Explanation, Hits
 from motiondb.search import pipeline, vectors
@@ -148,15 +149,20 @@ class MotionDB:
     def names(self, *, where: Where = None) -> list[str]:
         """The names of those clips. In a large store it is much quicker, as it reads no record."""
         with self._snapshots.latest() as snapshot:
-
-            def load() -> tuple[np.ndarray, np.ndarray]:
-                rows = dict(catalog.rows_by_name(snapshot.txn))
-                return np.array(list(rows), object), np.fromiter(rows.values(), np.intp)
-
-            names, rows = snapshot.cached("names", snapshot.state.generation, load)
+            names, rows = all_names(snapshot)
             if where is not None and (not isinstance(where, Mapping) or where):
                 names = names[matching(snapshot, where)[rows]]
         return names.tolist()
+
+    def resolve(self, name: str) -> str:
+        """The full name of the only clip that `name` abbreviates: `walk01` for `lab/s1/walk01`."""
+        with self._store.read() as txn:
+            return resolve(txn, name)
+
+    def suggest(self, where: Where) -> list[str]:
+        """A line for each value in `where` that no clip has, with the nearest that is stored."""
+        with self._snapshots.latest() as snapshot:
+            return list(suggestions(snapshot, where))
 
     def info(self) -> Summary:
         """How much is stored, and the state of the index."""
@@ -178,20 +184,23 @@ class MotionDB:
         *,
         replace: bool = False,
         folder_labels: bool = False,
+        pattern: str | None = None,
         sheet: PathLike | None = None,
         cycles: bool = False,
+        repetitions: bool = False,
         executor: Executor | None = None,
         progress: Progress | None = None,
         **options: Any,
     ) -> Report:
         """Store Motions, files and folders. What fails is reported, and the rest goes in.
 
-        `folder_labels` labels each file by the folder that it is in. `sheet` is a CSV of labels and
-        metadata by file name. `cycles` stores a trial's gait cycles instead of the trial.
-        `executor` does the reading and the features; by default threads do. `options` are those of
-        `read`, except `name` and `warn`.
+        Each take of a file becomes a clip, `file/take`. `folder_labels` labels each file by the
+        folder that it is in. `pattern`, such as "{subject}/{label}_*", takes the label and metadata
+        from each path, and `sheet` from a spreadsheet. `cycles` or `repetitions` stores those
+        instead of the trial. `executor` does the reading and the features; by default threads do.
+        `options` are those of `read`, except `name` and `warn`.
         """
-        run = Import(options, replace, folder_labels, cycles, sheet)
+        run = Import(options, replace, folder_labels, cycles, sheet, repetitions, pattern)
         return run.run(self._store, sources, executor, reporter(progress))
 
     def update(

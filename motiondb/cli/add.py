@@ -35,7 +35,9 @@ _SHOWN = 8
 @options.sheet_option
 @click.option("--name", metavar="NAME", help="The clip's name, for a single file.")
 @click.option("--replace", is_flag=True, help="Replace the frames of clips of the same names.")
-@click.option("--cycles", is_flag=True, help="Store each gait cycle, cut at stored or detected foot strikes.")
+@click.option(
+    "--cycles", is_flag=True, help="Store each gait cycle, cut at stored or detected foot strikes."
+)
 @click.option("--repetitions", is_flag=True, help="Store each repetition of an exercise.")
 @options.json_option
 @options.read_options
@@ -96,7 +98,9 @@ def add(
     if as_json:
         emit([report], "json")
     elif report.added or report.skipped or len(report.failed) > 1:
-        _summarise(report, f"the new store {store}" if new and report.added else None, bulk["sheet"])
+        _summarise(
+            report, f"the new store {store}" if new and report.added else None, bulk["sheet"]
+        )
     if report.skipped and (from_path or label or meta) and not replace:
         note("Skipped clips keep their labels and metadata; --replace or `update` changes them.")
     if report.failed:

@@ -41,12 +41,12 @@ def inspect(file: Path, draft: Path | None, as_json: bool, reading: dict[str, An
     """
     from motiondb.formats import parse, to_motion
 
-    recording = parse(
-        file, points=reading.pop("points", None), skeleton=reading.pop("skeleton", None)
-    )
+    parsing = {key: reading.pop(key, None) for key in ("points", "skeleton", "take")}
+    recording = parse(file, **parsing)
     facts: dict[str, Any] = {
         "file": str(file),
         "format": recording.format,
+        "take": recording.take,
         "frames": len(recording.positions),
         "first_frame": recording.first_frame,
         "fps": recording.fps,
@@ -81,6 +81,7 @@ def _show(facts: dict[str, Any], rig: "Rig | None", *, as_json: bool) -> None:
     lines = {
         "file": facts["file"],
         "format": facts["format"],
+        "take": facts["take"],
         "frames": span(frames, facts["first_frame"]),
         "rate": f"{fps:g} Hz, so {frames / fps:.2f} s" if fps else "not stated",
         "people": facts["people"],

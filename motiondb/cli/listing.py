@@ -7,7 +7,7 @@ import click
 
 from motiondb.cli import options
 from motiondb.cli.output import emit, emit_facts, note, say, some
-from motiondb.cli.stores import open_store
+from motiondb.cli.stores import full_name, open_store
 from motiondb.wording import size
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ def info(store: Path, name: str | None, form: str) -> None:
       motiondb info lab.mdb trials/walk01 --json
     """
     with open_store(store) as db:
+        name = None if name is None else full_name(db, name)
         if form != "table":
             emit([db.info() if name is None else db.clip(name)], form)
         elif name is None:

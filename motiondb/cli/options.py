@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from motiondb.cli.stores import full_name
 from motiondb.errors import FormatError, QueryError
+from motiondb.formats import WRITERS
 from motiondb.formats.files import naming
 from motiondb.query.where import parse_where
 
@@ -148,7 +150,7 @@ class Query:
 
         if self.name is not None and self.file is None:
             refuse_for_stored(self.reading)
-            return cut(db.get(self.name), self.frames)
+            return cut(db.get(full_name(db, self.name)), self.frames)
         if self.file is None or self.name is not None:
             raise click.UsageError("give either a FILE, or a stored clip with --name")
         if not self.file.is_file() and (name := self.file.as_posix()) in db:
@@ -163,7 +165,7 @@ query_options = _gathered(
     "query",
     Query,
     file=click.argument("file", type=PATH, required=False),
-    name=click.option("--name", metavar="CLIP", help="Use a stored clip instead of a FILE."),
+    name=click.option("--name", metavar="CLIP", help="A stored clip, or its unique stem, as FILE."),
     frames=frames_option,
     reading=read_options,
 )
@@ -211,6 +213,28 @@ html_option = click.option(
     "--html", type=PATH, callback=_page, metavar="FILE", help="Write the result as a web page."
 )
 """Passes `html`, a path or None, for `write_page`."""
+
+
+def _export(export: Path | None, kind: str | None) -> tuple[Path, str] | None:
+    if export is None and kind is not None:
+        raise click.UsageError("--format is for --export FOLDER")
+    return None if export is None else (export, kind or "bvh")
+
+
+export_options = _gathered(
+    "export",
+    _export,
+    export=click.option(
+        "--export", type=PATH, metavar="FOLDER", help="Write each hit's range as a file."
+    ),
+    kind=click.option(
+        "--format",
+        "kind",
+        type=click.Choice([suffix[1:] for suffix in WRITERS], case_sensitive=False),
+        help="For --export; bvh by default.",
+    ),
+)
+"""Passes `export`: None, or the arguments of `Hits.export`."""
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 """Passes `as_json`, where the result is no table."""

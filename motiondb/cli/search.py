@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motiondb.cli import options
-from motiondb.cli.output import emit, note, note_lacking, say, write_page
+from motiondb.cli.output import emit, note, note_lacking, say, some, write_page
 from motiondb.cli.stores import open_store
 from motiondb.wording import counted
 
@@ -60,9 +60,12 @@ _search_options = options.together(
 @options.store_argument
 @_search_options
 @options.html_option
+@options.export_options
 @options.output_options
 @options.query_options
-def search(store: Path, query: options.Query, html: Path | None, form: str, **request: Any) -> None:
+def search(
+    store: Path, query: options.Query, html: Path | None, export: Any, form: str, **request: Any
+) -> None:
     """Find the clips that move most like FILE, or like a stored clip.
 
     The best comes first. Its score is about the chance that it is the same kind of movement. A
@@ -72,11 +75,12 @@ def search(store: Path, query: options.Query, html: Path | None, form: str, **re
     Examples:
       motiondb search lab.mdb squat.bvh --part left_leg
       motiondb search lab.mdb take.c3d --frames 120:300 --html hits.html
+      motiondb search lab.mdb moves.fbx --take kick --mirror --export picks/
       motiondb search lab.mdb --name trials/walk01 --where 'subject!=s1' --csv
     """
     with open_store(store) as db:
         hits = db.search(_moving(query, db), **request)
-        _write_page(html, hits, db)
+        _write_files(hits, html, export)
     _emit_hits(hits, form)
 
 
@@ -117,9 +121,12 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
 @options.store_argument
 @_request_options
 @options.html_option
+@options.export_options
 @options.output_options
 @options.query_options
-def find(store: Path, query: options.Query, html: Path | None, form: str, **request: Any) -> None:
+def find(
+    store: Path, query: options.Query, html: Path | None, export: Any, form: str, **request: Any
+) -> None:
     """Find the movement of FILE, or of a stored clip, inside longer takes.
 
     The ranges never overlap, and run at half to twice the query's speed. One frame finds a pose.
@@ -135,7 +142,7 @@ def find(store: Path, query: options.Query, html: Path | None, form: str, **requ
     with open_store(store) as db:
         hits = db.find(query.load(db), **request)
         found = [_Found.of(hit, db.clip(hit.name)) for hit in hits]
-        _write_page(html, hits, db)
+        _write_files(hits, html, export)
     rows = [each.for_table() for each in found] if form == "table" else found
     scores = "score:.3f", "distance:.3f", "mirrored", "label", "meta"
     emit(rows, form, ("name", "frames", "seconds", "source", *scores), kind=_Found)
@@ -207,11 +214,14 @@ class _Found:
         }
 
 
-def _write_page(path: Path | None, hits: "Hits", db: "MotionDB") -> None:
-    if path:
+def _write_files(hits: "Hits", page: Path | None, export: tuple[Path, str] | None) -> None:
+    if page:
         from motiondb import view
 
-        write_page(path, view.hits_page(hits, db.get))
+        write_page(page, view.hits_page(hits, hits.get))
+    if export and hits:
+        names = [path.name for path in hits.export(*export)]
+        note(f"Wrote {counted(len(names), 'file')} in {export[0]}: {some(names, 3)}.")
 
 
 def _emit_hits(hits: "Hits", form: str) -> None:

@@ -20,17 +20,31 @@ SHELL_STORE = "motiondb.shell_store"
 
 @contextmanager
 def open_store(path: Path, *, writable: bool = False, create: bool = False) -> Iterator["MotionDB"]:
-    """The store at `path`, read-only unless asked otherwise. In the shell, it is the open one."""
+    """The store at `path`, read-only unless asked otherwise. In the shell, it is the open one.
+
+    If the command has a `--where` with a value that no clip has, the nearest one is suggested.
+    """
     from motiondb.store.folder import DATA, can_write
 
-    shells = click.get_current_context().meta.get(SHELL_STORE)
-    if shells is not None and shells[0] == path:
-        yield shells[1]
-        return
-    with _open(path, readonly=not (writable or create), create=create) as db:
-        if db.outdated and can_write(db.path, DATA):
-            _open(path, readonly=False, create=False).close()
+    context = click.get_current_context()
+    shells = context.meta.get(SHELL_STORE)
+    with ExitStack() as stack:
+        if shells is not None and shells[0] == path:
+            db = shells[1]
+        else:
+            db = stack.enter_context(_open(path, readonly=not (writable or create), create=create))
+            if db.outdated and can_write(db.path, DATA):
+                _open(path, readonly=False, create=False).close()
+        for line in db.suggest(where) if (where := context.params.get("where")) else ():
+            note(line)
         yield db
+
+
+def full_name(db: "MotionDB", typed: str) -> str:
+    """For commands that only read. Those that change or delete a clip need its name in full."""
+    if (name := db.resolve(typed)) != typed:
+        note(f"Using {name}.")
+    return name
 
 
 def exists(path: Path) -> bool:

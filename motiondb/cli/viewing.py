@@ -10,7 +10,7 @@ import click
 
 from motiondb.cli import options
 from motiondb.cli.output import emit, say, write_page
-from motiondb.cli.stores import open_store
+from motiondb.cli.stores import full_name, open_store
 from motiondb.errors import NotFoundError
 
 if TYPE_CHECKING:
@@ -131,18 +131,16 @@ def _load(store: Path, clips: Sequence[str], reading: dict[str, Any]) -> list["M
     if store.is_file() or not clips:
         return [read(path, **reading) for path in (store, *map(Path, clips))]
     with open_store(store) as db:
-        stored = [clip in db for clip in clips]
+        stored = [clip in db or not Path(clip).is_file() for clip in clips]
         if all(stored):
             options.refuse_for_stored(reading)
-        for clip, is_stored in zip(clips, stored, strict=True):
-            if not is_stored and not Path(clip).is_file():
-                raise NotFoundError(
-                    f"{clip} is neither a clip in {store} nor a file; `list` shows the names"
-                )
-        return [
-            db.get(clip) if is_stored else read(clip, **reading)
-            for clip, is_stored in zip(clips, stored, strict=True)
-        ]
+        try:
+            return [
+                db.get(full_name(db, clip)) if is_stored else read(clip, **reading)
+                for clip, is_stored in zip(clips, stored, strict=True)
+            ]
+        except NotFoundError as error:
+            raise NotFoundError(f"there is no such file, and {error}") from None
 
 
 def _print(comparison: "Comparison") -> None:

@@ -22,7 +22,16 @@ from motiondb.formats.sources import Source
 from motiondb.ingest import sheets
 from motiondb.ingest.changes import commit
 from motiondb.ingest.patterns import Pattern
-from motiondb.ingest.sources import Contents, File, Prepared, Problem, Stored, prepare, several, walk
+from motiondb.ingest.sources import (
+    Contents,
+    File,
+    Prepared,
+    Problem,
+    Stored,
+    prepare,
+    several,
+    walk,
+)
 from motiondb.ingest.workers import BATCH_BYTES, BATCH_CLIPS, submitted
 from motiondb.motion import Motion
 from motiondb.motion.metadata import clean_meta
@@ -120,7 +129,9 @@ class Import:
         _check_options(self.options, but=["name", "warn"])
         if self.cycles and self.repetitions:
             raise QueryError("a trial is cut into cycles or into repetitions; choose one")
-        self._kind: Cut | None = "cycles" if self.cycles else "repetitions" if self.repetitions else None
+        self._kind: Cut | None = (
+            "cycles" if self.cycles else "repetitions" if self.repetitions else None
+        )
         self._pattern = None if self.pattern is None else Pattern(self.pattern)
         self._rows = None if self.sheet is None else read_sheet(self.sheet)
 

@@ -52,7 +52,7 @@ def join(changes: Changes, sheet: list[Row], names: Iterable[str]) -> tuple[list
 
 
 def _rows_of(sheet: list[Row], files: Mapping[str, str]) -> tuple[dict[str, list[Row]], list[str]]:
-    """Each clip's rows, and the problems. `files` gives a take's file, and any other clip itself."""
+    """Each clip's rows, and the problems. `files` maps a take to its file, a clip to itself."""
     takes, own, ties = [name for name, file in files.items() if name != file], {}, []
     if takes:
         # `walk.fbx` is a file, and never a take called walk. `walk.fbx/jog` is the take `walk/jog`.

@@ -149,7 +149,9 @@ class File:
     def stored_as(self, txn: Reader, kind: "Cut | None") -> list[str]:
         """The names of its clips, if all of them are stored and it is untouched since."""
         fingerprint, rows = self._fingerprint(kind), list[int]()
-        while (last := catalog.row_from(txn, _place_mark(fingerprint, len(rows), last=True))) is None:
+        while (
+            last := catalog.row_from(txn, _place_mark(fingerprint, len(rows), last=True))
+        ) is None:
             row = catalog.row_from(txn, _place_mark(fingerprint, len(rows), last=False))
             if row is None:
                 return []
@@ -192,18 +194,22 @@ class File:
             found.clips += clips
         # A file with a failure is read again by the next import, which reports it again.
         for place, clip in enumerate(() if found.failed else found.clips):
-            clip.record.sources.append(_place_mark(fingerprint, place, last=clip is found.clips[-1]))
+            clip.record.sources.append(
+                _place_mark(fingerprint, place, last=clip is found.clips[-1])
+            )
         if pattern:
             path = Path(os.path.normpath(self.home / self.path))
             several = len(takes) + len(found.failed) > 1 or self.options.get("take") is not None
-            for take, values in zip(takes, pattern.of_file(path, [*takes], several=several), strict=True):
+            for take, values in zip(
+                takes, pattern.of_file(path, [*takes], several=several), strict=True
+            ):
                 for clip in takes[take]:
                     clip.describe(values)
         return found
 
     @property
     def may_be_still(self) -> bool:
-        """Whether it is no error if it holds no motion, as a character's FBX file often does not."""
+        """Whether it is no error if it holds no motion, like a character's FBX file."""
         entry = READERS.get(split_name(self.path)[1])
         return self.in_folder or (entry is not None and hasattr(entry.module, "takes"))
 
@@ -295,11 +301,14 @@ def walk(folder: Path) -> Iterator[tuple[Path, str | OSError | None]]:
         files = [here / name for name in _visible(names)]
         stems = {file: split_name(file)[0] for file in files if split_name(file)[1] in SUFFIXES}
         counts, prefix = Counter(stems.values()), Path(top, here.relative_to(folder))
+        notes = Counter(stem for file, stem in stems.items() if file.suffix.lower() == ".txt")
         for file in files:
             if (stem := stems.get(file)) is None:
                 yield file, None
             else:
-                yield file, (prefix / (file.name if counts[stem] > 1 else stem)).as_posix()
+                # A .txt file beside a recording mostly holds notes, and does not change its name.
+                namesakes = counts[stem] - notes[stem] * (file.suffix.lower() != ".txt")
+                yield file, (prefix / (file.name if namesakes > 1 else stem)).as_posix()
     for error in errors:
         yield Path(error.filename), error
 

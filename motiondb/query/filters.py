@@ -54,7 +54,7 @@ def suggestions(snapshot: Snapshot, where: Where) -> Iterator[str]:
 
 def _remedy(snapshot: Snapshot, key: str, typed: str) -> str:
     if _is_name(snapshot, key):
-        values = _names(snapshot)[0]
+        values = all_names(snapshot)[0].tolist()
     else:
         field = snapshot.field(key)
         # A field keeps the values of clips that have gone.
@@ -104,12 +104,12 @@ def _is_name(snapshot: Snapshot, key: str) -> bool:
     return key in ("name", "clip.name") and not fields.exists(snapshot.txn, key)
 
 
-def _names(snapshot: Snapshot) -> tuple[list[str], np.ndarray]:
-    """Every clip's name, and its row."""
+def all_names(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
+    """Every clip's name, in order, and its row."""
 
-    def load() -> tuple[list[str], np.ndarray]:
+    def load() -> tuple[np.ndarray, np.ndarray]:
         rows = dict(catalog.rows_by_name(snapshot.txn))
-        return list(rows), np.array(list(rows.values()), np.int64)
+        return np.array(list(rows), object), np.fromiter(rows.values(), np.intp)
 
     return snapshot.cached("names", snapshot.state.generation, load)
 
@@ -125,7 +125,7 @@ def _named(snapshot: Snapshot, test: str, operand: Any) -> np.ndarray:
         elif _WILDCARD.search(name):
             patterns.append(name)
     if patterns:
-        names, rows = _names(snapshot)
+        names, rows = all_names(snapshot)
         passed[rows[_fitting(snapshot, (None, test), patterns, names)]] = True
     return ~passed if test == "ne" else passed
 
@@ -137,7 +137,10 @@ def _wildcards(patterns: list[str]) -> Callable[[str], object]:
 
 
 def _fitting(
-    snapshot: Snapshot, slot: tuple[str | None, str], patterns: list[str], items: list[Any]
+    snapshot: Snapshot,
+    slot: tuple[str | None, str],
+    patterns: list[str],
+    items: list[Any] | np.ndarray,
 ) -> np.ndarray:
     """A bool for each item. The last answer for each key and test is kept for the next query."""
 

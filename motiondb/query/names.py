@@ -3,7 +3,7 @@
 import difflib
 import heapq
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import product
 from pathlib import PurePosixPath
 
@@ -23,7 +23,8 @@ def resolve(txn: Reader, typed: str) -> str:
     end = "/" + without_suffix(str(typed).replace("\\", "/"))
     last = end.rpartition("/")[2].casefold()
     names = [name for name in catalog.names(txn) if last in name.casefold()]
-    for fold, forms in product((str, str.casefold), (_own_forms, _file_forms)):
+    folds: list[Callable[[str], str]] = [str, str.casefold]
+    for fold, forms in product(folds, (_own_forms, _file_forms)):
         fitting = [x for x in names if any(fold(f"/{y}").endswith(fold(end)) for y in forms(x))]
         if len(fitting) == 1:
             return fitting[0]

@@ -84,7 +84,7 @@ def test_no_store_is_left_when_nothing_can_go_in(store, takes, tmp_path):
     assert "no such file" in refusal("add", store, tmp_path / "absent")
     assert "no such file" in refusal("add", store, takes, "--sheet", tmp_path / "absent.csv")
     assert "reserved" in refusal("add", store, takes, "--meta", "duration=3")
-    assert "no events" in refusal("add", store, takes / "walk" / "a.bvh", "--cycles")
+    assert "not both" in refusal("add", store, takes, "--cycles", "--repetitions", status=2)
     assert not store.exists()
 
 
@@ -103,7 +103,7 @@ BAD_FILES = {
     "empty.bvh": (lambda path: path.touch(), "empty"),
     "cut.bvh": (_cut_off, "cut off"),
     "prose.c3d": (lambda path: path.write_text("Dear colleague,\n" * 99), "C3D"),
-    "scene.fbx": (lambda path: path.write_text("Kaydara"), "unknown format"),
+    "scene.blend": (lambda path: path.write_text("Kaydara"), "unknown format"),
     "pose.bvh": (lambda path: write(perform("walk")[:1], path), "one frame"),
     "infinite.npy": (_infinite, "every frame is a gap"),
 }

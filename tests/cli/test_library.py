@@ -91,6 +91,6 @@ def test_hits_have_a_column_for_each_metadata_key(store):
     with MotionDB.open(store) as db:
         db.update("lib/hero/kick_left", meta={"score": 7})
         table = db.search(db.get("lib/hero/kick_left")).to_pandas()
-        assert list(db.search(perform("walk"), where={"label": "x"}).to_pandas())[0] == "name"
+        assert "name" in db.search(perform("walk"), where={"label": "x"}).to_pandas()
     assert table.loc[0, ["style", "meta.score", "score"]].tolist() == ["left", 7, 1]
     assert (len(table), table["style"].isna().sum(), "meta" in table) == (3, 1, False)

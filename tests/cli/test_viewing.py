@@ -77,7 +77,7 @@ def test_show_writes_a_temporary_page_by_default(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
-        ("compare lab.mdb kick nothing", 1, "nothing is neither a clip in lab.mdb nor a file"),
+        ("compare lab.mdb kick nothing", 1, "no such file, and no clip is named 'nothing'"),
         ("compare lost.bvh after.bvh", 1, "lost.bvh is neither a store nor a file"),
         ("compare lab.mdb kick", 2, "give two motions"),
         ("compare lab.mdb kick kick --fps 30", 2, "--fps is for files"),

@@ -16,7 +16,12 @@ def write_takes(path, takes):
     def add(values, kind):
         views.append({"buffer": 0, "byteOffset": len(data), "byteLength": 4 * values.size})
         accessors.append(
-            {"bufferView": len(accessors), "componentType": 5126, "count": len(values), "type": kind}
+            {
+                "bufferView": len(accessors),
+                "componentType": 5126,
+                "count": len(values),
+                "type": kind,
+            }
         )
         data.extend(values.astype("<f4").tobytes())
         return len(accessors) - 1
@@ -41,7 +46,11 @@ def write_takes(path, takes):
         samplers = [{"input": times, "output": add(x, "VEC3")} for x in shifts(take.positions)]
         animations.append({"name": name, "channels": channels, "samplers": samplers})
     document = {"asset": {"version": "2.0"}, "nodes": nodes, "animations": animations}
-    document |= {"accessors": accessors, "bufferViews": views, "buffers": [{"byteLength": len(data)}]}
+    document |= {
+        "accessors": accessors,
+        "bufferViews": views,
+        "buffers": [{"byteLength": len(data)}],
+    }
     text = json.dumps(document).encode()
     text += b" " * (-len(text) % 4)
     head = struct.pack("<4sIII4s", b"glTF", 2, 28 + len(text) + len(data), len(text), b"JSON")

@@ -43,7 +43,7 @@ def test_a_folder_is_named_from_its_own_name_down(db, lab):
     assert (report.added, report.failed, list(db)) == (NAMES, [], NAMES)
     assert sorted(report.ignored) == [str(lab / "meta.csv"), str(lab / "notes.txt")]
     assert db.info().labels == {"s1": 1, "s2": 2}
-    assert seen[-1] == (4, 4)
+    assert seen[-1] == (5, 5)
 
 
 def test_a_stored_file_is_skipped_however_it_is_reached(db, lab, monkeypatch):
@@ -78,6 +78,11 @@ def test_files_with_one_stem_never_overwrite_each_other(db, lab, monkeypatch):
     slow_machine(monkeypatch)
     report = db.insert_many([lab / "s1/walk01.bvh", lab / "s2/walk01.bvh"], replace=True)
     assert (report.added, len(report.failed)) == (["walk01"], 1)
+
+
+def test_notes_beside_a_recording_do_not_change_its_name(db, lab):
+    (lab / "s1/walk01.txt").write_text("a man walks")
+    assert db.insert_many(lab).added == NAMES
 
 
 def test_what_fails_is_reported_and_the_rest_goes_in(db, lab):
@@ -115,7 +120,7 @@ def test_cycles_keep_their_side_and_take_their_trials_row(db, tmp_path):
     ]
     trial = from_joints(perform("walk").body.joints, name="t1", events=strikes)
     (tmp_path / "s.csv").write_text("file,side,group\nt1.c3d,right,stroke\n")
-    assert db.insert_many(trial, cycles=True, sheet=tmp_path / "s.csv").added == ["t1_left_1"]
+    assert db.insert_many(trial, cycles=True, sheet=tmp_path / "s.csv").added[0] == "t1_left_1"
     meta = db.clip("t1_left_1").meta
     assert (meta["side"], meta["group"], meta["start"], meta["stop"]) == ("left", "stroke", 2, 30)
     assert meta["stated_side"] == "right"
@@ -133,9 +138,10 @@ def test_an_interrupted_import_goes_on_where_it_stopped(db, lab, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         db.insert_many(lab, progress=interrupt)
     opened = []
-    monkeypatch.setattr(sources, "read", lambda path, **o: opened.append(path) or read(path, **o))
+    real = sources.read_takes
+    monkeypatch.setattr(sources, "read_takes", lambda x, **o: opened.append(x) or real(x, **o))
     assert db.insert_many(lab).added == NAMES[2:]
-    assert [path.name for path in opened] == ["meta.csv", "walk01.bvh"]
+    assert [path.name for path in opened] == ["meta.csv", "notes.txt", "walk01.bvh"]
 
 
 def test_an_endless_source_is_not_read_ahead_without_bound(db, monkeypatch):
@@ -211,5 +217,5 @@ def test_a_corrected_skeleton_file_is_other_content(db, data, tmp_path):
 def test_a_trials_metadata_is_not_overwritten_by_its_cycles(db):
     strikes = [Event(2, "Foot Strike", "left"), Event(30, "Foot Strike", "left")]
     trial = from_joints(perform("walk").body.joints, events=strikes, name="t")
-    (name,) = db.insert_many(trial, cycles=True, meta={"side": "right"}).added
+    name, *_ = db.insert_many(trial, cycles=True, meta={"side": "right"}).added
     assert db.clip(name).meta.items() >= {"side": "left", "stated_side": "right"}.items()

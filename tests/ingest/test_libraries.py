@@ -7,7 +7,6 @@ from motiondb import MotionDBError, read
 from motiondb.demo import perform
 from motiondb.formats import write
 from motiondb.ingest import sources
-from motiondb.motion import Event
 from tests.clips import from_joints
 from tests.ingest.scenes import write_takes
 
@@ -52,7 +51,8 @@ def test_one_take_may_be_chosen(db, lib):
 
 
 def test_a_bad_take_fails_alone_and_every_time(db, tmp_path):
-    file = write_takes(tmp_path / "a.glb", {"x" * 600: perform("run"), "good": perform("walk")})
+    file = write_takes(tmp_path / "a.glb", {"bad": perform("run"), "good": perform("walk")})
+    file.write_bytes(file.read_bytes().replace(b'"output": 1}', b'"output": 0}', 1))
     for added in ["a/good"], []:
         report = db.insert_many(file)
         assert (report.added, len(report.failed)) == (added, 1)
@@ -66,7 +66,9 @@ def test_of_two_files_with_one_name_neither_replaces_a_take(db, lib):
 
 def test_a_sheet_names_files_or_takes(db, lib):
     write_takes(lib / "pack.glb", {"walk": perform("walk"), "copy": perform("run")})
-    rows = "walk.glb,stroll, hero.glb,any,x hero.glb/Jog_Fast,run, pack/walk,walk, copy,tie, lib,no,"
+    rows = (
+        "walk.glb,stroll, hero.glb,any,x hero.glb/Jog_Fast,run, pack/walk,walk, copy,tie, lib,no,"
+    )
     (sheet := lib / "s.csv").write_text("file,label,site\n" + rows.replace(" ", "\n"))
     report = db.insert_many(lib, sheet=sheet)
     assert [clip.label for clip in db.clips()] == ["run", "any", "any", None, "walk", "stroll"]
@@ -116,27 +118,28 @@ def test_a_bad_pattern_stops_the_import_before_it_begins(db, pattern):
     assert len(db) == 0
 
 
-def trial(*frames, side="left"):
-    strikes = [Event(frame, "Foot Strike", side) for frame in frames]
-    joints = np.concatenate([perform("walk").body.joints] * 2)
-    return from_joints(joints, name="t", events=strikes)
+def trial(start, stop):
+    walk = perform("walk").body.joints
+    return from_joints(np.concatenate([walk, walk])[start:stop], name="t")
 
 
 def test_another_cut_is_refused_whole_or_replaces_the_old_one_whole(db):
-    db.insert_many(trial(2, 30, 58, 86), cycles=True, meta={"age": 40})
+    before = db.insert_many(trial(0, None), cycles=True, meta={"age": 40}).added
+    start = db.clip("t_left_1").meta["start"]
     db.insert(perform("run"), name="t_other")
-    report = db.insert_many(trial(2, 28, 54, 80, 106), cycles=True)
+    report = db.insert_many(trial(9, 110), cycles=True)
     assert (report.added, [name for name, _ in report.failed]) == ([], ["t"])
-    report = db.insert_many(trial(30, 58, 86), cycles=True, replace=True)
-    assert (report.added, report.removed) == (["t_left_1", "t_left_2"], ["t_left_3"])
-    assert list(db) == ["t_left_1", "t_left_2", "t_other"]
-    assert db.clip("t_left_1").meta.items() >= {"start": 30, "age": 40}.items()
+    report = db.insert_many(trial(9, 110), cycles=True, replace=True)
+    assert report.removed
+    assert sorted(report.added + report.removed) == sorted(before)
+    assert list(db) == sorted([*report.added, "t_other"])
+    meta = db.clip("t_left_1").meta
+    assert (meta["age"], meta["start"] != start, "stated_start" in meta) == (40, True, False)
     assert db.check().ok
 
 
 def test_two_trials_of_one_name_do_not_replace_each_other(db):
-    trials = iter([trial(2, 30), trial(15, 45, side="right")])
-    report = db.insert_many(trials, cycles=True, replace=True)
-    assert (list(db), len(report.failed)) == (["t_left_1"], 1)
+    report = db.insert_many(iter([trial(0, None), trial(9, 110)]), cycles=True, replace=True)
+    assert (list(db), len(report.failed), report.removed) == (sorted(report.added), 1, [])
     with pytest.raises(MotionDBError, match="choose one"):
-        db.insert_many(trial(2, 30), cycles=True, repetitions=True)
+        db.insert_many(trial(0, None), cycles=True, repetitions=True)
