@@ -4,7 +4,8 @@
 
 Each figure is the best of three passes over the folder's files, in CPU time, after a first pass
 that loads the kernels and checks that both readers give the same positions. The time of the
-FBX worker counts. assimp only loads its keys, where motiondb also works out every take's positions.
+FBX worker counts. assimp only loads keys, so it is timed both alone and with the numpy and scipy
+of tools/check_scenes.py, which work out every take's positions as motiondb does.
 FBX and GLB files are then copied 20 times and added to a store, which is timed by the wall clock.
 """
 
@@ -13,15 +14,17 @@ import shutil
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pybvh
 
-from motiondb import MotionDB, MotionDBError, read
+from motiondb import Motion, MotionDB, MotionDBError, read
 from motiondb.formats import SUFFIXES, read_takes
+from motiondb.formats.dispatch import Take
 from tools import check_scenes
 
 
@@ -30,9 +33,11 @@ def ours(path: Path) -> None:
         pass
 
 
-def assimp(path: Path) -> None:
-    with check_scenes.opened(path):
-        pass
+def assimp(path: Path, takes: Mapping[Path, list[Take]] | None = None) -> None:
+    with check_scenes.opened(path) as scene:
+        for name, motion in takes[path] if takes else ():
+            if isinstance(motion, Motion):
+                check_scenes.positions(scene, name, motion)
 
 
 def cpu_time() -> float:
@@ -107,9 +112,11 @@ def main() -> None:
             if suffix in check_scenes.SUFFIXES and check_scenes.library():
                 both = [path for path in paths if readable(assimp, path)]
                 mine, theirs = rate(ours, both), rate(assimp, both)
+                takes = {path: list(read_takes(path)) for path in both}
+                whole = rate(partial(assimp, takes=takes), both)
                 print(
                     f"  on the {len(both)} that assimp reads: {mine:.0f} MB/s against its "
-                    f"{theirs:.0f}, ×{mine / theirs:.1f}"
+                    f"{theirs:.0f}, ×{mine / theirs:.1f}; to positions {whole:.1f}, ×{mine / whole:.1f}"
                 )
             if suffix in (".fbx", ".glb"):
                 print(f"  added to a store at {adding(paths):.0f} MB/s")

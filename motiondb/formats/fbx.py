@@ -13,7 +13,7 @@ from typing import Any
 
 from motiondb.errors import FormatError
 from motiondb.formats import text
-from motiondb.formats.files import contents, damaged
+from motiondb.formats.files import damaged
 from motiondb.formats.recording import Takes
 from motiondb.formats.scene import Animation, Node, Scene
 from motiondb.limits import MAX_FBX_MEMORY, MAX_FBX_SECONDS
@@ -22,7 +22,7 @@ _REUSED_UP_TO = 256 << 20  # bytes of files; a new worker then frees whatever uf
 
 
 def takes(path: Path) -> Takes:
-    data = contents(path)
+    path.open("rb").close()  # so that the system's errors are raised here
     try:
         worker = _idle.pop()
     except IndexError:
@@ -32,7 +32,7 @@ def takes(path: Path) -> Takes:
         worker = _Worker()
     answer = None
     try:
-        answer = worker.read(data)
+        answer = worker.read(path)
     finally:
         if isinstance(answer, tuple) and worker.bytes_read < _REUSED_UP_TO:
             _idle.append(worker)
@@ -70,13 +70,13 @@ class _Worker:
                 "the FBX reader did not start; check that ufbx is installed"
             ) from None
 
-    def read(self, data: bytes) -> Any:
-        self.bytes_read += len(data)
-        seconds = MAX_FBX_SECONDS + len(data) // 250_000
+    def read(self, path: Path) -> Any:
+        self.bytes_read += (size := path.stat().st_size)
+        seconds = MAX_FBX_SECONDS + size // 250_000
         timer = threading.Timer(seconds, self.process.kill)
         timer.start()
         try:
-            pickle.dump(data, self.process.stdin)
+            pickle.dump(str(path.absolute()), self.process.stdin)
             self.process.stdin.flush()
             return pickle.load(self.process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):

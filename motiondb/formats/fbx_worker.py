@@ -1,18 +1,17 @@
 """The process in which ufbx reads FBX files, so that a crash in it fails one file alone.
 
 It is run as a script, and imports neither motiondb nor numpy, to start quickly. Each request is a
-file's bytes, and each answer what `scene.Scene` needs or else the cause of a failure.
+file's path, and each answer what `scene.Scene` needs or else the cause of a failure.
 """
 
 import ctypes
-import gc
 import os
 import pickle
 import signal
 import sys
 from array import array
 from itertools import chain
-from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import ufbx
@@ -22,14 +21,14 @@ _KINDS = {
     ufbx.ElementType.EMPTY: "empty",
     ufbx.ElementType.UNKNOWN: "empty",
 }
-_TIME, _VALUE = attrgetter("time"), attrgetter("value")
-_LINEAR = 1
+_LINEAR = 1  # as in keyframes.py, like the 0, 3 and 7 that stand for the three properties
+_Span = ctypes.c_size_t * 2
 
 
-def read(data: bytes) -> tuple[Any, ...]:
+def read(path: str) -> tuple[Any, ...]:
     """The nodes, the metres in a unit, the up axis, and each take's name and animation."""
     with ufbx.load_memory(
-        data,
+        Path(path).read_bytes(),
         file_format=ufbx.FileFormat.FBX,
         ignore_geometry=True,
         ignore_embedded=True,
@@ -70,28 +69,45 @@ def _node(node: Any) -> tuple[Any, ...]:
 
 def _animation(scene: Any, stack: Any, fps: float) -> tuple[Any, ...]:
     """The take with its layers, pre-rotations, pivots and tangents baked into linear keys."""
-    with ufbx.bake_anim(scene, stack.anim, resample_rate=fps, max_keyframe_segments=1024) as baked:
-        start, stop = stack.time_begin, stack.time_end
-        if not stop > start:
+    start, stop = stack.time_begin, stack.time_end
+    late = 0 < start < stop  # float32 is too coarse for a take that starts at a time of day
+    options = {"resample_rate": fps, "max_keyframe_segments": 1024, "trim_start_time": late}
+    with ufbx.bake_anim(scene, stack.anim, **options) as baked:
+        if late:
+            start, stop = 0.0, stop - start
+        elif not stop > start:
             start, stop = baked.key_time_min, baked.key_time_max
-        curves = []
-        for node in baked.nodes:
-            for first, listed, constant in (
-                (0, node.translation_keys, node.constant_translation),
-                (3, node.rotation_keys, node.constant_rotation),
-                (7, node.scale_keys, node.constant_scale),
-            ):
-                if keys := [listed[0]] if constant and len(listed) else list(listed):
-                    # From 0, since float32 is too coarse for a take that starts at a time of day.
-                    times = array("f", [time - start for time in map(_TIME, keys)])
-                    values = array("f", list(chain.from_iterable(map(_VALUE, keys))))
-                    curves.append((node.typed_id, first, _LINEAR, bytes(times), bytes(values)))
-        return curves, 0.0, stop - start, fps
+        curves = [
+            (node.typed_id, first, _LINEAR, *_keys(keys, width))
+            for node in baked.nodes
+            for first, width, keys in (
+                (0, 3, node.translation_keys),
+                (3, 4, node.rotation_keys),
+                (7, 3, node.scale_keys),
+            )
+            if len(keys)
+        ]
+        return curves, start, stop, fps
+
+
+def _keys(keys: Any, width: int) -> tuple[bytes, bytes]:
+    """The times and values, as float32, from ufbx's own array of time, value and flags.
+
+    The binding offers them only as an object for each key, which takes longer than all the rest
+    of the reading. Its list ends in that array's address and length.
+    """
+    end = id(keys) + type(keys).__basicsize__
+    address, count = _Span.from_address(end - ctypes.sizeof(_Span))
+    if count != len(keys):
+        raise RuntimeError("this ufbx is not version 0.0.5")
+    numbers = array("d", ctypes.string_at(address, count * 8 * (width + 2)))
+    times = numbers[:: width + 2]
+    del numbers[width + 1 :: width + 2], numbers[:: width + 1]
+    return array("f", times).tobytes(), array("f", numbers).tobytes()
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
-    gc.disable()  # nothing here forms a cycle, and the many keys would set it off again and again
     if sys.platform == "linux":
         import resource
 

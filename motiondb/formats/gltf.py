@@ -20,7 +20,7 @@ from motiondb.formats.keyframes import CUBIC, LINEAR, ROTATION, SCALE, STEP, TRA
 from motiondb.formats.recording import Takes, rate_of
 from motiondb.formats.registry import split_name
 from motiondb.formats.scene import Animation, Node, Scene
-from motiondb.limits import MAX_KEY_BYTES, check_size
+from motiondb.limits import MAX_KEY_BYTES
 
 _FLOAT = 5126
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
@@ -79,20 +79,17 @@ class _File:
 
     def animation(self, animation: dict[str, Any]) -> Animation:
         with _well_formed():
-            curves, samplers, nodes = [], animation["samplers"], len(self.json["nodes"])
+            curves, samplers, nodes = [], animation["samplers"], range(len(self.json["nodes"]))
             known, floats = self._accessors.get, self._floats
             for channel in animation["channels"]:
                 target = channel["target"]
                 if (start := _PROPERTIES.get(target["path"])) is None or "node" not in target:
                     continue  # the weights of a face, or a material
-                sampler, node = samplers[channel["sampler"]], int(target["node"])
-                if not 0 <= node < nodes:
-                    raise IndexError(f"node {node}")
+                sampler, node = samplers[channel["sampler"]], nodes[target["node"]] + 1
                 kind = _INTERPOLATIONS[sampler.get("interpolation", "LINEAR")]
                 times, values = sampler["input"], sampler["output"]
-                curves.append(
-                    (node + 1, start, kind, known(times) or floats(times), floats(values))
-                )
+                times, values = known(times) or floats(times), known(values) or floats(values)
+                curves.append((node, start, kind, times, values))
             clocks = np.frombuffer(b"".join({curve[3] for curve in curves}), np.float32)
             times = np.unique(clocks).astype(np.float64)
             if len(times) < 2:
@@ -101,35 +98,30 @@ class _File:
 
     def _floats(self, index: int) -> bytes:
         """An accessor's numbers as float32."""
-        if index in self._accessors:
-            return self._accessors[index]
         accessor = self.json["accessors"][index]
         count, width, kind = accessor["count"], WIDTHS[accessor["type"]], accessor["componentType"]
-        self._room -= (size := 4 * width * max(count, 0))
-        if self._room < 0:
-            check_size(count // 3, 1)
-            raise FormatError(f"its keys pass the limit of {MAX_KEY_BYTES:,} bytes; split the file")
-        data, start, stop, stride = (
-            self._view(accessor) if "bufferView" in accessor else (b"", 0, 0, 0)
-        )
-        if kind == _FLOAT and not stride and "sparse" not in accessor and start + size <= stop:
-            found = data[start : start + size]
+        self._room -= (size := 4 * width * count)
+        if self._room < 0 or count < 1:
+            raise FormatError(
+                f"a curve has no keys, or all pass the limit of {MAX_KEY_BYTES:,} bytes; export "
+                "fewer takes in a file"
+            )
+        if "bufferView" in accessor:
+            data, start, stop, stride = self._view(accessor)
+            if kind == _FLOAT and not stride and start + size <= stop and "sparse" not in accessor:
+                return self._accessors.setdefault(index, data[start : start + size])
+            array = self._array(accessor, kind, count, width).astype(np.float32)
+        elif count > self._size:  # their times would be in the file
+            raise ValueError(f"{count} keys with no data")
         else:
-            if data:
-                array = self._array(accessor, kind, count, width).astype(np.float32)
-            elif count > self._size:  # its times would be in the file
-                raise ValueError(f"{count} keys with no data")
-            else:
-                array = np.zeros((count, width), np.float32)
-            if sparse := accessor.get("sparse"):
-                where, changed = sparse["indices"], sparse["count"]
-                rows = self._array(where, where["componentType"], changed, 1)[:, 0]
-                array[rows] = self._array(sparse["values"], kind, changed, width)
-            if accessor.get("normalized") and kind != _FLOAT:
-                array = (array / np.float32(np.iinfo(COMPONENTS[kind]).max)).clip(-1)
-            found = array.tobytes()
-        self._accessors[index] = found
-        return found
+            array = np.zeros((count, width), np.float32)
+        if sparse := accessor.get("sparse"):
+            where, changed = sparse["indices"], sparse["count"]
+            rows = self._array(where, where["componentType"], changed, 1)[:, 0]
+            array[rows] = self._array(sparse["values"], kind, changed, width)
+        if accessor.get("normalized") and kind != _FLOAT:
+            array = (array / np.float32(np.iinfo(COMPONENTS[kind]).max)).clip(-1)
+        return self._accessors.setdefault(index, array.tobytes())
 
     def _array(self, place: dict[str, Any], kind: int, count: int, width: int) -> np.ndarray:
         data, start, stop, stride = self._view(place)

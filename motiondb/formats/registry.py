@@ -31,7 +31,7 @@ class Format(NamedTuple):
 FORMATS = (
     Format("acclaim", (".amc",), options=("skeleton",)),
     Format("bvh", (".bvh",), written_as=".bvh"),
-    Format("fbx", (".fbx",)),
+    Format("fbx", (".fbx",), gzip=False),
     Format("gltf", (".glb", ".gltf", ".vrm", ".vrma")),
     Format("glb", (), written_as=".glb"),
     Format("c3d", (".c3d",), written_as=".c3d", gzip=False),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -151,7 +152,9 @@ class Scene:
             parents,
             np.where(slides[:, None], rest, channels[0, :, :3]),
             tuple(CHANNELS[:3] * s + _TURNS * t for s, t in named),
-            channels.reshape(len(times), -1).compress(np.repeat(np.c_[slides, turns], 3), axis=1),
+            channels.reshape(len(times), -1).compress(
+                np.array([slides, turns]).T.repeat(3), axis=1
+            ),
             axes,
         )
         # Many exporters scale the model whatever the unit, so that it is 2 cm or 180 m tall.
@@ -268,7 +271,8 @@ class Scene:
 
 def _packed(curves: Sequence[Curve]) -> tuple[np.ndarray, np.ndarray]:
     """The curves as `keyframes.sample` takes them, which reads them unchecked."""
-    table = np.array([(n, p, i, len(t), len(v)) for n, p, i, t, v in curves], np.int64)
+    *fields, clocks, numbers = zip(*curves, strict=True)
+    table = np.array([*fields, [*map(len, clocks)], [*map(len, numbers)]], np.int64).T.copy()
     _, properties, kinds, times, values = table.T.copy()
     widths = np.where(properties == ROTATION, 4, 3) * np.where(kinds == CUBIC, 3, 1)
     if not times.all() or (values != times * widths).any():
@@ -277,7 +281,7 @@ def _packed(curves: Sequence[Curve]) -> tuple[np.ndarray, np.ndarray]:
     if ends[-1] > MAX_KEY_BYTES:
         raise FormatError(f"its keys pass the limit of {MAX_KEY_BYTES:,} bytes; split the take")
     table[:, 3], table[:, 4] = times // 4, (ends - times - values) // 4
-    keys = bytearray().join([part for curve in curves for part in curve[3:]])
+    keys = bytearray().join(chain.from_iterable(zip(clocks, numbers, strict=True)))
     return table, np.frombuffer(keys, np.float32)
 
 
