@@ -116,7 +116,8 @@ def main() -> None:
                 whole = rate(partial(assimp, takes=takes), both)
                 print(
                     f"  on the {len(both)} that assimp reads: {mine:.0f} MB/s against its "
-                    f"{theirs:.0f}, ×{mine / theirs:.1f}; to positions {whole:.1f}, ×{mine / whole:.1f}"
+                    f"{theirs:.0f}, ×{mine / theirs:.1f}; "
+                    f"to positions {whole:.1f}, ×{mine / whole:.1f}"
                 )
             if suffix in (".fbx", ".glb"):
                 print(f"  added to a store at {adding(paths):.0f} MB/s")

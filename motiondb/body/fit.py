@@ -19,6 +19,7 @@ from motiondb.body.source import Source
 from motiondb.errors import MotionError
 
 _REMEDY = "give a mapping file, which `motiondb inspect` drafts"
+_BLOCK = 4096  # frames
 _NOTHING = Assignment((), frozenset())
 
 
@@ -128,7 +129,10 @@ def _attempt(source: Source, assignment: Assignment, left_handed: bool) -> _Atte
         what = "the skeleton has no pair of limbs" if source.skeleton else "no name is a known one"
         raise MotionError(f"no body among the points ({_some(source.points)}): {what}; {_REMEDY}")
     indices, on_trunk, lone_pelvis = columns(assignment)
-    points = source.positions.take(indices, axis=1).astype(np.float32, copy=False)
+    points = np.empty((len(source.positions), len(indices), 3), np.float32)
+    for start in range(0, len(points), _BLOCK):  # so that no whole copy is made in float64
+        block = slice(start, start + _BLOCK)
+        points[block] = source.positions[block].take(indices, axis=1)
     centred = lone_pelvis is not None and not points[:, lone_pelvis].any()
     seen = gaps.find(points, on_trunk, source.fps, zeros_are_gaps=not (source.skeleton or centred))
     chosen = plan(assignment, seen.coverage, left_handed)

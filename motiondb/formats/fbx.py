@@ -34,7 +34,7 @@ def takes(path: Path) -> Takes:
     try:
         answer = worker.read(path)
     finally:
-        if isinstance(answer, tuple) and worker.bytes_read < _REUSED_UP_TO:
+        if answer is not None and worker.bytes_read < _REUSED_UP_TO:
             _idle.append(worker)
         else:
             worker.close()
