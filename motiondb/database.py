@@ -12,7 +12,7 @@ from motiondb import catalog
 from motiondb.body.selection import PartSpec, part_bits
 from motiondb.catalog import Clip
 from motiondb.comparison.pair import compare
-from motiondb.errors import StoreError
+from motiondb.errors import QueryError, StoreError
 from motiondb.find.pipeline import find
 from motiondb.formats.files import PathLike
 from motiondb.formats.sources import Source, as_list, as_motion
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from motiondb.integrity.erasure import Compaction
     from motiondb.labels.trained import Trained
     from motiondb.labels.training import Models
+    from motiondb.overview.results import Overview
 
 
 class MotionDB:
@@ -249,8 +250,9 @@ class MotionDB:
 
     def search(
         self,
-        query: Source,
+        query: Source | None = None,
         *,
+        text: str | None = None,
         part: PartSpec = None,
         k: int | None = 10,
         min_score: float = 0.0,
@@ -264,11 +266,14 @@ class MotionDB:
         `part` is a part, a group such as "legs", a joint, or a list; by default all that the query
         has. `plan` is "auto", "tree" or "exact", and `rank` "dtw" or "kwas". With `mirror`, a
         clip also matches by its mirror image. Hits that score under `min_score` are left out, and
-        `k=None` gives all the others.
+        `k=None` gives all the others. In place of `query`, `text` gives words such as "left kick",
+        which match names, labels, metadata and the movement itself.
         """
         request = Request(
             part=part, k=k, min_score=min_score, where=where, plan=plan, rank=rank, mirror=mirror
         )
+        if query is None or text is not None:
+            return self._by_words(query, text, request, ranges=False)
         return self._playable(self._search(request, [query])[0])
 
     def explain(self, query: Source, **options: Any) -> Explanation:
@@ -291,6 +296,14 @@ class MotionDB:
         with self._snapshots.latest() as snapshot:
             return [pipeline.search(snapshot, motion, request)[0] for motion in motions]
 
+    def _by_words(self, query: object, text: str | None, request: Request, ranges: bool) -> Hits:
+        from motiondb.words import pipeline as words
+
+        if query is not None or text is None:
+            raise QueryError("give either a query, which is a Motion or a path, or words as text=")
+        with self._snapshots.latest() as snapshot:
+            return self._playable((words.find if ranges else words.search)(snapshot, text, request))
+
     def _playable(self, hits: Hits) -> Hits:
         hits.get = self.get
         return hits
@@ -302,8 +315,9 @@ class MotionDB:
 
     def find(
         self,
-        query: Source,
+        query: Source | None = None,
         *,
+        text: str | None = None,
         part: PartSpec = None,
         k: int | None = 10,
         min_score: float = 0.0,
@@ -317,11 +331,25 @@ class MotionDB:
         those of `search`.
         """
         request = Request(part=part, k=k, min_score=min_score, where=where, mirror=mirror)
+        if query is None or text is not None:
+            return self._by_words(query, text, request, ranges=True)
         motion = as_motion(query)
         with self._snapshots.latest() as snapshot:
             return self._playable(find(snapshot, motion, request))
 
     compare = staticmethod(compare)
+
+    def overview(self, *, where: Where = None, part: PartSpec = None) -> "Overview":
+        """Groups of like clips, and the odd ones out, among those that pass `where`.
+
+        It goes by the movement of `part` alone, by default the whole body, and needs no labels.
+        """
+        from motiondb.overview.pipeline import overview
+
+        with self._snapshots.latest() as snapshot:
+            found = overview(snapshot, where, part)
+        found.get = self.get
+        return found
 
     def duplicates(
         self, *, across: str | None = None, where: Where = None, progress: Progress | None = None

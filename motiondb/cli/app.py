@@ -29,6 +29,7 @@ SECTIONS = {
     "Ask": [
         ("search", "search", "Find the clips that move most like a query."),
         ("find", "search", "Find a query's movement inside longer takes."),
+        ("overview", "overview", "Show groups of like clips, and the odd ones out."),
         ("embed", "search", "Write the clips' vectors for other tools."),
         ("explain", "search", "Show what each stage of a search kept and cost."),
         ("compare", "viewing", "Show where two motions differ."),

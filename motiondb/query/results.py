@@ -30,14 +30,26 @@ class Hit:
     """Whether it is the clip's mirror image that matches."""
 
 
+@dataclass
+class TextHit(Hit):
+    """A hit for words. Its distance is to the action's nearest prototype, or 0 with no action."""
+
+    why: str = ""
+    """Which words it matches, and where."""
+
+
 class Hits(list[Hit]):
     """Hits, best first, with the query that they answer."""
 
     get: Callable[[str], Motion] | None = None
     """Fetches a stored clip by name, to play or export. Pickles and copies leave it out."""
 
-    def __init__(self, *, query: Motion, joints: tuple[str, ...], lacking: int) -> None:
-        self.query = query
+    def __init__(self, *, query: Motion | str, joints: tuple[str, ...], lacking: int) -> None:
+        self.query = None if isinstance(query, str) else query
+        self.text = query if isinstance(query, str) else None
+        """A query is a motion or words; the other is None."""
+        self.unknown: dict[str, list[str]] = {}
+        """The words that match nothing, each with the nearest known ones."""
         self.joints = joints
         """The joints that were compared."""
         self.lacking = lacking
@@ -50,7 +62,7 @@ class Hits(list[Hit]):
         except ImportError:
             raise QueryError("to_pandas needs pandas; run `pip install pandas`") from None
 
-        own = [each.name for each in fields(Hit) if each.name != "meta"]
+        own = [each.name for each in fields(TextHit if self.text else Hit) if each.name != "meta"]
         columns = {name: [getattr(hit, name) for hit in self] for name in own}
         for key in dict.fromkeys(key for hit in self for key in hit.meta):
             heading = f"meta.{key}" if key in own or key.startswith("meta.") else key

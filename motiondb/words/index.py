@@ -1,0 +1,120 @@
+"""What a search by words keeps in memory: the clips' terms, and their softmax normalisers.
+
+Both are made on first use. After a commit, only the blocks of rows that it touched are made again.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from motiondb import catalog
+from motiondb.index import state
+from motiondb.index.columns import BLOCK
+from motiondb.index.entry import CODES
+from motiondb.index.snapshot import Snapshot
+from motiondb.words import prototypes, vocabulary
+
+T = TypeVar("T")
+
+LABEL, NAME, METADATA = 0.98, 0.95, 0.9
+"""The score of a match in each place."""
+
+_ENTRY = np.dtype([("term", np.int64), ("row", np.int32), ("score", np.float32)])
+
+
+def texts(
+    name: str, label: str | None, meta: Mapping[str, Any]
+) -> Iterator[tuple[str, str, float]]:
+    """A clip's texts, each with its place and a match's score. A flag that is set says its key."""
+    if label is not None:
+        yield "label", label, LABEL
+    yield "name", name, NAME
+    for key, values in meta.items():
+        for value in values if isinstance(values, list) else (values,):
+            if value is not False:
+                yield key, key if value is True else str(value), METADATA
+
+
+@lru_cache(maxsize=1 << 12)
+def hashed_terms(text: str) -> list[int]:
+    return [*map(hash, vocabulary.terms(text))]
+
+
+class Terms(NamedTuple):
+    """Every term of every clip. Terms are kept as 64-bit hashes, so a look-up is one comparison."""
+
+    hashes: np.ndarray
+    rows: np.ndarray
+    scores: np.ndarray
+    row_count: int
+    words: list[set[str]]
+    """By block, the runs of letters as they are written, to suggest from."""
+    keys: set[str]
+    """The terms of the metadata's keys."""
+
+    def __contains__(self, term: object) -> bool:
+        return bool((self.hashes == hash(term)).any())
+
+    def matches(self, *terms: str) -> np.ndarray:
+        """(rows,) float32: each clip's best score for any of `terms`, or 0."""
+        found = np.zeros(self.row_count, np.float32)
+        at = np.flatnonzero(np.isin(self.hashes, [*map(hash, terms)]))
+        np.maximum.at(found, self.rows[at], self.scores[at])
+        return found
+
+
+def terms(snapshot: Snapshot) -> Terms:
+    def of_block(rows: slice) -> tuple[np.ndarray, set[str], set[str]]:
+        entries, seen, keys = list[tuple[int, int, float]](), set[str](), set[str]()
+        for row in (np.flatnonzero(snapshot.having(())[rows]) + rows.start).tolist():
+            name, label, meta, _ = catalog.Record.heading(catalog.record_bytes(snapshot.txn, row))
+            keys.update(meta)
+            for _, text, score in texts(name, label, meta):
+                entries += [(term, row, score) for term in hashed_terms(text)]
+                seen.add(text)
+        words = {run for run in vocabulary.runs(" ".join(seen)) if not run.isdecimal()}
+        return np.array(entries, _ENTRY), words, keys
+
+    def join() -> Terms:
+        entries, words, keys = zip(
+            *_by_block(snapshot, "terms", state.FIELDS, of_block), strict=True
+        )
+        hashes, rows, scores = (np.concatenate([x[f] for x in entries]) for f in _ENTRY.names or ())
+        of_keys = {term for key in {"label", "name"}.union(*keys) for term in vocabulary.terms(key)}
+        return Terms(hashes, rows, scores, snapshot.state.rows, [*words], of_keys)
+
+    return snapshot.cached("terms", snapshot.state.generation, join)
+
+
+def codes(snapshot: Snapshot, views: tuple[str, ...], rows: slice | np.ndarray) -> np.ndarray:
+    """(rows, d) int8: these views' codes, side by side."""
+    return np.hstack([snapshot.column(CODES[view])[rows] for view in views])
+
+
+def normalisers(snapshot: Snapshot, views: tuple[str, ...]) -> np.ndarray:
+    """(rows, 1) float32."""
+
+    def of_block(rows: slice) -> np.ndarray:
+        return prototypes.of(views).normaliser(codes(snapshot, views, rows))
+
+    return np.concatenate(_by_block(snapshot, views, CODES[views[0]].name, of_block))
+
+
+def _by_block(
+    snapshot: Snapshot, name: Hashable, column: str, make: Callable[[slice], T]
+) -> list[T]:
+    """`make` for each block's rows, or what it gave before if `column` has not changed there."""
+    now = snapshot.state
+    latest: dict[str, Any] = snapshot.cached(("by block", name), now.epoch, dict)
+    before, made = latest.get("made", (now, []))
+    touched = state.touched_between(snapshot.txn, before, now)
+    made = [
+        made[number]
+        if touched is not None and number < len(made) and number not in touched[column]
+        else make(slice(start, start + BLOCK))
+        for number, start in enumerate(range(0, max(now.rows, 1), BLOCK))
+    ]
+    latest["made"] = now, made
+    return made
