@@ -1,19 +1,15 @@
 """Writing hits as files. Clips' names are users' text, so no name is used as a path."""
 
 import re
-from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from motiondb.errors import FormatError
 from motiondb.formats import WRITERS, write
 from motiondb.formats.files import PathLike, naming
 from motiondb.motion import Motion
 from motiondb.query.names import without_suffix
-
-if TYPE_CHECKING:
-    from motiondb.query.results import Hit
 
 _STEM_BYTES = 160  # file systems allow 255 for the whole name
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # on Windows
@@ -35,32 +31,18 @@ def suffix_of(kind: str) -> str:
     return suffix
 
 
-def export_hits(
-    hits: Sequence["Hit"], get: Callable[[str], Motion], folder: PathLike, kind: str
-) -> list[Path]:
-    suffix, paths, digits = suffix_of(kind), [], max(len(str(len(hits))), 2)
-    for rank, hit in enumerate(hits, 1):
-        motion = get(hit.name)[hit.start : hit.stop]
-        stem = f"{rank:0{digits}}_{file_stem(hit.name)}_{hit.start}-{hit.stop}"
-        path = _new_file(folder, stem + "_mirrored" * hit.mirrored, suffix)
-        try:
-            write(motion.mirrored() if hit.mirrored else motion, path)
-        except BaseException:
-            path.unlink()
-            raise
-        paths.append(path)
-    return paths
-
-
-def _new_file(folder: PathLike, stem: str, suffix: str) -> Path:
-    """Create an empty file, with a number after `stem` if that name is taken."""
+def write_new(motion: Motion, folder: PathLike, stem: str, suffix: str) -> Path:
+    """Write a new file in `folder`, with a number after `stem` if that name is taken."""
     with naming(folder) as parent:
         parent.mkdir(parents=True, exist_ok=True)
         for number in count(1):
             path = parent / f"{stem}{f'_{number}' if number > 1 else ''}{suffix}"
-            try:
+            with suppress(FileExistsError):
                 path.touch(exist_ok=False)
-            except FileExistsError:
-                continue
-            break
+                break
+    try:
+        write(motion, path)
+    except BaseException:
+        path.unlink()
+        raise
     return path

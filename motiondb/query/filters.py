@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -43,24 +44,35 @@ def matching(snapshot: Snapshot, where: Where) -> np.ndarray:
 
 
 def suggestions(snapshot: Snapshot, where: Where) -> Iterator[str]:
-    """A line for each value in `where` that no clip has, with the nearest one that is stored."""
+    """A line for each value in `where` that no clip has, with the nearest one that is stored.
+
+    Also one for each wildcard that misses some values only by their letter case.
+    """
     matching(snapshot, where)  # refuses a malformed filter
     for key, condition in (where or {}).items():
         asked = [x for test, x in _tests(condition) if test in ("eq", "ne", "in")]
         for value in (value for operand in asked for value in _listed(operand)):
             if not _rows(snapshot, key, [("eq", value)]).any():
                 yield f"No clip has the {key} {value!r}; {_remedy(snapshot, key, str(value))}"
+            elif isinstance(value, str) and _WILDCARD.search(value):
+                loose = filter(_wildcards([value], re.IGNORECASE), _values(snapshot, key))
+                if missed := next(filterfalse(_wildcards([value]), loose), None):
+                    yield f"{value!r} misses the {key} {missed!r}; [Aa] matches either letter case."
+
+
+def _values(snapshot: Snapshot, key: str) -> list[str]:
+    """Those that clips have now; a field also keeps the values of clips that have gone."""
+    if _is_name(snapshot, key):
+        return all_names(snapshot)[0].tolist()
+    field = snapshot.field(key)
+    used = np.isin(field.owners, field.codes_of(snapshot.state.rows))
+    return [str(field.items[at]) for at in np.flatnonzero(used).tolist()]
 
 
 def _remedy(snapshot: Snapshot, key: str, typed: str) -> str:
-    if _is_name(snapshot, key):
-        values = all_names(snapshot)[0].tolist()
-    else:
-        field = snapshot.field(key)
-        # A field keeps the values of clips that have gone.
-        used = np.isin(field.owners, field.codes_of(snapshot.state.rows))
-        values = [str(field.items[at]) for at in np.flatnonzero(used).tolist()]
-        gaps = np.abs(field.numbers[used] - as_number(typed))
+    values = _values(snapshot, key)
+    if not math.isnan(number := as_number(typed)) and not _is_name(snapshot, key):
+        gaps = np.abs(np.fromiter(map(as_number, values), float) - number)
         if not np.isnan(gaps).all():
             return f"did you mean {values[np.nanargmin(gaps)]!r}?"
     if _WILDCARD.search(typed) and any(map(_wildcards([wider := f"*{typed.strip('*')}*"]), values)):
@@ -130,10 +142,10 @@ def _named(snapshot: Snapshot, test: str, operand: Any) -> np.ndarray:
     return ~passed if test == "ne" else passed
 
 
-def _wildcards(patterns: list[str]) -> Callable[[str], object]:
+def _wildcards(patterns: list[str], flags: int = 0) -> Callable[[str], object]:
     """As in a shell, but brackets also stand for themselves, as in the folder `[old] walks/*`."""
     forms = {form for each in patterns for form in (each, each.replace("[", "[[]"))}
-    return re.compile("|".join(map(fnmatch.translate, forms))).match
+    return re.compile("|".join(map(fnmatch.translate, forms)), flags).match
 
 
 def _fitting(

@@ -11,7 +11,7 @@ from typing import Any, SupportsInt
 from motiondb.errors import QueryError
 from motiondb.formats.files import PathLike
 from motiondb.motion import Motion
-from motiondb.query.export import export_hits
+from motiondb.query.export import file_stem, suffix_of, write_new
 
 
 @dataclass  # Frozen, it would take three times as long to make.
@@ -76,7 +76,14 @@ class Hits(list[Hit]):
         """
         if self.get is None:
             raise QueryError("these hits are a copy that has no store; export the original ones")
-        return export_hits(self, self.get, folder, format)
+        suffix, paths, digits = suffix_of(format), [], max(len(str(len(self))), 2)
+        for rank, hit in enumerate(self, 1):
+            motion = self.get(hit.name)[hit.start : hit.stop]
+            stem = f"{rank:0{digits}}_{file_stem(hit.name)}_{hit.start}-{hit.stop}"
+            if hit.mirrored:
+                motion, stem = motion.mirrored(), f"{stem}_mirrored"
+            paths.append(write_new(motion, folder, stem, suffix))
+        return paths
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "get"}

@@ -19,10 +19,10 @@ def test_dask_workers_in_another_folder_and_one_that_dies(db, tmp_path, monkeypa
     def arm():
         from motiondb.ingest import sources
 
-        def read(path, read=sources.read, **options):
+        def read(path, read=sources.read_takes, **options):
             return os._exit(1) if path.stem == "fatal" else read(path, **options)
 
-        sources.read = read
+        sources.read_takes = read
 
     class Armed(distributed.WorkerPlugin):
         def setup(self, worker):
