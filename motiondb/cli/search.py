@@ -36,6 +36,12 @@ _count_options = options.together(
         help="Leave out the hits that score less, such as 0.5.",
     ),
 )
+_text_option = click.option(
+    "--text",
+    metavar="WORDS",
+    help="Words in place of a FILE, such as 'left kick'. They match names, labels, metadata and "
+    "the movement itself.",
+)
 _request_options = options.together(
     options.part_option, _count_options, options.where_option, options.mirror_option
 )
@@ -58,6 +64,7 @@ _search_options = options.together(
 
 @click.command()
 @options.store_argument
+@_text_option
 @_search_options
 @options.html_option
 @options.export_options
@@ -66,7 +73,7 @@ _search_options = options.together(
 def search(
     store: Path, query: options.Query, html: Path | None, export: Any, form: str, **request: Any
 ) -> None:
-    """Find the clips that move most like FILE, or like a stored clip.
+    """Find the clips that move most like FILE or a stored clip, or that match words.
 
     The best comes first. Its score is about the chance that it is the same kind of movement. A
     copy of the query has a score of 1 and a distance of 0.
@@ -74,12 +81,13 @@ def search(
     \b
     Examples:
       motiondb search lab.mdb squat.bvh --part left_leg
+      motiondb search lab.mdb --text 'left kick'
       motiondb search lab.mdb take.c3d --frames 120:300 --html hits.html
       motiondb search lab.mdb moves.fbx --take kick --mirror --export picks/
       motiondb search lab.mdb --name trials/walk01 --where 'subject!=s1' --csv
     """
     with open_store(store) as db:
-        hits = db.search(_moving(query, db), **request)
+        hits = db.search(None if _by_words(query, request) else _moving(query, db), **request)
         _write_files(hits, html, export)
     _emit_hits(hits, form)
 
@@ -119,6 +127,7 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
 
 @click.command()
 @options.store_argument
+@_text_option
 @_request_options
 @options.html_option
 @options.export_options
@@ -127,7 +136,7 @@ def explain(store: Path, query: options.Query, form: str, **request: Any) -> Non
 def find(
     store: Path, query: options.Query, html: Path | None, export: Any, form: str, **request: Any
 ) -> None:
-    """Find the movement of FILE, or of a stored clip, inside longer takes.
+    """Find the movement of FILE or of a stored clip, or one given in words, inside longer takes.
 
     The ranges never overlap, and run at half to twice the query's speed. One frame finds a pose.
     Each range is given as frames for --frames, in seconds, and by the first and last frame's
@@ -136,16 +145,18 @@ def find(
     \b
     Examples:
       motiondb find lab.mdb squat.bvh -k 5 --html squats.html
+      motiondb find lab.mdb --text 'sit down' --min-score 0.5
       motiondb find lab.mdb --name session01 --frames 1200:1380 --part left_leg --mirror
       motiondb find lab.mdb --name session01 --frames 640:641 --where 'subject!=s1' --csv
     """
     with open_store(store) as db:
-        hits = db.find(query.load(db), **request)
-        found = [_Found.of(hit, db.clip(hit.name)) for hit in hits]
+        hits = db.find(None if _by_words(query, request) else query.load(db), **request)
+        kind = _FoundByWords if hits.text else _Found
+        found = [kind.of(hit, db.clip(hit.name)) for hit in hits]
         _write_files(hits, html, export)
     rows = [each.for_table() for each in found] if form == "table" else found
-    scores = "score:.3f", "distance:.3f", "mirrored", "label", "meta"
-    emit(rows, form, ("name", "frames", "seconds", "source", *scores), kind=_Found)
+    scores = "score:.3f", "why" if hits.text else "distance:.3f", "mirrored", "label", "meta"
+    emit(rows, form, ("name", "frames", "seconds", "source", *scores), kind=kind)
     _note_shortfall(hits)
 
 
@@ -214,6 +225,20 @@ class _Found:
         }
 
 
+@dataclass(frozen=True, kw_only=True)
+class _FoundByWords(_Found):
+    why: str
+
+
+def _by_words(query: options.Query, request: dict[str, Any]) -> bool:
+    if (by_words := request["text"] is not None) == (query != options.Query()):
+        raise click.UsageError(
+            "give one of a FILE, a stored clip with --name, or words with --text; "
+            "quote several words, as in --text 'left kick'"
+        )
+    return by_words
+
+
 def _write_files(hits: "Hits", page: Path | None, export: tuple[Path, str] | None) -> None:
     if page:
         from motiondb import view
@@ -225,15 +250,21 @@ def _write_files(hits: "Hits", page: Path | None, export: tuple[Path, str] | Non
 
 
 def _emit_hits(hits: "Hits", form: str) -> None:
-    from motiondb.query.results import Hit
+    from motiondb.query.results import Hit, TextHit
 
     mirrored = ["mirrored"] if any(hit.mirrored for hit in hits) else []
-    emit(hits, form, ["name", "score:.3f", "distance:.3f", *mirrored, "label", "meta"], kind=Hit)
+    kind, detail = (TextHit, "why") if hits.text else (Hit, "distance:.3f")
+    emit(hits, form, ["name", "score:.3f", detail, *mirrored, "label", "meta"], kind=kind)
     _note_shortfall(hits)
 
 
 def _note_shortfall(hits: "Hits") -> None:
     note_lacking(hits.lacking)
+    if hits.unknown:
+        from motiondb.words.query import describe
+
+        for word, nearest in hits.unknown.items():
+            note(f"Note: {describe(word, nearest)}.")
     if not hits and not hits.lacking:
         note("No clip matches.")
     elif hits and hits[0].score < _LIKELY:
