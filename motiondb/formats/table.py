@@ -82,10 +82,11 @@ def _unnamed(
         if len(found[0].triples) in counts:
             return found[0], found[1].stop
         raise NotMotionError(f"its {3 * len(found[0].triples)} {_NO_LAYOUT}; {_REMEDY}")
-    if len(head) > 1 or not body:
+    # A title may stand above the rows, but no headings of another kind.
+    if not body or any(2 * len(line.words) > len(body[0].cells) for line in head[:-1]):
         raise NotMotionError(f"it has no x, y and z columns for each point; {_REMEDY}")
     if columns := bare(body, counts):
-        return columns, 0
+        return columns, body[0].start
     raise NotMotionError(f"its {len(body[0].cells)} {_NO_LAYOUT}; {_REMEDY}")
 
 

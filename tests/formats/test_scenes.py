@@ -17,6 +17,7 @@ from motiondb import Motion, read
 from motiondb.demo import perform
 from motiondb.errors import NotMotionError
 from motiondb.formats import dependencies, parse, read_takes, write
+from motiondb.formats.kinematics import local_transforms
 from tests.formats.inputs import place, refusal
 from tools import check_scenes
 from tools.scene_samples import fbx, gltf
@@ -287,3 +288,48 @@ def test_assimp_agrees(save):
     assert check_scenes.compared(path, {"walk": motion}) < 1
     for each in (motion, motion.mirrored(), Motion(WALK.positions, points=WALK.points, fps=30)):
         assert max(check_scenes.exported(each, suffix) for suffix in (".glb", ".bvh")) < 1
+
+
+def with_twist_bones(document, _):
+    """As Unreal and Character Creator have them: beside each limb's next joint, and halfway."""
+    nodes = document["nodes"]
+    for side in ("Left", "Right"):
+        for bone, end in (
+            ("UpLeg", "Leg"),
+            ("Leg", "Foot"),
+            ("Arm", "ForeArm"),
+            ("ForeArm", "Hand"),
+        ):
+            owner, offset = (nodes[WALK.points.index(side + name)] for name in (bone, end))
+            half = [value / 2 for value in offset["translation"]]
+            owner["children"].insert(0, len(nodes))
+            document["skins"][0]["joints"] += [len(nodes), len(nodes) + 1]
+            nodes.append({"name": f"{side}{bone}Twist01", "children": [len(nodes) + 1]})
+            nodes.append({"name": f"{side}{bone}Twist02", "translation": half})
+
+
+def with_loose_limbs(document, add):
+    """As Blender exports only Rigify's deforming bones: the limbs hang from no other bone."""
+    turns = []
+    for joint, (_, turn) in enumerate(local_transforms(WALK.skeleton)):
+        turns.append(turns[WALK.skeleton.parents[joint]] @ turn if joint else turn)
+    nodes = document["nodes"]
+    for name in ("LeftUpLeg", "RightUpLeg", "LeftArm", "RightArm"):
+        joint = WALK.points.index(name)
+        nodes[WALK.skeleton.parents[joint]]["children"].remove(joint)
+        nodes[ARMATURE]["children"].append(joint)
+        nodes[joint]["translation"] = (WALK.skeleton.rest_pose()[joint] / 100).tolist()
+        key(document, joint, "translation", 0, add(METRES[:, joint]))
+        key(document, joint, "rotation", 0, add(Rotation.from_matrix(turns[joint]).as_quat()))
+
+
+def with_rigid_parts(document, _):
+    del document["skins"]
+    for node in document["nodes"]:
+        node["mesh"] = 0
+
+
+@pytest.mark.parametrize("edit", [with_twist_bones, with_loose_limbs, with_rigid_parts])
+def test_other_ways_to_rig_give_the_same_body(save, edit):
+    motion = read(save("a.gltf", gltf(WALK, edit)))
+    np.testing.assert_allclose(motion.body.joints, WALK.body.joints, atol=0.03)

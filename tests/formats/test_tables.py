@@ -470,6 +470,7 @@ def test_rows_with_a_clock_and_no_headings(save, name, shape):
     index = np.broadcast_to(np.arange(22.0)[:, None], (5, 22, 1))
     parts = {"index": [index, JOINTS], "confidence": [JOINTS, index * 0 + 1], "plain": [JOINTS]}
     text = rows(range(0, 250, 50), positions=np.dstack(parts[shape]).astype(float), delimiter=" ")
+    text = "# Subject 4, second trial\n" * (shape == "plain") + text
     path = save(name, gzip.compress(text.encode()) if name.endswith("gz") else text)
     motion = read(path, points="smpl22")
     np.testing.assert_array_equal(motion.positions, JOINTS)
