@@ -1,9 +1,12 @@
 """`add`."""
 
 import glob
+import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from motiondb.ingest.importing import Report
 
 _SHOWN = 8
+_WORKER_BYTES, _MOST_WORKERS = 16 << 20, 8
+"""A process is worth its start, of about a second, for this much of FBX and glTF."""
 
 
 @click.command()
@@ -90,8 +95,13 @@ def add(
         if name is not None:
             sources = [read(sources[0], name=name, warn=warnings.append, **reading)]
             given = {key: given[key] for key in ("label", "meta")}
-        with stores.open_store(store, create=True) as db, progress("Adding") as advance:
-            report = db.insert_many(sources, replace=replace, progress=advance, **bulk, **given)
+        with (
+            stores.open_store(store, create=True) as db,
+            progress("Adding") as advance,
+            _workers(sources if name is None else []) as executor,
+        ):
+            bulk |= {"replace": replace, "executor": executor, "progress": advance}
+            report = db.insert_many(sources, **bulk, **given)
 
     report.warnings += [Problem(name or "", line) for line in warnings]
     tell_problems(report)
@@ -129,6 +139,18 @@ def _expanded(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
         matches = [] if path.exists() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
         yield from map(Path, matches or [str(path)])
+
+
+def _workers(sources: list[Path]) -> AbstractContextManager[Any]:
+    """Processes for a large library of takes: unlike other formats, those mostly hold the GIL."""
+    from motiondb.ingest.sources import has_takes
+    from motiondb.ingest.workers import processes
+
+    below = (Path(top, name) for x in sources for top, _, names in os.walk(x) for name in names)
+    files = (x for x in chain(sources, below) if has_takes(x) and os.path.isfile(x))  # noqa: PTH113
+    count = sum(file.stat().st_size for file in files) // _WORKER_BYTES
+    count = min(count, os.cpu_count() or 1, _MOST_WORKERS)
+    return processes(count) if count > 1 else nullcontext()
 
 
 def _summarise(report: "Report", created: str | None, sheet: Path | None) -> None:

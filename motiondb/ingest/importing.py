@@ -28,6 +28,7 @@ from motiondb.ingest.sources import (
     Prepared,
     Problem,
     Stored,
+    has_takes,
     prepare,
     several,
     walk,
@@ -328,7 +329,9 @@ def _contents(item: Item, kind: "Cut | None", pattern: Pattern | None) -> Conten
                 clip.describe(pattern.of_name(item.name or ""))
         return Contents(clips)
     except MotionDBError as error:
-        if isinstance(error, NotMotionError) and isinstance(item, File) and item.may_be_still:
+        # A character's FBX or glTF file often has no animation, so that is no error anywhere.
+        still = isinstance(error, NotMotionError)
+        if still and isinstance(item, File) and (item.in_folder or has_takes(item.path)):
             return Contents(ignored=[str(item.path)])
         return Contents(failed=[Problem(_called(item), str(error))])
 

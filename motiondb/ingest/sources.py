@@ -93,6 +93,12 @@ def prepare(motion: Motion, kind: "Cut | None" = None) -> list[Prepared]:
     return [Prepared(Record(clip, content), encoded, Entry.of(body), thinned(body))]
 
 
+def has_takes(path: Path) -> bool:
+    """Whether its format is FBX or glTF."""
+    entry = READERS.get(split_name(path)[1])
+    return entry is not None and hasattr(entry.module, "takes")
+
+
 def is_take(record: Record) -> bool:
     """Whether a clip came from a take of a file, and so was named `file/take`."""
     return any(_take_mark(first) in record.sources for first in record.sources[:1])
@@ -206,12 +212,6 @@ class File:
                 for clip in takes[take]:
                     clip.describe(values)
         return found
-
-    @property
-    def may_be_still(self) -> bool:
-        """Whether it is no error if it holds no motion, like a character's FBX file."""
-        entry = READERS.get(split_name(self.path)[1])
-        return self.in_folder or (entry is not None and hasattr(entry.module, "takes"))
 
     def _fingerprint(self, kind: "Cut | None") -> bytes:
         """A hash of the options, and of the sizes and times of all the files that a read uses."""

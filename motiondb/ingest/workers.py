@@ -1,9 +1,11 @@
 """Spreading work over threads or processes, in order and in bounded memory."""
 
 import os
+import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,6 +14,26 @@ R = TypeVar("R")
 BATCH_BYTES, BATCH_CLIPS = 24 << 20, 2000
 """How much is indexed at once. About as many bytes again are with the workers meanwhile."""
 _TASK_BYTES, _TASK_ITEMS, _TASKS_AHEAD = 1 << 20, 64, 256
+
+
+def processes(count: int) -> Executor:
+    """Workers that leave Ctrl-C to this process, and end when it does, even if it is killed."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    return ProcessPoolExecutor(count, get_context("spawn"), _follow_parent)
+
+
+def _follow_parent() -> None:
+    from multiprocessing import parent_process
+
+    def wait() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def batched(

@@ -7,8 +7,11 @@ from pathlib import Path
 import pytest
 
 from motiondb import MotionDBError, embed
+from motiondb.demo import perform
 from motiondb.formats import write
+from motiondb.ingest.workers import processes
 from tests.database.support import CLIPS
+from tests.ingest.scenes import write_takes
 from tools.torture_stops import PROCESSES
 
 
@@ -62,6 +65,13 @@ def test_dask_workers_in_another_folder_and_one_that_dies(db, tmp_path, monkeypa
         ).all()
     assert db.insert_many("takes/a.bvh").skipped == [("takes/a", "already stored")]
     assert db.check().ok
+
+
+def test_takes_and_patterns_cross_to_worker_processes(db, tmp_path):
+    file = write_takes(tmp_path / "hero.glb", {"walk": perform("walk"), "run": perform("run")})
+    with processes(1) as pool:
+        db.insert_many(file, pattern="{character}/{label}", executor=pool)
+    assert db.names(where={"character": "hero", "label": "run"}) == ["hero/run"]
 
 
 def test_a_broken_pool_ends_the_import_in_one_line(db):
