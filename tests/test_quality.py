@@ -17,6 +17,13 @@ def test_search_ranks_other_performers_of_the_same_class_first(name, floor):
     assert scores["motiondb"][0] >= floor
 
 
+def test_search_finds_the_same_action_in_other_labs():
+    stored, queries = next(each for each in datasets.across_labs() if len(each[1]) < 150)
+    ((_, orders, _),) = bench_quality.rankings(stored, queries, None, alone=True)
+    actions, asked = (np.array([clip.label for clip in each]) for each in (stored, queries))
+    assert datasets.average_precision(actions[orders] == asked[:, None]).mean() >= 0.6
+
+
 def test_other_performers_get_their_labels(db):
     stored, queries = datasets.halves(datasets.load("utkinect"))
     db.insert_many(stored)

@@ -9,14 +9,17 @@ is in the store. Across labs, each test set queries the other labs' clips.
 import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from unittest import mock
 
 import numpy as np
 
 from motiondb import Motion, MotionDB, read
 from motiondb.body.selection import select
 from motiondb.query.results import Hits
+from motiondb.search.candidates import walk_trees
 from tools import datasets, peers, variations
-from tools.measuring import scratch_store
+from tools.measuring import scratch_store, spread, timed
 
 Scores = dict[str, np.ndarray]
 """mAP and precision@1, by method."""
@@ -143,8 +146,13 @@ def recall_on_windows(_: bool, left_out: str = "utd-mhad") -> None:
         db.insert_many(variations.windows(stored))
         print(f"{len(db):,} windows, {len(queries)} queries")
         for part in None, "right_arm", "legs", "left_foot":
-            found, exact = (db.search_many(queries, part=part, plan=p) for p in ("auto", "exact"))
-            print(f"{part or 'whole body':<12} recall {recall(found, exact, 10):.3f}")
+            search, name = partial(db.search, part=part), part or "whole body"
+            exact = db.search_many(queries, part=part, plan="exact")
+            for trees, walk in ("with", walk_trees), ("without", lambda *_: ()):
+                with mock.patch("motiondb.search.candidates.walk_trees", walk):
+                    share = recall([*map(search, queries)], exact, 10)
+                    times = spread(timed(search, queries))
+                print(f"{name:<12}{trees:<8} trees: recall {share:.3f}, {times}")
 
 
 RUNS = {

@@ -22,6 +22,7 @@ from motiondb import Motion, MotionDB
 from motiondb.body.selection import select
 from motiondb.query.results import Hits
 from tools import bench_quality, datasets, peers, variations
+from tools.bench_quality import recall
 from tools.measuring import fresh, scratch_store, spread, timed
 
 PEERS_AT = 100_000
@@ -62,11 +63,6 @@ def grow(db: MotionDB, clips: Iterator[Motion], size: int) -> None:
     print("  copies in each tree:", *(f"{tree.copies:.1f}" for tree in summary.trees.values()))
 
 
-def recall(found: list[Hits], exact: list[Hits], k: int) -> float:
-    names = ([{hit.name for hit in hits[:k]} for hits in each] for each in (found, exact))
-    return float(np.mean([len(a & b) / k for a, b in zip(*names, strict=True)]))
-
-
 def mean_distance(answers: list[Hits]) -> float:
     return float(np.mean([hit.distance for hits in answers for hit in hits[:10]]))
 
@@ -81,13 +77,13 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
         runs = [db.explain(query, part=part, k=100) for query in checked]
         exact = db.search_many(checked, part=part, plan="exact", k=100)
         found = [run.hits for run in runs]
-        kept = [min(s.kept for s in run.stages if s.name.endswith("tree")) for run in runs]
+        used = ["trees left out" not in [stage.name for stage in run.stages] for run in runs]
         times = timed(lambda q, part=part: db.search(q, part=part), map(fresh, asking))
         print(f"  {part or 'whole body':<26}{spread(times)}")
         print(
             f"    recall {recall(found, exact, 10):.3f}, of 100 {recall(found, exact, 100):.3f};",
             f"hits {mean_distance(found) / mean_distance(exact) - 1:.1%} farther;",
-            f"trees pruned {1 - np.mean(kept) / len(db):.3f}",
+            f"trees left out of {1 - np.mean(used):.0%}",
         )
     for part in None, LIMB:
         search, many = partial(db.search, part=part), partial(db.search_many, part=part)
@@ -160,14 +156,14 @@ def rivals(db: MotionDB, sources: list[Motion], asking: list[Motion]) -> dict[st
 def plot(medians: dict[str, float], path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    by_set = bench_quality.whole_body(list(datasets.SETS), alone=False).values()
+    by_set = [bench_quality.score(datasets.load(name), alone=False) for name in datasets.TEST_SETS]
     figure, axes = plt.subplots(figsize=(7, 4.2), layout="constrained")
     for name, ms in medians.items():
         point = ms, np.mean([scores[name][0] for scores in by_set])
         axes.plot(*point, "o", markersize=9, color="C3" if name == "motiondb" else "C0")
         axes.annotate(name, point, xytext=(0, 9), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel=f"median query time at {PEERS_AT:,} clips, ms")
-    axes.set(ylabel="mean mAP on the five sets", title="Up and to the left is better")
+    axes.set(ylabel="mean mAP on the four test sets", title="Up and to the left is better")
     axes.margins(0.14)
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=100)

@@ -14,6 +14,8 @@ RERANKED = 128
 _NEIGHBOURS = 8
 _LINK_SHARPNESS, _QUERY_SHARPNESS = 5.0, 8.0
 _ALPHA, _STEPS = 0.95, 16
+_OWN = 0.08
+"""The weight of a clip's own distance, which orders the clips within a tight group."""
 
 
 def rerank(snapshot: Snapshot, views: list[tuple[str, ...]], clips: Measured) -> Measured:
@@ -38,8 +40,9 @@ def diffused_order(distances: np.ndarray, codes: np.ndarray, views: int) -> np.n
     vectors = codes.astype(np.float32)
     nearness = np.exp(-_QUERY_SHARPNESS * (distances - distances[min(kept, _NEIGHBOURS)]).clip(0))
     spread = _diffuse(vectors @ vectors.T, _LINK_SHARPNESS / (views * CODE**2), nearness)
-    spread[:kept] = np.inf
-    return np.argsort(-spread, kind="stable")
+    diffused = _OWN * distances - np.log(spread) / _QUERY_SHARPNESS
+    diffused[:kept] = -np.inf
+    return diffused.argsort(kind="stable")
 
 
 @kernel

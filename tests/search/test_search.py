@@ -74,7 +74,7 @@ def test_moving_turning_and_scaling_leave_the_hits_the_same(stocked, action, ang
 def test_resampling_leaves_the_hits_the_same(stocked, action):
     joints = stranger(action).body.joints
     finer = from_joints(resampled(joints, 4 * len(joints) - 3), fps=120)
-    assert_same_hits(stocked, from_joints(joints), finer, within=0.05)
+    assert_same_hits(stocked, from_joints(joints), finer, within=0.03)
 
 
 def assert_same_hits(db, query, same, *, within):
@@ -84,7 +84,7 @@ def assert_same_hits(db, query, same, *, within):
     hits = db.search(same)
     assert len(set(names(hits)) & set(names(expected[:10]))) >= 9
     for hit in hits:
-        assert hit.distance == pytest.approx(distances[hit.name], rel=within)
+        assert hit.distance == pytest.approx(distances[hit.name], abs=within)
 
 
 @pytest.mark.parametrize("plan", ["auto", "tree"])
