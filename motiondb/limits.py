@@ -39,6 +39,13 @@ def check_expansion(expanded: int, compressed: int) -> None:
         )
 
 
+def check_keys(size: int) -> None:
+    if size > MAX_KEY_BYTES:
+        raise FormatError(
+            f"its keys pass the limit of {MAX_KEY_BYTES:,} bytes; export fewer or shorter takes"
+        )
+
+
 def check_depth(depth: int, error: type[MotionDBError] = FormatError) -> None:
     if depth > MAX_DEPTH:
         raise error(f"the skeleton is over {MAX_DEPTH} joints deep; remove its long chains")

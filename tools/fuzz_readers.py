@@ -194,9 +194,9 @@ def growing(folder: Path, scale: int) -> Iterator[tuple[str, str, bytes]]:
         yield name, name, data
     for name, data in furnish(folder, 12).items():
         for flood in (b" ", b"\n", b",", b'"', b"1", b"a ", b"} ", b"1\n", b"a_x,"):
-            for at in (0, data.find(b"\n", 60), len(data)):
+            for place, at in (("start", 0), ("header", data.find(b"\n", 60)), ("end", len(data))):
                 filling = flood * (10_000 * scale)
-                yield f"{name} with {flood!r} at {at}", name, data[:at] + filling + data[at:]
+                yield f"{name} with {flood!r} at its {place}", name, data[:at] + filling + data[at:]
 
 
 def cost(path: Path) -> np.ndarray:

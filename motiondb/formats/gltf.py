@@ -1,12 +1,13 @@
 """glTF 2.0, as JSON or as GLB, with VRM's names for the humanoid bones."""
 
 import binascii
+import gc
 import json
 import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -20,7 +21,7 @@ from motiondb.formats.keyframes import CUBIC, LINEAR, ROTATION, SCALE, STEP, TRA
 from motiondb.formats.recording import Takes, rate_of
 from motiondb.formats.registry import split_name
 from motiondb.formats.scene import Animation, Node, Scene
-from motiondb.limits import MAX_KEY_BYTES
+from motiondb.limits import check_keys
 
 _FLOAT = 5126
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
@@ -60,12 +61,22 @@ def _well_formed() -> Iterator[None]:
         raise damaged("its JSON is nested too deeply") from None
 
 
+def _loads(document: str) -> Any:
+    """The garbage collector would double the time, looking for cycles that JSON cannot have."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return json.loads(document)
+    finally:
+        if collecting:
+            gc.enable()
+
+
 class _File:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._buffers: dict[int, bytes] = {}
-        self._accessors: dict[int, bytes] = {}
-        self._room = MAX_KEY_BYTES
+        self._decoded = 0  # bytes
         data = contents(path)
         self._size = len(data)
         if data.startswith(b"glTF"):
@@ -73,7 +84,7 @@ class _File:
             if version == 2 and total > len(data):
                 raise damaged(f"its header states {total:,} bytes but it holds {len(data):,}")
             data, self._binary = data[20 : 20 + size], data[28 + size : total]
-        self.json: dict[str, Any] = json.loads(text.decode(data.rstrip(b"\0")))
+        self.json: dict[str, Any] = _loads(text.decode(data.rstrip(b"\0")))
         if not str(self.json["asset"]["version"]).startswith("2"):
             raise FormatError("only version 2 of glTF is read; export it as glTF 2.0")
 
@@ -90,26 +101,42 @@ class _File:
                 times, values = sampler["input"], sampler["output"]
                 times, values = known(times) or floats(times), known(values) or floats(values)
                 curves.append((node, start, kind, times, values))
+            check_keys(sum([len(curve[3]) + len(curve[4]) for curve in curves]))
             clocks = np.frombuffer(b"".join({curve[3] for curve in curves}), np.float32)
             times = np.unique(clocks).astype(np.float64)
             if len(times) < 2:
                 return Animation([], 0, 0, 0)
             return Animation(curves, times[0], times[-1], _rate(times))
 
+    @cached_property
+    def _accessors(self) -> dict[int, Any]:
+        """The numbers of each accessor as float32, as far as they are known.
+
+        A library has thousands, nearly all plain floats in the first buffer. Those start as views.
+        """
+        views = self.json.get("bufferViews", [])
+        plain = {
+            n
+            for n, v in enumerate(views)
+            if not (v["buffer"] or "byteStride" in v or "extensions" in v)
+        }
+        data, found = memoryview(self._buffer(0) if plain else b""), {}
+        for index, accessor in enumerate(self.json["accessors"]):
+            if accessor.get("bufferView") in plain and accessor["componentType"] == _FLOAT:
+                start = views[accessor["bufferView"]].get("byteOffset", 0)
+                start += accessor.get("byteOffset", 0)
+                stop = start + 4 * WIDTHS.get(accessor["type"], 0) * accessor["count"]
+                if 0 <= start < stop <= len(data) and "sparse" not in accessor:
+                    found[index] = data[start:stop]
+        return found
+
     def _floats(self, index: int) -> bytes:
-        """An accessor's numbers as float32."""
+        """Decode an accessor that is not plain."""
         accessor = self.json["accessors"][index]
         count, width, kind = accessor["count"], WIDTHS[accessor["type"]], accessor["componentType"]
-        self._room -= (size := 4 * width * count)
-        if self._room < 0 or count < 1:
-            raise FormatError(
-                f"a curve has no keys, or all pass the limit of {MAX_KEY_BYTES:,} bytes; export "
-                "fewer takes in a file"
-            )
+        self._decoded += 4 * width * max(count, 0)
+        check_keys(self._decoded)
         if "bufferView" in accessor:
-            data, start, stop, stride = self._view(accessor)
-            if kind == _FLOAT and not stride and start + size <= stop and "sparse" not in accessor:
-                return self._accessors.setdefault(index, data[start : start + size])
             array = self._array(accessor, kind, count, width).astype(np.float32)
         elif count > self._size:  # their times would be in the file
             raise ValueError(f"{count} keys with no data")

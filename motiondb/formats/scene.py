@@ -18,13 +18,7 @@ from motiondb.formats.files import damaged
 from motiondb.formats.keyframes import CUBIC, ROTATION, sample
 from motiondb.formats.kinematics import CHANNELS, forward
 from motiondb.formats.recording import FEWEST_JOINTS, TIP, Recording, Takes, together
-from motiondb.limits import (
-    MAX_FRAMES_PER_KEY,
-    MAX_KEY_BYTES,
-    MAX_POINTS,
-    check_depth,
-    check_size,
-)
+from motiondb.limits import MAX_FRAMES_PER_KEY, MAX_POINTS, check_depth, check_keys, check_size
 from motiondb.motion import Motion
 
 _CONTROLS = frozenset(("ik", "fk", "ctrl", "control", "pole", "target", "effector", "mch", "org"))
@@ -278,8 +272,7 @@ def _packed(curves: Sequence[Curve]) -> tuple[np.ndarray, np.ndarray]:
     if not times.all() or (values != times * widths).any():
         raise damaged("a curve has another number of values than of times")
     ends = np.cumsum(times + values)
-    if ends[-1] > MAX_KEY_BYTES:
-        raise FormatError(f"its keys pass the limit of {MAX_KEY_BYTES:,} bytes; split the take")
+    check_keys(ends[-1])
     table[:, 3], table[:, 4] = times // 4, (ends - times - values) // 4
     keys = bytearray().join(chain.from_iterable(zip(clocks, numbers, strict=True)))
     return table, np.frombuffer(keys, np.float32)
