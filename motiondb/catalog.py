@@ -12,6 +12,7 @@ from motiondb.errors import DamagedError, NotFoundError
 from motiondb.limits import MAX_NAME_BYTES
 from motiondb.motion import Motion, codec
 from motiondb.store import Reader, Store, Writer, pack, row_key, unpack
+from motiondb.wording import nearest
 
 _SPARSE = (layout.COLUMNS, layout.FIELDS, layout.MEMBERS)
 """A block that damage hid in one of these would pass for an empty one, and change the hits."""
@@ -88,8 +89,14 @@ def find(txn: Reader, name: object) -> int | None:
 def row_of(txn: Reader, name: str) -> int:
     row = find(txn, name)
     if row is None:
-        raise NotFoundError(f"no clip is named {name!r}; {_suggestion(txn, str(name))}")
+        raise not_found(txn, name)
     return row
+
+
+def not_found(txn: Reader, name: str) -> NotFoundError:
+    near = nearest(str(name), names(txn))
+    remedy = f"did you mean {near!r}?" if near else "`motiondb list` shows the names"
+    return NotFoundError(f"no clip is named {name!r}; {remedy}")
 
 
 def row_from(txn: Reader, source: bytes) -> int | None:
@@ -213,10 +220,3 @@ def _required(txn: Reader, table: str, row: int) -> bytes:
     if data is None:
         raise DamagedError(f"row {row} is missing from the {table}; run `motiondb check --repair`")
     return data
-
-
-def _suggestion(txn: Reader, name: str) -> str:
-    """A folder import prefixes names with their folders, which users tend to leave off."""
-    stem = name.replace("\\", "/").rsplit("/", 1)[-1].rsplit(".", 1)[0].casefold()
-    similar = next((each for each in names(txn) if stem and stem in each.casefold()), None)
-    return f"did you mean {similar!r}?" if similar else "`motiondb list` shows the names"

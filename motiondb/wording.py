@@ -1,9 +1,12 @@
 """Amounts and values as text, for the terminal and the viewer."""
 
+import heapq
 import re
+from collections.abc import Iterable
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SHORTLIST = 200
 
 
 def counted(count: int, noun: str) -> str:
@@ -36,3 +39,22 @@ def spelt(value: Any, spec: str = "") -> str:
         case dict():
             return " ".join(f"{key}={spelt(each, spec)}" for key, each in value.items())
     return str(value)
+
+
+def nearest(typed: str, values: Iterable[str]) -> str | None:
+    """The value that is spelt most like `typed`, whole or in its last part, if any is near."""
+    import difflib
+
+    typed = typed.casefold()
+    pairs = [typed[at : at + 2] for at in range(min(len(typed), 24))]
+
+    def shared(value: str) -> tuple[int, int]:
+        return sum(map(value.casefold().__contains__, pairs)), -len(value)
+
+    def likeness(value: str) -> float:
+        forms = value.casefold(), value.casefold().rpartition("/")[2]
+        ratio = max(difflib.SequenceMatcher(None, typed, form).ratio() for form in forms)
+        return max(ratio, 0.5 + ratio / 2 if typed and typed in forms[0] else 0)
+
+    best = max(heapq.nlargest(_SHORTLIST, values, key=shared), key=likeness, default=None)
+    return best if best is not None and likeness(best) >= 0.5 else None

@@ -81,10 +81,8 @@ def update(
                 f"no metadata key {unknown[0]!r} to remove; there are: "
                 f"{', '.join(sorted(keys)) or 'none'}"
             )
-        with progress("Updating") as advance:
-            for done, name in enumerate(chosen, 1):
-                db.update(name, **changes)
-                advance(done, len(chosen))
+        with progress("Updating"):
+            db.update(chosen, **changes)
     say(f"Updated {_named([rename] if rename else chosen)}.")
 
 
@@ -157,7 +155,7 @@ def _chosen(
         raise click.UsageError("give either the clips' names, or --where")
     if names:
         return [db.clip(name).name for name in dict.fromkeys(names)]
-    chosen = [clip.name for clip in db.clips(where=where)]
+    chosen = db.names(where=where)
     if not chosen:
         raise NotFoundError("no clip passes --where; `motiondb list` shows the clips' values")
     if not yes:

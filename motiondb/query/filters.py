@@ -18,7 +18,7 @@ from motiondb.index import fields
 from motiondb.index.fields import Field, as_number, as_period
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion.metadata import Scalar, clean_meta
-from motiondb.query.names import nearest
+from motiondb.wording import nearest
 
 Where = Mapping[str, Any] | None
 
@@ -92,7 +92,8 @@ def _rows(snapshot: Snapshot, key: str, tests: list[tuple[str, Any]]) -> np.ndar
         if test == "exists" and not isinstance(operand, bool | np.bool_):
             raise QueryError(f"the test 'exists' on {key!r} takes True or False, not {operand!r}")
     if _is_name(snapshot, key):
-        return np.all([_stored(snapshot), *(_named(snapshot, *each) for each in tests)], axis=0)
+        passing = [_named(snapshot, *each) for each in tests]
+        return np.all(passing or [_stored(snapshot)], axis=0)
     absent = any(test == "exists" and not operand for test, operand in tests)
     if not (absent and isinstance(key, str)):
         known = partial(fields.require, snapshot.txn, key)
@@ -139,7 +140,7 @@ def _named(snapshot: Snapshot, test: str, operand: Any) -> np.ndarray:
     if patterns:
         names, rows = all_names(snapshot)
         passed[rows[_fitting(snapshot, (None, test), patterns, names)]] = True
-    return ~passed if test == "ne" else passed
+    return ~passed & _stored(snapshot) if test == "ne" else passed
 
 
 def _wildcards(patterns: list[str], flags: int = 0) -> Callable[[str], object]:

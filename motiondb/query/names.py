@@ -1,9 +1,7 @@
-"""Names and values as people type them: shortened, or slightly wrong."""
+"""Clips' names as people type them: shortened."""
 
-import difflib
-import heapq
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import product
 from pathlib import PurePosixPath
 
@@ -13,7 +11,6 @@ from motiondb.formats import SUFFIXES, split_name
 from motiondb.store import Reader
 
 _LISTED = 5
-_SHORTLIST = 200
 
 
 def resolve(txn: Reader, typed: str) -> str:
@@ -31,9 +28,7 @@ def resolve(txn: Reader, typed: str) -> str:
         if fitting:
             listed = ", ".join(fitting[:_LISTED] + ["..."] * (len(fitting) > _LISTED))
             raise NotFoundError(f"{typed!r} fits {len(fitting):,} clips; choose one of {listed}")
-    near = nearest(str(typed), catalog.names(txn))
-    remedy = f"did you mean {near!r}?" if near else "`motiondb list` shows the names"
-    raise NotFoundError(f"no clip is named {typed!r}; {remedy}")
+    raise catalog.not_found(txn, typed)
 
 
 def _own_forms(name: str) -> list[str]:
@@ -51,20 +46,3 @@ def without_suffix(name: str) -> str:
     last = name.rpartition("/")[2]
     stem, suffix = split_name(PurePosixPath(last))
     return name.removesuffix(last) + stem if suffix in SUFFIXES else name
-
-
-def nearest(typed: str, values: Iterable[str]) -> str | None:
-    """The value that is spelt most like `typed`, whole or in its last part, if any is near."""
-    typed = typed.casefold()
-    pairs = [typed[at : at + 2] for at in range(min(len(typed), 24))]
-
-    def shared(value: str) -> tuple[int, int]:
-        return sum(map(value.casefold().__contains__, pairs)), -len(value)
-
-    def likeness(value: str) -> float:
-        forms = value.casefold(), value.casefold().rpartition("/")[2]
-        ratio = max(difflib.SequenceMatcher(None, typed, form).ratio() for form in forms)
-        return max(ratio, 0.5 + ratio / 2 if typed and typed in forms[0] else 0)
-
-    best = max(heapq.nlargest(_SHORTLIST, values, key=shared), key=likeness, default=None)
-    return best if best is not None and likeness(best) >= 0.5 else None
