@@ -1,10 +1,11 @@
-"""Make the README's picture of the viewer from the demo's synthetic clips.
+"""Make the pictures of the app and the viewer from the demo's synthetic clips.
 
-python -m tools.screenshot [docs/images/viewer.png]
+python -m tools.screenshot [docs/images]
 """
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,9 +14,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from motiondb import MotionDB, view
-from motiondb.demo import ACTIONS, perform
-
+_MOTIONDB = (sys.executable, "-m", "motiondb")
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
 _OFFLINE = ("--disable-background-networking", "--disable-component-update", "--disable-sync")
 
@@ -38,23 +37,43 @@ def headless() -> Iterator[Browser]:
         yield browser
 
 
-def main(target: Path) -> None:
+@contextmanager
+def running_app(store: Path) -> Iterator[str]:
+    """The address of `motiondb ui`, in a process of its own."""
+    command = [*_MOTIONDB, "ui", str(store), "--readonly"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as app:
+        try:
+            assert app.stdout
+            yield app.stdout.readline().strip()
+        finally:
+            app.terminate()
+
+
+def main(images: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, headless() as browser:
-        with MotionDB.open(Path(folder, "demo.mdb")) as db:
-            db.insert_many(perform(action, performer=n) for action in ACTIONS for n in (1, 2))
-            hits = db.search(perform("kick_left"), part="left_leg", k=4, mirror=True)
-            file = Path(folder, "hits.html")
-            file.write_text(view.hits_page(hits, db.get), encoding="utf-8")
-        page = browser.new_page(
-            viewport={"width": 1280, "height": 436},
-            reduced_motion="reduce",
-        )
-        page.goto(file.as_uri())
-        page.locator("#scrub").fill(f"{hits.query.duration / 2:.2f}")
+        store, hits = Path(folder, "demo.mdb"), Path(folder, "kicks.html")
+        limb = "--part", "left_leg", "--mirror", "-k", "4", "--html", hits
+        for words in ("demo", folder), ("search", store, Path(folder, "kick.bvh"), *limb):
+            subprocess.run([*_MOTIONDB, *words], check=True, stdout=subprocess.DEVNULL)
+
+        page = browser.new_page(viewport={"width": 1280, "height": 424}, reduced_motion="reduce")
+        page.goto(hits.as_uri())
+        page.locator("#scrub").fill("0.75")
         page.locator("#scrub").blur()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        page.screenshot(path=target)
+        page.screenshot(path=images / "viewer.png")
+
+        with running_app(store) as url:
+            page = browser.new_page(
+                viewport={"width": 1280, "height": 630},
+                device_scale_factor=1.5,
+                reduced_motion="reduce",
+            )
+            page.goto(f"{url}?like=kick_left/kick_left_p1_t1")
+            page.locator("#labels input").first.wait_for(timeout=120_000)
+            page.locator(".tile canvas.loaded").nth(9).wait_for()
+            page.locator(".tile").nth(2).hover()
+            page.screenshot(path=images / "app.png")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if sys.argv[1:] else "docs/images/viewer.png"))
+    main(Path(sys.argv[1] if sys.argv[1:] else "docs/images"))

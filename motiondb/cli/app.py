@@ -24,6 +24,7 @@ SECTIONS = {
         ("demo", "demo", "Try it out on a small synthetic library."),
         ("inspect", "inspect", "Show how a file is read, and draft a mapping for it."),
         ("add", "add", "Store files or folders, creating the store if need be."),
+        ("ui", "ui", "Browse, search and label the clips in your browser."),
         ("shell", "shell", "Keep a store open and run commands on it."),
     ],
     "Ask": [

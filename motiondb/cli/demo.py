@@ -51,6 +51,8 @@ def demo(folder: Path) -> None:
     say("Next, try:")
     for words in (
         ("search", store, kick, "--part", "left_leg", "--mirror"),
+        ("search", store, "--text", "sit down"),
+        ("overview", store),
         ("train", store),
         ("classify", store, squat),
         ("shell", store),
@@ -58,6 +60,9 @@ def demo(folder: Path) -> None:
         ("--help",),
     ):
         say(f"  {_line(*words)}")
+    say()
+    say("To see the clips play, and search them in your browser, start the app:")
+    say(f"  {_line('ui', store)}")
 
 
 def _tour(library: Path, store: Path, kick: Path, squat: Path, page: Path) -> None:

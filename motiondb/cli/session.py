@@ -12,7 +12,7 @@ import click
 from motiondb.cli.app import MODULES, SECTIONS, Commands, one_line_errors
 from motiondb.cli.output import emit_facts, say
 
-_OUTSIDE = ("demo", "shell")
+_OUTSIDE = ("demo", "shell", "ui")
 _LEAVE = ("exit", "quit")
 WORDS = (*(name for name in MODULES if name not in _OUTSIDE), "help", *_LEAVE)
 """Those that can start a line."""

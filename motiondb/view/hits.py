@@ -20,6 +20,7 @@ from motiondb.view.markup import (
     glossary,
     note,
     section,
+    sentence,
     short,
     table,
     tag,
@@ -28,6 +29,7 @@ from motiondb.view.markup import (
 from motiondb.view.page import Page, page
 from motiondb.view.stage import Stage, cut, gallery, panel, preview, previews_data
 from motiondb.wording import counted
+from motiondb.words.query import describe
 
 MOST_FIGURES = 23
 GOOD_SCORE = 0.5
@@ -52,7 +54,7 @@ class _Shown(NamedTuple):
 
 def hits_page(hits: Hits, get: Callable[[str], Motion] | None) -> Page:
     """`get` fetches a stored clip by name. Hits that cannot be fetched are only listed."""
-    query, selection = hits.query, select(hits.joints or None)
+    query, selection = hits.query, select(hits.joints)
     shown = list(_fetch(hits, get, selection)) if get else []
     doubt = tag("p", text, class_="warning") if (text := shortfall(hits)) else None
     listing = _listing(hits, shown)
@@ -85,7 +87,7 @@ def hits_page(hits: Hits, get: Callable[[str], Motion] | None) -> Page:
 
 def title(hits: Hits) -> str:
     if hits.query is None:
-        return f"Hits for “{getattr(hits, 'text', '')}”"
+        return f"Hits for “{hits.text}”"
     return f"What moves like {hits.query.name or 'the query'}"
 
 
@@ -98,12 +100,13 @@ def summary(hits: Hits) -> str:
 
 
 def shortfall(hits: Hits) -> str | None:
-    """What to tell the user if no hit is good."""
+    """What to tell the user if a word is unknown, or no hit is good."""
+    lines = [sentence(describe(word, nearest)) for word, nearest in hits.unknown.items()]
     if not hits:
-        return "No clip matches. Try fewer filters or fewer parts."
-    if (best := max(hit.score for hit in hits)) < GOOD_SCORE:
-        return f"Nothing matches well: the best score is {best:.2f}. These are only the nearest."
-    return None
+        lines.append("No clip matches. Try fewer filters or fewer parts.")
+    elif (best := max(hit.score for hit in hits)) < GOOD_SCORE:
+        lines.append(f"Nothing matches well: the best score is {best:.2f}.")
+    return " ".join(lines) or None
 
 
 def _fetch(hits: Hits, get: Callable[[str], Motion], selection: Selection) -> Iterator[_Shown]:

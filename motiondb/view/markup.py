@@ -67,6 +67,11 @@ def short(text: str, most: int = _MOST_LETTERS) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+def sentence(message: str) -> str:
+    """One of the library's messages, which start in lower case and have no full stop."""
+    return f"{message[:1].upper()}{message[1:]}."
+
+
 def words(name: str) -> str:
     return name.replace("_", " ")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from motiondb.errors import MotionDBError
 from motiondb.motion import Motion
+from motiondb.overview.results import Overview
 from motiondb.view.markup import MOST_ROWS, Markup, breakable, dotted, note, section, table, tag
 from motiondb.view.page import Page, page
 from motiondb.view.stage import gallery, panel, preview, previews_data
@@ -13,7 +14,7 @@ from motiondb.wording import counted
 _MOST_GROUPS, _MOST_ODD, _MOST_MEMBERS = 96, 24, 3
 
 
-def overview_page(overview: Any, get: Callable[[str], Motion] | None) -> Page:
+def overview_page(overview: Overview, get: Callable[[str], Motion] | None) -> Page:
     """`get` fetches a stored clip by name. Clips that cannot be fetched are only listed."""
     groups, outliers = overview.groups, overview.outliers
     figures: list[dict[str, Any]] = []
@@ -45,7 +46,7 @@ def overview_page(overview: Any, get: Callable[[str], Motion] | None) -> Page:
     oddest = ((rank, breakable(name)) for rank, name in enumerate(outliers[:MOST_ROWS], 1))
     return page(
         "Overview",
-        dotted(counted(len(groups), "group"), f"{counted(len(outliers), 'odd one')} out"),
+        summary(overview),
         None,
         gallery(filter(None, typical)),
         section(
@@ -64,6 +65,14 @@ def overview_page(overview: Any, get: Callable[[str], Motion] | None) -> Page:
         if outliers
         else None,
         data=previews_data(figures),
+    )
+
+
+def summary(overview: Overview) -> str:
+    return dotted(
+        counted(len(overview.groups), "group"),
+        overview.outliers and f"{counted(len(overview.outliers), 'odd one')} out",
+        overview.lacking and f"{counted(overview.lacking, 'clip')} left out for lack of a part",
     )
 
 

@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 from motiondb.cli.session import split
 from tests.cli.running import COMMAND, refusal, run
@@ -14,7 +15,8 @@ def test_the_demo_runs_twice_and_keeps_what_was_changed(tmp_path, monkeypatch):
     assert limb.splitlines()[3].split()[3] == "kick_left"
     assert body.splitlines()[3].split()[3] == "squat"
     assert "squat_p1_t1" in (tmp_path / "motiondb-demo" / "hits.html").read_text("utf-8")
-    for line in re.findall(r"^  motiondb ((?:search|train|classify) .*)", first, re.MULTILINE):
+    assert split(first.splitlines()[-1]) == ["motiondb", "ui", str(Path("motiondb-demo/demo.mdb"))]
+    for line in re.findall(r"(?m)^  motiondb ((?:search|overview|train|classify) .*)", first):
         assert run(*split(line)).stdout
 
     query = tmp_path / "motiondb-demo" / "kick.bvh"

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from motiondb import MotionDB
+from motiondb.ui import Server
 from tests.cli.running import run
 
 HERE = Path(__file__).parent
@@ -45,6 +46,8 @@ def run_commands(block):
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    serve = Server.run  # `motiondb ui` is to start, and then to stop without a Ctrl-C
+    monkeypatch.setattr(Server, "run", lambda server: (server.stop(), serve(server)))
     text = page.read_text("utf-8")
     variables = prepared(page, tmp_path)
     try:

@@ -9,6 +9,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS
 from motiondb.labels.results import Range
+from motiondb.overview.results import Group, Overview
 from motiondb.query.results import Hit, Hits
 
 
@@ -25,8 +26,7 @@ def stretch(label, start, stop):
 
 def overview(names, word=None):
     """One group of these clips, of which the last is also the odd one out."""
-    group = SimpleNamespace(size=len(names), names=names, typical=names[0], word=word)
-    return SimpleNamespace(groups=[group], outliers=names[-1:])
+    return Overview([Group(names, word)], names[-1:])
 
 
 def evaluation(labels, confusion):

@@ -130,6 +130,15 @@ def test_hits_play_in_a_notebook_and_are_listed_once_their_store_is_closed(db, h
     assert "<td>walk_p2_t1</td>" in shown(hits)
 
 
+def test_hits_for_words_play_with_their_reasons_and_the_unknown_words(db, hits):
+    found = db.search(text="walk zebra")
+    page = html.unescape(view.hits_page(found, db.get))
+    assert len(data_of(page)["figures"]) == len(found) > 0
+    assert found[0].why in page
+    assert "Nothing matches 'zebra'" in page
+    assert data_of(view.hits_page(found, None)) is None
+
+
 def test_hits_pickle_and_copy_without_their_store(hits):
     for twin in pickle.loads(pickle.dumps(hits)), copy.deepcopy(hits):
         assert twin == hits

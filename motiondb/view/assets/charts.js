@@ -155,6 +155,7 @@ class Chart extends Plot {
 
 const [STRIP, LANE] = [56, 26]; // pixels: the height of the speed curve, and of a lane below it
 const SNAP = 8; // pixels
+const DIAMOND = [[-7, 0], [0, -8], [7, 0], [0, 8]];
 
 // The body's speed, on which a range is picked, above a lane for each kind of event or action.
 // A lane's bars are [start, stop, confidence]; an event stops where it starts.
@@ -208,7 +209,7 @@ class Timeline extends Plot {
         if (stop < this.start || start > this.end) continue; // nobody is in view then
         const [from, to] = [start, stop].map((at) => this.x(clamp(at, this.start, this.end)));
         if (start === stop) {
-          trace(pen, [[from - 7, middle], [from, middle - 8], [from + 7, middle], [from, middle + 8]]);
+          trace(pen, DIAMOND.map(([x, y]) => [from + x, middle + y]));
         } else {
           pen.beginPath();
           pen.roundRect(from, middle - 8, Math.max(to - from, 4), 16, 3);

@@ -252,7 +252,7 @@ class Player {
 
     const [play, scrub] = [this.#one("#play"), this.#one("#scrub")];
     Object.assign(scrub, { min: this.first, max: this.last });
-    for (const control of this.#all(".transport > *, #scrub, #speed")) control.disabled = !this.moves;
+    for (const each of this.#all(".transport > *, #scrub, #speed")) each.disabled = !this.moves;
     scrub.addEventListener("input", () => this.seek(Number(scrub.value)));
     this.#on(this.root, "click", (event) => {
       const button = event.target.closest("[data-do], [data-view], [data-seek]");

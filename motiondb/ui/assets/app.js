@@ -1,0 +1,97 @@
+// The top bar, and the start of the app. The server joins the scripts, with this one last.
+
+const PARTS = {
+  "": "whole body",
+  upper: "upper body",
+  arms: "both arms",
+  legs: "both legs",
+  torso: "torso",
+  left_arm: "left arm",
+  right_arm: "right arm",
+  left_leg: "left leg",
+  right_leg: "right leg",
+};
+
+let rendering = new AbortController();
+
+async function render() {
+  rendering.abort();
+  const { signal } = (rendering = new AbortController());
+  const params = state();
+  const detailed = params.has("clip");
+  opened?.player?.close();
+  opened = null;
+  $("#page").replaceChildren();
+  $("#library").hidden = detailed;
+  $("#detail").hidden = !detailed;
+  $("#words input").value = params.get("text") ?? "";
+  const overview = params.get("view") === "overview";
+  $("#to-clips").href = listed(without([...QUERY, "part"]));
+  $("#to-overview").href = listed({ ...without(QUERY), view: "overview" });
+  $("#to-clips").ariaCurrent = overview || detailed ? null : "page";
+  $("#to-overview").ariaCurrent = overview && !detailed ? "page" : null;
+  for (const select of document.querySelectorAll(".parts")) select.value = params.get("part") ?? "";
+  for (const box of document.querySelectorAll("#options input, #for-comparison input")) {
+    box.checked = params.has(box.name);
+  }
+  document.body.ariaBusy = "true";
+  showSelection();
+  await (detailed ? showDetail(params, signal) : showLibrary(params, signal));
+  if (signal.aborted) return;
+  document.body.ariaBusy = null;
+  document.title = `${$(detailed ? "#page h1" : "#title")?.textContent ?? settings.store} \u00b7 motiondb`;
+}
+
+function searchByFile(files) {
+  if (!files.length) return;
+  readFiles([...files], settings.maxUpload, (file) => go(listed({ ...without(QUERY), file })));
+}
+
+onSubmit("#words", ({ value }) => {
+  go(listed({ ...without([...QUERY, "part"]), text: value.trim(), within: state().has("within") }));
+});
+document.addEventListener("keydown", (event) => {
+  if (typing(event) || modified(event)) return;
+  if (event.key === "Escape" && !opened) select([]);
+  if (event.key !== "/") return;
+  event.preventDefault();
+  $("#words input").select();
+  $("#words input").focus();
+});
+
+onClick(".save", () => download("page.html", { params: state() }));
+onClick("#choose", () => $("#files").click());
+$("#files").addEventListener("change", ({ target }) => {
+  searchByFile(target.files);
+  target.value = "";
+});
+addEventListener("dragover", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  $("#drop").hidden = false;
+});
+$("#drop").addEventListener("dragleave", () => ($("#drop").hidden = true));
+addEventListener("drop", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  $("#drop").hidden = true;
+  $("dialog[open]")?.close();
+  searchByFile(event.dataTransfer.files);
+});
+
+history.scrollRestoration = "manual";
+$("#store").textContent = settings.store + (settings.readonly ? " (read-only)" : "");
+for (const button of document.querySelectorAll(".changes")) button.hidden = settings.readonly;
+for (const menu of document.querySelectorAll(".parts")) {
+  menu.append(...Object.entries(PARTS).map(([value, text]) => new Option(text, value)));
+  const joints = element("optgroup", menu);
+  joints.label = "One joint";
+  joints.append(...settings.skeleton.names.map((name) => new Option(name.replace("_", " "), name)));
+}
+$("#exporting select").append(
+  ...settings.formats.map((name) => new Option(name.toUpperCase(), name)),
+);
+suggest($("#vocabulary"), settings.words);
+$("#filters").open = matchMedia("(min-width: 861px)").matches;
+play(previews.playing);
+render();
