@@ -81,6 +81,8 @@ class Scene:
             takes[name] = partial(self._loaded, load)
         if not takes:
             raise NotMotionError("the scene has no animation; export it with its takes")
+        if not self._rigs:
+            raise NotMotionError("nothing in the scene is a body; export a character with its rig")
         return takes
 
     def _loaded(self, load: Callable[[], Animation]) -> Recording:
@@ -193,7 +195,7 @@ class Scene:
             return rigs
         if best == 0 and sum(node.kind == "bone" for node in self.nodes) >= FEWEST_JOINTS:
             return [max(rigs, key=lambda rig: len(rig.points))]  # a mapping may yet find a body
-        raise NotMotionError("nothing in the scene is a body; export a character with its rig")
+        return []
 
     def _choices(self) -> Iterator[list[list[int]]]:
         """Ways to pick the joints, best first. Each is a list of trees, as lists of nodes.

@@ -73,7 +73,8 @@ def test_each_scene_gives_its_takes_upright_and_facing_forward(data):
         try:
             takes = list(read_takes(data / "formats" / row["file"]))
         except NotMotionError:
-            takes = []
+            assert not row["parts"], row["file"]
+            continue
         motions = [take.motion for take in takes if not isinstance(take.motion, NotMotionError)]
         assert len(takes) == int(row["takes"]), row["file"]
         assert len(motions) >= 0.9 * len(takes) if row["parts"] else not motions, row["file"]
