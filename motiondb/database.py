@@ -4,14 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
 from motiondb import catalog
 from motiondb.body.selection import PartSpec, part_bits
 from motiondb.catalog import Clip
+from motiondb.comparison.bands import GroupComparison
+from motiondb.comparison.group import compare_with_group
 from motiondb.comparison.pair import compare
+from motiondb.comparison.results import Comparison
 from motiondb.errors import QueryError, StoreError
 from motiondb.find.pipeline import find
 from motiondb.formats.files import PathLike
@@ -337,7 +340,45 @@ class MotionDB:
         with self._snapshots.latest() as snapshot:
             return self._playable(find(snapshot, motion, request))
 
-    compare = staticmethod(compare)
+    @overload
+    def compare(
+        self, a: Source, b: Source, *, part: PartSpec = None, mirror: bool = False
+    ) -> Comparison: ...
+
+    @overload
+    def compare(
+        self,
+        a: Source,
+        *,
+        where: Where,
+        by: str | None = None,
+        part: PartSpec = None,
+        mirror: bool = False,
+    ) -> GroupComparison: ...
+
+    def compare(
+        self,
+        a: Source,
+        b: Source | None = None,
+        *,
+        where: Where = None,
+        by: str | None = None,
+        part: PartSpec = None,
+        mirror: bool = False,
+    ) -> Comparison | GroupComparison:
+        """How `a` differs from `b`, or from the group of clips that pass `where`.
+
+        In such a group each subject counts once. `by` is the metadata key that names one, by
+        default "subject".
+        """
+        if b is not None and where is None and by is None:
+            return compare(a, b, part=part, mirror=mirror)
+        if b is not None or where is None:
+            raise QueryError("give either a second motion, or where= for a group of stored clips")
+        with self._snapshots.latest() as snapshot:
+            rows = np.flatnonzero(matching(snapshot, where)).tolist()
+            group = (catalog.motion(snapshot.txn, row) for row in rows)
+            return compare_with_group(a, group, part=part, mirror=mirror, by=by)
 
     def overview(self, *, where: Where = None, part: PartSpec = None) -> "Overview":
         """Groups of like clips, and the odd ones out, among those that pass `where`.

@@ -2,15 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from motiondb.motion import Motion
+from motiondb.segment.phases import Cycle
 
-_NOTABLE_DEGREES = 5.0  # about the error of a joint angle from one session to the next
+NOTABLE_DEGREES = 5.0  # about the error of a joint angle from one session to the next
+_NOTABLE_STANCE = 0.03
+MOST_FINDINGS = 4
 _NOTABLE_TEMPO = 0.05
+_NOTABLE_LAG, _NOTABLE_LAG_SECONDS = 0.06, 0.08
 _NOTABLE_OVERHANG = 0.1
-_MOST_FINDINGS = 4
+
+BONES = {
+    **{"pelvis": "hip_line", "spine": "lower_trunk", "neck": "upper_trunk", "head": "head"},
+    **{
+        f"{side}_{joint}": f"{side}_{bone}"
+        for side in ("left", "right")
+        for joint, bone in {
+            **{"shoulder": "shoulder_girdle", "elbow": "upper_arm", "wrist": "forearm"},
+            **{"hand": "hand", "hip": "pelvis", "knee": "thigh", "ankle": "shank", "foot": "foot"},
+        }.items()
+    },
+}
+"""The bone that ends in each joint."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +50,8 @@ class Angle:
     limits_a: tuple[float, float]
     limits_b: tuple[float, float]
     """The least and the most, over the whole of each motion, without marker glitches."""
+    noise: float = 0.0
+    """How much filtering changed the noisier of the two curves, on average."""
 
     @property
     def difference(self) -> np.ndarray:
@@ -47,17 +66,26 @@ class Angle:
     def range_b(self) -> float:
         return self.limits_b[1] - self.limits_b[0]
 
+    @property
+    def size(self) -> float:
+        """How much it differs: the larger of the mean gap and the change in range."""
+        return max(float(np.abs(self.difference).mean()), abs(self.range_b - self.range_a))
+
+    @property
+    def noisy(self) -> bool:
+        return is_noise(self.size, self.noise)
+
 
 @dataclass(frozen=True)
 class Row:
     """One line of a comparison's summary. What does not apply to its kind is None."""
 
     kind: str
-    """"duration", "part", "joint" or "angle"."""
+    """"duration", "gait", "part", "joint" or "angle"."""
     name: str
     a: float | None = None
     b: float | None = None
-    """The duration in seconds, or an angle's range of motion in degrees."""
+    """The duration in seconds, a gait measure, or an angle's range of motion in degrees."""
     mean_degrees: float | None = None
     max_degrees: float | None = None
     """The size of the difference."""
@@ -71,6 +99,13 @@ class Row:
     max_b: float | None = None
     mean_cm: float | None = None
     max_cm: float | None = None
+    change: float | None = None
+    """`b` less `a`."""
+    max_at_percent: float | None = None
+    """`max_at` in percent of the cycle."""
+    noise_degrees: float | None = None
+    bone: str | None = None
+    """The bone whose direction a joint's degrees compare."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,40 +125,72 @@ class Comparison:
     parts: dict[str, Difference]
     joints: dict[str, Difference]
     angles: dict[str, Angle]
+    """Those that differ most come first, and those lost in noise last."""
+    cycles: tuple[Cycle, Cycle] | None
+    """If both motions are gait cycles, their events. B's are mirrored if B is."""
+    gait: dict[str, tuple[float, float]]
+    """The gait measures that both have, such as `left_stance_share`."""
+
+    @property
+    def bones(self) -> dict[str, np.ndarray]:
+        """Each joint's `degrees`, under the name of the bone that ends in it."""
+        return {BONES[joint]: each.degrees for joint, each in self.joints.items()}
+
+    @property
+    def percent(self) -> np.ndarray | None:
+        """(n,): the alignment in percent of the cycle, if both motions are gait cycles."""
+        rows = len(self.alignment)
+        return 100 * np.arange(rows) / rows if self.cycles else None
 
     @property
     def seconds(self) -> np.ndarray:
         """(n, 2): the alignment in seconds from the start of each motion."""
         return self.alignment / (self.a.fps, self.b.fps)
 
-    def __iter__(self) -> Iterator[Row]:
-        seconds = self.seconds[:, 0]
+    @property
+    def lined_up(self) -> str:
+        """How the two were put in step, in words."""
+        if not self.cycles:
+            matched = self.seconds[[0, -1]].T.flat
+            return "{:.2f}–{:.2f} s of A is in step with {:.2f}–{:.2f} s of B".format(*matched)
+        first, second = self.cycles
+        shifted = ", with B half a cycle on" * (first.side != second.side)
+        return f"lined up by percent of the {first.side} gait cycle{shifted}"
 
-        def sizes(degrees: np.ndarray) -> dict[str, float]:
+    def __iter__(self) -> Iterator[Row]:
+        seconds, percent = self.seconds[:, 0], self.percent
+
+        def sizes(degrees: np.ndarray, cm: np.ndarray | None = None) -> dict[str, Any]:
+            worst = degrees.argmax()
             return {
                 "mean_degrees": float(degrees.mean()),
-                "max_degrees": float(degrees.max()),
-                "max_at": float(seconds[degrees.argmax()]),
+                "max_degrees": float(degrees[worst]),
+                "max_at": float(seconds[worst]),
+                "max_at_percent": None if percent is None else float(percent[worst]),
+                "mean_cm": None if cm is None else float(cm.mean()),
+                "max_cm": None if cm is None else float(cm.max()),
             }
 
-        yield Row("duration", "duration", self.a.duration, self.b.duration)
+        a, b = self.a.duration, self.b.duration
+        yield Row("duration", "duration", a, b, change=b - a)
+        for name, (a, b) in self.gait.items():
+            yield Row("gait", name, a, b, change=b - a)
         for kind, differences in ("part", self.parts), ("joint", self.joints):
-            for name, each in differences.items():
-                numbers = sizes(each.degrees)
-                if each.cm is not None:
-                    numbers |= {"mean_cm": float(each.cm.mean()), "max_cm": float(each.cm.max())}
-                yield Row(kind, name, **numbers)
+            for name, each in sorted(differences.items(), key=lambda x: -x[1].degrees.mean()):
+                yield Row(kind, name, bone=BONES.get(name), **sizes(each.degrees, each.cm))
         for name, angle in self.angles.items():
-            limits = (*angle.limits_a, *angle.limits_b)
-            numbers = dict(zip(("min_a", "max_a", "min_b", "max_b"), limits, strict=True))
-            numbers |= sizes(np.abs(angle.difference))
+            limits, a, b = (*angle.limits_a, *angle.limits_b), angle.range_a, angle.range_b
+            numbers = sizes(np.abs(angle.difference))
+            numbers |= zip(("min_a", "max_a", "min_b", "max_b"), limits, strict=True)
             numbers["offset_degrees"] = float(angle.difference.mean())
-            yield Row("angle", name, angle.range_a, angle.range_b, **numbers)
+            yield Row("angle", name, a, b, change=b - a, noise_degrees=angle.noise, **numbers)
 
     def curves(self) -> dict[str, np.ndarray]:
         """Everything over time, as columns with one value for each row of the alignment."""
         names = "frame_a", "frame_b", "seconds_a", "seconds_b"
         columns = dict(zip(names, (*self.alignment.T, *self.seconds.T), strict=True))
+        if (percent := self.percent) is not None:
+            columns["percent"] = percent
         for name, each in (self.parts | self.joints).items():
             columns[f"{name}_degrees"] = each.degrees
             if each.cm is not None:
@@ -136,21 +203,34 @@ class Comparison:
         """The largest differences in sentences, which call the motions A and B."""
         a, b = self.a.duration, self.b.duration
         found = []
-        if self.distance_mirrored:
+        if self.distance_mirrored and self.a is not self.b:
             how = "unmirrored" if self.mirrored else "mirrored"
             found.append(f"The distance is that of B {how}, which is much nearer to A.")
         if abs(b / a - 1) >= _NOTABLE_TEMPO and min(len(self.a), len(self.b)) > 1:
             found.append(f"B lasts {b:.2f} s and A {a:.2f} s.")
         # A trial overhangs its own mirror image by half a stride, which is no news.
-        if self.a is not self.b and (spare := list(self._overhangs())):
+        if self.a is not self.b and not self.cycles and (spare := list(self._overhangs())):
             found.append(f"Without a counterpart: {', and '.join(spare)}.")
-        notable = sorted(
-            (name for name in self.angles if _weight(self.angles[name]) >= _NOTABLE_DEGREES),
-            key=lambda name: -_weight(self.angles[name]),
-        )
-        found += [self._finding(name) for name in notable[:_MOST_FINDINGS]]
-        if self.angles and not notable:
-            found.append(f"No angle differs by {_NOTABLE_DEGREES:g}° in range or on average.")
+        timing = list(self._stances()) or list(self._lag())
+        differing = [name for name, each in self.angles.items() if each.size >= NOTABLE_DEGREES]
+        if self.a is self.b:  # Left against right says the same as right against left.
+            kinds = [name.removeprefix("left_").removeprefix("right_") for name in differing]
+            differing = [name for n, name in enumerate(differing) if kinds[n] not in kinds[:n]]
+        notable = [name for name in differing if not self.angles[name].noisy]
+        found += [*timing, *map(self._finding, notable[:MOST_FINDINGS])]
+        found += listed("Smaller differences", notable[MOST_FINDINGS:])
+        found += listed("Too noisy to judge", [name for name in differing if name not in notable])
+        if self.angles and not differing:
+            within = f"{NOTABLE_DEGREES:g}° in range or on average"
+            apart = "Apart from timing, the angles agree to within"
+            found.append(f"{apart if timing else 'No angle differs by'} {within}.")
+        if not differing:
+            name, degrees = max(self.bones.items(), key=lambda item: item[1].mean())
+            if degrees.mean() >= NOTABLE_DEGREES:
+                found.append(
+                    f"The direction of the {spaced(name)} differs by {degrees.mean():.0f}° on "
+                    "average."
+                )
         return found
 
     def __repr__(self) -> str:
@@ -175,24 +255,70 @@ class Comparison:
                 if spare > _NOTABLE_OVERHANG * count and len(frames) > 1:
                     yield f"the {end} {spare / motion.fps:.2f} s of {letter}"
 
-    def _finding(self, name: str) -> str:
-        angle = self.angles[name]
-        difference, words = angle.difference, name.replace("_", " ")
-        worst, offset = int(np.abs(difference).argmax()), float(difference.mean())
+    def _stances(self) -> Iterator[str]:
+        """A difference of a frame and a half could come from rounding the events."""
+        coarsest = min(cycle.frames for cycle in self.cycles) if self.cycles else np.inf
+        for name, (a, b) in self.gait.items():
+            if name.endswith("stance_share") and abs(b - a) >= max(_NOTABLE_STANCE, 1.5 / coarsest):
+                stance = self._called(name.removesuffix("_share"))
+                yield f"{stance} lasts {b:.0%} of the cycle in B and {a:.0%} in A."
+                if self.a is self.b:  # The other side's sentence would say the same.
+                    return
+        a, b = self.gait.get("step_time_symmetry", (1, 1))
+        if abs(b - a) >= max(0.1, 6 / coarsest):
+            yield f"The shorter step takes {b:.0%} of the longer one's time in B and {a:.0%} in A."
+
+    def _lag(self) -> Iterator[str]:
+        """Where the warp is furthest from an even pace."""
+        seconds = self.seconds - self.seconds[0]
+        if self.cycles or self.a is self.b or not seconds[-1].all():
+            return
+        shares = seconds / seconds[-1]
+        a, b = shares[np.abs(np.diff(shares)).argmax()]
+        least = max(_NOTABLE_LAG_SECONDS, 2 / min(self.a.fps, self.b.fps)) / seconds[-1].min()
+        if abs(b - a) >= max(_NOTABLE_LAG, least):
+            pace = "slower, then quicker" if b > a else "quicker, then slower"
+            yield (
+                f"The timing differs: B is {pace}. What takes the first {a:.0%} of the time in A "
+                f"takes {b:.0%} in B."
+            )
+
+    def _called(self, name: str) -> str:
+        words = spaced(name).capitalize()
         if self.mirrored and name.startswith(("left_", "right_")):
             words += f" (B's {'right' if name.startswith('left_') else 'left'})"
+        return words
+
+    def _finding(self, name: str) -> str:
+        angle, percent = self.angles[name], self.percent
+        difference = angle.difference
+        worst, offset = int(np.abs(difference).argmax()), float(difference.mean())
         clauses = []
-        if abs(angle.range_b - angle.range_a) >= _NOTABLE_DEGREES:
+        if abs(angle.range_b - angle.range_a) >= NOTABLE_DEGREES:
             clauses.append(f"its range is {angle.range_b:.0f}° in B and {angle.range_a:.0f}° in A")
-        if abs(offset) >= _NOTABLE_DEGREES:
-            clauses.append(f"B has {_more(offset)} on average")
-        clauses.append(f"at {self.seconds[worst, 0]:.2f} s of A, B has {_more(difference[worst])}")
-        return f"{words[0].upper()}{words[1:]}: {'; '.join(clauses)}."
+        if abs(offset) >= NOTABLE_DEGREES:
+            clauses.append(f"B has {more(offset)} on average")
+        if percent is None:
+            when = f"{self.seconds[worst, 0]:.2f} s of A"
+        else:
+            when = f"{percent[worst]:.0f}% of the cycle"
+        clauses.append(f"at {when}, B has {more(difference[worst])}")
+        return f"{self._called(name)}: {'; '.join(clauses)}."
 
 
-def _weight(angle: Angle) -> float:
-    return max(float(np.abs(angle.difference).mean()), abs(angle.range_b - angle.range_a))
+def is_noise(degrees: float, noise: float) -> bool:
+    """Whether a curve is so noisy that it could differ by this much for no other reason."""
+    return noise > NOTABLE_DEGREES / 2 and degrees < 3 * noise
 
 
-def _more(degrees: float) -> str:
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def listed(heading: str, names: list[str]) -> list[str]:
+    """A sentence that names these angles, if there are any."""
+    return [f"{heading}: {', '.join(map(spaced, names))}."] if names else []
+
+
+def more(degrees: float) -> str:
     return f"{abs(degrees):.0f}° {'more' if degrees > 0 else 'less'}"

@@ -10,7 +10,7 @@ from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
 from motiondb.features.frame import body_frame
 from motiondb.features.smoothing import despiked, gaussian, noise
 
-_UP, _LEVEL = np.array([[0, 1, 0], [1, 0, 1]], np.float32)
+_UP, _LEVEL, _ONES = np.array([[0, 1, 0], [1, 0, 1], [1, 1, 1]], np.float32)
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 _FOOT_AT_REST = 110.0
 """Degrees from the shank to the line from ankle to toes, in a person who stands."""
@@ -33,7 +33,7 @@ class Measured(NamedTuple):
     degrees: np.ndarray
     """(frames,)."""
     noise: float = 0.0
-    """Degrees: the root mean square of what filtering took out."""
+    """Degrees: how much filtering changed it, on average."""
 
 
 def headings(body: Body) -> np.ndarray:
@@ -66,7 +66,7 @@ def turned(points: np.ndarray, radians: np.ndarray | float) -> np.ndarray:
 
 def between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Degrees, from 0 to 180, between vectors (..., 3)."""
-    return _atan(_length(_cross(first, second)), np.vecdot(first, second))
+    return _atan(_length(_cross(first, second)), _dot(first, second))
 
 
 def angles(
@@ -79,7 +79,8 @@ def angles(
     that the peaks of clean data stay as they are.
     """
     seen = np.isfinite(body.joints[0, :, 0]).tolist()
-    at = {name: body.joints[:, j] for j, name in enumerate(JOINTS) if seen[j] and name in known}
+    tracks = np.ascontiguousarray(body.joints.transpose(1, 2, 0))  # each coordinate in one piece
+    at = {name: tracks[j].T for j, name in enumerate(JOINTS) if seen[j] and name in known}
     found = list(_legs(at))
     if only is None or any(not name.endswith(_LEG_ANGLES) for name in only):
         found = [*_upper_body(at), *found]
@@ -91,7 +92,7 @@ def angles(
     whole = np.unwrap(raw, period=360, axis=0) if wraps else raw
     sound = despiked(whole, math.ceil(_GLITCH_SECONDS * body.fps), _GLITCH_DEGREES)
     rough = noise(whole, body.fps)
-    seconds = np.clip(0.012 * (rough - 1), 0, 0.06)
+    seconds = np.clip(0.022 * (rough - 1.5), 0, 0.08)
     # Where joints wander, as a depth camera's do, a bone as short as a foot or hand swings wildly.
     wander = min(max(6 * (_stretch(at) - _RIGID), 0), 0.18)
     for column, each in enumerate(found):
@@ -99,7 +100,7 @@ def angles(
         sigma = max(seconds[column], wander * short * min(rough[column], 1)) * body.fps
         if sigma > 0.3:
             sound[:, [column]] = gaussian(sound[:, [column]], sigma, level_ends=True)
-    taken = np.sqrt(np.square(sound - whole).mean(axis=0)) * (seconds + wander > 0)
+    taken = np.abs(sound - whole).mean(axis=0)
     if wraps:  # back into the turn in which each angle was measured
         sound += 360 * np.rint((despiked(raw, 1, 90) - sound) / 360)
     return [
@@ -212,7 +213,7 @@ class _Axes(NamedTuple):
         return cls(left, _cross(ahead, left), ahead)
 
     def resolve(self, vectors: np.ndarray) -> list[np.ndarray]:
-        return [np.vecdot(axis, vectors) for axis in self]
+        return [_dot(axis, vectors) for axis in self]
 
 
 def _knee(thigh: np.ndarray, shank: np.ndarray, left: np.ndarray) -> np.ndarray:
@@ -223,9 +224,9 @@ def _knee(thigh: np.ndarray, shank: np.ndarray, left: np.ndarray) -> np.ndarray:
     """
     thigh, shank = _unit(thigh), _unit(shank)
     whole, bend = between(thigh, shank), _cross(thigh, shank)
-    hinged = np.vecdot(bend, _unit(left - _along(left, thigh)))
-    sideways = np.maximum(np.vecdot(bend, bend) - hinged**2, 0) * np.clip(whole / 15 - 1, 0, 1)
-    size = _atan(np.sqrt(hinged**2 + sideways), np.vecdot(thigh, shank))
+    hinged = _dot(bend, _unit(left - _along(left, thigh)))
+    sideways = np.maximum(_dot(bend, bend) - hinged**2, 0) * np.clip(whole / 15 - 1, 0, 1)
+    size = _atan(np.sqrt(hinged**2 + sideways), _dot(thigh, shank))
     return np.where((hinged < 0) & (whole < 30), -size, size)
 
 
@@ -243,8 +244,13 @@ def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return a[..., _NEXT] * b[..., _LAST] - a[..., _LAST] * b[..., _NEXT]
 
 
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.vecdot`, which is slow for vectors so short."""
+    return (a * b) @ _ONES
+
+
 def _length(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.vecdot(vectors, vectors))
+    return np.sqrt(_dot(vectors, vectors))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -252,7 +258,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _along(vectors: np.ndarray, direction: np.ndarray) -> np.ndarray:
-    return direction * np.vecdot(vectors, direction)[..., None]
+    return direction * _dot(vectors, direction)[..., None]
 
 
 def _atan(y: np.ndarray, x: np.ndarray) -> np.ndarray:

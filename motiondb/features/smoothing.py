@@ -23,16 +23,15 @@ def gaussian(values: np.ndarray, sigma: float, *, level_ends: bool = False) -> n
     return out
 
 
-def despiked(values: np.ndarray, reach: int, least: float) -> np.ndarray:
-    """`values` without glitches of up to `reach` frames, by a Hampel filter.
+def despiked(values: np.ndarray, longest: int, least: float) -> np.ndarray:
+    """`values`, with each glitch of up to `longest` frames bridged by a line.
 
-    A sample gives way to the median of the ±`reach` frames about it if it lies further from that
-    than `least`, and than the signal travels at its usual speed there. So true peaks are kept.
+    A glitch jumps out from the signal's course and back, both times by more than `least` and by
+    more than the signal bends on either side. A true peak, even a sharp one, bends inwards instead.
     """
-    values = np.ascontiguousarray(values, np.float64)
-    out = values.copy()
-    if len(values) > 2 * reach > 0:
-        _hampel(values, reach, least, np.empty(2 * reach + 1), out)
+    out = np.array(values, np.float64, order="C")
+    if len(values) >= longest + 6:
+        _bridge(out, longest, least)
     return out
 
 
@@ -70,34 +69,34 @@ def _convolve(values: np.ndarray, weights: np.ndarray, even: bool, out: np.ndarr
 
 
 @kernel
-def _hampel(
-    values: np.ndarray, reach: int, least: float, window: np.ndarray, out: np.ndarray
-) -> None:
+def _bridge(values: np.ndarray, longest: int, least: float) -> None:
     frames = len(values)
     for c in range(values.shape[1]):
-        for t in range(frames):
-            start = min(max(t - reach, 0), frames - 1 - 2 * reach)
-            far = 0
-            for k in range(2 * reach + 1):
-                far += abs(values[start + k, c] - values[t, c]) > least
-            if far <= reach:  # then the median is near too, and nothing need be sorted
+        x = values[:, c]
+        for start in range(frames):
+            # Within three frames of an end there is no course, and the other jump must tell.
+            early = start < 3
+            enter = 0.0 if early else x[start] - 2 * x[start - 1] + x[start - 2]
+            if not early and abs(enter) <= least:
                 continue
-            for k in range(2 * reach + 1):
-                _insert(window, k, values[start + k, c])
-            median = window[reach]
-            if abs(values[t, c] - median) <= least:
-                continue
-            for k in range(2 * reach):
-                _insert(window, k, abs(values[start + k + 1, c] - values[start + k, c]))
-            speed = window[reach - 1]
-            if abs(values[t, c] - median) > least + speed * (0.75 * reach + abs(start + reach - t)):
-                out[t, c] = median
-
-
-@kernel
-def _insert(ordered: np.ndarray, count: int, value: float) -> None:
-    """Put `value` among the first `count` of `ordered`."""
-    while count and ordered[count - 1] > value:
-        ordered[count] = ordered[count - 1]
-        count -= 1
-    ordered[count] = value
+            before = 0.0 if early else abs(x[start - 1] - 2 * x[start - 2] + x[start - 3])
+            for stop in range(start + 1, min(start + longest, frames) + 1):
+                late = stop > frames - 3
+                leave = 0.0 if late else x[stop - 1] - 2 * x[stop] + x[stop + 1]
+                after = 0.0 if late else abs(x[stop] - 2 * x[stop + 1] + x[stop + 2])
+                if early or late:
+                    inner = x[start] - x[start - 1] if early and start else 0.0
+                    inner = x[stop - 1] - x[stop] if late and stop < frames else inner
+                    whole = start == 0 or stop == frames or inner * (enter + leave) > least**2
+                    glitch = whole and abs(enter + leave) > 1.5 * least + 3 * (before + after)
+                else:
+                    jump = min(abs(enter), abs(leave))
+                    bulge = x[start] + x[stop - 1] - x[start - 1] - x[stop]
+                    outward = enter * bulge > 0 and leave * bulge > 0
+                    glitch = outward and jump > least + 0.5 * (before + after)
+                if glitch:
+                    first = x[start - 1] if start else x[stop]
+                    last = x[stop] if stop < frames else first
+                    for t in range(start, stop):
+                        x[t] = first + (last - first) * (t - start + 1) / (stop - start + 1)
+                    break

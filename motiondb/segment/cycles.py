@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb.errors import MotionError
-from motiondb.features import goniometry
 from motiondb.motion import Motion
 from motiondb.segment import events
 from motiondb.segment.events import OFF, STRIKE, Contact
-from motiondb.segment.pieces import CYCLE_ANGLES, CYCLE_KEYS, excerpt, named, span_of
+from motiondb.segment.pieces import CYCLE_ANGLES, CYCLE_KEYS, Ranges, excerpt, named
 from motiondb.segment.steps import SIDES, Feet
 
 _LONGEST = 5.0  # seconds; strikes that lie further apart are of two passes along the walkway
@@ -48,7 +47,7 @@ def gait_cycles(motion: Motion) -> list[Motion]:
     contacts = events.merged(events.stored(motion), events.detected(motion, feet), motion.fps)
     cycles: list[Motion] = []
     if found := list(strides(contacts, motion.fps)):
-        angles = goniometry.angles(body, motion.joint_points, only=_ANGLES)
+        ranges = Ranges(motion, _ANGLES)
         marked = [*motion.events, *(each.event for each in contacts if not each.stored)]
         marked.sort(key=lambda event: event.frame)
         frames, bare = [event.frame for event in marked], motion.replace(events=())
@@ -66,10 +65,9 @@ def gait_cycles(motion: Motion) -> list[Motion]:
                     "speed": round(metres / clip.duration, 3),
                     "stride_length": round(metres, 3),
                 }
-            for angle in angles:
-                if angle.name.startswith(side):
-                    key = f"{angle.name.removeprefix(f'{side}_')}_range"
-                    meta[key] = span_of(angle, start - body.start, stop - body.start)
+            for key, degrees in ranges.over(start, stop).items():
+                if key.startswith(side):
+                    meta[key.removeprefix(f"{side}_")] = degrees
             inside = marked[bisect_left(frames, start) : bisect_left(frames, stop)]
             clip = clip.replace(events=[each._replace(frame=each.frame - start) for each in inside])
             cycles.append(named(clip, f"{side}_{counts[side]}", meta, CYCLE_KEYS))

@@ -55,9 +55,11 @@ def gait_events(motion: Motion) -> list[Event]:
 
 
 def feet_of(motion: Motion) -> Feet | None:
-    if not has_legs(motion.body):
-        return None
-    return Feet(motion.body, toes=motion.joint_points.keys() >= {"left_foot", "right_foot"})
+    return Feet(motion.body, toes=has_toes(motion)) if has_legs(motion.body) else None
+
+
+def has_toes(motion: Motion) -> bool:
+    return motion.joint_points.keys() >= {"left_foot", "right_foot"}
 
 
 def detected(motion: Motion, feet: Feet | None) -> list[Contact]:

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from motiondb.features.goniometry import Measured
+import numpy as np
+
+from motiondb.features import goniometry
 from motiondb.motion import Motion
 
 CYCLE_ANGLES = ("hip_flexion", "hip_abduction", "knee_flexion", "ankle_dorsiflexion")
@@ -56,7 +58,18 @@ def named(clip: Motion, suffix: str, meta: Mapping[str, Any], keys: Collection[s
     return clip.replace(name=f"{trial}_{suffix}", meta={**kept, "trial": trial, **meta})
 
 
-def span_of(angle: Measured, start: int, stop: int) -> float:
-    """The range of motion over these frames of the body, in degrees."""
-    degrees = angle.degrees[max(start, 0) : stop]
-    return round(float(degrees.max() - degrees.min()), 1)
+class Ranges:
+    """Ranges of motion over any frames of one trial, whose angles are measured once."""
+
+    def __init__(self, motion: Motion, angles: Collection[str]) -> None:
+        self._start = motion.body.start
+        found = goniometry.angles(motion.body, motion.joint_points, only=angles)
+        self._keys = [f"{each.name}_range" for each in found]
+        self._degrees = np.array([each.degrees for each in found])
+
+    def over(self, start: int, stop: int) -> dict[str, float]:
+        if not self._keys:
+            return {}
+        degrees = self._degrees[:, max(start - self._start, 0) : stop - self._start]
+        spans = (degrees.max(axis=1) - degrees.min(axis=1)).round(1)
+        return dict(zip(self._keys, spans.tolist(), strict=True))

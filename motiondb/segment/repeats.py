@@ -6,28 +6,26 @@ at the valleys of one distance from home, and the finest whose pieces are alike 
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from motiondb.body.canonical import JOINTS, MIRROR, Body
-from motiondb.features import goniometry
 from motiondb.features.frame import body_frame
 from motiondb.features.smoothing import despiked, gaussian, noise
 from motiondb.motion import Motion
 from motiondb.numeric.jit import kernel
-from motiondb.segment.pieces import REPETITION_ANGLES, REPETITION_KEYS, excerpt, named, span_of
+from motiondb.segment.pieces import REPETITION_ANGLES, REPETITION_KEYS, Ranges, excerpt, named
 
 _RATE = 15  # poses a second
-_POINTS = 13
-"""A piece is compared as this many poses, evenly spaced along its path, so pace does not count."""
+_POINTS = np.linspace(0, 1, 13)
+"""A piece is compared at these shares of the length of its path, so pace does not count."""
 _PROMINENCES = (0.2, 0.35, 0.55)
 """Depths of a valley, as shares of the distance's range."""
 _LEAST = 0.08
 """The smallest movement, in leg lengths over all joints."""
-_UNLIKE = 0.6
-"""The dissimilarity, from 0 to 2, at which a piece is another movement."""
+_ALIKE, _UNLIKE = 0.04, 0.6
+"""Dissimilarities, from 0 to 2: one too small to matter, and one that means another movement."""
 _ALONE, _UNREPEATED = 0.27, 0.45
 """Mean dissimilarities: past the first, one piece is better than several; past the other, none."""
 _QUICK = 0.7  # seconds
@@ -63,14 +61,13 @@ def repetitions(motion: Motion) -> list[Motion]:
     body = motion.body
     if not (spans := _spans(body)):
         return []
-    angles = goniometry.angles(body, motion.joint_points, only=REPETITION_ANGLES)
+    ranges = Ranges(motion, REPETITION_ANGLES)
     found: list[Motion] = []
-    for start, stop in spans:
-        if clip := excerpt(motion, body.start + start, body.start + stop):
-            meta = {"repetition": len(found) + 1, "start": body.start + start}
-            meta |= {"stop": body.start + stop}
-            measures = {f"{each.name}_range": span_of(each, start, stop) for each in angles}
-            found.append(named(clip, f"rep_{len(found) + 1}", meta | measures, REPETITION_KEYS))
+    for start, stop in ((body.start + start, body.start + stop) for start, stop in spans):
+        if clip := excerpt(motion, start, stop):
+            number = len(found) + 1
+            meta = {"repetition": number, "start": start, "stop": stop, **ranges.over(start, stop)}
+            found.append(named(clip, f"rep_{number}", meta, REPETITION_KEYS))
     return found
 
 
@@ -86,11 +83,15 @@ def _spans(body: Body) -> list[tuple[int, int]]:
     slow = 0.25 * np.sort(moves)[int(0.9 * len(moves))]
     path = np.concatenate([[0], np.cumsum(moves * np.minimum(moves / (slow + 1e-9), 1) ** 2)])
     cuttings: dict[tuple[float, ...], _Cutting] = {}
+    settled = 0  # the most pieces in a cutting so good that no coarser one can be chosen
     for distance in _distances(poses):
         for cuts, grouped in _ways_to_cut(distance, least):
             key = tuple(np.rint(path[cuts] * (4 * len(cuts) / path[-1])).tolist())
-            if key not in cuttings:
-                cuttings[key] = _Cutting(cuts, grouped, distance, *_likeness(poses, path, cuts))
+            if key not in cuttings and len(cuts) - 1 > settled:
+                kept, cost = _likeness(poses, path, cuts, distance)
+                cuttings[key] = cutting = _Cutting(cuts, grouped, distance, kept, cost)
+                if cost <= _ALIKE and cutting.pace > _QUICK * rate:
+                    settled = max(settled, int(kept.sum()))
     if not (best := _choose(list(cuttings.values()), rate)):
         return []
     spans = step * _without_rests(best, path, rate)[best.kept]
@@ -107,7 +108,7 @@ def _choose(cuttings: list[_Cutting], rate: float) -> _Cutting | None:
         for each in cuttings
     ):
         cuttings = [each for each in cuttings if each.pace > _QUICK * rate]
-    good = 1.3 * min((each.cost for each in cuttings), default=0) + 0.04
+    good = 1.3 * min((each.cost for each in cuttings), default=0) + _ALIKE
     alike = [each for each in cuttings if each.cost <= good]
     return max(alike, key=lambda each: (each.kept.sum(), -each.cost), default=None)
 
@@ -146,8 +147,11 @@ def _ways_to_cut(distance: np.ndarray, least: float) -> Iterator[tuple[np.ndarra
     ordered = np.sort(distance)
     size = ordered[-1 - len(ordered) // 50] - ordered[0]
     found = np.empty(len(distance) + 1, np.int64)
+    count = 0
     for share in _PROMINENCES:
-        cuts = found[: _valleys(distance, max(share * size, least), found)].copy()
+        if count == (count := _valleys(distance, max(share * size, least), found)):
+            continue
+        cuts = found[:count].copy()
         for group in (1, 2, 3):
             if len(cuts) > 1 and (len(cuts) - 1) % group == 0:
                 yield cuts[::group], group > 1
@@ -171,25 +175,28 @@ def _valleys(values: np.ndarray, prominence: float, out: np.ndarray) -> int:
     return count + 1
 
 
-def _likeness(poses: np.ndarray, path: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, float]:
+def _likeness(
+    poses: np.ndarray, path: np.ndarray, cuts: np.ndarray, distance: np.ndarray
+) -> tuple[np.ndarray, float]:
     """Which pieces are like the most typical one, and their mean dissimilarity to it."""
     count, lengths = len(cuts) - 1, np.diff(path[cuts])
     outside = (path[-1] - lengths.sum()) / path[-1]
     if count == 1:
         return np.ones(1, bool), _ALONE + outside * _UNLIKE
-    even = np.linspace(0, 1, _POINTS)
 
     def curves(pieces: np.ndarray, share: float = 1) -> np.ndarray:
-        at = path[cuts[pieces], None] + share * lengths[pieces, None] * even
+        at = path[cuts[pieces], None] + share * lengths[pieces, None] * _POINTS
         rows = np.interp(at, path, np.arange(len(path)))
         low = np.minimum(rows.astype(np.int64), len(poses) - 2)
         points = poses[low] + (rows - low)[..., None] * (poses[low + 1] - poses[low])
         return (points - points.mean(axis=1, keepdims=True)).reshape(len(pieces), -1)
 
     pieces = curves(np.arange(count))
-    some = np.unique(np.linspace(0, count - 1, 12).astype(np.int64))
+    some = np.arange(0, count, count // 8 + 1)
     table = _dissimilarity(pieces, pieces[some])
-    for share in 0.5, 0.75:  # The last may stop short, as five sit-to-stands end standing.
+    # The last may stop short of home, as five sit-to-stands end standing.
+    last = distance[cuts[-2] : cuts[-1] + 1] - distance[cuts[-2]]
+    for share in (0.5, 0.75) if last[-1] > 0.2 * last.max() else ():
         table[-1] = np.minimum(table[-1], 0.05 + _dissimilarity(pieces[-1:], curves(some, share)))
     table[some, np.arange(len(some))] = 0
     weights = np.minimum(lengths, np.sort(lengths)[count // 2])[:, None]
@@ -214,10 +221,7 @@ def _without_rests(cutting: _Cutting, path: np.ndarray, rate: float) -> np.ndarr
     """(pieces, 2): rows from the start of each piece's movement to its end."""
     cuts, distance = cutting.cuts, cutting.distance
     spans = np.empty((len(cuts) - 1, 2), np.int64)
-    for n, (start, stop) in enumerate(pairwise(cuts)):
-        own = distance[start : stop + 1]
-        top = own.argmax()
-        spans[n] = start + top - _descent(own[top::-1]), start + top + _descent(own[top:])
+    _movements(distance, cuts, spans)
     margin = math.ceil(0.1 * rate)
     close = np.flatnonzero(spans[1:, 0] - spans[:-1, 1] < _REST * rate)
     spans = np.clip(spans + np.array([-margin, margin]), 0, len(path) - 1)
@@ -225,10 +229,19 @@ def _without_rests(cutting: _Cutting, path: np.ndarray, rate: float) -> np.ndarr
     return spans
 
 
-def _descent(values: np.ndarray) -> int:
-    """How many rows it takes `values` to come down from their first, the highest, for good."""
-    row = int(np.flatnonzero(values >= values.min() + 0.2 * (values[0] - values.min()))[-1])
-    slope = 0.15 * (values[0] - values.min()) / max(row, 1)
-    while row + 1 < len(values) and values[row] - values[row + 1] > slope:
-        row += 1
-    return row
+@kernel
+def _movements(distance: np.ndarray, cuts: np.ndarray, spans: np.ndarray) -> None:
+    """From each piece's peak, go outwards until `distance` has come down for good."""
+    for n in range(len(spans)):
+        top = cuts[n]
+        for t in range(cuts[n], cuts[n + 1] + 1):
+            top = t if distance[t] > distance[top] else top
+        for end in range(2):
+            edge, toward = cuts[n + end], 2 * end - 1
+            height, row = distance[top] - distance[edge], edge
+            while row != top and distance[row] < distance[edge] + 0.2 * height:
+                row -= toward
+            slope = 0.15 * height / max(abs(row - top), 1)
+            while row != edge and distance[row] - distance[row + toward] > slope:
+                row += toward
+            spans[n, end] = row
