@@ -1,4 +1,4 @@
-"""The trials and the sheet of docs/gait-lab.md: four synthetic patients, seen twice each."""
+"""The trials and the sheet of docs/gait-lab.md: synthetic patients, seen twice, and controls."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from motiondb import Motion
 from motiondb.demo import perform
 from motiondb.formats import write
 from motiondb.formats.kinematics import forward
-from motiondb.motion import Event
+from tests.clips import from_joints
 
 # Each Plug-in Gait marker's joint, and its centimetres outward, up and ahead of it.
 MARKERS = {
@@ -33,25 +33,26 @@ def trial(performer, take, bend):
     left /= np.linalg.norm(left, axis=1, keepdims=True)
     ahead = np.cross(left, (0, 1, 0))
 
-    markers, events = {}, []
+    markers = {}
     for side, sign in (("Left", 1), ("Right", -1)):
         for name, (joint, (out, up, front)) in MARKERS.items():
             offset = sign * out * left + (0, up, 0) + front * ahead
             markers[side[0] + name] = joints[side + joint] + offset
-        # A foot strikes as the other knee is furthest behind.
-        reach = ((joints[side + "Leg"] - joints["Hips"]) * ahead).sum(axis=1)
-        lowest = np.flatnonzero((reach[1:-1] < reach[:-2]) & (reach[1:-1] <= reach[2:])) + 1
-        other = "right" if side == "Left" else "left"
-        events += [Event(int(t), "Foot Strike", other) for t in lowest if reach[t] < 0]
     z_up = np.stack(list(markers.values()), axis=1)[..., [2, 0, 1]] * 10
-    return Motion(z_up, points=markers, fps=100, units="mm", events=events, first_frame=1)
+    return Motion(z_up, points=markers, fps=100, units="mm", first_frame=1)
 
 
 def prepare(folder):
-    rows = ["file,subject,visit,age"]
+    rows = ["file,subject,group,visit,age"]
     for performer, (subject, (age, bend)) in enumerate(PATIENTS.items()):
         (folder / "trials" / subject).mkdir(parents=True)
         for take, (visit, share) in enumerate((("before", bend), ("after", 0.95))):
             write(trial(performer, take, share), folder / "trials" / subject / f"{visit}.c3d")
-            rows.append(f"{subject}/{visit}.c3d,{subject},{visit},{age}")
+            rows.append(f"{subject}/{visit}.c3d,{subject},patient,{visit},{age}")
+    for n in range(6):
+        (folder / "trials" / f"c{n}").mkdir()
+        write(trial(4 + n, 0, 1), folder / "trials" / f"c{n}" / "walk.c3d")
+        rows.append(f"c{n}/walk.c3d,c{n},control,,{50 + 4 * n}")
+    squats = [perform("squat", take=take).body.joints for take in range(5)]
+    write(from_joints(np.concatenate(squats), units="m"), folder / "squats.c3d")
     (folder / "trials.csv").write_text("\n".join(rows) + "\n", "utf-8")
