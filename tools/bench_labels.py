@@ -1,7 +1,10 @@
 """Measure class labels on the real recordings, through the public API with its defaults.
 
-python -m tools.bench_labels accuracy [--peer]   the five sets; --peer adds aeon's MultiRocket
-python -m tools.bench_labels unknown             classes that were left out of training
+python -m tools.bench_labels accuracy [--peer]   clean and rough cuts; --peer adds MultiRocket
+python -m tools.bench_labels unseen              classes that were left out of training
+python -m tools.bench_labels limb                bandai's arm movements, from one arm
+python -m tools.bench_labels fine                who performs, and in which style
+python -m tools.bench_labels labs                queries from labs that the model has not seen
 python -m tools.bench_labels suspects            labels that were made wrong on purpose
 python -m tools.bench_labels paper [--plot PNG]  svm and src on hdm05, leaving one person out
 python -m tools.bench_labels annotate            frame-level F1 on the uncut utkinect takes
@@ -25,9 +28,13 @@ from typing import Any
 import numpy as np
 
 from motiondb import Motion, MotionDB
+from motiondb.body.canonical import PARTS
 from motiondb.features.frame import body_frame
+from motiondb.formats import read
 from tools import datasets, variations
 
+_SETS = (*datasets.TEST_SETS, "hdm05", "ui-prmd")
+_SURE = 0.9
 _PAPER = {"svm": 0.8892, "src": 0.8438}
 _DYNEMES = (10, 20, 40, 60, 80, 91, 100, 140, 200)
 
@@ -44,12 +51,20 @@ def both_ways(name: str) -> list[tuple[list[Motion], list[Motion]]]:
     return [(first, second), (second, first)]
 
 
-def row(title: str, values: Sequence[float]) -> None:
-    print(f"{title:<34}", *(f"{x:8.3f}" for x in (*values, np.mean(values))), flush=True)
+def table(titles: Sequence[str], figures: dict[str, Any]) -> None:
+    """A row for each title and a column for each set, then the mean of the test sets."""
+    mean = np.mean([each for name, each in figures.items() if name in datasets.TEST_SETS], axis=0)
+    print(" " * 34, *(f"{name:>9}" for name in (*figures, "test sets")))
+    for title, values in zip(titles, np.transpose([*figures.values(), mean]), strict=False):
+        print(f"{title:<34}", *(f"{x:9.3f}" for x in values), flush=True)
 
 
-def head() -> None:
-    print(" " * 34, *(f"{name:>8}" for name in (*datasets.SETS, "mean")))
+def answers(db: MotionDB, queries: Sequence[Motion]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each query: whether its label is right, its confidence, and whether it is unknown."""
+    found = [db.classify(query) for query in queries]
+    right = [each.label == query.label for each, query in zip(found, queries, strict=True)]
+    confidences, unknown = [x.confidence for x in found], [x.unknown for x in found]
+    return np.array(right), np.array(confidences), np.array(unknown)
 
 
 def timed(work: Callable[..., object], *arguments: object) -> float:
@@ -77,50 +92,96 @@ def rocket(motions: Sequence[Motion], jobs: int = 1) -> Any:
 
 
 def accuracy(given: argparse.Namespace) -> None:
-    titles = ["motiondb", '  called "unknown"', "  mean confidence of the rest", "  right of those"]
-    figures = []
-    for name in datasets.SETS:
-        runs = []
+    figures = {}
+    for name in _SETS:
+        runs, random = [], np.random.default_rng(0)
         for known, queries in both_ways(name):
+            whole = [query for query in queries if query.parts == PARTS]
+            rough = [variations.rough_cut(query, random) for query in whole]
             with stored(known) as db:
                 db.train()
-                found = [db.classify(query) for query in queries]
-            truth = np.array([query.label for query in queries])
-            right = truth == [each.label for each in found]
-            named = np.array([not each.unknown for each in found])
-            sure = np.array([each.confidence for each in found])
-            runs.append([right.mean(), 1 - named.mean(), sure[named].mean(), right[named].mean()])
+                runs.append([answers(db, each)[0].mean() for each in (queries, rough)])
             if given.peer:
+                truth = [query.label for query in queries]
                 runs[-1].append(np.mean(rocket(known).predict(series(queries)) == truth))
-        figures.append(np.mean(runs, axis=0))
-    head()
-    for title, values in zip([*titles, "MultiRocket"], np.transpose(figures), strict=False):
-        row(title, values)
+        figures[name] = np.mean(runs, axis=0)
+    table(["clean cuts", "rough cuts", "MultiRocket, clean cuts"], figures)
 
 
-def unknown(_: argparse.Namespace) -> None:
-    """Each fifth of the classes is left out of training in turn."""
-    figures = []
-    for name in datasets.SETS:
-        calls: dict[bool, list[bool]] = {True: [], False: []}
-        for known, queries in both_ways(name):
-            labels = sorted({str(motion.label) for motion in known})
-            for fifth in range(5):
-                out = labels[fifth::5]
-                with stored(motion for motion in known if motion.label not in out) as db:
-                    db.train()
-                    for query in queries:
-                        calls[query.label in out].append(db.classify(query).unknown)
-        figures.append([np.mean(calls[True]), np.mean(calls[False])])
-    head()
-    row('"unknown" on classes left out', [each[0] for each in figures])
-    row('"unknown" on known classes', [each[1] for each in figures])
+def without_a_third(name: str) -> np.ndarray:
+    """The figures of `unseen` for one set. Every third class, from the second, is left out."""
+    out, runs = sorted({str(motion.label) for motion in datasets.load(name)})[1::3], []
+    for known, queries in both_ways(name):
+        with stored(motion for motion in known if motion.label not in out) as db:
+            db.train()
+            right, confidences, unknown = answers(db, queries)
+        new, sure = np.isin([str(query.label) for query in queries], out), confidences >= _SURE
+        runs.append(
+            [x.mean() for x in (right[~new], (right & sure)[~new], sure[new], unknown[new])]
+        )
+    return np.mean(runs, axis=0)
+
+
+def unseen(_: argparse.Namespace) -> None:
+    titles = ["known: right", "known: right and sure", "unseen: sure", 'unseen: "unknown"']
+    table(titles, {name: without_a_third(name) for name in _SETS})
+
+
+def limb(_: argparse.Namespace) -> None:
+    """Whether an arm is raised, waves or does neither, whatever the rest of the body does."""
+    right = []
+    for arm in "left_arm", "right_arm":
+        for halves in both_ways("bandai"):
+            known, queries = (
+                [x.replace(label=datasets.arm_class(str(x.label), arm) or "neither") for x in half]
+                for half in halves
+            )
+            with stored(known) as db:
+                db.train(part=arm)
+                right.append(answers(db, queries)[0].mean())
+    print(f"one arm: accuracy {np.mean(right):.3f}")
+
+
+def fine(_: argparse.Namespace) -> None:
+    """The label is the performer, or bandai's style. A third asks, and the rest is learnt."""
+    children = [read(file) for file in sorted((datasets.data_folder() / "gait").glob("*.c3d"))]
+    tasks = {
+        f"{name}'s walks": [x for x in datasets.load(name) if str(x.label).startswith("walk")]
+        for name in ("bandai", "bandai-1")
+    }
+    for title, motions in (tasks | {x: datasets.load(x) for x in ("hdm05", "utd-mhad")}).items():
+        motions = sorted(motions, key=lambda x: (x.meta["subject"], x.label))
+        motions = [each.replace(label=str(each.meta["subject"])) for each in motions]
+        with stored(each for n, each in enumerate(motions) if n % 3) as db:
+            db.train()
+            right, sure = answers(db, motions[::3])[0].mean(), answers(db, children)[1]
+        print(
+            f"{title}: accuracy {right:.3f}; another lab's {len(children)} walks of children get "
+            f"confidences of {sure.mean():.2f} on average, and {sure.max():.2f} at most"
+        )
+
+
+def labs(_: argparse.Namespace) -> None:
+    """The other labs' clips of shared actions are learnt, and all of one lab's listed clips ask."""
+    clips, figures = datasets.listed(), {}
+    for lab in datasets.TEST_SETS:
+        known = [each for each in clips if each.label and each.meta["lab"] != lab]
+        queries = [each for each in clips if each.meta["lab"] == lab]
+        learnt = {each.label for each in known}
+        with stored(known) as db:
+            db.train(by="lab")
+            right, confidences, _unknown = answers(db, queries)
+        shared, sure = np.array([each.label in learnt for each in queries]), confidences >= _SURE
+        figures[lab] = [right[shared].mean(), (right & sure)[shared].mean(), (~right & sure).mean()]
+    table(
+        ["shared actions: right", "shared actions: right and sure", "all: wrong and sure"], figures
+    )
 
 
 def suspects(_: argparse.Namespace) -> None:
     """One clip in twenty gets another class's label."""
-    figures = []
-    for name in datasets.SETS:
+    figures = {}
+    for name in _SETS:
         motions, random = datasets.load(name), np.random.default_rng(0)
         labels, wrong = {str(motion.label) for motion in motions}, set()
         for i in random.permutation(len(motions))[::20]:
@@ -130,10 +191,8 @@ def suspects(_: argparse.Namespace) -> None:
         with stored(motions) as db:
             db.train()
             listed = {each.name for each in db.label().suspects}
-        figures.append([len(listed & wrong) / len(each or [0]) for each in (wrong, listed)])
-    head()
-    row("wrong labels that are listed", [each[0] for each in figures])
-    row("listed labels that are wrong", [each[1] for each in figures])
+        figures[name] = [len(listed & wrong) / len(each or [0]) for each in (wrong, listed)]
+    table(["wrong labels that are listed", "listed labels that are wrong"], figures)
 
 
 def paper(given: argparse.Namespace) -> None:
@@ -248,9 +307,8 @@ def _train_alone(db: MotionDB) -> tuple[float, int]:
 
 
 def main() -> None:
-    runs = {
-        run.__name__: run for run in (accuracy, unknown, suspects, paper, annotate, speed, scale)
-    }
+    each = accuracy, unseen, limb, fine, labs, suspects, paper, annotate, speed, scale
+    runs = {run.__name__: run for run in each}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("run", choices=runs)
     parser.add_argument("--peer", action="store_true")

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from motiondb import catalog, layout
-from motiondb.features.angles import thinned
+from motiondb import layout
 from motiondb.labels.examples import Stored, fingerprint, listed, parts_of
 from motiondb.labels.options import Options
 from motiondb.labels.stored import HISTOGRAM, Counter, Status
@@ -42,8 +41,7 @@ def _of_histograms(txn: Reader, counter: Counter, clips: list[Stored]) -> list[s
         if len(counts) != len(counter.codebook.centres):
             found.append(f"{clip.name!r} has no histogram of the model's dynemes")
         elif i % -(-len(due) // _RECOUNTED) == 0:
-            body = thinned(catalog.motion(txn, clip.row).body)
-            anew = np.frombuffer(counter.histograms({clip.row: body})[clip.row], np.uint8)
+            anew = np.frombuffer(counter.histograms(txn, [clip.row])[0], np.uint8)
             if np.abs(counts - anew).max() > 2:  # Machines round differently.
                 found.append(f"the histogram of {clip.name!r} is not that of its motion")
     return found + [f"row {row} has a histogram, but no clip that needs one" for row in kept]

@@ -4,46 +4,42 @@ The regression learns how well a window covers an action of each class. Stores h
 so it learns on a take spliced from them, with pauses and transitions as the background.
 """
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import Body
-from motiondb.errors import ModelError
-from motiondb.features.frame import body_frame
-from motiondb.labels.features import PATH, PATH_SIGNS, followed, mirror_channels, symmetric, track
-from motiondb.labels.regression import (
-    Regression,
-    gaussian,
-    spread,
-    squared_l2,
-)
-from motiondb.numeric.jit import kernel
-from motiondb.numeric.resample import interpolate, resample, summed_span_mean
+from motiondb.body.canonical import JOINTS, LEVELS, Body
+from motiondb.body.selection import Selection
+from motiondb.embedding import model
+from motiondb.features.angles import bones_of
+from motiondb.features.descriptor import CHANNELS, MIRROR_CHANNELS, MIRROR_SIGNS, TURN
+from motiondb.features.track import RATE, Track, decode
+from motiondb.labels.regression import Regression, gaussian, spread, squared_l2
+from motiondb.numeric.resample import interpolate, resample
+from motiondb.progress import Progress
 
 MOST_EXAMPLES = 400
 
-_RATE = 15.0
+_RATE = 15
 """Steps a second."""
-_MOST_STEPS = 2_000_000
-_SHORTEST, _LONGEST = 4, 150
+_PATH = [0, 1, 2, TURN]
+"""The channels of the pelvis's path. In steps, unlike tracks, they hold its velocity."""
+_SHORTEST, _LONGEST = 4, 10 * _RATE
 """Of a window, in steps. A longer example is learnt by its middle, and found in pieces."""
-_LENGTHS, _SPANS = 10, 6
-_WINDOWS_AN_EXAMPLE, _FEWEST_WINDOWS, _MOST_WINDOWS = 200, 2_000, 20_000
+_LENGTHS, _STRIDES, _SPANS = 8, 5, 6
+_WINDOWS_AN_EXAMPLE, _FEWEST_WINDOWS, _MOST_WINDOWS = 30, 1_500, 6_000
 _LANDMARKS = 512
 _WIDTH, _RIDGE = 0.7, 0.1
-_THRESHOLD = 0.44
+_THRESHOLD, _TEMPERATURE = 0.4, 0.07
 _BATCH = 2048
 
-# Splicing
 _PACE, _RANGE = 0.25, 0.2
 """The standard deviations of the logarithms of the factors by which an example is varied."""
-_WARP, _TURN, _OFFSET, _NOISE = 0.1, 0.25, 0.02, 0.008
-"""Standard deviations: in lengths of the example, in radians, and the last two in leg lengths."""
-_PAUSE, _BLEND = 12.0, 11.0
+_TURN, _OFFSET, _NOISE = 0.25, 0.02, 0.008
+"""Standard deviations: in radians, and the last two in leg lengths."""
+_PAUSE, _BLEND = 0.8 * _RATE, 0.7 * _RATE
 """Mean lengths, in steps."""
 _BACK_TO_BACK, _MIRRORED = 0.15, 0.3
 """Shares of the actions."""
@@ -60,56 +56,63 @@ class Window(NamedTuple):
 @dataclass(frozen=True)
 class Detector:
     lengths: np.ndarray
+    scales: np.ndarray
+    """Of the features, so that the codes and the rest count alike."""
     landmarks: np.ndarray
-    width: float
     weights: np.ndarray
 
     @classmethod
     def fit(
-        cls, examples: Iterable[tuple[Body, int]], joints: tuple[int, ...], count: int
+        cls, samples: Sequence[np.ndarray], classes: np.ndarray, joints: tuple[int, ...], count: int
     ) -> "Detector":
-        """From bodies, each with its class among `count`."""
-        pairs = [(_middle(_steps(body, joints)), own) for body, own in examples]
-        if not pairs:
-            raise ModelError("the labelled clips were deleted during training; train again")
-        tracks, classes = [each for each, _ in pairs], np.array([own for _, own in pairs])
+        """From each example's `Track.samples`, and its class among `count`."""
+        examples = [_middle(_steps(each)) for each in samples]
         random = np.random.default_rng(0)
-        wanted = min(max(_WINDOWS_AN_EXAMPLE * len(tracks), _FEWEST_WINDOWS), _MOST_WINDOWS)
-        take, actions = _splice(tracks, joints, 2 * wanted, random)
-        short, long = np.percentile([len(each) for each in tracks], (2, 98)).clip(_SHORTEST)
+        wanted = min(max(_WINDOWS_AN_EXAMPLE * len(examples), _FEWEST_WINDOWS), _MOST_WINDOWS)
+        symmetric = Selection(joints) == Selection(joints).mirrored()
+        take, actions = _splice(examples, 6 * wanted, symmetric, random)
+        short, long = np.percentile([len(each) for each in examples], (2, 98)).clip(_SHORTEST)
         lengths = np.unique(np.geomspace(0.9 * short, 1.1 * long, _LENGTHS).round().astype(int))
 
         windows = _sampled(actions, lengths, len(take), wanted // 2, random)
-        nearest, overlaps = _overlaps(windows, actions)
+        borders = (actions[:-1, 1] + actions[1:, 0]) / 2
+        nearest = actions[borders.searchsorted(windows.mean(axis=1))]
         targets = np.zeros((len(windows), count), np.float32)
-        worth = ((overlaps - 0.4) / 0.5).clip(0, 1)
-        targets[np.arange(len(windows)), classes[actions[nearest, 2]]] = worth
-        features = _features(_sums(take), windows)
+        worth = ((_overlap(windows, nearest[:, :2]) - 0.4) / 0.5).clip(0, 1)
+        targets[np.arange(len(windows)), classes[nearest[:, 2]]] = worth
+        blocks = _features(take, windows, joints)
+        scales = np.hstack([np.full(x.shape[1], (2 * spread(x)) ** -0.5, "f4") for x in blocks])
+        features = np.hstack(blocks) * scales
         odds = (worth + 0.2) / (worth + 0.2).sum()
         chosen = random.choice(len(windows), _LANDMARKS, replace=False, p=odds)
-        width = _WIDTH * spread(features)
-        near = gaussian(squared_l2(features, features[chosen]), width)
+        near = gaussian(squared_l2(features, features[chosen]), _WIDTH)
         regression = Regression(near[chosen], _RIDGE)
         regression.add(near, targets)
-        return cls(lengths, features[chosen], width, regression.solve())
+        return cls(lengths, scales, features[chosen], regression.solve())
 
-    def detect(self, body: Body, joints: tuple[int, ...]) -> list[Window]:
+    def detect(self, body: Body, joints: tuple[int, ...], progress: Progress) -> list[Window]:
         """The windows without overlap whose Σ √length × (score − threshold) is greatest."""
-        steps = _steps(body, joints)
-        sums, windows = _sums(steps), _sliding_windows(len(steps), self.lengths)
-        batches = np.split(windows, range(_BATCH, len(windows), _BATCH))
-        best = np.concatenate([any_action(self._scores(sums, each)) for each in batches])
-        gains = (best - _THRESHOLD) * np.sqrt(windows[:, 1] - windows[:, 0])
-        order = np.flatnonzero(gains > 0)
-        order = order[np.argsort(windows[order, 1], kind="stable")]
-        chosen = windows[order][_schedule(windows[order], gains[order])]
-        frames = np.rint(chosen * len(body.joints) / len(steps)).astype(int).tolist()
-        pairs = zip(frames, self._scores(sums, chosen), strict=True)
-        return [Window(start, stop, each) for (start, stop), each in pairs if stop - start > 1]
+        steps = _steps(Track.of(body).samples)
+        windows = _sliding_windows(len(steps), self.lengths)
+        best = np.empty(len(windows))
+        for first in range(0, len(windows), _BATCH):
+            batch = slice(first, min(first + _BATCH, len(windows)))
+            best[batch] = any_action(self._scores(steps, windows[batch], joints))
+            progress(batch.stop, len(windows))
+        good = windows[best > _THRESHOLD]
+        gains = (best[best > _THRESHOLD] - _THRESHOLD) * np.sqrt(good[:, 1] - good[:, 0])
+        chosen = _averaged(good[_schedule(good, gains)], windows, best)
+        frames = np.rint(chosen * len(body.joints) / len(steps)).astype(int)
+        if not (kept := np.minimum(np.diff(chosen), np.diff(frames))[:, 0] > 1).any():
+            return []
+        pairs = zip(frames[kept].tolist(), self._scores(steps, chosen[kept], joints), strict=True)
+        return [Window(start, stop, scores) for (start, stop), scores in pairs]
 
-    def _scores(self, sums: np.ndarray, windows: np.ndarray) -> np.ndarray:
-        distances = squared_l2(_features(sums, windows), self.landmarks)
-        return gaussian(distances, self.width) @ self.weights.T
+    def _scores(
+        self, steps: np.ndarray, windows: np.ndarray, joints: tuple[int, ...]
+    ) -> np.ndarray:
+        features = np.hstack(_features(steps, windows, joints)) * self.scales
+        return gaussian(squared_l2(features, self.landmarks), _WIDTH) @ self.weights.T
 
 
 def any_action(scores: np.ndarray) -> np.ndarray:
@@ -117,26 +120,25 @@ def any_action(scores: np.ndarray) -> np.ndarray:
     return 0.7 * scores.max(axis=1) + 0.3 * scores.sum(axis=1)
 
 
-def _steps(body: Body, joints: tuple[int, ...]) -> np.ndarray:
-    """The track at `_RATE`, with the path as a velocity."""
-    count = min(max(2, round(len(body.joints) * _RATE / body.fps)), _MOST_STEPS)
-    steps = resample(track(*body_frame(body), joints), count)
-    steps[:, -PATH:] = np.gradient(steps[:, -PATH:], axis=0).clip(-1, 1)  # beyond that, a glitch
+def _steps(samples: np.ndarray) -> np.ndarray:
+    steps = resample(decode(samples), max(2, round(len(samples) * _RATE / RATE)))
+    steps[:, _PATH] = np.gradient(steps[:, _PATH], axis=0)
     return steps
 
 
 def _middle(steps: np.ndarray) -> np.ndarray:
     start = max(len(steps) - _LONGEST, 0) // 2
-    return steps[start : start + _LONGEST]
+    return steps[start : start + _LONGEST].copy()
 
 
 def _sliding_windows(steps: int, lengths: np.ndarray) -> np.ndarray:
-    """(n, 2): windows of each length, a seventh of it apart, the last of them at the very end."""
-    windows = []
+    """(n, 2), in the order of their ends. The last of each length is at the very end."""
+    each = []
     for length in np.unique(np.minimum(lengths, steps)):
-        starts = np.append(np.arange(0, steps - length, max(1, round(length / 7))), steps - length)
-        windows.append(np.stack([starts, starts + length], axis=1))
-    return np.concatenate(windows)
+        starts = np.r_[0 : steps - length : max(1, round(length / _STRIDES)), steps - length]
+        each.append(np.c_[starts, starts + length])
+    windows = np.concatenate(each)
+    return windows[np.argsort(windows[:, 1], kind="stable")]
 
 
 def _sampled(
@@ -153,13 +155,10 @@ def _sampled(
     return windows
 
 
-def _overlaps(windows: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The action nearest to each window's middle, and their intersection over union."""
-    borders = (actions[:-1, 1] + actions[1:, 0]) / 2
-    nearest = borders.searchsorted(windows.mean(axis=1))
-    both = np.stack([windows, actions[nearest, :2]])
-    low, high = both.min(axis=0), both.max(axis=0)
-    return nearest, (low[:, 1] - high[:, 0]).clip(0) / (high[:, 1] - low[:, 0])
+def _overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The intersection over union of ranges, (..., 2)."""
+    low, high = np.minimum(a, b), np.maximum(a, b)
+    return (low[..., 1] - high[..., 0]).clip(0) / (high[..., 1] - low[..., 0])
 
 
 def _schedule(windows: np.ndarray, gains: np.ndarray) -> list[int]:
@@ -178,59 +177,58 @@ def _schedule(windows: np.ndarray, gains: np.ndarray) -> list[int]:
     return chosen[::-1]
 
 
-def _sums(steps: np.ndarray) -> np.ndarray:
-    """Running sums of the channels, then of each joint's speed."""
-    moves = np.abs(np.gradient(steps[:, :-PATH], axis=0))
-    speeds = moves.reshape(len(steps), -1, 3).sum(axis=2)
-    sums = np.zeros((len(steps) + 1, steps.shape[1] + speeds.shape[1]))
-    np.cumsum(np.concatenate([steps, speeds], axis=1), axis=0, dtype=float, out=sums[1:])
-    return sums
+def _averaged(chosen: np.ndarray, windows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each chosen window as the mean of those like it, weighted by a softmax of their scores."""
+    means = np.empty(chosen.shape)
+    for mean, own in zip(means, chosen, strict=True):
+        near = slice(*windows[:, 1].searchsorted([own[0], 3 * own[1] - 2 * own[0]]))
+        weights = np.exp(scores[near] / _TEMPERATURE) * (_overlap(windows[near], own) > 0.3)
+        mean[:] = weights @ windows[near] / weights.sum()
+    ends = means.ravel()  # Where two now overlap, they meet half way.
+    ends = (np.maximum.accumulate(ends) + np.minimum.accumulate(ends[::-1])[::-1]) / 2
+    return np.rint(ends).astype(int).reshape(-1, 2)
 
 
-def _features(sums: np.ndarray, windows: np.ndarray) -> np.ndarray:
-    """(n, features): the channels in each of `_SPANS` spans, the mean pose, and the length."""
-    poses = 3 * (sums.shape[1] - PATH) // 4
-    out = np.empty((len(windows), _SPANS * sums.shape[1] + poses + 1), np.float32)
-    _describe(sums, np.ascontiguousarray(windows, np.int64), poses, out)
-    return out
+def _features(steps: np.ndarray, windows: np.ndarray, joints: tuple[int, ...]) -> list[np.ndarray]:
+    """Each window's codes, which say what happens in it, and features that say when.
 
+    The codes ignore idle ends, so they cannot place an action's start and stop. The others are
+    the mean pose, the length and, in each of `_SPANS` spans, the offset from that pose, the
+    joints' speeds and the pelvis's velocity. Roots give small movements a say.
+    """
+    steps, windows = steps[windows.min() : windows.max()], windows - windows.min()
+    starts, stops = windows.T
+    track, views = steps.copy(), model.views_of(Selection(joints))
+    track[:, _PATH] = steps[:, _PATH].cumsum(axis=0)
+    codes = [np.concatenate(model.codes(track[a:b], _RATE, views)) for a, b in windows.tolist()]
 
-@kernel
-def _describe(sums: np.ndarray, windows: np.ndarray, poses: int, out: np.ndarray) -> None:
-    width, each = sums.shape[1], np.float32(1 / math.sqrt(_SPANS))
-    for n in range(len(windows)):
-        start, stop = windows[n, 0], windows[n, 1]
-        span = (stop - start) / _SPANS
-        mean = out[n, _SPANS * width :]
-        for c in range(poses):
-            mean[c] = (sums[stop, c] - sums[start, c]) / (stop - start)
-        for k in range(_SPANS):
-            row = out[n, k * width :]
-            for c in range(width):
-                row[c] = summed_span_mean(sums, start + k * span, start + (k + 1) * span, c)
-            for c in range(poses):
-                row[c] -= mean[c]
-            for c in range(poses, poses + PATH):
-                row[c] *= np.float32(8)
-            for c in range(poses + PATH):  # Roots give small movements a say.
-                row[c] *= each / math.sqrt(abs(row[c]) + np.float32(0.03))
-            for c in range(poses + PATH, width):
-                row[c] = 2 * each * math.sqrt(abs(row[c]))
-        mean[poses] = 0.8 * math.log(stop - start)
+    # Of many joints, keep those that every sensor sees well: the middle two of each part.
+    bones = bones_of(joints)
+    main = bones[np.isin(bones % LEVELS, (1, 2))]
+    followed = main if len(main) > LEVELS else bones
+    poses = steps[:, :TURN].reshape(-1, len(JOINTS), 3)[:, followed]
+    speeds = np.abs(np.gradient(poses, axis=0)).sum(axis=2)
+    channels = np.c_[poses.reshape(len(steps), -1), 8 * steps[:, _PATH] * (0 in joints), 4 * speeds]
+    sums = np.pad(channels, ((1, 0), (0, 0))).cumsum(axis=0, dtype=float)
+    edges, lengths = np.linspace(starts, stops, _SPANS + 1, axis=1), np.diff(windows)
+    totals = interpolate(sums, edges.ravel()).reshape(*edges.shape, -1)
+    spans = (np.diff(totals, axis=1) * (_SPANS / lengths[..., None])).astype(np.float32)
+    mean = spans[..., : poses[0].size].mean(axis=1)
+    spans[..., : poses[0].size] -= mean[:, None]
+    spans /= np.sqrt(_SPANS * (np.abs(spans) + 0.03))
+    timing = spans.reshape(len(spans), -1), mean, 0.8 * np.log(lengths)
+    return [np.array(codes, np.float32), np.hstack(timing, dtype=np.float32)]
 
 
 def _splice(
-    examples: Sequence[np.ndarray], joints: tuple[int, ...], steps: int, random: np.random.Generator
+    examples: Sequence[np.ndarray], steps: int, symmetric: bool, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A track of every example and at least `steps` steps, and (n, 3): start, stop, example.
-
-    The tracks' last PATH channels are velocities.
-    """
+    """A take of every example and at least `steps` steps, and (n, 3): start, stop, example."""
     pieces: list[np.ndarray] = []
     ranges, length = [], 0
     while length < steps:
         for i in random.permutation(len(examples)).tolist():
-            action = _varied(examples[i], joints, random)
+            action = _varied(examples[i], symmetric, random)
             if pieces:
                 rest = examples[int(random.integers(len(examples)))][-random.integers(2)]
                 pieces.append(_between(pieces[-1][-1], rest, action[0], random))
@@ -238,28 +236,23 @@ def _splice(
             pieces.append(action)
             ranges.append((length, length := length + len(action), i))
     take = np.concatenate(pieces, dtype=np.float32)
-    take[:, :-PATH] += _NOISE * random.standard_normal(take[:, :-PATH].shape, np.float32)
+    take[:, 3:TURN] += _NOISE * random.standard_normal(take[:, 3:TURN].shape, np.float32)
     return take, np.array(ranges)
 
 
-def _varied(
-    example: np.ndarray, joints: tuple[int, ...], random: np.random.Generator
-) -> np.ndarray:
+def _varied(example: np.ndarray, symmetric: bool, random: np.random.Generator) -> np.ndarray:
     """As another performer might do it, seen by a sensor that misjudges the heading."""
     pace, size = np.exp(random.normal(0, (_PACE, _RANGE)))
-    even = resample(example, max(2, round(len(example) * pace)))
-    time = np.linspace(0, 1, len(even))
-    time = (time + random.normal(0, _WARP) * np.sin(np.pi * time)).clip(0, 1)
-    out = interpolate(even, time * (len(even) - 1))
-    poses, path = out[:, :-PATH], out[:, -PATH:] * len(example) / len(out)
-    if symmetric(joints) and random.random() < _MIRRORED:
-        order, signs = mirror_channels(followed(joints))
-        poses, path = poses[:, order] * signs, path * PATH_SIGNS
-    mean, turn = poses.mean(axis=0), random.normal(0, _TURN)
-    poses = mean + size * (poses - mean) + random.normal(0, _OFFSET, len(mean))
+    out = resample(example, max(2, round(len(example) * pace)))
+    out[:, _PATH] *= len(example) / len(out)
+    if symmetric and random.random() < _MIRRORED:
+        out[:, :CHANNELS] = out[:, MIRROR_CHANNELS] * MIRROR_SIGNS
+    mean, turn = out[:, 3:TURN].mean(axis=0), random.normal(0, _TURN)
+    poses = mean + size * (out[:, 3:TURN] - mean) + random.normal(0, _OFFSET, len(mean))
     cos, sin = np.cos(turn), np.sin(turn)
-    poses = poses.reshape(-1, 3) @ np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
-    return np.concatenate([poses.reshape(len(out), -1), path], axis=1)
+    turned = poses.reshape(-1, 3) @ np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+    out[:, 3:TURN] = turned.reshape(len(out), -1)
+    return out
 
 
 def _between(
@@ -270,7 +263,7 @@ def _between(
         keys, spans = np.array([last, first]), np.array([3.0])
     else:
         keys = np.array([last, last, last, rest, rest, first, first, first])
-        keys[1:-1, -PATH:] = 0
+        keys[1:-1, _PATH] = 0
         holds = random.exponential((_PAUSE / 4, _PAUSE, _PAUSE / 4))
         blends = _BLEND * random.uniform(0.5, 1.5, 2)
         spans = np.array([2, holds[0], blends[0], holds[1], blends[1], holds[2], 2])

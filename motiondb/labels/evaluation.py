@@ -12,8 +12,7 @@ import numpy as np
 
 from motiondb.body.selection import Selection
 from motiondb.errors import ModelError, QueryError
-from motiondb.index import descriptors
-from motiondb.labels import folds, stored
+from motiondb.labels import folds
 from motiondb.labels.examples import (
     EVERY_PART,
     Examples,
@@ -22,9 +21,8 @@ from motiondb.labels.examples import (
     UnfitError,
     listed,
     read,
-    unchanged,
 )
-from motiondb.labels.features import Features, rows_of
+from motiondb.labels.features import rows_of
 from motiondb.labels.model import Model
 from motiondb.labels.options import Options
 from motiondb.labels.results import UNKNOWN, Evaluation, Prediction, Review
@@ -87,7 +85,7 @@ def _work(examples: Examples, most_folds: int | None) -> int:
 def _cross_validate(
     store: Store, options: Options, examples: Examples, most_folds: int | None, meter: Meter
 ) -> _Trial:
-    clips, found = examples.read(store, options.method, meter)
+    clips, found = examples.read(store, meter)
     fold_of, grouped = _assign_folds(clips, most_folds)
     if len({each.label for each in clips}) == len(clips):
         raise ModelError("every class has one clip, so none can be held out; label more clips")
@@ -164,36 +162,9 @@ def _proposals(
         except UnfitError:
             lacking += len(alike)
             continue
-        for start in range(0, len(alike), _BATCH):
-            some = alike[start : start + _BATCH]
-            batch, found = _from_store(store, model, some) or _from_motions(store, model, some)
-            if not batch:
-                continue
-            decisions = model.predict(found)
+        for batch, found in read(store, alike, model.joints):
+            decisions = model.predict(model.counted(found))
             for at, clip in enumerate(batch):
                 proposals[clip] = Prediction(clip.name, None, *outcome(model, decisions, at))
             meter.add(len(batch))
     return proposals, lacking
-
-
-def _from_store(
-    store: Store, model: Model, clips: Sequence[Stored]
-) -> tuple[list[Stored], Features] | None:
-    """The paper's classifiers need no motion, if the stored histograms are on their codebook."""
-    if model.method == "auto":
-        return None
-    with store.read() as txn:
-        counter = stored.Counter.load(txn)
-        if not counter or not np.array_equal(counter.codebook.centres, model.codebook.centres):
-            return None
-        kept = [each for each in clips if unchanged(txn, each.row, each.digest)]
-        rows = np.array([each.row for each in kept], np.int64)
-        histograms = np.array([bytearray(stored.histogram(txn, row)) for row in rows.tolist()])
-        return kept, {"histograms": histograms, "descriptors": descriptors.gather(txn, rows)}
-
-
-def _from_motions(
-    store: Store, model: Model, clips: Sequence[Stored]
-) -> tuple[list[Stored], Features]:
-    kept, found = read(store, clips, model.joints, model.method, Meter(None, 0))
-    return kept, model.counted(found) if kept else found

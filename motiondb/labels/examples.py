@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
+from motiondb.body.canonical import JOINTS, LEVELS, PARTS
 from motiondb.body.selection import Selection, part_bits
 from motiondb.errors import ModelError
 from motiondb.features.angles import bones_of
 from motiondb.labels import folds
-from motiondb.labels.features import Features, gather
+from motiondb.labels.features import Features, of_rows
 from motiondb.labels.model import LANDMARKS
 from motiondb.labels.options import Options
 from motiondb.progress import Progress, reporter
@@ -22,6 +22,7 @@ from motiondb.store import Reader, Store, pack
 
 MOST_EXAMPLES = 30_000
 EVERY_PART = part_bits(PARTS)
+_BATCH = 256
 
 
 class UnfitError(ModelError):
@@ -38,7 +39,6 @@ class Stored(NamedTuple):
     """Empty for none."""
     subject: str
     parts: int
-    frames: int
 
     def has(self, parts: int) -> bool:
         return self.parts & parts == parts
@@ -53,7 +53,6 @@ def listed(txn: Reader, by: str) -> list[Stored]:
             clip.label or "",
             _subject(clip.meta.get(by, "")),
             part_bits(tuple(clip.parts)),
-            clip.frames,
         )
         for row, record in catalog.records(txn)
     ]
@@ -74,16 +73,6 @@ def unchanged(txn: Reader, row: int, digest: bytes) -> catalog.Record | None:
     """The row's record, if it still holds that content."""
     record = catalog.record_if_any(txn, row)
     return record if record is not None and record.digest == digest else None
-
-
-def bodies(store: Store, clips: Iterable[Stored]) -> Iterator[tuple[Stored, Body]]:
-    """Each clip that is still there. No transaction stays open, so no writer is held up."""
-    for clip in clips:
-        with store.read() as txn:
-            if not unchanged(txn, clip.row, clip.digest):
-                continue
-            motion = catalog.motion(txn, clip.row)
-        yield clip, motion.body
 
 
 def parts_of(joints: tuple[int, ...]) -> int:
@@ -148,25 +137,30 @@ class Examples:
             [each for each in labelled if not each.has(needed)],
         )
 
-    def read(self, store: Store, method: str, meter: Meter) -> tuple[list[Stored], Features]:
-        kept, found = read(store, self.clips, self.joints, method, meter)
+    def read(self, store: Store, meter: Meter) -> tuple[list[Stored], Features]:
+        """The clips that are still there, and their features."""
+        kept, found = [], []
+        for clips, each in read(store, self.clips, self.joints):
+            kept += clips
+            found.append(each)
+            meter.add(len(clips))
         _require_two(kept, "")
-        return kept, found
+        return kept, {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
 
 def read(
-    store: Store, clips: Sequence[Stored], joints: tuple[int, ...], method: str, meter: Meter
-) -> tuple[list[Stored], Features]:
-    """The clips that are still there, and their features."""
-    kept: list[Stored] = []
+    store: Store, clips: Sequence[Stored], joints: tuple[int, ...]
+) -> Iterator[tuple[list[Stored], Features]]:
+    """Batches of the clips that are still there, with their features.
 
-    def noted() -> Iterator[Body]:
-        for clip, body in bodies(store, clips):
-            kept.append(clip)
-            meter.add()
-            yield body
-
-    return kept, gather(noted(), joints, method)
+    No transaction stays open between batches, so no writer is held up.
+    """
+    for start in range(0, len(clips), _BATCH):
+        with store.read() as txn:
+            batch = [x for x in clips[start : start + _BATCH] if unchanged(txn, x.row, x.digest)]
+            found = of_rows(txn, [each.row for each in batch], joints) if batch else None
+        if found:
+            yield batch, found
 
 
 def _shared_parts(labelled: Sequence[Stored], within: int) -> int:

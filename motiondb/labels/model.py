@@ -8,20 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motiondb.body.selection import Selection
-from motiondb.features.dtw import distances
+from motiondb.embedding.distance import Encoded
+from motiondb.embedding.model import SIZES, views_of
 from motiondb.labels import folds
 from motiondb.labels.classifier import Classifier, HeldOut, TrainingSet, calibrate, confidences
 from motiondb.labels.dynemes import Codebook
 from motiondb.labels.features import Features, rows_of
 from motiondb.labels.options import Options
-from motiondb.labels.regression import (
-    squared_l2,
-    squares,
-)
 from motiondb.labels.ridge import Ridge
 from motiondb.labels.sparse import Sparse
 from motiondb.labels.svm import Svm
-from motiondb.numeric.topk import smallest
+from motiondb.numeric import l2
 
 LANDMARKS = 2048
 """The most examples that a model keeps, and so the most classes."""
@@ -30,18 +27,23 @@ _CLASSIFIERS: dict[str, Any] = {"auto": Ridge, "svm": Svm, "src": Sparse}
 _FOLDS = 8
 _SHORTLIST = 32
 _BATCH = 512
-_LEAST_LIMIT, _LEAST_BLIND_LIMIT = 1.45, 1.8
-"""Floors under the novelty limit, with and without subjects to hold out."""
-_USUAL_SHARE, _MARGIN = 0.98, 1.15
-_DOUBT = 12
+_OFFSET, _SCORE_WEIGHT, _DISTANCE_WEIGHT = -2.0, 5.3, 4.8
+"""Of the logistic model in `Model.predict`."""
+_UNKNOWN = 0.15
+"""A clip is unknown if its chance of being of a known class is below this."""
+_USUAL_WITHIN, _USUAL_BETWEEN, _LEAST_DISTANCE = 1.0, 1.5, 0.3
+"""Ranking distances: two that stand in where no example can be held out, and a floor for both."""
+_MEASURED = 256
 
 
 class Decisions(NamedTuple):
     scores: np.ndarray
     confidences: np.ndarray
-    """Both (clips, classes)."""
-    unknown: np.ndarray
-    """(clips,) bool."""
+    """Both (clips, classes). What a clip's confidences lack of 1 goes to classes never seen."""
+
+    @property
+    def unknown(self) -> np.ndarray:
+        return self.confidences.sum(axis=1) < _UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -54,14 +56,14 @@ class Model:
     landmarks: np.ndarray
     """Their places among the examples that the model was fitted on."""
     classes: np.ndarray
-    histograms: np.ndarray
+    codes: np.ndarray
     descriptors: np.ndarray
     """These three are the landmarks'."""
     grouped: bool
     """Whether cross-validation held out whole subjects."""
     sharpness: float = 1.0
-    limit: float = np.inf
-    """A clip whose novelty exceeds this is unknown."""
+    radius: float = 1.0
+    """The ranking distance that is ordinary among these examples."""
     accuracy: float | None = None
     """In the cross-validation that also chose the settings, so a little flattering."""
 
@@ -96,7 +98,7 @@ class Model:
             tick=tick,
         )
         classifier, held = _CLASSIFIERS[options.method].fit(data)
-        landmarks = kept, data.classes, own["histograms"], own["descriptors"]
+        landmarks = kept, data.classes, own["codes"], own["descriptors"]
         model = cls(options.method, joints, names, codebook, classifier, *landmarks, grouped)
         return model._calibrated(held, fold_of), features["histograms"]
 
@@ -121,48 +123,62 @@ class Model:
         return _counted(features, self.codebook)
 
     def predict(self, features: Features) -> Decisions:
+        """A confidence is P(class | some known class) × P(some known class).
+
+        The first is a softmax of the scores. The second is logistic in the best score and in
+        log(d / radius), where d is the ranking distance to the best class's nearest example.
+        """
         scores = self.classifier.scores(features)
-        novelty = self._novelty(features, scores, np.ones((len(scores), 1), bool))
-        unknown = novelty > self.limit
-        # Calibration never sees a motion of no class, so confidence is lowered near the limit.
-        familiar = 1 / (1 + np.where(unknown, 0, novelty / self.limit) ** _DOUBT)
-        return Decisions(scores, confidences(scores, self.sharpness) * familiar[:, None], unknown)
+        nearest = [
+            self.nearest(features, clip, np.flatnonzero(self.classes == best))[1].min()
+            for clip, best in enumerate(scores.argmax(axis=1))
+        ]
+        odds = np.exp(_OFFSET + _SCORE_WEIGHT * scores.max(axis=1).clip(0, 1))
+        known = odds / (odds + (np.array(nearest) / self.radius) ** _DISTANCE_WEIGHT)
+        return Decisions(scores, confidences(scores, self.sharpness) * known[:, None])
 
     def nearest(
         self, features: Features, clip: int, among: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Some of the landmarks `among` that are near a clip, and their ranking distances."""
-        if len(among) > _SHORTLIST:
-            own = features["histograms"][[clip]].astype(np.float32)
-            among = among[smallest(squared_l2(own, *self._searched)[0, among], None, _SHORTLIST)]
-        descriptor = features["descriptors"][clip]
-        return among, distances(descriptor, self.descriptors[among], self.selection)[0]
+        views = views_of(self.selection)
+        code = features["codes"][clip, : self._searched.shape[1]]
+        query = Encoded(self.selection, views, [code], features["descriptors"][clip], np.empty(0))
+        squared = np.zeros(len(among), np.int32)
+        l2.add_to_rows(code, self._searched, among, squared)
+        near = np.argsort(squared, kind="stable")[:_SHORTLIST]
+        warped = query.dtw_term(self.descriptors[among[near]])[0]
+        return among[near], query.embedding_term(squared[near]) + warped
 
     @cached_property
-    def _searched(self) -> tuple[np.ndarray, np.ndarray]:
-        vectors = self.histograms.astype(np.float32)
-        return vectors, squares(vectors)
-
-    def _novelty(self, features: Features, scores: np.ndarray, usable: np.ndarray) -> Any:
-        """The ranking distance to the best class's nearest example, over the root of its score."""
-        nearest = np.full(len(scores), np.inf)
-        for clip, best in enumerate(scores.argmax(axis=1)):
-            if len(among := np.flatnonzero((self.classes == best) & usable[clip])):
-                nearest[clip] = self.nearest(features, clip, among)[1].min()
-        return nearest / np.sqrt(scores.max(axis=1).clip(0.05, 1))
+    def _searched(self) -> np.ndarray:
+        """The landmarks' codes that the ranking distance uses."""
+        return self.codes[:, : sum(SIZES[view] for view in views_of(self.selection))].copy()
 
     def _calibrated(self, held: HeldOut, fold_of: np.ndarray) -> "Model":
+        """The radius is the geometric mean of the distances within classes and between them.
+
+        So the finer the classes, the less a recording may differ from all the examples.
+        """
         classes = self.classes[held.landmarks]
         right = held.scores.argmax(axis=1) == classes
-        limit = _LEAST_LIMIT if self.grouped else _LEAST_BLIND_LIMIT
-        if right.any():
-            rows = held.landmarks[right]
-            own = {"histograms": self.histograms[rows], "descriptors": self.descriptors[rows]}
-            usual = self._novelty(own, held.scores[right], fold_of[rows, None] != fold_of)
-            limit = max(limit, _MARGIN * float(np.quantile(usual, _USUAL_SHARE)))
-        sharpness = calibrate(held.scores, classes)[0]
-        accuracy = float(right.mean()) if len(right) else None
-        return replace(self, sharpness=sharpness, limit=limit, accuracy=accuracy)
+        within = self._median_distance(fold_of, same_class=True) or _USUAL_WITHIN
+        between = self._median_distance(fold_of, same_class=False) or _USUAL_BETWEEN
+        return replace(
+            self,
+            sharpness=calibrate(held.scores, classes)[0],
+            radius=(within * between) ** 0.5,
+            accuracy=float(right.mean()) if len(right) else None,
+        )
+
+    def _median_distance(self, fold_of: np.ndarray, *, same_class: bool) -> float | None:
+        """From an example to the nearest outside its fold, of its own class or of another."""
+        own, nearest = {"codes": self.codes, "descriptors": self.descriptors}, []
+        for i in folds.balanced(self.classes, _MEASURED).tolist():
+            among = ((self.classes == self.classes[i]) == same_class) & (fold_of != fold_of[i])
+            if among.any():
+                nearest.append(self.nearest(own, i, np.flatnonzero(among))[1].min())
+        return max(float(np.median(nearest)), _LEAST_DISTANCE) if nearest else None
 
 
 def _counted(features: Features, codebook: Codebook) -> Features:

@@ -1,14 +1,21 @@
-"""The default classifier: kernel ridge regression on a mix of kernels."""
+"""The default classifier: kernel ridge regression on a sum of Gaussian kernels.
+
+The embedding carries over to other performers and rough cuts. DTW, the dyneme histograms and the
+duration keep the detail that it was trained to ignore, such as style and pace.
+"""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import accumulate
 
 import numpy as np
 
 from motiondb.body.selection import Selection
+from motiondb.embedding.model import SIZES, even_size
+from motiondb.features import descriptor
 from motiondb.features.dtw import distances
 from motiondb.labels.classifier import HeldOut, TrainingSet, calibrate
-from motiondb.labels.features import Features, mirrors, rows_of
+from motiondb.labels.features import Features, rows_of, views
 from motiondb.labels.folds import balanced
 from motiondb.labels.regression import (
     Regression,
@@ -21,31 +28,25 @@ from motiondb.labels.regression import (
 )
 
 Mix = dict[str, float]
-"""Each kernel's weight, the weight of mirror images, and the ridge."""
+"""Each kernel's weight, and the ridge. "mirror" is the embedding of the mirror image."""
 
 _START: Mix = {
-    "moments": 1.0,
-    "ranges": 0.3,
-    "histograms": 0.05,
-    "warping": 0.2,
-    "tempo": 0.0,
+    "embedding": 1.0,
     "mirror": 0.5,
+    "warping": 1.0,
+    "histograms": 0.15,
+    "duration": 0.2,
     "ridge": 0.02,
 }
-_TRIALS: tuple[Mix, ...] = (
-    {"tempo": 0.5},
-    {"warping": 0.8},
-    {"mirror": 0.0},
-    {"ranges": 1.0, "histograms": 0.5},
-    {"ridge": 0.3},
-)
+_TRIALS: tuple[Mix, ...] = ({"duration": 1.5}, {"histograms": 1.0}, {"mirror": 0.0}, {"ridge": 0.3})
 """Tried in turn. Each stays only if it is clearly better, since a few subjects mislead easily."""
-_GAIN, _LEAST_GAIN = 0.1, 0.02
+_GAIN, _LEAST_GAIN = 0.15, 0.03
 """In the held-out loss: as a share of it, and in nats."""
-_GIVEN = "moments", "ranges", "tempo", "histograms"
 _ANCHORS = 256
-_WIDTH = 2.0
-"""Of each kernel, in mean squared distances between landmarks."""
+_WIDTHS = {"duration": 2.0}
+"""Of the kernels, in mean squared distances between landmarks. The others' are 1."""
+_INSTANT = 0.2
+"""Seconds added to a duration, which is 0 for a pose."""
 _BATCH = 1024
 
 
@@ -57,7 +58,7 @@ class Ridge:
     """The landmarks', for each kernel in the mix."""
     widths: dict[str, float]
     anchors: np.ndarray
-    """Descriptors. Ranking distances to them, whitened, are a clip's vector for "warping"."""
+    """Descriptors. DTW distances to them, whitened, are a clip's vector for "warping"."""
     reach: float
     whitening: np.ndarray
     weights: np.ndarray
@@ -66,7 +67,7 @@ class Ridge:
     @classmethod
     def fit(cls, data: TrainingSet) -> tuple["Ridge", HeldOut]:
         ridge = cls._unweighted(data)
-        own = {name: ridge._kernels(name, each, True) for name, each in ridge._float32[0].items()}
+        own = ridge._kernels(ridge.vectors)
         wanted = np.diag(_boosts(data.classes))
         targets = wanted[data.classes]
 
@@ -80,9 +81,8 @@ class Ridge:
 
         best = attempt(_START)
         for trial in _TRIALS:
-            if "mirror" not in trial or mirrors(data.joints):
-                other = attempt(best[1] | trial)
-                best = other if other[0] < (1 - _GAIN) * best[0] - _LEAST_GAIN else best
+            other = attempt(best[1] | trial)
+            best = other if other[0] < (1 - _GAIN) * best[0] - _LEAST_GAIN else best
         _, mix, weights, scores = best
 
         ridge = replace(ridge, chosen=mix, weights=weights.T.astype(np.float32, order="C"))
@@ -105,9 +105,8 @@ class Ridge:
         values, axes = np.linalg.eigh(near[places])
         whitening = (axes[:, values > 0.05] / np.sqrt(values[values > 0.05])).T.copy()
 
-        vectors = {name: data.features[name] for name in _GIVEN}
-        vectors["warping"] = dots(near, whitening)
-        widths = {k: _WIDTH * spread(v.astype(np.float32)) for k, v in vectors.items()}
+        vectors = _vectors(data.features, data.joints, dots(near, whitening))
+        widths = {k: _WIDTHS.get(k, 1) * spread(v.astype(np.float32)) for k, v in vectors.items()}
         joints = list(data.joints)
         return cls(joints, _START, vectors, widths, anchors, reach, whitening, np.empty(0))
 
@@ -116,25 +115,24 @@ class Ridge:
         vectors = {name: each.astype(np.float32) for name, each in self.vectors.items()}
         return vectors, {name: squares(each) for name, each in vectors.items()}
 
-    def _kernels(self, name: str, rows: np.ndarray, mirrored: bool) -> list[np.ndarray]:
-        """Of `rows` with the landmarks; then, if asked and defined, of their mirror images."""
-        ways = [rows]
-        if mirrored and name in (maps := mirrors(tuple(self.joints))):
-            ways.append(rows[:, maps[name][0]] * maps[name][1])
-        vectors, norms = (each[name] for each in self._float32)
-        near = gaussian(squared_l2(np.concatenate(ways), vectors, norms), self.widths[name])
-        return list(near.reshape(len(ways), len(rows), -1))
+    def _kernels(self, rows: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Each kernel of `rows` with the landmarks."""
+        vectors, norms = self._float32
+
+        def near(name: str, own: np.ndarray) -> np.ndarray:
+            squared = squared_l2(own.astype(np.float32), vectors[name], norms[name])
+            return gaussian(squared, self.widths[name])
+
+        kernels = {name: near(name, each) for name, each in rows.items()}
+        if mirror := _mirror(tuple(self.joints)):
+            kernels["mirror"] = near("embedding", rows["embedding"][:, mirror[0]] * mirror[1])
+        return kernels
 
     def _kernel(self, features: Features) -> np.ndarray:
-        each = {}
-        for name in self.vectors:
-            if name == "warping":
-                apart = _distances(features["descriptors"], self.anchors, tuple(self.joints))
-                rows = dots(gaussian(apart, self.reach), self.whitening)
-            else:
-                rows = features[name].astype(np.float32)
-            each[name] = self._kernels(name, rows, self.chosen["mirror"] > 0)
-        return _mixed(each, self.chosen)
+        joints = tuple(self.joints)
+        near = gaussian(_distances(features["descriptors"], self.anchors, joints), self.reach)
+        vectors = _vectors(features, joints, dots(near, self.whitening))
+        return _mixed(self._kernels(vectors), self.chosen)
 
     def _on_all(self, data: TrainingSet, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The landmarks' weights that fit the other examples too."""
@@ -149,6 +147,38 @@ class Ridge:
         return regression.solve()
 
 
+def _vectors(
+    features: Features, joints: tuple[int, ...], warping: np.ndarray
+) -> dict[str, np.ndarray]:
+    """What each kernel compares."""
+    codes = features["codes"].astype(np.float16)
+    if (names := views(joints))[0] == "body":  # It counts as much as all the parts together.
+        codes[:, : SIZES["body"]] *= (len(names) - 1) ** 0.5
+    seconds = features["descriptors"].view(descriptor.LAYOUT)["seconds"]
+    return {
+        "embedding": codes,
+        "warping": warping,
+        "histograms": features["histograms"],
+        "duration": np.log(seconds + np.float32(_INSTANT)),
+    }
+
+
+@cache
+def _mirror(joints: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
+    """`codes[:, order] * signs` are the mirror image's. None where the joints differ by side."""
+    if Selection(joints) != Selection(joints).mirrored():
+        return None
+    names = views(joints)
+    starts = dict(zip(names, accumulate((SIZES[x] for x in names), initial=0), strict=False))
+    order, signs = [], []
+    for view in names:
+        side, _, limb = view.partition("_")
+        image = {"left": f"right_{limb}", "right": f"left_{limb}"}.get(side, view)
+        order.append(starts[image] + np.arange(SIZES[view]))
+        signs.append(np.where(np.arange(SIZES[view]) < even_size(view), 1, -1))
+    return np.concatenate(order), np.concatenate(signs, dtype=np.int8)
+
+
 def _boosts(classes: np.ndarray) -> np.ndarray:
     """Each class's target. A class with few examples scores low on new clips, so its is higher."""
     support = 1 / (1 / np.bincount(classes) + 1 / 50)
@@ -160,16 +190,10 @@ def _distances(rows: np.ndarray, anchors: np.ndarray, joints: tuple[int, ...]) -
     return np.array([distances(row, anchors, selection)[0] for row in rows])
 
 
-def _mixed(each: dict[str, list[np.ndarray]], mix: Mix) -> np.ndarray:
-    """A mirror image that counts less than the clip itself leaves left and right apart."""
-    terms = [
-        (mix[name] * share, kernel)
-        for name, ways in each.items()
-        for share, kernel in zip((1, mix["mirror"]), ways, strict=False)
-    ]
-    total = np.zeros_like(terms[0][1])
-    for weight, kernel in terms:
-        total += weight * kernel
+def _mixed(kernels: dict[str, np.ndarray], mix: Mix) -> np.ndarray:
+    total = np.zeros_like(kernels["embedding"])
+    for name, kernel in kernels.items():
+        total += mix[name] * kernel
     return total
 
 

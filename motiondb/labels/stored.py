@@ -7,18 +7,17 @@ model      all else that was fitted
 """
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from motiondb import layout
-from motiondb.body.canonical import Body
+from motiondb import catalog, layout
 from motiondb.body.selection import Selection
 from motiondb.catalog import Clip
-from motiondb.errors import DamagedError
-from motiondb.features.angles import bones_of, postures
+from motiondb.features.angles import postures
 from motiondb.labels.dynemes import Codebook
+from motiondb.labels.features import stored_samples
 from motiondb.store import Reader, Writer, pack, row_key, unpack
 
 HISTOGRAM = b"#"
@@ -59,32 +58,28 @@ class Counter:
     def save(self, txn: Writer) -> None:
         txn.put(layout.MODEL, b"codebook", pack([self.joints, vars(self.codebook)]))
 
-    def histograms(self, bodies: Mapping[int, Body]) -> dict[int, bytes]:
-        """By row, for those of the thinned `bodies` that have the joints."""
-        needed, bones = set(Selection(self.joints).parts), bones_of(self.joints)
-        angles = {row: postures(x, bones) for row, x in bodies.items() if needed <= {*x.parts}}
-        if not angles:
-            return {}
-        counts = self.codebook.histograms(np.array(list(angles.values())))
-        return dict(zip(angles, map(bytes, counts), strict=True))
+    def histograms(self, txn: Reader, rows: Sequence[int]) -> list[bytes]:
+        """Of the clips in these rows, which must have the joints."""
+        angles = [postures(each, self.joints) for each in stored_samples(txn, rows)]
+        return [*map(bytes, self.codebook.histograms(np.array(angles)))] if angles else []
 
 
-def put_histograms(txn: Writer, histograms: Mapping[int, bytes]) -> None:
-    for row, histogram in histograms.items():
+def put_histograms(txn: Writer, rows: Iterable[int], histograms: Iterable[bytes]) -> None:
+    for row, histogram in zip(rows, histograms, strict=True):
         txn.put(layout.MODEL, HISTOGRAM + row_key(row), histogram)
 
 
-def histogram(txn: Reader, row: int) -> bytes:
-    if (data := txn.get(layout.MODEL, HISTOGRAM + row_key(row))) is None:
-        raise DamagedError(f"row {row} has no histogram; run `motiondb train`")
-    return data
+def added(txn: Writer, _: object, rows: Iterable[int]) -> None:
+    inserted(txn, {row: catalog.record(txn, row).clip for row in rows})
 
 
-def added(txn: Writer, clips: Iterable[Clip], bodies: Mapping[int, Body]) -> None:
-    """Follow an insert. `bodies` are the clips', thinned, by row."""
-    if bodies and (counter := Counter.load(txn)) is not None:
-        put_histograms(txn, counter.histograms(bodies))
-        if any(clip.label is not None for clip in clips):
+def inserted(txn: Writer, clips: Mapping[int, Clip]) -> None:
+    """Follow an insert, once the clips are in the index."""
+    if clips and (counter := Counter.load(txn)) is not None:
+        needed = set(Selection(counter.joints).parts)
+        rows = [row for row, clip in clips.items() if needed <= set(clip.parts)]
+        put_histograms(txn, rows, counter.histograms(txn, rows))
+        if any(clip.label is not None for clip in clips.values()):
             _mark_stale(txn, traces=False)
 
 

@@ -8,12 +8,12 @@ from motiondb import layout
 from motiondb.errors import DamagedError
 from motiondb.labels.classifier import confidences
 from motiondb.labels.detector import Detector, any_action
-from motiondb.labels.examples import Meter, unchanged
-from motiondb.labels.features import Features, gather
+from motiondb.labels.examples import unchanged
+from motiondb.labels.features import Features, of_bodies
 from motiondb.labels.model import Decisions, Model
 from motiondb.labels.results import UNKNOWN, Classification, Guess, Neighbour, Range, Timeline
 from motiondb.motion import Motion
-from motiondb.progress import Progress
+from motiondb.progress import Progress, reporter
 from motiondb.store import Reader, Store, pack, unpack
 
 _RUNNERS_UP, _NEIGHBOURS = 3, 5
@@ -45,7 +45,7 @@ class Trained:
 
     def classify(self, store: Store, query: Motion) -> Classification:
         model = self.model
-        found = model.counted(gather([query.body], model.joints, model.method))
+        found = model.counted(of_bodies([query.body], model.joints))
         decisions = model.predict(found)
         label, confidence, unknown = outcome(model, decisions, 0)
         chances = decisions.confidences[0]
@@ -86,17 +86,16 @@ def outcome(model: Model, decisions: Decisions, clip: int) -> tuple[str, float, 
 def annotate(trained: Trained, motion: Motion, progress: Progress | None) -> Timeline:
     """The detector finds the ranges, and the classifier names or rejects each."""
     model, body = trained.model, motion.body
-    windows = trained.detector.detect(body, model.joints)
-    meter = Meter(progress, len(windows))
+    windows = trained.detector.detect(body, model.joints, reporter(progress))
     ranges: list[Range] = []
     for first in range(0, len(windows), _BATCH):
         batch = windows[first : first + _BATCH]
         cuts = (replace(body, joints=body.joints[start:stop]) for start, stop, _ in batch)
-        decisions = model.predict(model.counted(gather(cuts, model.joints, model.method)))
-        meter.add(len(batch))
+        decisions = model.predict(model.counted(of_bodies(cuts, model.joints)))
         found = np.array([window.scores for window in batch])
         worth = _NAMING * decisions.scores.max(axis=1) + (1 - _NAMING) * any_action(found)
         chances = confidences(_NAMING * decisions.scores + (1 - _NAMING) * found, model.sharpness)
+        chances *= decisions.confidences.sum(axis=1, keepdims=True)
         for i in np.flatnonzero((worth > _LEAST_WORTH) & ~decisions.unknown):
             start, stop = body.start + batch[i].start, body.start + batch[i].stop
             label = model.labels[chances[i].argmax()]

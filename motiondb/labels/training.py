@@ -4,11 +4,11 @@ import threading
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
-from motiondb import catalog, layout
+import numpy as np
+
+from motiondb import layout
 from motiondb.errors import BusyError, ModelError
-from motiondb.features.angles import thinned
 from motiondb.index import state
 from motiondb.labels import detector, folds, stored
 from motiondb.labels.dynemes import Codebook
@@ -16,11 +16,13 @@ from motiondb.labels.examples import (
     Examples,
     Meter,
     Stored,
-    bodies,
     fingerprint,
     listed,
     parts_of,
+    read,
+    unchanged,
 )
+from motiondb.labels.features import stored_samples
 from motiondb.labels.model import LANDMARKS, Model
 from motiondb.labels.options import Options
 from motiondb.labels.results import Training
@@ -32,8 +34,7 @@ from motiondb.store import Store, Writer
 Histograms = dict[tuple[int, bytes], bytes]
 """By row and digest."""
 
-_BATCH = 256
-QUICK_CLIPS, _QUICK_FRAMES, _QUICK_SVM_LABELS = LANDMARKS, 2_000_000, 80
+QUICK_CLIPS, _QUICK_SVM_LABELS = LANDMARKS, 80
 """Up to these, a fit takes a few seconds."""
 
 
@@ -71,7 +72,7 @@ def fit(
     codebook: Codebook | None = None,
 ) -> tuple[Trained, Histograms]:
     """The model, and the examples' histograms."""
-    clips, found = examples.read(store, options.method, meter)
+    clips, found = examples.read(store, meter)
     labels, subjects = [each.label for each in clips], [each.subject for each in clips]
     step = min(len(clips), LANDMARKS) // 8
     model, histograms = Model.fit(
@@ -85,25 +86,32 @@ def fit(
     )
     landmarks = [clips[i] for i in model.landmarks]
     shown = [landmarks[i] for i in folds.balanced(model.classes, detector.MOST_EXAMPLES)]
-    pairs = ((body, model.labels.index(clip.label)) for clip, body in bodies(store, shown))
-    finder = detector.Detector.fit(pairs, model.joints, len(model.labels))
+    with store.read() as txn:
+        shown = [each for each in shown if unchanged(txn, each.row, each.digest)]
+        samples = list(stored_samples(txn, [each.row for each in shown]))
+    if not shown:
+        raise ModelError("the labelled clips were deleted during training; train again")
+    classes = np.array([model.labels.index(each.label) for each in shown])
+    finder = detector.Detector.fit(samples, classes, model.joints, len(model.labels))
     trained = Trained(model, finder, [x.row for x in landmarks], [x.digest for x in landmarks])
-    return trained, {(x.row, x.digest): bytes(h) for x, h in zip(clips, histograms, strict=True)}
+    return trained, _by_clip(clips, histograms)
 
 
 def count_others(
     store: Store, trained: Trained, clips: Sequence[Stored], known: Histograms, meter: Meter
 ) -> Histograms:
     """The histograms of the `clips` that are not `known`."""
-    counter, needed = _counter(trained), parts_of(trained.model.joints)
+    model, needed = trained.model, parts_of(trained.model.joints)
     wanted = [each for each in clips if each.has(needed) and (each.row, each.digest) not in known]
-    read = ((clip, thinned(body)) for clip, body in bodies(store, wanted))
     found: Histograms = {}
-    while batch := list(islice(read, _BATCH)):
-        counts = counter.histograms({clip.row: body for clip, body in batch})
-        found |= {(clip.row, clip.digest): counts[clip.row] for clip, _ in batch}
+    for batch, features in read(store, wanted, model.joints):
+        found |= _by_clip(batch, model.counted(features)["histograms"])
         meter.add(len(batch))
     return found
+
+
+def _by_clip(clips: Sequence[Stored], histograms: np.ndarray) -> Histograms:
+    return {(x.row, x.digest): bytes(h) for x, h in zip(clips, histograms, strict=True)}
 
 
 def save(
@@ -120,8 +128,13 @@ def save(
     now, old = listed(txn, options.by), Status.load(txn)
     if histograms is not None:
         txn.clear(layout.MODEL)
-        _counter(trained).save(txn)
-        _put_histograms(txn, trained, now, histograms)
+        counter = stored.Counter(trained.model.joints, trained.model.codebook)
+        counter.save(txn)
+        needed = parts_of(counter.joints)
+        for clip in (each for each in now if each.has(needed)):
+            known = histograms.get((clip.row, clip.digest))  # None if it came during the fit
+            counts = [known] if known else counter.histograms(txn, [clip.row])
+            stored.put_histograms(txn, [clip.row], counts)
     learnt = fingerprint(then)
     stale = learnt != fingerprint(now)
     inherited = histograms is None and old is not None and old.traces
@@ -130,22 +143,6 @@ def save(
     options.save(txn)
     txn.put(layout.MODEL, b"model", bytes(trained))
     return status
-
-
-def _put_histograms(
-    txn: Writer, trained: Trained, clips: Sequence[Stored], known: Histograms
-) -> None:
-    counter, needed = _counter(trained), parts_of(trained.model.joints)
-    for clip in clips:
-        if (counts := known.get((clip.row, clip.digest))) is not None:
-            stored.put_histograms(txn, {clip.row: counts})
-        elif clip.has(needed):  # It came while the model was being fitted.
-            body = thinned(catalog.motion(txn, clip.row).body)
-            stored.put_histograms(txn, counter.histograms({clip.row: body}))
-
-
-def _counter(trained: Trained) -> stored.Counter:
-    return stored.Counter(trained.model.joints, trained.model.codebook)
 
 
 @dataclass
@@ -206,16 +203,17 @@ class Models:
         store, meter = self._store, Meter(None, 0)
         examples = Examples.among(clips, options)
         pairwise = options.method == "svm" and len({x.label for x in clips}) > _QUICK_SVM_LABELS
-        if pairwise or not _quick(examples.clips):
+        if pairwise or len(examples.clips) > QUICK_CLIPS:
             raise ModelError(
                 f"the model is stale, and refitting it to {len(examples.clips):,} clips takes "
                 "more than a few seconds; run `motiondb train` (db.train())"
             )
         # New dynemes call for a new histogram of every clip, so a large store keeps its own.
         kept = counter if counter and counter.joints == examples.joints else None
-        codebook = kept.codebook if kept and not _quick(clips) else None
+        large = len(clips) > QUICK_CLIPS
+        codebook = kept.codebook if kept and large else None
         trained, counts = fit(store, options, examples, meter, codebook)
-        if store.readonly or not (codebook or _quick(clips)):
+        if store.readonly or (large and not codebook):
             return trained, None
         if not codebook:
             counts |= count_others(store, trained, clips, counts, meter)
@@ -229,7 +227,3 @@ class Models:
             return trained, store.write(commit)
         except BusyError:
             return trained, None
-
-
-def _quick(clips: Sequence[Stored]) -> bool:
-    return len(clips) <= QUICK_CLIPS and sum(each.frames for each in clips) <= _QUICK_FRAMES

@@ -59,6 +59,24 @@ def test_a_motion_unlike_every_class_is_told_from_a_class_called_unknown(db):
     assert (named.label, named.unknown) == ("unknown", False)
 
 
+def test_a_class_left_out_of_training_gets_no_sure_label(db):
+    db.insert_many(clips(["walk", "squat", "kick_left", "stand_up"]))
+    db.train()
+    for action in "jump", "sit_down", "wave_left", "walk_and_wave":
+        assert db.classify(new(action)).confidence < 0.9
+    assert db.classify(new("squat")).confidence > 0.9
+
+
+def test_idle_ends_and_the_other_side_keep_the_label(db):
+    db.insert_many(clips(["kick_right", "wave_left", "walk", "squat"]))
+    db.train()
+    for action in "kick_right", "wave_left", "squat":
+        idle = np.pad(new(action).body.joints, ((150, 100), (0, 0), (0, 0)), "edge")
+        found = db.classify(from_joints(idle, fps=new(action).fps, units="m", up="y"))
+        assert (found.label, found.confidence > 0.8) == (action, True)
+        assert db.classify(new(action).mirrored()).label == action
+
+
 def test_no_model_no_labels_and_one_class_are_clear_errors(db):
     db.insert_many(each.replace(label=None) for each in clips(["walk"]))
     with pytest.raises(ModelError, match="run `motiondb train`"):
@@ -157,7 +175,7 @@ def test_classes_that_differ_only_in_speed_are_learnt(db):
         return from_joints(joints, fps={"slow": 38, "fast": 76}[label], **given)
 
     db.insert_many(paced(i, ("slow", "fast")[i % 2]) for i in range(12))
-    assert db.train().chosen["tempo"] > 0
+    assert db.train().accuracy == 1
     assert [db.classify(paced(20, label)).label for label in ("slow", "fast")] == ["slow", "fast"]
 
 
@@ -204,10 +222,10 @@ def test_results_go_into_a_data_frame(trained):
     assert tuple(frame.label) == CLASSES
 
 
-def test_real_performers_are_recognised_and_seldom_unknown(db, data):
-    known, queries = datasets.halves(datasets.load("utkinect"))
-    db.insert_many(known)
+def test_fine_classes_from_one_studio_are_not_pinned_on_another_labs_walks(db, data):
+    walks = [each for each in datasets.load("bandai") if each.label.startswith("walk")]
+    styles = [each.replace(label=each.meta["subject"]) for each in walks]
+    db.insert_many(each for n, each in enumerate(styles) if n % 3)
     db.train()
-    found = [db.classify(query) for query in queries]
-    assert np.mean([x.label == query.label for x, query in zip(found, queries, strict=True)]) > 0.9
-    assert sum(each.unknown for each in found) <= 2
+    assert np.mean([db.classify(each).label == each.label for each in styles[::3]]) > 0.9
+    assert max(db.classify(file).confidence for file in (data / "gait").glob("*.c3d")) < 0.5

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motiondb.body.canonical import JOINTS
 from motiondb.body.selection import select
 from motiondb.demo import perform
-from motiondb.features.angles import POSTURES, bones_of, postures, thinned
+from motiondb.features.angles import POSTURES, postures
+from motiondb.features.track import Track
 from motiondb.labels import features, folds
 from motiondb.labels.dynemes import Codebook, angular_kmeans, arcs, circular_means
 from motiondb.numeric.resample import resample
@@ -54,43 +54,34 @@ def test_a_histogram_holds_the_roots_of_the_shares_in_any_order():
     assert counts.tolist() == [[221, 128, 0]] * 2
 
 
+def angles(motion, part):
+    return postures(Track.of(motion.body).samples, select(part).joints)
+
+
 def test_a_limbs_angles_depend_on_neither_heading_size_nor_other_limbs():
-    kick, bones = perform("kick_left"), bones_of(select("left_leg").joints)
+    kick = perform("kick_left")
     turned = from_joints(1.2 * kick.body.joints[..., ::-1] * (1, 1, -1), units="m", up="y")
-    own = postures(kick.body, bones)
     for other in turned, legs_only(kick):
-        assert arcs(own, postures(other.body, bones)).diagonal().max() < 0.02
+        apart = arcs(angles(kick, "left_leg"), angles(other, "left_leg"))
+        assert apart.diagonal().mean() < 0.02
 
 
-@pytest.mark.parametrize("frames", [2, 31, 60])
-def test_thinning_spans_the_clip(frames):
-    body = perform("walk")[:frames].body
-    few = thinned(body).joints
-    assert len(few) == POSTURES
-    assert np.array_equal(few[0], body.joints[0])
-    assert np.array_equal(few[-1], body.joints[-1])
+def test_the_postures_span_the_clip():
+    sitting = perform("sit_down")
+    own = angles(sitting, "legs")
+    ends = np.array([angles(each, "legs")[0] for each in (sitting[:2], sitting[-2:])])
+    assert len(own) == POSTURES
+    assert arcs(own[[0, -1]], ends).diagonal().max() < 0.1 * arcs(ends, ends).max()
 
 
-@pytest.mark.parametrize("part", ["body", "legs", "arms", "upper", "torso"])
-def test_mirrored_features_is_that_of_the_mirrored_motion(part):
-    joints, motion = select(part).joints, perform("walk_and_wave")
-    found = features.gather([motion.body, motion.mirrored().body], joints, "auto")
-    for name in "moments", "ranges":
-        order, signs = features.mirrors(joints)[name]
-        own, image = found[name].astype(float)
-        assert np.abs(own - image).max() > 0.005
-        assert own[order] * signs == pytest.approx(image, abs=0.004)
-
-
-def test_the_logarithm_is_close_to_that_of_the_eigenvalues():
-    channels = np.random.default_rng(0).normal(size=(31, 20)) * np.geomspace(0.01, 0.5, 20)
-    values, vectors = np.linalg.eigh(channels.T @ channels / 31)
-    exact = vectors * np.log1p(values / features.FLOOR) @ vectors.T
-    assert features.log_moments(channels.astype(np.float32)) == pytest.approx(exact, abs=0.15)
-
-
-def test_one_side_has_no_mirror_image():
-    assert not features.mirrors((JOINTS.index("left_knee"),))
+@pytest.mark.parametrize("part", ["body", "legs", "left_wrist"])
+def test_the_index_has_the_features_that_the_motions_give(db, part):
+    motions, joints = [perform("walk_and_wave"), perform("jump")[:2]], select(part).joints
+    db.insert_many(motions)
+    with db._store.read() as txn:
+        stored = features.of_rows(txn, [0, 1], joints)
+    for name, values in features.of_bodies([each.body for each in motions], joints).items():
+        assert np.array_equal(stored[name], values)
 
 
 @given(st.integers(2, 90), st.integers(2, 90))

@@ -22,6 +22,10 @@ def look(db, at):
         return at(txn)
 
 
+def histogram(txn, name):
+    return txn.get(layout.MODEL, stored.HISTOGRAM + row_key(catalog.row_of(txn, name)))
+
+
 def stale(db):
     assert look(db, disagreements) == []
     return look(db, stored.Status.load).stale
@@ -52,7 +56,7 @@ def test_a_new_clip_gets_the_histogram_that_training_gives(trained):
     trained.insert(trained.get("walk_p1_t1").replace(name="twin", label=None))
     trained.insert(legs_only(JUMP).replace(label=None))
     own, twin = (
-        look(trained, lambda txn, name=name: stored.histogram(txn, catalog.row_of(txn, name)))
+        look(trained, lambda txn, name=name: histogram(txn, name))
         for name in ("walk_p1_t1", "twin")
     )
     assert list(twin) == pytest.approx(list(own), abs=1)
@@ -118,7 +122,7 @@ def test_only_a_stale_model_is_dropped_and_its_options_outlive_it(trained):
 
 
 @pytest.mark.parametrize("labelled", [False, True])
-@pytest.mark.parametrize("moment", [1, 26])
+@pytest.mark.parametrize("moment", [1, 4])
 def test_training_lets_others_write_and_notices(trained, labelled, moment):
     def change():
         if labelled:

@@ -165,8 +165,7 @@ def test_the_commands(trained, tmp_path):
     words = "--name", "take", "--frames", part, "--json", "--html", page
     (walk,) = json.loads(run(commands.annotate, *words))
     assert (walk["label"], walk["start"]) == ("walk", pytest.approx(ranges[1][0], abs=15))
-    cells = "".join(f'<td class="number">{walk[end]}</td>' for end in ("start", "stop"))
-    assert cells in page.read_text(encoding="utf-8")
+    assert f">{walk['start']}:{walk['stop']}<" in page.read_text(encoding="utf-8")
     printed = run(commands.evaluate, "--folds", 2, "--html", page)
     assert "100.0% (24 of 24)" in printed
     assert printed.endswith("\n")
