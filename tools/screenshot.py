@@ -68,7 +68,7 @@ def main(images: Path) -> None:
                 device_scale_factor=1.5,
                 reduced_motion="reduce",
             )
-            page.goto(f"{url}?like=kick_left/kick_left_p1_t1")
+            page.goto(f"{url}?like=synthetic/kick_left/kick_left_p1_t1&mirror=1")
             page.locator("#labels input").first.wait_for(timeout=120_000)
             page.locator(".tile canvas.loaded").nth(9).wait_for()
             page.locator(".tile").nth(2).hover()

@@ -128,7 +128,7 @@ class Library:
 
     def _why_none(self, state: State) -> str:
         if not state.where:
-            return "There are no clips."
+            return "There are no clips. Store some with `motiondb add`."
         return " ".join(self.db.suggest(state.where)) or "No clip matches. Try fewer filters."
 
     def _whole(self, source: Source) -> Motion:
@@ -142,8 +142,8 @@ class Library:
         tile: Json = {"name": name, "label": clip.label}
         length = f"{clip.duration:.1f} s"
         if hit:
-            why = getattr(hit, "why", None)
-            tile |= {"badge": f"{hit.score:.2f}", "mirrored": hit.mirrored, "why": why}
+            tile |= {"badge": f"{hit.score:.2f}", "likely": hit.score >= hit_pages.GOOD_SCORE}
+            tile |= {"mirrored": hit.mirrored, "why": getattr(hit, "why", None)}
             if hit.stop - hit.start < clip.frames:
                 tile |= {"frames": (hit.start, hit.stop), "length": clip.frames}
                 length = f"{hit.start / clip.fps:.1f}–{hit.stop / clip.fps:.1f} of {length}"
@@ -188,7 +188,7 @@ class Library:
         if odd := overview.outliers:
             groups.append(("odd", "Odd ones out", odd[0], len(odd)))
         tiles = [
-            self._tile(name) | {"group": key, "title": title, "badge": counted(n, "clip")}
+            self._tile(name) | {"group": key, "title": title, "facts": counted(n, "clip")}
             for key, title, name, n in groups
         ]
         subtitle = f"{summary(overview)} · a tile is a group's most typical clip"

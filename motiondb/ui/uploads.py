@@ -38,7 +38,7 @@ class Uploads:
             # A reader may look in the folder above for a skeleton, so that one is ours too.
             (folder := Path(scratch, "files")).mkdir()
             try:
-                motion = _read([_save(file, folder) for file in files], given)
+                motion = _read([_save(file, folder) for file in files if file.filename], given)
             except MotionDBError as error:
                 raise type(error)(str(error).replace(f"{folder}{os.sep}", "")) from None
         self._motions[key := secrets.token_hex(6)] = motion

@@ -92,8 +92,9 @@ def title(hits: Hits) -> str:
 
 
 def summary(hits: Hits) -> str:
+    likely = sum(hit.score >= GOOD_SCORE for hit in hits)
     return dotted(
-        counted(len(hits), "hit"),
+        counted(len(hits), "hit") + f", {likely:,} of them likely" * (0 < likely < len(hits)),
         hits.query is not None and f"compared on {_described(select(hits.joints))}",
         hits.lacking and f"{counted(hits.lacking, 'clip')} left out for lack of a part",
     )

@@ -71,12 +71,15 @@ def test_the_grid_plays_holds_only_what_is_in_view_and_keeps_its_place(page, ser
     expect(last).to_be_in_viewport()
 
 
-def test_by_keyboard_from_words_to_similar_clips_to_a_comparison(page, server):
+def test_by_keyboard_from_words_to_similar_clips_to_a_comparison(page, server, lab):
     show(page, server)
     press(page, "/", *"squat", "Enter")
     assert state(page) == {"text": "squat"}
     expect(page.locator(".tile .why").first).to_contain_text("squat")
-    for _ in range(60):
+    likely = sum(hit.score >= 0.5 for hit in lab.search(text="squat", k=60))
+    page.get_by_role("button", name="Select likely").press("Enter")
+    expect(page.locator("#selection b")).to_have_text(f"{likely} selected")
+    for _ in range(5):
         press(page, "Tab")
         if page.locator(".tile .open:focus").count():
             break
@@ -166,7 +169,7 @@ def test_a_group_of_the_overview_is_labelled_and_that_is_undone(page, server, la
     show(page, server)
     page.get_by_role("link", name="Overview").click()
     settle(page)
-    expect(page.locator(".tile .badge").first).to_have_text(f"{group.size} clips")
+    expect(page.locator(".tile").first).to_contain_text(f"{group.size} clips")
     page.locator(".tile .open").first.click()
     settle(page)
     page.get_by_role("button", name="Select all").click()

@@ -209,7 +209,7 @@ def test_an_export_holds_each_range_and_a_sheet_in_which_text_stays_text(server,
 
 def test_an_empty_store_has_an_empty_grid_and_overview(db):
     with serving(db) as server:
-        assert ask(server, "listing")["warning"] == "There are no clips."
+        assert ask(server, "listing")["warning"].startswith("There are no clips.")
         assert ask(server, "filters")["labels"] == []
         assert not ask(server, "listing", view="overview").get("tiles")
 

@@ -18,7 +18,7 @@ function converse(dialog, title, submit, warning) {
   dialog.showModal();
 }
 
-// A line at the foot of the window. One that can be undone stays until the next.
+// A line at the foot of the window. One that can be undone stays until it is dismissed.
 function notify(text, undo) {
   const notice = $("#notice");
   clearTimeout(notify.timer);
@@ -28,6 +28,8 @@ function notify(text, undo) {
   $("#undo").onclick = () => attempt(undo, notify);
   if (!undo) notify.timer = setTimeout(() => (notice.hidden = true), 8000);
 }
+
+onClick("#dismiss", () => notify(null));
 
 // `changed` is called after the labels change, and again if that is undone.
 function labelClips(clips, changed) {
@@ -58,14 +60,12 @@ function exportClips(clips) {
 // `use` gets the key under which the server holds the motion.
 async function readFiles(files, limit, use) {
   const dialog = $("#reading");
-  const tooLarge = files.reduce((sum, file) => sum + file.size + 1000, 0) >= limit;
+  const tooLarge = (all) => all.reduce((sum, file) => sum + file.size + 1000, 0) >= limit;
   const upload = async (fields) => {
-    if (tooLarge) {
-      throw new Refusal(
-        `The app takes up to ${limit / 1e6} MB. Use \`motiondb search\` for this file.`,
-      );
-    }
     for (const file of files) fields.append("files", file);
+    if (tooLarge(fields.getAll("files"))) {
+      throw new Refusal(`The app takes up to ${limit / 1e6} MB. Use \`motiondb search\` instead.`);
+    }
     use((await ask("upload", { body: fields })).upload);
   };
   notify(`Reading ${files[0].name}\u2026`);
@@ -73,7 +73,7 @@ async function readFiles(files, limit, use) {
     () => upload(new FormData()),
     (text) => {
       $("form", dialog).reset();
-      $("fieldset", dialog).hidden = $(".primary", dialog).hidden = tooLarge;
+      $("fieldset", dialog).hidden = $(".primary", dialog).hidden = tooLarge(files);
       converse(dialog, "This file cannot be used", upload, text);
     },
   );

@@ -39,6 +39,8 @@ async function showLibrary(params, signal) {
   say($("#warning"), listing.warning);
   const groups = overview && !params.has("group");
   $("#select-all").hidden = groups || !listing.total;
+  const likely = listing.tiles.filter((item) => item.likely).length;
+  $("#select-likely").hidden = !likely || likely === listing.total;
   $("#heading .save").hidden = !(groups || searches) || !listing.total;
   Object.assign($("#more"), { hidden: !listing.more, href: address({ k: listing.more }) });
   $("#grid").classList.toggle(
@@ -106,6 +108,7 @@ function makeTile(item, width) {
   $(".tag + span", tile).textContent = item.facts;
   say($(".why", tile), item.why);
   say($(".badge", tile), item.badge);
+  $(".badge", tile).classList.toggle("likely", Boolean(item.likely));
   link.title = [title, item.label, item.facts, item.why].filter(Boolean).join("\n");
   link.ariaLabel = [link.title, item.badge].filter(Boolean).join("\n");
   if (item.frames) {

@@ -60,6 +60,7 @@ $("#grid").addEventListener("keydown", (event) => {
 });
 
 onClick("#select-all", async () => select(await itemsBetween(0, listing.total)));
+onClick("#select-likely", () => select(listing.tiles.filter((item) => item.likely)));
 onClick("#deselect", () => select([]));
 onClick("#label", () => labelClips([...selection.values()], labelsChanged));
 onClick("#export", () => exportClips([...selection.values()]));
