@@ -12,8 +12,11 @@ import numpy as np
 from motiondb import catalog
 from motiondb.body.canonical import JOINTS, LEVELS
 from motiondb.body.selection import part_bits
-from motiondb.features.track import CODE, HEIGHTS, RATE, SOURCES
-from motiondb.find.candidates import Candidates, Query
+from motiondb.features.track import CODE, HEIGHTS, RATE, SOURCES, SPAN
+from motiondb.find.candidates import Candidates
+from motiondb.find.proposals import Proposed, Takes, inside
+from motiondb.find.query import Query
+from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import summed_span_mean
@@ -37,27 +40,25 @@ _PHASES, _SCAN_SLACK, _SCANNED = 16, 2, 6
 _TILE = 4096
 
 
-def scan(sequence: np.ndarray, usable: np.ndarray, query: Query, width: int) -> np.ndarray:
-    """The `usable` places of the coarse sequence whose heights are the query's, the best few.
+def scan(snapshot: Snapshot, queries: list[Query]) -> Proposed:
+    """The best few windows in which the joints' heights are those of a query that was asked for.
 
-    Returns three rows: places, the samples of the query that precede each, and its length. A place
-    is `width` samples. The sliding match alone misses quick copies that fall between two places.
+    The codes of windows alone cannot tell a copy from the other repeats of its movement.
     """
-    length, channels = len(query.coarse), HEIGHTS[query.weights[HEIGHTS] > 0]
-    errors, found = np.full(_SCANNED, _SCAN_SLACK**2, np.float32), np.full(_SCANNED, -1)
-    if len(channels) and length >= width:
-        frames = width * query.body.fps / RATE
-        _scan(
-            sequence,
-            usable,
-            channels,
-            query.sums.take(SOURCES[channels], axis=1),
-            frames,
-            errors,
-            found,
-        )
+    takes = Takes.of(snapshot)
+    found = np.full((len(queries), _SCANNED), -1)
+    for query, own in zip(queries, found, strict=True):
+        channels = HEIGHTS[query.weights[HEIGHTS] > 0]
+        if query.sums is not None and len(channels) and query.length >= SPAN:
+            sequence, usable = takes.sequence(snapshot, query.allowed)
+            sums, frames = query.sums.take(SOURCES[channels], axis=1), SPAN * query.body.fps / RATE
+            errors = np.full(_SCANNED, _SCAN_SLACK**2, np.float32)
+            _scan(sequence, usable.view(np.uint8), channels, sums, frames, errors, own)
     places, phases = np.divmod(found[found >= 0], _PHASES)
-    return np.array([places, (phases * width + _PHASES // 2) // _PHASES, 0 * places + length])
+    rows, starts = takes.at(places)
+    starts -= (phases * SPAN + _PHASES // 2) // _PHASES
+    windows = inside(starts, queries[0].length, takes.samples[rows])
+    return Proposed(rows, windows, (found >= 0).nonzero()[0], np.full(len(rows), np.nan))
 
 
 def locate(
@@ -119,11 +120,12 @@ def _on_tracks(candidates: Candidates, parts: np.ndarray) -> tuple[np.ndarray, .
     order = np.append(0, order[order > 0])
     clips[:, 0], clips[:, 1:3] = candidates.origins, candidates.limits
     clips[:, 3] = extents["frames"] / extents["samples"]
-    for side, query in enumerate(candidates.queries):
+    for query, own in candidates.by_side(order):
+        if query.sums is None:
+            continue
         clips[:, 4] = extents["fps"] / query.body.fps
         clips[:, 5] = parts & part_bits(query.body.parts)
-        own = order[candidates.side[order] == side]
-        _locate(query.sums, candidates.decoded, clips, own, found, errors, matches)
+        _locate(query.sums, candidates.decoded, clips, order[own], found, errors, matches)
     return found, errors, matches
 
 

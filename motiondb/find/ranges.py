@@ -1,13 +1,13 @@
-"""From fitted candidates to ranges of frames that do not overlap."""
+"""From fitted candidates to scored ranges of frames that do not overlap."""
 
-from bisect import bisect, insort
-from collections import defaultdict
+from bisect import bisect
 from typing import NamedTuple
 
 import numpy as np
 
 from motiondb.find.candidates import Candidates
 from motiondb.find.copies import EXACT
+from motiondb.find.scoring import corrected
 
 _KEPT = 0.6
 """A range that overlaps a better one is trimmed if this share of it is left, else dropped."""
@@ -22,24 +22,47 @@ class Range(NamedTuple):
     """In the frames of the clip's body."""
     distance: float = 0.0
     mirrored: bool = False
-    score: float = 1.0
+    corrected: float = 0.0
+    """The distance by which it is ranked and scored."""
+
+
+Taken = dict[int, list[tuple[int, int]]]
+"""By row: the ranges of frames found so far, in order."""
 
 
 def separate(
-    candidates: Candidates, copies: np.ndarray, errors: np.ndarray, settled: list[Range]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Non-maximum suppression: the candidates that are kept, nearest first, and all their frames.
+    candidates: Candidates, copies: np.ndarray, errors: np.ndarray, wanted: np.ndarray, taken: Taken
+) -> list[Range]:
+    """Non-maximum suppression of the copies and the `wanted` candidates. It adds to `taken`.
 
-    `copies` and `errors` come from `copies.locate`. No range overlaps one of those `settled`.
+    `copies` and `errors` come from `copies.locate`.
     """
     frames, same = _in_frames(candidates), errors < np.inf
-    frames[same], candidates.distances[same] = copies[same], 0
-    order = np.lexsort((errors, candidates.distances))
-    kept, trimmed = _suppress(candidates, frames, errors == EXACT, order, settled)
-    if trimmed:
-        candidates.move(np.array(trimmed), in_samples(frames[trimmed], candidates.extents[trimmed]))
-    order = np.array(kept, np.int64)
-    return order[candidates.distances[order].argsort(kind="stable")], frames
+    frames[same] = copies[same]
+    rough = candidates.distances + np.nan_to_num(candidates.around)
+    for query, own in candidates.by_side(np.arange(len(rough))):
+        rough[own] = query.handicapped(rough[own])
+    order = np.lexsort((rough, errors))
+    order = order[(wanted | same)[order]]
+    kept, trimmed = _suppress(candidates, frames, errors == EXACT, order, taken)
+    if len(trimmed):
+        candidates.move(trimmed, in_samples(frames[trimmed], candidates.extents[trimmed]))
+
+    distances, ranked, others = *np.zeros((2, len(frames))), kept[~same[kept]]
+    distances[others] = candidates.ranking_distances(others)
+    ranked[others] = corrected(candidates, others, distances[others])
+    mirrored = np.where(same, candidates.side > 0, candidates.mirrored)
+    columns = candidates.rows, *frames.T, distances, mirrored, ranked
+    return [*map(Range, *(each[kept].tolist() for each in columns))]
+
+
+def free_part(
+    others: list[tuple[int, int]], start: int, stop: int, spacing: int = 0
+) -> tuple[int, int, int]:
+    """Where a range belongs among the `others`, and its ends once it is clear of them."""
+    at = bisect(others, ((start + stop) // 2, np.inf))
+    low = max(start, others[at - 1][1] + spacing) if at else start
+    return at, low, min(stop, others[at][0] - spacing) if at < len(others) else stop
 
 
 def in_samples(frames: np.ndarray, extents: np.ndarray) -> np.ndarray:
@@ -73,21 +96,16 @@ def _suppress(
     frames: np.ndarray,
     exact: np.ndarray,
     order: np.ndarray,
-    settled: list[Range],
-) -> tuple[list[int], list[int]]:
+    taken: Taken,
+) -> tuple[np.ndarray, np.ndarray]:
     """The candidates that are kept, going by `order`, and those whose `frames` were trimmed."""
-    taken: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for each in settled:
-        insort(taken[each.row], (each.start, each.stop))
     kept, trimmed, query = [], [], candidates.queries[0].track
     shortest = query.frames / query.fps / 2
     columns = np.arange(len(frames)), candidates.rows, *frames.T, candidates.extents["fps"]
     for n, row, start, stop, fps in zip(*(each[order].tolist() for each in columns), strict=True):
-        others = taken[row]
-        at = bisect(others, ((start + stop) // 2, np.inf))
+        others = taken.setdefault(row, [])
         spacing = int(_POSES_APART * fps) if candidates.length == 1 else 0
-        low = max(start, others[at - 1][1] + spacing) if at else start
-        high = min(stop, others[at][0] - spacing) if at < len(others) else stop
+        at, low, high = free_part(others, start, stop, spacing)
         if (low, high) != (start, stop):
             if spacing or exact[n] or high - low < max(_KEPT * (stop - start), shortest * fps):
                 continue
@@ -95,4 +113,4 @@ def _suppress(
             trimmed.append(n)
         others.insert(at, (low, high))
         kept.append(n)
-    return kept, trimmed
+    return np.array(kept, np.int64), np.array(trimmed, np.int64)

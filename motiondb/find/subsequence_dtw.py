@@ -20,17 +20,15 @@ _STILL, _PAUSE = 0.12, 0.03
 """In leg lengths: a movement this small has little shape, and a step this short no direction."""
 _DIRECTION = 0.7
 _EMPHASIS = np.where(np.arange(COARSE_WIDTH) < POSITIONS, np.float32(1), np.float32(0.4))
-_WAIT, _SKIP = 0.5, 0.25
-"""What it costs to advance the excerpt by no step, or by two."""
-REACH = 0.2
-"""How far either end of a window may move, over the query's length."""
+_WAIT = 0.5
+"""What it costs to advance the excerpt by no step."""
 _FAR = 1e9
 
 
 def fit_ends(
-    query: np.ndarray, weights: np.ndarray, coarse: np.ndarray, bounds: np.ndarray
+    query: np.ndarray, weights: np.ndarray, coarse: np.ndarray, bounds: np.ndarray, reach: int
 ) -> np.ndarray:
-    """(n, 2) windows, from half to twice as long as the query.
+    """(n, 2) windows, from half to twice as long as the query. Ends move by about `reach`.
 
     `query` and `coarse` have a row for each sample, and `weights` one for each channel. `bounds`
     is (n, 4) rows of `coarse`: where each excerpt starts and stops, then its window so far.
@@ -40,7 +38,9 @@ def fit_ends(
     features = aligned((2, len(query) // span + steps, COARSE_WIDTH))
     windows = np.empty((len(bounds), 2), np.int64)
     work = np.empty((4, len(query) // span + steps + 2 + COARSE_WIDTH), np.float32)
-    _fit_ends(query, weights * _EMPHASIS, coarse, bounds, span, features, work, windows)
+    _fit_ends(
+        query, weights * _EMPHASIS, coarse, bounds, span, reach // span + 1, features, work, windows
+    )
     return windows
 
 
@@ -73,6 +73,7 @@ def _fit_ends(
     coarse: np.ndarray,
     bounds: np.ndarray,
     span: int,
+    reach: int,
     features: np.ndarray,
     work: np.ndarray,
     windows: np.ndarray,
@@ -90,7 +91,6 @@ def _fit_ends(
         _features(coarse, weights, first, span, start, stop, work, shape[own], heading[own])
 
         # Rows 0 and 1 take turns to hold the totals, and 2 and 3 the step where each path began.
-        reach = int(REACH * steps) + 2
         for i in range(steps):
             now, then = i & 1, 1 - (i & 1)
             middle = start + i * (stop - start) // steps
@@ -105,7 +105,7 @@ def _fit_ends(
                 best, began = np.float32(0), np.float32(j)
                 if i:
                     slow, even = work[then, j + 2] + np.float32(_WAIT), work[then, j + 1]
-                    fast = work[then, j] + np.float32(_SKIP)
+                    fast = work[then, j]
                     best = even if even < slow else slow
                     source = j + 1 if even < slow else j + 2
                     source = j if fast < best else source

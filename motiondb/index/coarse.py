@@ -1,7 +1,6 @@
-"""The coarse sequence: all clips' coarse features end to end, for `find` to slide along."""
+"""The coarse sequence: all clips' coarse features end to end, for `find` to scan."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,8 +15,6 @@ COARSE = Column("tape", np.int8, COARSE_WIDTH)
 FREE_LIST_KEY = b"\0"
 """Sorts before the tracks, so that those are appended, which fills their pages."""
 ENDLESS = 1 << 62
-
-_AT_ONCE = 1 << 14
 
 
 class FreeList:
@@ -55,42 +52,22 @@ def places(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
 
 
-@dataclass(frozen=True)
 class ByChannel(Column):
-    """The sequence in memory: (channels, places), each place the mean of `span` stored ones.
+    """The sequence in memory: (channels, places).
 
     A snapshot treats the channels as its rows, and refreshes it after commits like any column.
     """
 
-    span: int
-
-    @classmethod
-    def of(cls, span: int) -> "ByChannel":
-        return cls(COARSE.name, COARSE.dtype, COARSE.width, span)
-
     def load(self, txn: Reader, rows: int) -> np.ndarray:
-        used = -(-int(FreeList(txn).starts[-1]) // self.span)
+        used = int(FreeList(txn).starts[-1])
         channels = self._with_room(np.zeros((self.width, 0), self.dtype), used)
-        step = max(1, _AT_ONCE // self.span)
-        for start in range(0, used, step):
-            self._read(txn, channels, start, min(start + step, used))
-        return channels
+        return self.refresh(txn, channels, range(-(-used // BLOCK)))
 
     def refresh(self, txn: Reader, values: np.ndarray, blocks: Iterable[int]) -> np.ndarray:
         for number in blocks:
-            start, stop = number * BLOCK // self.span, -(-(number + 1) * BLOCK // self.span)
-            values = self._with_room(values, stop)
-            self._read(txn, values, start, stop)
+            values = self._with_room(values, (number + 1) * BLOCK)
+            values[:, number * BLOCK : (number + 1) * BLOCK] = self._block(txn, number).T
         return values
-
-    def _read(self, txn: Reader, channels: np.ndarray, start: int, stop: int) -> None:
-        first, skipped = divmod(start * self.span, BLOCK)
-        blocks = [self._block(txn, each) for each in range(first, -(-stop * self.span // BLOCK))]
-        rows = np.concatenate(blocks)[skipped : skipped + (stop - start) * self.span]
-        if self.span > 1:
-            sums = rows.reshape(-1, self.span, self.width).sum(axis=1, dtype=np.int32)
-            rows = (sums + self.span // 2) // self.span
-        channels[:, start:stop] = rows.T
 
     def _with_room(self, channels: np.ndarray, used: int) -> np.ndarray:
         if channels.shape[1] >= used:
@@ -98,3 +75,6 @@ class ByChannel(Column):
         longer: np.ndarray = np.zeros((self.width, used + used // 4 + BLOCK), self.dtype)
         longer[:, : channels.shape[1]] = channels
         return longer
+
+
+COARSE_BY_CHANNEL = ByChannel(COARSE.name, COARSE.dtype, COARSE.width)

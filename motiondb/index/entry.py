@@ -11,6 +11,7 @@ from motiondb.features import descriptor
 from motiondb.features.frame import body_frame
 from motiondb.features.points import PART_WIDTH, feature_points
 from motiondb.features.track import Track
+from motiondb.index import windows
 from motiondb.index.columns import Column
 
 PRESENT = Column("parts", np.uint8, 1)
@@ -32,17 +33,20 @@ class Entry(NamedTuple):
     descriptor: np.ndarray
     points: np.ndarray
     track: Track
+    window_codes: np.ndarray
 
     @classmethod
     def of(cls, body: Body) -> "Entry":
         poses, path = body_frame(body)
         channels = descriptor.as_track(poses, path)
+        track = Track.of_poses(body, poses, path)
         return cls(
             part_bits(body.parts),
             model.codes(channels, body.fps, model.VIEWS, body.parts),
             descriptor.describe(channels, body.fps),
             feature_points(poses),
-            Track.of_poses(body, poses, path),
+            track,
+            windows.encode(track.samples),
         )
 
     @classmethod
@@ -50,4 +54,5 @@ class Entry(NamedTuple):
         """For a clip with no body, which no query sees."""
         codes = [np.zeros(size, np.int8) for size in model.SIZES.values()]
         points = np.zeros((len(PARTS), PART_WIDTH), np.int16)
-        return cls(0, codes, np.zeros(descriptor.WIDTH, np.uint8), points, Track.blank(frames, fps))
+        blank, track = np.zeros(descriptor.WIDTH, np.uint8), Track.blank(frames, fps)
+        return cls(0, codes, blank, points, track, windows.encode(track.samples))

@@ -1,4 +1,4 @@
-"""Each clip's track in the store: its samples in chunks, and its coarse features."""
+"""Each clip's track in the store: its samples in chunks, coarse features and windows' codes."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -8,6 +8,7 @@ from motiondb import catalog, layout
 from motiondb.errors import DamagedError
 from motiondb.features.descriptor import CHANNELS
 from motiondb.features.track import SPAN, Track, coarse_features
+from motiondb.index import windows
 from motiondb.index.coarse import COARSE, ENDLESS, FREE_LIST_KEY, FreeList, places
 from motiondb.index.columns import Column
 from motiondb.store import Reader, Writer
@@ -33,7 +34,9 @@ def coarse_lengths(extents: np.ndarray) -> np.ndarray:
     return (extents["samples"].astype(np.int64) + SPAN - 1) // SPAN
 
 
-def add(txn: Writer, write: Write, rows: np.ndarray, tracks: Sequence[Track]) -> None:
+def add(
+    txn: Writer, write: Write, rows: np.ndarray, tracks: Sequence[Track], window_codes: np.ndarray
+) -> None:
     free = FreeList(txn)
     extents = np.array(
         [(free.take(len(t.coarse)), len(t.samples), t.start, t.frames, t.fps) for t in tracks],
@@ -45,6 +48,9 @@ def add(txn: Writer, write: Write, rows: np.ndarray, tracks: Sequence[Track]) ->
             txn.put(layout.TRACKS, _key(row, chunk), track.samples[start : start + CHUNK])
     coarse = np.concatenate([track.coarse for track in tracks])
     write(COARSE, places(extents["place"], coarse_lengths(extents)), coarse)
+    if len(slots := windows.slots(extents)):
+        for column, values in windows.by_view(window_codes):
+            write(column, slots, values)
     write(EXTENTS, rows, extents[:, None].view(np.uint8))
 
 
@@ -54,6 +60,9 @@ def remove(txn: Writer, write: Write, rows: np.ndarray) -> None:
         for chunk in range(-(-samples // CHUNK)):
             txn.delete(layout.TRACKS, _key(row, chunk))
     write(COARSE, places(extents["place"], coarse_lengths(extents)), None)
+    if len(slots := windows.slots(extents)):
+        for column in windows.CODES.values():
+            write(column, slots, None)
     write(EXTENTS, rows, None)
     free = FreeList(txn)
     free.give(extents["place"], coarse_lengths(extents))
@@ -88,10 +97,13 @@ def disagreements(txn: Reader) -> Iterator[str]:
             continue
         expected.update(_key(row, chunk) for chunk in range(-(-samples // CHUNK)))
         try:
-            rows = coarse_features(read(txn, *np.array([[row], [0], [samples]])), SPAN)
+            track = read(txn, *np.array([[row], [0], [samples]]))
         except DamagedError:
             yield f"part of the track of {clip.name!r} is missing"
             continue
+        if not windows.agree(txn, extents[[row]], track):
+            yield f"the windows' codes disagree with the track of {clip.name!r}"
+        rows = coarse_features(track, SPAN)
         found = sequence[place : place + len(rows)]
         if not np.array_equal(found, rows[: len(found)]) or rows[len(found) :].any():
             yield f"the coarse sequence disagrees with the track of {clip.name!r}"
@@ -101,6 +113,8 @@ def disagreements(txn: Reader) -> Iterator[str]:
     }
     for row in sorted(strays | set(np.flatnonzero(extents["samples"]).tolist()) - clips.keys()):
         yield f"row {row} has a piece of track that belongs to no clip"
+    if windows.have_strays(txn, extents):
+        yield "a window's code belongs to no clip"
     yield from _free_list_faults(FreeList(txn), extents[extents["samples"] > 0], sequence)
 
 

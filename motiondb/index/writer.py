@@ -42,7 +42,8 @@ class IndexWriter:
         self.write(PRESENT, rows, parts[:, None])
         for column, values in zip((*POINTS, *CODES.values()), (*points, *codes), strict=True):
             self.write(column, rows, values)
-        tracks.add(self.txn, self.write, rows, [entry.track for entry in entries])
+        window_codes = np.concatenate([entry.window_codes for entry in entries])
+        tracks.add(self.txn, self.write, rows, [entry.track for entry in entries], window_codes)
 
         if self.rebuild_if_stale(bulk=False):
             return

@@ -72,7 +72,7 @@ def test_size_place_units_and_rate_do_not_matter(sessions):
     (hit,) = db.find(Motion(turned, points=JOINTS, fps=30), k=1)
     assert hit.name == "session1"
     assert covers(hit, (start, stop), 0.9)
-    assert hit.distance < 0.15
+    assert hit.score > 0.99
 
 
 def test_steps_on_the_spot_are_no_copy_of_a_walk(db):
