@@ -33,7 +33,7 @@ SECTIONS = {
         ("overview", "overview", "Show groups of like clips, and the odd ones out."),
         ("embed", "search", "Write the clips' vectors for other tools."),
         ("explain", "search", "Show what each stage of a search kept and cost."),
-        ("compare", "viewing", "Show where two motions differ."),
+        ("compare", "viewing", "Show how a motion differs from another, or from a group."),
         ("show", "viewing", "Play a motion on a web page."),
         ("duplicates", "duplicates", "Find clips that are copies of one another."),
         ("list", "listing", "List the clips."),

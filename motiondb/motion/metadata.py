@@ -80,6 +80,8 @@ def check_length(text: str, what: str, limit: int = MAX_NAME_BYTES) -> None:
 
 
 def _value(value: object, what: str) -> Value | None:
+    if type(value) is str or (type(value) is float and math.isfinite(value)):
+        return value
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
         return [item for given in value if (item := _scalar(given, what)) is not None]
     return _scalar(value, what)

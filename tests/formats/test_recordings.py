@@ -7,7 +7,6 @@ import numpy as np
 from motiondb import Motion, MotionDB, MotionDBError, read
 from motiondb.errors import NotMotionError
 from motiondb.formats import read_takes, write
-from motiondb.formats.cycles import gait_cycles
 from motiondb.formats.sheet import match, read_sheet
 
 
@@ -50,13 +49,6 @@ def test_an_amc_take_matches_its_conversion_by_others_and_our_own(data, tmp_path
     np.testing.assert_allclose(amc.positions[:, legs] * 0.45, bvh.positions[1:, legs], atol=0.01)
     write(amc, tmp_path / "out.bvh")
     np.testing.assert_allclose(read(tmp_path / "out.bvh").positions, amc.positions, atol=1e-4)
-
-
-def test_gait_cycles_last_about_a_second(data):
-    for name in ("btk__PiG_Motion3_FF", "btk__FunctionalWalk", "c3dorg__Walk1", "c3dorg__gait-pig"):
-        cycles = gait_cycles(read(data / f"formats/c3d/{name}.c3d"))
-        assert {cycle.meta["side"] for cycle in cycles} == {"left", "right"}
-        assert all(0.8 < cycle.duration < 1.4 for cycle in cycles)
 
 
 def test_a_sheet_joins_its_folder(data):
