@@ -73,13 +73,16 @@ def measure(store: Path) -> None:
     print(f"{len(names):,} clips")
     with headless() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 800})
-        with running_app(store) as url:  # Once before, so that no kernel is compiled while timing.
+        with running_app(
+            store, "--readonly"
+        ) as url:  # Once before, so that no kernel is compiled while timing.
             page.goto(url)
+            page.evaluate(_SHOWN, None)
             for question in {"like": names[0]}, {"like": names[0], "within": 1}, {"text": "walk"}:
                 page.evaluate(_SHOWN, f"?{urlencode(question)}")
             page.goto("about:blank")
         started = time.perf_counter()
-        with running_app(store) as url:
+        with running_app(store, "--readonly") as url:
             print(f"  the command prints its address after {time.perf_counter() - started:.2f} s")
             for what in "opened at once", "reloaded":
                 page.goto(url, wait_until="domcontentloaded")

@@ -38,9 +38,9 @@ def headless() -> Iterator[Browser]:
 
 
 @contextmanager
-def running_app(store: Path) -> Iterator[str]:
+def running_app(store: Path, *options: str) -> Iterator[str]:
     """The address of `motiondb ui`, in a process of its own."""
-    command = [*_MOTIONDB, "ui", str(store), "--readonly"]
+    command = [*_MOTIONDB, "ui", str(store), *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as app:
         try:
             assert app.stdout
@@ -56,22 +56,26 @@ def main(images: Path) -> None:
         for words in ("demo", folder), ("search", store, Path(folder, "kick.bvh"), *limb):
             subprocess.run([*_MOTIONDB, *words], check=True, stdout=subprocess.DEVNULL)
 
-        page = browser.new_page(viewport={"width": 1280, "height": 424}, reduced_motion="reduce")
+        page = browser.new_page(viewport={"width": 1280, "height": 430}, reduced_motion="reduce")
         page.goto(hits.as_uri())
-        page.locator("#scrub").fill("0.75")
+        page.locator("#scrub").fill("0.95")
         page.locator("#scrub").blur()
         page.screenshot(path=images / "viewer.png")
 
         with running_app(store) as url:
             page = browser.new_page(
-                viewport={"width": 1280, "height": 630},
+                viewport={"width": 1280, "height": 620},
                 device_scale_factor=1.5,
                 reduced_motion="reduce",
             )
-            page.goto(f"{url}?like=synthetic/kick_left/kick_left_p1_t1&mirror=1")
-            page.locator("#labels input").first.wait_for(timeout=120_000)
+            page.set_default_timeout(120_000)
+            page.goto(url)
+            page.locator("#labels input").first.wait_for()
+            page.locator("#files").set_input_files(Path(folder, "kick.bvh"))
+            page.get_by_label("Mirror images too").check()
+            page.get_by_text("mirrored").first.wait_for()
             page.locator(".tile canvas.loaded").nth(9).wait_for()
-            page.locator(".tile").nth(2).hover()
+            page.locator(".tile").nth(4).hover()
             page.screenshot(path=images / "app.png")
 
 

@@ -80,7 +80,8 @@ addEventListener("drop", (event) => {
 });
 
 history.scrollRestoration = "manual";
-$("#store").textContent = settings.store + (settings.readonly ? " (read-only)" : "");
+$("#store").textContent = $("#store").title = settings.store;
+$("#readonly").hidden = !settings.readonly;
 for (const button of document.querySelectorAll(".changes")) button.hidden = settings.readonly;
 for (const menu of document.querySelectorAll(".parts")) {
   menu.append(...Object.entries(PARTS).map(([value, text]) => new Option(text, value)));

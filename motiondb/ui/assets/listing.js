@@ -87,8 +87,9 @@ const otherSide = (joint) =>
 function lines(text, fits) {
   if (fits(text)) return [text];
   const breaks = [...text.matchAll(/[/_ -]+|[a-z](?=[A-Z])/g)].map((m) => m.index + m[0].length);
-  const at = breaks.findLast((end) => fits(text.slice(0, end)));
-  if (at && fits(text.slice(at))) return [text.slice(0, at), text.slice(at)];
+  const halves = (at) => [text.slice(0, at), text.slice(at)];
+  const split = [...breaks, text.lastIndexOf("/") + 1].map(halves).findLast((x) => x.every(fits));
+  if (split) return split;
   const letters = [...text];
   const head = letters.findIndex((_, n) => !fits(letters.slice(0, n + 1).join("")));
   const rest = letters.slice(head);
