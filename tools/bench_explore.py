@@ -1,11 +1,13 @@
 """Search by words and the overview, on real recordings that have no labels in the store.
 
-python -m tools.bench_explore [words | sides | ranges | groups | outliers | speed]... [--clips N]
+python -m tools.bench_explore [RUN]... [--clips N]
 
+The runs are words, sides, absent, animations, ranges, groups, outliers and speed; by default all.
 `speed` stores N variations of real clips, by default 100,000.
 """
 
 import argparse
+import re
 import time
 from collections.abc import Iterable
 from itertools import islice
@@ -52,6 +54,26 @@ SIDED = {
     for side in ("left", "right")
 }
 """The same for bandai's classes that have a side."""
+ANIMATIONS = {
+    "bow": "/Bow",
+    "fall": "Death",
+    "get up": "(Lie|Floor)_StandUp",
+    "jump": "Jump_Full",
+    "jumping jacks": "Jumping Jacks",
+    "kick": "Kick",
+    "lie down": "Lie_Down",
+    "pick up": "PickUp",
+    "punch": "Punch|Jab",
+    "run": "Run|Jog|Sprint",
+    "sit down": "Chair_Down|Sitting_Enter",
+    "sneak": "Crouch_Fwd",
+    "stand up": "StandUp|Sitting_Exit",
+    "throw": "Throw",
+    "walk": "Walk",
+    "walk backwards": "Walking_Backwards",
+    "wave": "Greeting",
+}
+"""The takes that are right for each word. Model-labelled, from the takes' names."""
 
 
 def store_blind(db: MotionDB, clips: Iterable[Motion]) -> None:
@@ -59,7 +81,7 @@ def store_blind(db: MotionDB, clips: Iterable[Motion]) -> None:
     db.insert_many(clip.replace(name=str(n), label=None, meta=None) for n, clip in enumerate(clips))
 
 
-def precisions(clips: list[Motion], typed: dict[str, str]) -> dict[str, float]:
+def precisions(clips: list[Motion], typed: dict[str, str]) -> None:
     """Precision@10 of the words for each label that ten of the clips have."""
     labels, found, scores, verdicts = np.array([clip.label for clip in clips]), {}, [], []
     with scratch_store() as db:
@@ -77,7 +99,6 @@ def precisions(clips: list[Motion], typed: dict[str, str]) -> dict[str, float]:
     print(f"precision@10 {np.mean([*found.values()]):.3f} over {len(found)} words;", end=" ")
     print(f"mean score {np.mean(scores):.2f},", end=" ")
     print(f"calibration error {datasets.calibration_error(scores, verdicts):.2f}")
-    return found
 
 
 def words(_: argparse.Namespace) -> None:
@@ -86,6 +107,33 @@ def words(_: argparse.Namespace) -> None:
 
 def sides(_: argparse.Namespace) -> None:
     precisions(datasets.load("bandai"), SIDED)
+
+
+def absent(_: argparse.Namespace) -> None:
+    """How often a word scores 0.5 or more in a test set that has no such action."""
+    texts = "kick", "jumping jacks", "cartwheel", "lie down", "fall", "hop", "golf", "arm circles"
+    best = []
+    for name in datasets.TEST_SETS:
+        with scratch_store() as db:
+            store_blind(db, datasets.load(name))
+            best += [db.search(text=text)[0].score for text in texts]
+    print(f"{sum(score >= 0.5 for score in best)} of {len(best)}; median {np.median(best):.2f}")
+
+
+def animations(_: argparse.Namespace) -> None:
+    """Game animations, one to five of each action: is one of them first, or in the first three?"""
+    files = sorted(datasets.data_folder().glob("formats/gltf/*__*.glb"))
+    with scratch_store() as named, scratch_store() as db:
+        named.insert_many(files)
+        names = [*named]
+        store_blind(db, map(named.get, names))
+        ranks = {}
+        for text, pattern in ANIMATIONS.items():
+            found = (names[int(hit.name)] for hit in db.search(text=text, k=None))
+            ranks[text] = next(n for n, name in enumerate(found, 1) if re.search(pattern, name))
+    print("  rank of the first right hit:", ", ".join(f"{k} {n}" for k, n in ranks.items()))
+    first, three = (sum(rank <= most for rank in ranks.values()) for most in (1, 3))
+    print(f"of {len(ranks)} words among {len(names)} takes: {first} first, {three} in three")
 
 
 def ranges(_: argparse.Namespace) -> None:
@@ -103,7 +151,7 @@ def ranges(_: argparse.Namespace) -> None:
             hits = [(hit.name, hit.start, hit.stop) for hit in db.find(text=text)]
             found[text] = bench_find.precision(hits, label, moves)
     print(*(f"  {text:<20}{precision:.1f}" for text, precision in found.items()), sep="\n")
-    print(f"precision@10 {np.mean([*found.values()]):.3f}")
+    print(f"precision@5 {np.mean([*found.values()]):.3f}")
 
 
 def agreement(clips: list[Motion]) -> tuple[float, int]:
@@ -166,7 +214,9 @@ def speed(args: argparse.Namespace) -> None:
         print(f"overview: {count} groups in {time.perf_counter() - start:.1f} s")
 
 
-RUNS = {run.__name__: run for run in (words, sides, ranges, groups, outliers, speed)}
+RUNS = {
+    run.__name__: run for run in (words, sides, absent, animations, ranges, groups, outliers, speed)
+}
 
 
 def main() -> None:

@@ -12,12 +12,12 @@ SAMPLE = 4000
 """The most vectors that are clustered. Each of the others joins its nearest one's group."""
 MOST_GROUPS = 80
 
-_NEARLY = 0.92
-"""The finest cut is taken whose silhouette is this share of the best."""
-_ALIKE, _UNLIKE = 0.7, 1.1
+_WEAK = 0.1
+"""A silhouette below this shows no groups."""
+_ALIKE, _UNLIKE = 0.9, 1.1
 """A vector with neighbours within the first distance is never odd. Unrelated ones are √2 apart."""
-_ONE_GROUP = 0.3
-"""Vectors that lie this near their mean, as a root mean square, are not split."""
+_TIGHT = 0.6
+"""Vectors that show no groups are one if they lie this near their mean, as a root mean square."""
 _NEIGHBOUR = 2
 """Oddness is the distance to the second nearest neighbour, so that a copy hides no outlier."""
 _SUSPECTS = 2000
@@ -66,16 +66,21 @@ def _oddness(among: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def _ward(vectors: np.ndarray) -> np.ndarray:
-    """Each vector's group: Ward's hierarchy, cut where the silhouette is about at its best."""
-    if vectors.var(axis=0).sum() < _ONE_GROUP**2:
-        return np.zeros(len(vectors), np.int64)
+    """Each vector's group: Ward's hierarchy, cut where the silhouette is best."""
+    together = np.zeros(len(vectors), np.int64)
+    if len(vectors) == 1:
+        return together
     distances = np.sqrt(np.maximum(2 - 2 * vectors @ vectors.T, 0))
     np.fill_diagonal(distances, 0)
     tree = linkage(squareform(distances, checks=False), "ward")
     counts = range(2, min(MOST_GROUPS, len(vectors)) + 1)
     cuts = [fcluster(tree, count, "maxclust") - 1 for count in counts]
     widths = _silhouettes(distances, cuts)
-    return cuts[np.flatnonzero(widths >= min(_NEARLY * widths.max(), widths.max()))[-1]]
+    if widths.max() < _WEAK and vectors.var(axis=0).sum() < _TIGHT**2:
+        return together
+    if widths.max() < _WEAK and len(vectors) <= MOST_GROUPS:
+        return cuts[-1]
+    return cuts[widths.argmax()]
 
 
 def _silhouettes(distances: np.ndarray, cuts: list[np.ndarray]) -> np.ndarray:

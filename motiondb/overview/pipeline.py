@@ -13,7 +13,7 @@ from motiondb.overview import clustering
 from motiondb.overview.results import Group, Overview
 from motiondb.query.filters import Where, matching
 from motiondb.words import ACTIONS, index, prototypes
-from motiondb.words.vocabulary import SIDES
+from motiondb.words.vocabulary import SIDES, with_side
 
 _CONSULTED = 200
 """Of a group's members, for its word."""
@@ -56,6 +56,5 @@ def _action(codes: np.ndarray, views: tuple[str, ...]) -> str | None:
     action, sides = ACTIONS[actions[best]], by_side[best]
     if sides.sum() < _ENOUGH:
         return None
-    if action.sided and sides.max() > _ONE_SIDE * sides.sum():
-        return f"{SIDES[sides.argmax()]} {action.name}"
-    return action.name
+    one_sided = action.sided and sides.max() > _ONE_SIDE * sides.sum()
+    return with_side(action.name, SIDES[sides.argmax()] if one_sided else None)

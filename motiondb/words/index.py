@@ -27,13 +27,16 @@ _ENTRY = np.dtype([("term", np.int64), ("row", np.int32), ("score", np.float32)]
 def texts(
     name: str, label: str | None, meta: Mapping[str, Any]
 ) -> Iterator[tuple[str, str, float]]:
-    """A clip's texts, each with its place and a match's score. A flag that is set says its key."""
+    """A clip's texts, each with its place and a match's score.
+
+    A flag that is set says its key. A measurement, such as 1.82, says nothing.
+    """
     if label is not None:
         yield "label", label, LABEL
     yield "name", name, NAME
     for key, values in meta.items():
         for value in values if isinstance(values, list) else (values,):
-            if value is not False:
+            if value is not False and not isinstance(value, float):
                 yield key, key if value is True else str(value), METADATA
 
 
@@ -50,7 +53,7 @@ class Terms(NamedTuple):
     scores: np.ndarray
     row_count: int
     words: list[set[str]]
-    """By block, the runs of letters as they are written, to suggest from."""
+    """By block, the words as they are written but in lower case, to suggest from."""
     keys: set[str]
     """The terms of the metadata's keys."""
 
@@ -74,7 +77,8 @@ def terms(snapshot: Snapshot) -> Terms:
             for _, text, score in texts(name, label, meta):
                 entries += [(term, row, score) for term in hashed_terms(text)]
                 seen.add(text)
-        words = {run for run in vocabulary.runs(" ".join(seen)) if not run.isdecimal()}
+        runs = {run for run in vocabulary.runs(" ".join(seen)) if not run.isdecimal()}
+        words = {word.casefold() for run in runs for word in vocabulary.split_at_case(run)}
         return np.array(entries, _ENTRY), words, keys
 
     def join() -> Terms:
@@ -88,13 +92,15 @@ def terms(snapshot: Snapshot) -> Terms:
     return snapshot.cached("terms", snapshot.state.generation, join)
 
 
-def codes(snapshot: Snapshot, views: tuple[str, ...], rows: slice | np.ndarray) -> np.ndarray:
+def codes(
+    snapshot: Snapshot, views: tuple[str, ...], rows: slice | np.ndarray = slice(None)
+) -> np.ndarray:
     """(rows, d) int8: these views' codes, side by side."""
     return np.hstack([snapshot.column(CODES[view])[rows] for view in views])
 
 
 def normalisers(snapshot: Snapshot, views: tuple[str, ...]) -> np.ndarray:
-    """(rows, 1) float32."""
+    """(rows,) float32."""
 
     def of_block(rows: slice) -> np.ndarray:
         return prototypes.of(views).normaliser(codes(snapshot, views, rows))

@@ -1,7 +1,7 @@
 """Which action a code shows: a softmax over its cosines to each action's prototypes.
 
-Prototypes of unnamed movements take part too, and so does one constant cosine, so that a movement
-that is not in the vocabulary gets no action. Each prototype stands for its mirror image as well.
+One constant cosine, the threshold, takes part too, so that a movement that is not in the vocabulary
+gets no action. Each prototype stands for its mirror image as well.
 """
 
 from collections.abc import Mapping
@@ -15,9 +15,6 @@ from motiondb.embedding.vectors import as_unit_vectors
 from motiondb.words.vocabulary import SIDES
 
 FILE = files(__package__) / "prototypes.npz"
-UNNAMED = ""
-CEILING = 0.9
-"""The most that movement alone can score. About one in ten of the surest hits is wrong."""
 
 _ROWS_AT_ONCE = 2048
 
@@ -55,11 +52,11 @@ class Prototypes:
         return out
 
     def normaliser(self, codes: np.ndarray) -> np.ndarray:
-        """(n, 1) float32."""
-        return 1 + self.odds(codes, np.ones((len(self.codes), 1)))
+        """(n,) float32."""
+        return 1 + self.odds(codes, np.ones((len(self.codes), 1)))[:, 0]
 
     def probabilities(self, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.odds(codes, weights) / self.normaliser(codes)
+        return self.odds(codes, weights) / self.normaliser(codes)[:, None]
 
 
 def mirrored(codes: Mapping[str, np.ndarray], view: str) -> np.ndarray:

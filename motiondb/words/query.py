@@ -7,11 +7,11 @@ from typing import NamedTuple
 from motiondb.errors import QueryError
 from motiondb.words import vocabulary
 from motiondb.words.index import Terms
-from motiondb.words.vocabulary import ACTIONS, FILLERS, LIMBS, SIDES, Action, stem
+from motiondb.words.vocabulary import ACTIONS, FILLERS, IMPLIED, SIDES, Action, stem
 
 LONGEST = 200
 """Characters in a query."""
-KIND = 0.7
+KIND = 0.6
 """What one of an action's `kinds` counts for, beside the action itself."""
 
 
@@ -59,20 +59,19 @@ def parse(text: str, known: Terms, *, mirror: bool) -> Query:
         raise QueryError(f"text has {len(text):,} characters; give at most {LONGEST}")
     words = [word for typed in text.split() for word in _words(typed, known)]
     phrases = list(vocabulary.actions_in([word.term for word in words]))
-    named = [
-        *{
-            action: Named(action, [words[at] for at in places]) for action, places in phrases
-        }.values()
-    ]
+    phrases = [x for x in phrases if any(words[at].term not in IMPLIED for at in x[1])] or phrases
+    by_action = {action: Named(action, [words[at] for at in places]) for action, places in phrases}
+    named, used = [*by_action.values()], {at for _, places in phrases for at in places}
 
-    used, rest = {at for _, places in phrases for at in places}, []
+    rest, after_key = [], False
     for at, word in enumerate(words):
-        is_value = at > 0 and words[at - 1].term in known.keys and word.term in known
-        is_key = word.term in known.keys and (at + 1 < len(words) or word.term not in known)
-        adds_nothing = word.term in FILLERS or is_key or (named and word.term in LIMBS)
-        if at not in used and (is_value or not adds_nothing):
+        # In "group A", the key adds nothing, and its value is no filler.
+        is_key = word.term in known.keys and word.term not in SIDES and word.term not in known
+        adds_nothing = word.term in FILLERS or is_key or (named and word.term in IMPLIED)
+        if at not in used and (not adds_nothing or (after_key and word.term in known)):
             rest.append(word)
-    rest = [*dict.fromkeys(rest if named or rest else words)]
+        after_key = is_key
+    rest = [*{word.term: word for word in (rest if named or rest else words)}.values()]
 
     side, sides = None, {word.term for word in rest}.intersection(SIDES)
     if sides and any(ACTIONS[name].sided for each in named for name in each.weights):
@@ -91,25 +90,31 @@ def describe(word: str, nearest: list[str]) -> str:
 
 
 def _words(typed: str, known: Terms) -> Iterator[Word]:
-    """Those of a piece of text without spaces. A known word is not split at its capitals."""
+    """Those of a piece of text without spaces."""
     pieces = vocabulary.runs(typed)
     for at, run in enumerate(pieces):
         if run.isdecimal():
             yield Word(typed, vocabulary.numbered(pieces[at - 1], run) if at else stem(run))
-            continue
-        split = vocabulary.split_at_case(run)
-        whole = stem(run) in map(stem, vocabulary.words()) if len(split) > 1 else True
-        names_action = any(vocabulary.actions_in([*map(stem, split)]))
-        if whole or (stem(run) in known and not names_action):
-            split = [run]
-        if len(run) > 1 or not "".join(pieces[at + 1 : at + 2]).isdecimal():  # not the s of s1
+        elif len(run) > 1 or not "".join(pieces[at + 1 : at + 2]).isdecimal():  # not the s of s1
+            # JogInPlace is split, but neither kICK nor a McDonald who is stored in lower case.
+            split, whole = vocabulary.split_at_case(run), stem(run)
+            if not _name_action(*map(stem, split)) and (whole in known or _name_action(whole)):
+                split = [run]
             yield from (Word(each, stem(each)) for each in split)
 
 
+def _name_action(*stems: str) -> bool:
+    return any(vocabulary.actions_in(stems))
+
+
 def _nearest(word: str, known: Terms) -> list[str]:
-    stored = {each for run in set().union(*known.words) for each in vocabulary.split_at_case(run)}
-    choices = sorted(({each.casefold() for each in stored} | vocabulary.words()) - FILLERS)
+    """Those that are spelt much like it; or else the actions that are spelt most like it."""
     word = word.casefold()
-    choices = [each for each in choices if each != word and len(each) > 1]
-    close = difflib.get_close_matches(word, choices)
+    choices = {
+        each
+        for words in (vocabulary.words(), *known.words)
+        for each in words
+        if len(each) > 1 and (each[0] in word[:2] or each[-2:] == word[-2:])
+    }
+    close = difflib.get_close_matches(word, choices - FILLERS - {word})
     return close or difflib.get_close_matches(word, ACTIONS, cutoff=0)

@@ -61,7 +61,7 @@ def stem(word: str) -> str:
     return snowballstemmer.stemmer("english").stemWord(word)  # One stemmer is not thread-safe.
 
 
-FILLERS, LIMBS = (frozenset(map(stem, _DATA[key].split())) for key in ("fillers", "limbs"))
+FILLERS, IMPLIED = (frozenset(map(stem, _DATA[key].split())) for key in ("fillers", "implied"))
 
 
 def runs(text: str) -> list[str]:
@@ -77,6 +77,8 @@ def _is_mark(character: str) -> bool:
 
 def split_at_case(run: str) -> list[str]:
     """Such as kick, L and Front for "kickLFront"."""
+    if run[1:].islower():
+        return [run]
     cuts = [
         at
         for at in range(1, len(run))
@@ -118,6 +120,11 @@ def actions_in(stems: Sequence[str]) -> Iterator[tuple[Action, list[int]]]:
                 yield action, places[start:stop]
                 break
         start = stop
+
+
+def with_side(action: str, side: str | None) -> str:
+    """As it is shown, such as "kick (left)". It reads back as a query."""
+    return f"{action} ({side})" if side else action
 
 
 def phrases_of(action: Action) -> tuple[str, ...]:

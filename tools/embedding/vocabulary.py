@@ -9,7 +9,6 @@ ui-prmd from MOTIONDB_DATA, and needs no PyTorch.
 import argparse
 import hashlib
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +20,16 @@ from sklearn.cluster import KMeans
 
 from motiondb.embedding import model
 from motiondb.words import ACTIONS, prototypes
-from motiondb.words.prototypes import UNNAMED, Prototypes
+from motiondb.words.prototypes import Prototypes
 from tools.embedding import augment
 from tools.embedding.augment import TURNING
 from tools.embedding.corpus import FREE_SETS, Corpus
 
 _EXAMPLES, _PROTOTYPES = 160, 4
-"""For each action. Unnamed movements have _UNNAMED times as many."""
-_UNNAMED = 24
+"""For each action."""
 _CLASSES = {
     "side lunge": ["m04"],
+    "tennis serve": [],
     "raise knee": ["raise knee", "m02"],
     "sit down and stand up": ["m05"],
     "raise leg": ["m06"],
@@ -45,6 +44,8 @@ _CLASSES = {
     "run and turn": ["run"],
 }
 """The corpus's classes for each action, where that is not just the class of its name."""
+_VARIANTS = {("lunge", "side"): "side lunge", ("swing racket", "serve"): "tennis serve"}
+"""Generated variants that are actions of their own."""
 
 
 class Examples(NamedTuple):
@@ -67,7 +68,7 @@ def _clips(corpus: Corpus, random: Generator) -> Iterator[tuple[np.ndarray, str,
     """Clips to the right side, each with its action and whether it is real."""
     for action in ACTIONS:
         classes = _CLASSES.get(action, [action])
-        for n in range(_EXAMPLES):
+        for n in range(_EXAMPLES if classes else 0):
             clip, variant = corpus.example(classes[n % len(classes)], random)
             clip = clip.copy()
             turning = clip[:, TURNING, 0]
@@ -77,9 +78,7 @@ def _clips(corpus: Corpus, random: Generator) -> Iterator[tuple[np.ndarray, str,
                 clip = augment.mirrored(clip)
             elif action in ("walk", "run") and abs(turning.mean()) > 0.3:
                 turning -= turning.mean()
-            yield clip, action, variant in FREE_SETS
-    unnamed = (clip for clip, _, kind in corpus.pairs(random) if not isinstance(kind, str))
-    yield from ((clip, UNNAMED, False) for clip in islice(unnamed, _UNNAMED * _EXAMPLES))
+            yield clip, _VARIANTS.get((action, variant), action), variant in FREE_SETS
 
 
 def examples(corpus: Corpus, seed: int) -> Examples:
@@ -98,7 +97,7 @@ def clustered(examples: Examples, seed: int) -> dict[str, np.ndarray]:
     clusters = []
     for action in dict.fromkeys(examples.actions):
         own = examples.where(examples.actions == action)
-        count = min(_PROTOTYPES * (_UNNAMED if action == UNNAMED else 1), len(own.codes))
+        count = min(_PROTOTYPES, len(own.codes))
         body = own.codes[:, : model.SIZES["body"]].astype(np.float32)
         assigned = KMeans(count, n_init=2, random_state=seed).fit_predict(body)
         clusters += [own.where(assigned == each) for each in np.unique(assigned)]
@@ -123,8 +122,8 @@ def calibration(examples: Examples, seed: int) -> np.ndarray:
     arrays = clustered(examples.where(~examples.real), seed) | {"calibration": np.zeros(2)}
     generated, real = Prototypes(arrays, ("body",)), examples.where(examples.real)
     cosines = generated.cosines(real.codes[:, : model.SIZES["body"]])
-    truth = np.where(np.isin(real.actions, generated.actions), real.actions, UNNAMED)
-    right = truth[:, None] == np.append(generated.actions, UNNAMED)
+    truth = np.where(np.isin(real.actions, generated.actions), real.actions, "none")
+    right = truth[:, None] == np.append(generated.actions, "none")
 
     def loss(constants: np.ndarray) -> float:
         sharpness, threshold = constants
