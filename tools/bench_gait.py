@@ -227,7 +227,7 @@ def measure_repetitions() -> None:
             print(f"{name:10}{group:10}{rests:12}exact in {np.mean(hits):4.0%} of {len(hits)}")
 
 
-def _seconds(work: Callable[[], object], runs: int = 5) -> float:
+def _seconds(work: Callable[[], object], runs: int = 12) -> float:
     """The least CPU time, which leaves out compiling."""
     times = []
     for _ in range(runs):

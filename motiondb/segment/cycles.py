@@ -128,7 +128,9 @@ def _length(stride: Stride, feet: Feet, offset: int) -> float:
     if off and step and off.frame < step.frame:  # a run
         down = off.frame - offset - start
         planted = planted[down // 4 : down - down // 4]
-    belt = feet.leg * float(planted.mean()) * (stop - start) / feet.fps if len(planted) else 0.0
+    # A foot that rolls lags the belt, so the upper middle of the speeds is taken.
+    speed = float(np.sort(planted)[len(planted) * 6 // 10]) if len(planted) else 0.0
+    belt = feet.leg * speed * (stop - start) / feet.fps
     if belt > 0.5 * metres:
         heading = stride.first.way * feet.ahead[(start + stop) // 2]
         metres = belt + feet.leg * float(moved @ (heading.real, heading.imag))

@@ -63,7 +63,12 @@ class Ranges:
 
     def __init__(self, motion: Motion, angles: Collection[str]) -> None:
         self._start = motion.body.start
-        found = goniometry.angles(motion.body, motion.joint_points, only=angles)
+        known = motion.joint_points.keys() - {
+            "head",
+            "left_hand",
+            "right_hand",
+        }  # none is asked for
+        found = goniometry.angles(motion.body, known, only=angles)
         self._keys = [f"{each.name}_range" for each in found]
         self._degrees = np.array([each.degrees for each in found])
 

@@ -41,6 +41,8 @@ _CONTEXT = 4.0  # seconds
 _IN_PLACE = 0.25
 """Travel over gain is 0.5 or more overground, and 0 on a treadmill."""
 _SMOOTHING = 0.015  # seconds: the Gaussian's sigma for data without noise
+_LIFTED = 0.07
+"""An ordinary step lifts the ankle by more than this."""
 _CLEAN = 0.002
 """The most noise in markers and rigs."""
 
@@ -68,6 +70,7 @@ class _Swing(NamedTuple):
     """How far the foot gains on the other."""
     travel: float
     """How far the two move through the room, on average."""
+    lift: float
 
 
 class _Shape(NamedTuple):
@@ -195,10 +198,12 @@ def _measure(
 
 def _judged(feet: Feet, start: int, stop: int, shape: _Shape) -> _Swing:
     gain, seconds, slack = abs(shape.gain), (stop - start) / feet.fps, 15 * feet.noise
-    if abs(shape.travel) > _IN_PLACE * gain:
+    # On a treadmill, where the walker may drift back, the foot that swings is the lifted one.
+    gainers_lift = math.copysign(1, shape.gain) * shape.lift
+    if abs(shape.travel) > (0.45 if gainers_lift > _LIFTED else _IN_PLACE) * gain:
         forwards = shape.travel > 0
-    else:  # On a treadmill, the foot that swings is the one that is lifted.
-        forwards = shape.lift * np.sign(shape.gain) > -0.02 - slack / 3
+    else:
+        forwards = gainers_lift > -0.02 - slack / 3
     side = int((shape.gain > 0) != forwards)
     lift, carried = (-shape.lift, shape.share) if side else (shape.lift, 1 - shape.share)
     sound = (
@@ -213,7 +218,7 @@ def _judged(feet: Feet, start: int, stop: int, shape: _Shape) -> _Swing:
         and (feet.ahead[stop - 1] * feet.ahead[start].conjugate()).real > -0.3  # no pirouette
     )
     way = 1 if forwards else -1
-    return _Swing(start, int(shape.middle), stop, side, way, sound, gain, way * shape.travel)
+    return _Swing(start, int(shape.middle), stop, side, way, sound, gain, way * shape.travel, lift)
 
 
 def _follows(before: _Swing, swing: _Swing, fps: float) -> bool:
@@ -230,6 +235,8 @@ def _gaits(feet: Feet, runs: list[list[_Swing]], swings: list[_Swing]) -> Iterat
     for run in runs:
         gain = sum(swing.gain for swing in run)
         travels = sum(swing.travel for swing in run) > _IN_PLACE * gain
+        # Steps that are long and lifted are a treadmill's, and no twist or skip on the spot.
+        travels |= sum(swing.gain > 0.9 and swing.lift > _LIFTED for swing in run) >= 4
         if len(run) >= (6 if travels else 10):
             yield run
             continue
@@ -241,7 +248,8 @@ def _gaits(feet: Feet, runs: list[list[_Swing]], swings: list[_Swing]) -> Iterat
         elif sum(swing.stop - swing.start for swing in run) > 0.6 * frames:
             enough = len(run) >= 2 and gain > 0.6 * len(run)
         else:
-            enough = len(run) == 3 and travels and gain > len(run)
+            cut_off = min(run[0].start, frames - run[-1].stop) < 0.5 * feet.fps
+            enough = len(run) == 3 and travels and cut_off and gain > len(run)
         if enough and others < (0.5 + 100 * feet.noise) * gain:
             yield run
 

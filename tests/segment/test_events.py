@@ -94,6 +94,20 @@ def test_a_walk_is_found_among_standing():
     assert all(1990 < event.frame < 2450 for event in found)
 
 
+def test_a_foot_that_only_draws_level_still_steps():
+    walk = walker(marked=True, stride=0.4, stance=0.7, period=1.6, seconds=9)
+    positions = walk.positions.copy()
+    positions[:, 13:16, 2] += 0.1
+    positions[:, 17:20, 2] -= 0.1
+    assert_found(again(walk, positions), walk.events)
+
+
+def test_drifting_back_on_a_treadmill_is_not_walking_backwards():
+    walk = walker(marked=True, treadmill=True)
+    drift = np.arange(len(walk))[:, None, None] * np.array([0, 0, -0.006])
+    assert_found(again(walk, walk.positions + drift), walk.events)
+
+
 @pytest.mark.parametrize("action", ACTIONS)
 def test_only_walking_and_running_give_events(action):
     once = perform(action)
