@@ -5,6 +5,7 @@ Both are made on first use. After a commit, only the blocks of rows that it touc
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,8 +21,6 @@ T = TypeVar("T")
 
 LABEL, NAME, METADATA = 0.98, 0.95, 0.9
 """The score of a match in each place."""
-
-_ENTRY = np.dtype([("term", np.int64), ("row", np.int32), ("score", np.float32)])
 
 
 def texts(
@@ -63,31 +62,44 @@ class Terms(NamedTuple):
     def matches(self, *terms: str) -> np.ndarray:
         """(rows,) float32: each clip's best score for any of `terms`, or 0."""
         found = np.zeros(self.row_count, np.float32)
-        at = np.flatnonzero(np.isin(self.hashes, [*map(hash, terms)]))
-        np.maximum.at(found, self.rows[at], self.scores[at])
+        for term in terms:
+            at = np.flatnonzero(self.hashes == hash(term))
+            np.maximum.at(found, self.rows[at], self.scores[at])
         return found
 
 
 def terms(snapshot: Snapshot) -> Terms:
-    def of_block(rows: slice) -> tuple[np.ndarray, set[str], set[str]]:
-        entries, seen, keys = list[tuple[int, int, float]](), set[str](), set[str]()
-        for row in (np.flatnonzero(snapshot.having(())[rows]) + rows.start).tolist():
+    def of_block(block: slice) -> Terms:
+        rows, hashes, scores, keys, seen = [], [], [], {"label", "name"}, set()
+        for row in (np.flatnonzero(snapshot.having(())[block]) + block.start).tolist():
             name, label, meta, _ = catalog.Record.heading(catalog.record_bytes(snapshot.txn, row))
             keys.update(meta)
             for _, text, score in texts(name, label, meta):
-                entries += [(term, row, score) for term in hashed_terms(text)]
+                rows.append(row)
+                hashes.append(hashed_terms(text))
+                scores.append(score)
                 seen.add(text)
         runs = {run for run in vocabulary.runs(" ".join(seen)) if not run.isdecimal()}
-        words = {word.casefold() for run in runs for word in vocabulary.split_at_case(run)}
-        return np.array(entries, _ENTRY), words, keys
+        counts = np.fromiter(map(len, hashes), np.int64)
+        return Terms(
+            np.fromiter(chain.from_iterable(hashes), np.int64),
+            np.array(rows, np.int32).repeat(counts),
+            np.array(scores, np.float32).repeat(counts),
+            BLOCK,
+            [{word.casefold() for run in runs for word in vocabulary.split_at_case(run)}],
+            {term for key in keys for term in vocabulary.terms(key)},
+        )
 
     def join() -> Terms:
-        entries, words, keys = zip(
-            *_by_block(snapshot, "terms", state.FIELDS, of_block), strict=True
+        blocks = _by_block(snapshot, "terms", state.FIELDS, of_block)
+        return Terms(
+            np.concatenate([each.hashes for each in blocks]),
+            np.concatenate([each.rows for each in blocks]),
+            np.concatenate([each.scores for each in blocks]),
+            snapshot.state.rows,
+            [words for each in blocks for words in each.words],
+            {key for each in blocks for key in each.keys},
         )
-        hashes, rows, scores = (np.concatenate([x[f] for x in entries]) for f in _ENTRY.names or ())
-        of_keys = {term for key in {"label", "name"}.union(*keys) for term in vocabulary.terms(key)}
-        return Terms(hashes, rows, scores, snapshot.state.rows, [*words], of_keys)
 
     return snapshot.cached("terms", snapshot.state.generation, join)
 

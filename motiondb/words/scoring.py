@@ -9,7 +9,7 @@ from motiondb.words import index
 from motiondb.words.index import LABEL, NAME, Terms
 from motiondb.words.movement import Movement
 from motiondb.words.query import KIND, Query
-from motiondb.words.vocabulary import ACTIONS, SIDES
+from motiondb.words.vocabulary import ANY_ACTION, SIDES
 
 MISSING = 0.45
 """A score is multiplied by this for each word that the clip lacks, and so falls below 0.5."""
@@ -54,7 +54,7 @@ def score(snapshot: Snapshot, query: Query, terms: Terms, views: tuple[str, ...]
         own, other = (terms.matches(s) for s in sorted(SIDES, key=query.side.__ne__))
         by_movement = on_side / moves * np.where(other >= NAME, MISSING, 1)
         factor *= _either(by_movement, own)
-    labelled = terms.matches(*(action.term for action in ACTIONS.values())) >= LABEL
+    labelled = terms.matches(ANY_ACTION) >= LABEL
     trust = np.where(labelled & (says == 0), _OTHER_LABEL, 1)
     return Scores(factor * _either(says, trust * moves), missing, says, on_side)
 

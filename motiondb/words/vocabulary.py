@@ -17,6 +17,8 @@ _LONGEST_WORD = 40
 """Longer runs of letters are codes, and are not stemmed."""
 
 SIDES = ("right", "left")
+ANY_ACTION = "*"
+"""A term of every text that names an action."""
 
 
 class Action(NamedTuple):
@@ -89,24 +91,34 @@ def split_at_case(run: str) -> list[str]:
 
 def numbered(before: str, number: str) -> str:
     """The term for a number with the word or number before it, so that s1 is not s2_take1."""
-    return f"{stem(split_at_case(before)[-1])} {stem(number)}"
+    return f"{_last_term(before)} {number.lstrip('0') or 0}"
+
+
+@lru_cache(maxsize=1 << 12)
+def _last_term(run: str) -> str:
+    return stem(run if run.isdecimal() else split_at_case(run)[-1])
 
 
 def terms(text: str) -> set[str]:
     """Those of a name, a label or a value: of its words, its numbers and the actions it names."""
-    pieces = runs(text)
-    found = set(_word_terms(tuple([each for each in pieces if not each.isdecimal()])))
-    for at, each in enumerate(pieces):
-        if each.isdecimal():
-            found.update([stem(each), numbered(pieces[at - 1], each)] if at else [stem(each)])
+    found, letters, before = set(), [], ""
+    for run in runs(text):
+        if run.isdecimal():
+            found.add(run.lstrip("0") or "0")
+            if before:
+                found.add(numbered(before, run))
+        else:
+            letters.append(run)
+        before = run
+    found.update(_word_terms(tuple(letters)))
     return found
 
 
 @lru_cache(maxsize=1 << 14)
-def _word_terms(pieces: tuple[str, ...]) -> frozenset[str]:
-    stems = [stem(word) for run in pieces for word in split_at_case(run)]
-    named = (action.term for action, _ in actions_in(stems))
-    return frozenset([*stems, *map(stem, pieces), *named])
+def _word_terms(letters: tuple[str, ...]) -> frozenset[str]:
+    stems = [stem(word) for run in letters for word in split_at_case(run)]
+    named = [term for action, _ in actions_in(stems) for term in (action.term, ANY_ACTION)]
+    return frozenset([*stems, *map(stem, letters), *named])
 
 
 def actions_in(stems: Sequence[str]) -> Iterator[tuple[Action, list[int]]]:
