@@ -92,6 +92,19 @@ def distances(
     return out, mirrored
 
 
+def clip_features(descriptors: np.ndarray, selection: Selection) -> np.ndarray:
+    """(n, 2C + SCALARS) float32: the features of the clips as wholes, whose L2 is `whole`."""
+    channels, weights = _weighting(selection)
+    rows, packed, features, _, _ = _workspace(channels.shape[1])
+    out = np.empty((len(descriptors), features.shape[1]), np.float32)
+    for first in range(0, len(out), LANES):
+        some = out[first : first + LANES]
+        rows[:] = first + np.arange(LANES) % len(some)
+        _unpack(descriptors.view(np.int32), rows, channels[0], weights[0], packed, features)
+        some[:] = features[STEPS].T[: len(some)]
+    return out
+
+
 @lru_cache(maxsize=64)
 def _weighting(selection: Selection) -> tuple[np.ndarray, np.ndarray]:
     """The selection's C channels, (sides, C), and their weights, (sides, 2, C) float32.

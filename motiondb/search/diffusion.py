@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from motiondb.embedding.distance import Encoded
 from motiondb.embedding.model import CODE
+from motiondb.index import descriptors
 from motiondb.index.entry import CODES
 from motiondb.index.snapshot import Snapshot
 from motiondb.numeric import topk
@@ -12,41 +14,51 @@ from motiondb.search.ranking import Measured
 RERANKED = 128
 """The nearest clips, which are reranked."""
 _NEIGHBOURS = 8
-_LINK_SHARPNESS, _QUERY_SHARPNESS = 5.0, 8.0
+_FEATURES = 1.5
+"""The weight of the DTW features in the links, beside the embedding's 1."""
+_LINK_SHARPNESS, _QUERY_SHARPNESS = 4.0, 8.0
 _ALPHA, _STEPS = 0.95, 16
 _OWN = 0.08
 """The weight of a clip's own distance, which orders the clips within a tight group."""
 
 
-def rerank(snapshot: Snapshot, views: list[tuple[str, ...]], clips: Measured) -> Measured:
-    """`clips`, given nearest first, with the RERANKED reordered. Each side has its `views`."""
+def rerank(snapshot: Snapshot, sides: list[Encoded], clips: Measured) -> Measured:
+    """`clips`, given nearest first, with the first RERANKED in a new order."""
     head, order = clips.take(slice(RERANKED)), np.arange(len(clips.rows))
-    codes = [np.hstack([snapshot.column(CODES[view])[head.rows] for view in own]) for own in views]
-    matched = np.where(head.second_side[:, None], codes[-1], codes[0])
-    order[:RERANKED] = diffused_order(head.distances, matched, len(views[0]))
+    vectors = [_vectors(snapshot, side, head.rows) for side in sides]
+    matched = np.where(head.second_side[:, None], vectors[-1], vectors[0])
+    order[:RERANKED] = diffused_order(head.distances, matched)
     return clips.take(order)
 
 
-def diffused_order(distances: np.ndarray, codes: np.ndarray, views: int) -> np.ndarray:
-    """The new order of clips that are given nearest first, with their codes in `views` views.
+def _vectors(snapshot: Snapshot, query: Encoded, rows: np.ndarray) -> np.ndarray:
+    """Each clip's embedding, beside its order-free DTW features, which know its range and tempo."""
+    from motiondb.features.dtw import clip_features
 
-    Each clip is linked to its nearest neighbours by embedding. Nearness to the query, y, spreads
-    along the links by f ← α S f + (1 − α) y. The nearest clip keeps its place, and so does any
-    that is under half as far as the ninth.
+    codes = np.hstack([snapshot.column(CODES[view])[rows] for view in query.views])
+    features = clip_features(descriptors.gather(snapshot.txn, rows), query.selection)
+    return np.hstack([codes / np.float32(CODE * len(query.views) ** 0.5), _FEATURES * features])
+
+
+def diffused_order(distances: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The new order of clips that are given nearest first, with a float32 vector for each.
+
+    Each clip is linked to its nearest neighbours. Nearness to the query, y, spreads along the links
+    by f ← α S f + (1 − α) y. The nearest clip keeps its place, and so does any that is under half
+    as far as the ninth.
     """
     if len(distances) <= _NEIGHBOURS:
         return np.arange(len(distances))
     kept = max(1, int(np.count_nonzero(distances <= distances[_NEIGHBOURS] / 2)))
-    vectors = codes.astype(np.float32)
     nearness = np.exp(-_QUERY_SHARPNESS * (distances - distances[min(kept, _NEIGHBOURS)]).clip(0))
-    spread = _diffuse(vectors @ vectors.T, _LINK_SHARPNESS / (views * CODE**2), nearness)
+    spread = _diffuse(vectors @ vectors.T, nearness)
     diffused = _OWN * distances - np.log(spread) / _QUERY_SHARPNESS
     diffused[:kept] = -np.inf
     return diffused.argsort(kind="stable")
 
 
 @kernel
-def _diffuse(products: np.ndarray, sharpness: float, nearness: np.ndarray) -> np.ndarray:
+def _diffuse(products: np.ndarray, nearness: np.ndarray) -> np.ndarray:
     count = len(nearness)
     weights = np.full((count, _NEIGHBOURS), np.inf, np.float32)
     links, degrees = np.zeros((count, _NEIGHBOURS), np.int64), np.zeros(count, np.float32)
@@ -58,7 +70,7 @@ def _diffuse(products: np.ndarray, sharpness: float, nearness: np.ndarray) -> np
                 topk.offer(costs, items, _NEIGHBOURS - 1, square, j)
         closest = costs[0]
         for n in range(_NEIGHBOURS):
-            costs[n] = np.exp(sharpness * (closest - costs[n]))
+            costs[n] = np.exp(_LINK_SHARPNESS * (closest - costs[n]))
             degrees[i] += costs[n]
             degrees[items[n]] += costs[n]
 

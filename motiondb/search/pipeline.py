@@ -68,7 +68,7 @@ def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, T
         best = ranking.in_order(measured, fixed).take(slice(ranks - len(fixed)))
         scored = ranking.scores(best, request.rank)
         if request.rank == "dtw" and total <= SCANNED and not fixed:
-            best = diffusion.rerank(snapshot, [encoded.views for encoded, *_ in sides], best)
+            best = diffusion.rerank(snapshot, [encoded for encoded, *_ in sides], best)
             trace.note("diffusion", min(len(best.rows), diffusion.RERANKED))
 
         # A longer shortlist may turn up a clip that was missed. It cannot pass the fixed ranks.
