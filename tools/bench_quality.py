@@ -62,11 +62,13 @@ def score(
     results, random = defaultdict(list), np.random.default_rng(0)
     halves = datasets.halves(motions)
     for stored, asking in halves, halves[::-1]:
-        queries = [variations.rough_cut(m, random) if rough else m for m in asking if kind(m)]
+        cuts = [variations.rough_cut(m, random) if rough else m for m in asking if kind(m)]
+        queries = [cut for cut in cuts if cut.parts]  # A query that is refused counts as 0.
         kinds, asked = (np.array([*map(kind, each)]) for each in (stored, queries))
         for name, orders, _ in rankings(stored, queries, part, alone):
             right = kinds[orders] == asked[:, None]
-            results[name].append((datasets.average_precision(right).mean(), right[:, 0].mean()))
+            totals = datasets.average_precision(right).sum(), right[:, 0].sum()
+            results[name].append(np.divide(totals, len(cuts)))
     return {name: np.mean(both, axis=0) for name, both in results.items()}
 
 

@@ -17,7 +17,7 @@ _BONES = np.array(
 _SAMPLES = 16
 _MOST_STRETCH = 0.33  # a bone's standard deviation over its mean; the worst Kinect clips reach 0.27
 _MOST_ODDITY = 0.21
-_FALSE_DETECTION = 0.14  # stretch
+_FALSE_DETECTION = 0.1  # stretch
 _CROSSED = -0.7  # no trunk stays twisted by 135°
 
 
@@ -27,6 +27,15 @@ def why_no_body(joints: np.ndarray) -> str:
     A cartoon has odd proportions but rigid, symmetric bones, and a noisy sensor gives the opposite.
     So the test is on the product of the two kinds of flaw.
     """
+    if (cause := _flaw(joints)) and len(joints) > _SAMPLES:
+        # A badly tracked frame that is held at an end must not outvote the frames that move.
+        steps = np.nanmean(np.abs(np.diff(joints, axis=0)), axis=(1, 2))
+        moving = np.flatnonzero(steps >= steps.mean() / 2)
+        return _flaw(joints[moving[0] : moving[-1] + 2])
+    return cause
+
+
+def _flaw(joints: np.ndarray) -> str:
     stretch, jitter, asymmetry, disproportion, skew = _measure(joints, _BONES, np.zeros((11, 6)))
     oddity = (stretch - jitter + asymmetry) * (2 * disproportion + skew)
     if oddity <= _MOST_ODDITY and stretch <= _MOST_STRETCH:

@@ -7,6 +7,7 @@ from motiondb.body.skeleton import Skeleton
 from motiondb.formats.kinematics import forward
 from motiondb.motion.codec import decode, encode
 from tests.body.figures import CANONICAL, FPS, MIXAMO, Walker, turn
+from tools import datasets, variations
 
 WALKER = Walker()
 NAMES, POSITIONS = WALKER.points(CANONICAL)
@@ -65,6 +66,14 @@ def test_image_landmarks_are_refused_unless_the_user_insists():
     picture = (POSITIONS - POSITIONS[:, :1]) * [0.3, -0.45, -0.6] + [0.5, 0.5, 0]
     assert "world landmarks" in Motion(picture, points=NAMES, fps=FPS).rig.problem
     assert Motion(picture, points=NAMES, fps=FPS, up="-y").parts == PARTS
+
+
+def test_a_badly_tracked_frame_that_is_held_does_not_refuse_the_clip(data):
+    random = np.random.default_rng(0)
+    for clip in datasets.load("n-ucla"):
+        if clip.name in ("a01_s04_e05_v01", "a01_s08_e03_v01", "a12_s05_e04_v02"):
+            for _ in range(5):
+                assert len(variations.rough_cut(clip, random).parts) == 5
 
 
 def test_noise_and_cartoon_proportions_go_in():
