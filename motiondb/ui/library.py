@@ -102,9 +102,7 @@ class Library:
         """What the command line would save for the same question."""
         if state.view == "compare" and state.query and state.clip:
             a, b = self.motion(state.query), self.motion(state.clip)
-            page = view.comparison_page(compare(a, b, part=state.part, mirror=state.mirrored))
-            assert isinstance(page, Page)
-            return page
+            return view.comparison_page(compare(a, b, part=state.part, mirror=state.mirrored))
         if state.clip:
             return view.motion_page(self._whole(state.clip))
         if state.searches:

@@ -133,8 +133,8 @@ def _figure(motion: Motion, body: Body, frames: np.ndarray, lit: Iterable[int]) 
         "lit": list(lit),
         "millimetres": _packed(np.clip(np.rint(1000 * offsets), -32767, 32767), "<i2"),
         "track": _packed(np.stack(track, axis=1), "<f4"),
-        "top": round(float(np.percentile(joints[..., 1].max(axis=1), 99)), 2),
-        "reach": round(float(np.percentile(np.abs(offsets[..., ::2]), 99.8)), 2),
+        "top": round(_quantile(joints[..., 1].max(axis=1), 0.99), 2),
+        "reach": round(_quantile(np.abs(offsets[..., ::2]), 0.998), 2),
         "fps": motion.fps,
         "firstFrame": motion.first_frame,
     }
@@ -142,8 +142,14 @@ def _figure(motion: Motion, body: Body, frames: np.ndarray, lit: Iterable[int]) 
 
 def _floor(joints: np.ndarray, root: int) -> float:
     if np.isnan(joints[0, _LEGS, 0].reshape(2, -1)).any(axis=1).all():
-        return float(np.percentile(joints[:, root, 1], 90)) - _STANDING[JOINTS[root]]
-    return float(np.percentile(np.nanmin(joints[..., 1], axis=1), 10)) - 0.02
+        return _quantile(joints[:, root, 1], 0.9) - _STANDING[JOINTS[root]]
+    return _quantile(np.nanmin(joints[..., 1], axis=1), 0.1) - 0.02
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """By nearest rank. `np.quantile`'s overhead would be a third of a preview's time."""
+    rank = round(share * (values.size - 1))
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 def _packed(values: np.ndarray, dtype: str) -> str:

@@ -71,6 +71,24 @@ def test_the_grid_plays_holds_only_what_is_in_view_and_keeps_its_place(page, ser
     expect(last).to_be_in_viewport()
 
 
+def test_the_grid_reaches_more_clips_than_a_browser_s_tallest_page_holds(page, server):
+    total = 1_000_000
+
+    def listing(route):
+        offset = int(parse_qs(urlsplit(route.request.url).query).get("offset", [0])[0])
+        tiles = [{"name": "zz/000", "title": f"clip {n}"} for n in range(offset, offset + 100)]
+        route.fulfill(json={"title": "All clips", "total": total, "tiles": tiles})
+
+    with page.route("**/api/listing*", listing):
+        show(page, server)
+        page.locator(".tile .open").first.press("End")
+        expect(page.locator(".tile .open:focus")).to_contain_text(f"clip {total - 1}")
+        expect(page.locator(".tile .open:focus")).to_be_in_viewport(ratio=0.9)
+        page.evaluate("document.activeElement.blur(), scrollTo(0, document.body.scrollHeight / 2)")
+        expect(page.locator(".tile b").first).to_have_text(re.compile(r"clip (499|500)\d{3}$"))
+        page.goto("about:blank")
+
+
 def test_by_keyboard_from_words_to_similar_clips_to_a_comparison(page, server, lab):
     show(page, server)
     press(page, "/", *"squat", "Enter")

@@ -35,10 +35,16 @@ async function render() {
     box.checked = params.has(box.name);
   }
   document.body.ariaBusy = "true";
+  previews.held = true;
+  const slow = setTimeout(() => signal.aborted || $("#grid").classList.add("stale"), 400);
   showSelection();
   await (detailed ? showDetail(params, signal) : showLibrary(params, signal));
+  clearTimeout(slow);
   if (signal.aborted) return;
   document.body.ariaBusy = null;
+  $("#grid").classList.remove("stale");
+  previews.held = false;
+  previews.refresh();
   document.title = `${$(detailed ? "#page h1" : "#title")?.textContent ?? settings.store} \u00b7 motiondb`;
 }
 

@@ -5,10 +5,12 @@ const sourceOf = ({ name, upload, frames }) => ({ name, upload, frames });
 
 // Plays small figures on canvases. Each loops at its own pace.
 class Previews {
-  static BATCH = 10;
+  static BATCH = 8;
+  static REQUESTS = 2; // at a time, so that what a fast scroll passes over is never asked for
   static KEPT = 600;
   playing = !prefersStill();
   view = "angled";
+  held = false; // while the next screen is fetched, which needs the processor more
   #shown = new Map(); // by canvas
   #answers = new Map(); // by key, the least recently used first
   #asked = new Set();
@@ -44,6 +46,7 @@ class Previews {
 
   #paint(now) {
     this.#pending = false;
+    if (this.held) return;
     const [inView, near] = [[], []];
     for (const [canvas, each] of this.#shown) {
       const { top, bottom, width } = canvas.getBoundingClientRect();
@@ -52,7 +55,10 @@ class Previews {
     const moving = this.playing && inView.length > 0;
     if (moving) this.#seconds += Math.min(now - (this.#lastPaint ?? now), 250) / 1000;
     this.#lastPaint = moving ? now : null;
-    this.#fetch([...inView, ...near].map(([, each]) => each));
+    // What is out of view waits, so that it does not slow down what is in view.
+    const drawn = inView.every(([, each]) => each.answer || this.#answers.has(each.key));
+    const wanted = (drawn ? near : inView).map(([, each]) => each);
+    for (let n = this.#requests; n < Previews.REQUESTS; n++) this.#fetch(wanted);
     for (const [canvas, each] of inView) this.#draw(canvas, each);
     if (moving) this.refresh();
   }
@@ -85,11 +91,10 @@ class Previews {
     if (this.#answers.size > Previews.KEPT) this.#answers.delete(this.#answers.keys().next().value);
   }
 
-  // Two requests at a time, so that what a fast scroll passes over is never asked for.
   async #fetch(wanted) {
     const missing = ({ key, answer }) =>
       !answer && !this.#answers.has(key) && !this.#asked.has(key);
-    const batch = this.#requests < 2 ? wanted.filter(missing).slice(0, Previews.BATCH) : [];
+    const batch = wanted.filter(missing).slice(0, Previews.BATCH);
     if (!batch.length) return;
     this.#requests++;
     for (const { key } of batch) this.#asked.add(key);

@@ -45,7 +45,7 @@ class Plot {
     const look = [this.canvas.width, this.canvas.height, palette.ink].join();
     if (look === this.look) pen.drawImage(this.still, 0, 0, width, height);
     else {
-      Object.assign(this, { look, left: this.margin(pen, width), right: width - 18 });
+      Object.assign(this, { look, left: this.margin(pen, width), right: width - 22 });
       this.bottom = height - 20;
       for (const [at, label] of this.ticks(Math.max(2, (width - this.left) / 52))) {
         const x = this.x(at);
@@ -131,7 +131,8 @@ class Chart extends Plot {
     this.marks.forEach(({ seconds, label, colour = "soft" }, n) => {
       pen.setLineDash([2, 4]);
       stroke(pen, [[this.x(seconds), 4], [this.x(seconds), this.bottom]], palette[colour], 1);
-      write(pen, label, this.x(seconds) - 4, 9 + 12 * n, "right", palette[colour]);
+      const [shift, align] = 2 * seconds < this.start + this.end ? [4, "left"] : [-4, "right"];
+      write(pen, label, this.x(seconds) + shift, 9 + 12 * n, align, palette[colour]);
     });
     for (const line of this.lines) {
       pen.setLineDash(line.dashed ? [3, 4] : []);
