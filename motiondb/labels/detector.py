@@ -29,7 +29,7 @@ _PATH = [0, 1, 2, TURN]
 _SHORTEST, _LONGEST = 4, 10 * _RATE
 """Of a window, in steps. A longer example is learnt by its middle, and found in pieces."""
 _LENGTHS, _STRIDES, _SPANS = 8, 5, 6
-_WINDOWS_AN_EXAMPLE, _FEWEST_WINDOWS, _MOST_WINDOWS = 30, 1_500, 6_000
+_WINDOWS_AN_EXAMPLE, _FEWEST_WINDOWS, _MOST_WINDOWS = 30, 1_500, 5_000
 _LANDMARKS = 512
 _WIDTH, _RIDGE = 0.7, 0.1
 _THRESHOLD, _TEMPERATURE = 0.4, 0.07

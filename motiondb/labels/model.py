@@ -31,8 +31,8 @@ _OFFSET, _SCORE_WEIGHT, _DISTANCE_WEIGHT = -2.0, 5.3, 4.8
 """Of the logistic model in `Model.predict`."""
 _UNKNOWN = 0.15
 """A clip is unknown if its chance of being of a known class is below this."""
-_USUAL_WITHIN, _USUAL_BETWEEN, _LEAST_DISTANCE = 1.0, 1.5, 0.3
-"""Ranking distances: two that stand in where no example can be held out, and a floor for both."""
+_USUAL_WITHIN, _USUAL_BETWEEN, _LEAST_DISTANCE = 1.2, 1.5, 0.3
+"""Ranking distances: two that stand in where no performer can be held out, and a floor."""
 _MEASURED = 256
 
 
@@ -164,6 +164,8 @@ class Model:
         right = held.scores.argmax(axis=1) == classes
         within = self._median_distance(fold_of, same_class=True) or _USUAL_WITHIN
         between = self._median_distance(fold_of, same_class=False) or _USUAL_BETWEEN
+        if not self.grouped:  # One performer's takes are far more alike than two performers'.
+            within = max(within, min(between, _USUAL_WITHIN))
         return replace(
             self,
             sharpness=calibrate(held.scores, classes)[0],

@@ -1,7 +1,7 @@
 """The default classifier: kernel ridge regression on a sum of Gaussian kernels.
 
-The embedding carries over to other performers and rough cuts. DTW, the dyneme histograms and the
-duration keep the detail that it was trained to ignore, such as style and pace.
+The embedding carries over to other performers and rough cuts. The other kernels keep the detail
+that it was trained to ignore, such as style and pace.
 """
 
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ import numpy as np
 from motiondb.body.selection import Selection
 from motiondb.embedding.model import SIZES, even_size
 from motiondb.features import descriptor
+from motiondb.features.angles import bones_of
 from motiondb.features.dtw import distances
 from motiondb.labels.classifier import HeldOut, TrainingSet, calibrate
 from motiondb.labels.features import Features, rows_of, views
@@ -36,13 +37,19 @@ _START: Mix = {
     "warping": 1.0,
     "histograms": 0.15,
     "duration": 0.2,
+    "posture": 0.0,
     "ridge": 0.02,
 }
-_TRIALS: tuple[Mix, ...] = ({"duration": 1.5}, {"histograms": 1.0}, {"mirror": 0.0}, {"ridge": 0.3})
+_TRIALS: tuple[Mix, ...] = (
+    {"duration": 1.5},
+    {"histograms": 1.0, "posture": 3.0},
+    {"mirror": 0.0},
+    {"ridge": 0.3},
+)
 """Tried in turn. Each stays only if it is clearly better, since a few subjects mislead easily."""
 _GAIN, _LEAST_GAIN = 0.15, 0.03
 """In the held-out loss: as a share of it, and in nats."""
-_ANCHORS = 256
+_ANCHORS = 128
 _WIDTHS = {"duration": 2.0}
 """Of the kernels, in mean squared distances between landmarks. The others' are 1."""
 _INSTANT = 0.2
@@ -154,12 +161,15 @@ def _vectors(
     codes = features["codes"].astype(np.float16)
     if (names := views(joints))[0] == "body":  # It counts as much as all the parts together.
         codes[:, : SIZES["body"]] *= (len(names) - 1) ** 0.5
-    seconds = features["descriptors"].view(descriptor.LAYOUT)["seconds"]
+    described = features["descriptors"].view(descriptor.LAYOUT)[:, 0]
+    channels = described["channels"][:, (3 * bones_of(joints)[:, None] + np.arange(3)).ravel()]
+    posture = channels["mean"] / descriptor.MEAN_CODE, channels["spread"] / descriptor.SPREAD_CODE
     return {
         "embedding": codes,
         "warping": warping,
         "histograms": features["histograms"],
-        "duration": np.log(seconds + np.float32(_INSTANT)),
+        "duration": np.log(described["seconds"][:, None] + np.float32(_INSTANT)),
+        "posture": np.hstack(posture, dtype=np.float16),
     }
 
 

@@ -52,7 +52,7 @@ class Trained:
         order = np.argsort(-chances, kind="stable")
         others = order[:_RUNNERS_UP] if unknown else order[1 : 1 + _RUNNERS_UP]
         with store.read() as txn:
-            neighbours = self._neighbours(txn, found, order[0])
+            neighbours = self._neighbours(txn, found)
         return Classification(
             name=query.name,
             label=label,
@@ -63,10 +63,8 @@ class Trained:
             parts=list(model.selection.parts),
         )
 
-    def _neighbours(self, txn: Reader, found: Features, best: int) -> list[Neighbour]:
-        own = self.model.classes == best
-        sides = (self.model.nearest(found, 0, np.flatnonzero(each)) for each in (own, ~own))
-        landmarks, apart = map(np.concatenate, zip(*sides, strict=True))
+    def _neighbours(self, txn: Reader, found: Features) -> list[Neighbour]:
+        landmarks, apart = self.model.nearest(found, 0, np.arange(len(self.rows)))
         neighbours = []
         for i in np.argsort(apart, kind="stable")[:_NEIGHBOURS]:
             record = unchanged(txn, self.rows[landmarks[i]], self.digests[landmarks[i]])
