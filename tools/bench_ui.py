@@ -69,7 +69,10 @@ def measure(store: Path) -> None:
     with MotionDB.open(store, readonly=True) as db:
         names, labels = db.names(), list(db.info().labels)
         picks = np.random.default_rng(0).choice(names, (4, QUERIES)).tolist()
-        ranges = [f"0:{min(c.frames, round(1.5 * c.fps))}" for c in map(db.clip, picks[3])]
+        cuts: list[dict[str, object]] = [
+            {"like": c.name, "frames": f"0:{min(c.frames, round(1.5 * c.fps))}", "within": 1}
+            for c in map(db.clip, picks[3])
+        ]
     print(f"{len(names):,} clips")
     with headless() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 800})
@@ -78,7 +81,7 @@ def measure(store: Path) -> None:
         ) as url:  # Once before, so that no kernel is compiled while timing.
             page.goto(url)
             page.evaluate(_SHOWN, None)
-            for question in {"like": names[0]}, {"like": names[0], "within": 1}, {"text": "walk"}:
+            for question in {"like": names[0]}, *cuts[:5], {"text": "walk"}:
                 page.evaluate(_SHOWN, f"?{urlencode(question)}")
             page.goto("about:blank")
         started = time.perf_counter()
@@ -96,8 +99,7 @@ def measure(store: Path) -> None:
             ask(page, "more like this", [{"like": name} for name in picks[0]])
             ask(page, "for one arm", [{"like": name, "part": "right_arm"} for name in picks[1]])
             ask(page, "with a filter", [{"like": n, "where": "duration>1"} for n in picks[2]])
-            within = zip(picks[3], ranges, strict=True)
-            ask(page, "for a range", [{"like": n, "frames": f, "within": 1} for n, f in within])
+            ask(page, "for a range", cuts)
             ask(page, "words", [{"text": word} for word in WORDS])
             if labels:
                 ask(page, "one label's clips", [{"label": label} for label in labels[:QUERIES]])
