@@ -29,8 +29,10 @@ import numpy as np
 
 from motiondb import Motion, MotionDB
 from motiondb.body.canonical import PARTS
+from motiondb.errors import MotionError
 from motiondb.features.frame import body_frame
 from motiondb.formats import read
+from motiondb.labels.results import UNKNOWN, Classification
 from tools import datasets, variations
 
 _SETS = (*datasets.TEST_SETS, "hdm05", "ui-prmd")
@@ -61,7 +63,13 @@ def table(titles: Sequence[str], figures: dict[str, Any]) -> None:
 
 def answers(db: MotionDB, queries: Sequence[Motion]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each query: whether its label is right, its confidence, and whether it is unknown."""
-    found = [db.classify(query) for query in queries]
+    found = []
+    for query in queries:
+        try:
+            found.append(db.classify(query))
+        except MotionError as error:
+            print(f"{query.name} was refused, which counts as unknown: {error}", file=sys.stderr)
+            found.append(Classification(query.name, UNKNOWN, 0.0, True, [], [], []))
     right = [each.label == query.label for each, query in zip(found, queries, strict=True)]
     confidences, unknown = [x.confidence for x in found], [x.unknown for x in found]
     return np.array(right), np.array(confidences), np.array(unknown)

@@ -4,19 +4,12 @@ import math
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS, LEVELS, Body
+from motiondb.body.canonical import JOINTS, LEVELS
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import interpolate_row
 
 POSTURES = 32
 """A clip's histogram counts this many postures, evenly spread, whatever its length."""
-
-
-def thinned(body: Body) -> Body:
-    """The POSTURES frames that stand for a clip. A shorter clip repeats some."""
-    frames = len(body.joints)
-    picked = np.arange(frames, 2 * POSTURES * frames, 2 * frames) // (2 * POSTURES)
-    return Body(body.joints.take(picked, axis=0), body.parts, body.fps * POSTURES / frames)
 
 
 def bones_of(joints: tuple[int, ...]) -> np.ndarray:

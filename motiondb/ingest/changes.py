@@ -83,8 +83,7 @@ class Changes:
         for row, each in added.items():
             catalog.add_motion(self.txn, row, each.encoded)
         self.add_to_index(added)
-        postures = {row: x.postures for row, x in added.items() if x.postures is not None}
-        model.added(self.txn, (each.record.clip for each in added.values()), postures)
+        model.added(self.txn, {row: each.record.clip for row, each in added.items()})
         return outcomes, removed
 
     def delete(self, rows: Iterable[int]) -> None:

@@ -15,7 +15,6 @@ from motiondb import catalog
 from motiondb.body.canonical import Body
 from motiondb.catalog import Clip, Record, digest
 from motiondb.errors import MotionDBError, MotionError, NotMotionError
-from motiondb.features.angles import thinned
 from motiondb.formats import SUFFIXES, dependencies, read, read_takes, split_name
 from motiondb.formats.files import naming
 from motiondb.formats.registry import READERS
@@ -40,8 +39,6 @@ class Prepared:
     record: Record
     encoded: bytes
     entry: Entry
-    postures: Body | None
-    """The few frames that its dyneme histogram counts; None if it has no body."""
     warnings: list[str] = field(default_factory=list)
     """What the reader found doubtful in its file."""
     origin: str | None = None
@@ -90,7 +87,7 @@ def prepare(motion: Motion, kind: "Cut | None" = None) -> list[Prepared]:
     body, encoded = _body(motion), codec.encode(motion)
     content = digest(encoded)
     clip = Clip.of(motion, motion.name or f"clip-{content.hex()[:12]}", list(body.parts))
-    return [Prepared(Record(clip, content), encoded, Entry.of(body), thinned(body))]
+    return [Prepared(Record(clip, content), encoded, Entry.of(body))]
 
 
 def has_takes(path: Path) -> bool:
@@ -257,16 +254,16 @@ class Stored:
 
     def prepare(self) -> Prepared:
         """If this release finds no body in the clip, it is kept with no parts: no query sees it."""
-        clip, postures, parts = self.record.clip, None, []
+        clip, parts = self.record.clip, []
         try:
             body = _body(codec.decode(self.encoded))
-            entry, postures, parts = Entry.of(body), thinned(body), list(body.parts)
+            entry, parts = Entry.of(body), list(body.parts)
         except MemoryError:
             raise
         except Exception:  # whatever the cause, one clip must not keep a store from opening
             entry = Entry.blank(clip.frames, clip.fps)
         record = replace(self.record, clip=replace(clip, parts=parts))
-        return Prepared(record, self.encoded, entry, postures)
+        return Prepared(record, self.encoded, entry)
 
 
 def prepare_stored(txn: Reader, rows: Iterable[int]) -> Iterator[dict[int, Prepared]]:

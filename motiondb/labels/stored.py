@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from motiondb import catalog, layout
+from motiondb import layout
 from motiondb.body.selection import Selection
 from motiondb.catalog import Clip
 from motiondb.features.angles import postures
@@ -69,11 +69,7 @@ def put_histograms(txn: Writer, rows: Iterable[int], histograms: Iterable[bytes]
         txn.put(layout.MODEL, HISTOGRAM + row_key(row), histogram)
 
 
-def added(txn: Writer, _: object, rows: Iterable[int]) -> None:
-    inserted(txn, {row: catalog.record(txn, row).clip for row in rows})
-
-
-def inserted(txn: Writer, clips: Mapping[int, Clip]) -> None:
+def added(txn: Writer, clips: Mapping[int, Clip]) -> None:
     """Follow an insert, once the clips are in the index."""
     if clips and (counter := Counter.load(txn)) is not None:
         needed = set(Selection(counter.joints).parts)
