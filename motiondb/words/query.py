@@ -18,6 +18,12 @@ KIND = 0.6
 class Word(NamedTuple):
     typed: str
     term: str
+    compounds: tuple[str, ...] = ()
+    """The terms that it makes with the word before or after it, written as one."""
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.term, *self.compounds
 
 
 class Named(NamedTuple):
@@ -34,6 +40,11 @@ class Named(NamedTuple):
     def weights(self) -> dict[str, float]:
         """Of the actions that it finds."""
         return dict.fromkeys(self.action.kinds, KIND) | {self.action.name: 1.0}
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """Those of a text that names it. For the "push" of "push up", "pushup" is one."""
+        return self.action.term, *(self.words[0].compounds if len(self.words) == 1 else ())
 
     @property
     def lesser_terms(self) -> list[str]:
@@ -58,6 +69,11 @@ def parse(text: str, known: Terms, *, mirror: bool) -> Query:
     if len(text) > LONGEST:
         raise QueryError(f"text has {len(text):,} characters; give at most {LONGEST}")
     words = [word for typed in text.split() for word in _words(typed, known)]
+    spelt = [word.typed for word in words]
+    words = [
+        word._replace(compounds=(*vocabulary.compounds(spelt[max(at - 1, 0) : at + 2]),))
+        for at, word in enumerate(words)
+    ]
     phrases = list(vocabulary.actions_in([word.term for word in words]))
     phrases = [x for x in phrases if any(words[at].term not in IMPLIED for at in x[1])] or phrases
     by_action = {action: Named(action, [words[at] for at in places]) for action, places in phrases}
@@ -78,7 +94,11 @@ def parse(text: str, known: Terms, *, mirror: bool) -> Query:
         rest = [word for word in rest if word.term not in SIDES]
         side = sides.pop() if len(sides) == 1 and not mirror else None
 
-    unknown = {word.typed: _nearest(word.typed, known) for word in rest if word.term not in known}
+    unknown = {
+        word.typed: _nearest(word.typed, known)
+        for word in rest
+        if not any(term in known for term in word.terms)
+    }
     if not named and all(word.typed in unknown for word in rest):
         raise QueryError("; ".join(describe(word, near) for word, near in unknown.items()))
     return Query(named, side, [word for word in rest if word.typed not in unknown], unknown)

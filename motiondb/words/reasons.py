@@ -23,13 +23,13 @@ def why(query: Query, hit: Hit, moves: float, action: str | None = None) -> str:
             matched[place].append(typed)
         return place is not None
 
-    said = [is_held(each.typed, each.action.term, *each.lesser_terms) for each in query.named]
-    if query.side:
-        is_held(query.side, query.side)
-    lacking = [word.typed for word in query.words if not is_held(*word)] + [*query.unknown]
+    said = [is_held(each.typed, *each.terms, *each.lesser_terms) for each in query.named]
+    on_side = not query.side or is_held(query.side, query.side)
+    lacking = [word.typed for word in query.words if not is_held(word.typed, *word.terms)]
+    lacking += query.unknown
 
     reasons = [f"{place} matches {_quoted(words)}" for place, words in matched.items()]
-    if query.named and (moves >= _FAINT or not any(said)):
+    if query.named and (moves >= _FAINT or not (any(said) and on_side)):
         how = (
             "moves" if moves >= LIKELY else "moves a little" if moves >= _FAINT else "hardly moves"
         )

@@ -116,9 +116,17 @@ def terms(text: str) -> set[str]:
 
 @lru_cache(maxsize=1 << 14)
 def _word_terms(letters: tuple[str, ...]) -> frozenset[str]:
-    stems = [stem(word) for run in letters for word in split_at_case(run)]
+    words = [word for run in letters for word in split_at_case(run)]
+    stems = [*map(stem, words)]
     named = [term for action, _ in actions_in(stems) for term in (action.term, ANY_ACTION)]
-    return frozenset([*stems, *map(stem, letters), *named])
+    return frozenset([*stems, *map(stem, letters), *compounds(words), *named])
+
+
+def compounds(words: Sequence[str]) -> Iterator[str]:
+    """The terms of neighbouring words written as one, such as "pushup" for "push up"."""
+    for pair in pairwise(words):
+        if all(len(word) > 1 and word.isalpha() and stem(word) not in FILLERS for word in pair):
+            yield stem("".join(pair))
 
 
 def actions_in(stems: Sequence[str]) -> Iterator[tuple[Action, list[int]]]:

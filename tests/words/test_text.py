@@ -159,3 +159,23 @@ def test_every_change_is_seen_as_by_a_store_just_opened(db):
             after = db.search(text="kick")
             assert after == fresh.search(text="kick") != before
         before = after
+
+
+@pytest.mark.parametrize("text", ["pushup", "push up", "Push-Ups", "PushUp", "pushups"])
+def test_a_compound_matches_as_one_word_or_two(tmp_path, text):
+    spellings = ["pushups", "push up", "Push_Up_02"]
+    with MotionDB.open(tmp_path / "a.mdb") as db:
+        db.insert_many(clip(name, "squat") for name in [*spellings, "up and away"])
+        hits = db.search(text=text, min_score=0.5)
+    assert sorted(names(hits)) == sorted(spellings)
+    assert not hits.unknown
+    assert all("lacks" not in hit.why for hit in hits)
+
+
+def test_the_named_action_on_the_other_side_comes_before_other_actions(tmp_path):
+    with MotionDB.open(tmp_path / "a.mdb") as db:
+        db.insert_many([clip("1", "walk"), clip("2", "jump"), clip("attack kick", "kick_right")])
+        first = db.search(text="left kick")[0]
+    assert first.name == "attack kick"
+    assert 0.05 < first.score < 0.5
+    assert first.why == "name matches 'kick'; hardly moves like 'kick (left)'"
