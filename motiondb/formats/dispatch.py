@@ -101,7 +101,7 @@ def parse(
         found, reason = None, None
         for name, load in takes.items():
             try:
-                recording = _load(name, load)
+                recording = _load(name, load, pose=len(takes) == 1)
             except NotMotionError as error:  # Mixamo, for one, adds an empty take
                 reason = error
                 continue
@@ -146,11 +146,14 @@ def _choice(takes: Iterable[str]) -> str:
     return f"choose one of {listed} with --take (take=)"
 
 
-def _load(take: str | None, load: Callable[[], Recording]) -> Recording:
+def _load(take: str | None, load: Callable[[], Recording], *, pose: bool = False) -> Recording:
+    """`pose` allows a take of one frame."""
     with _naming_take(take), np.errstate(all="ignore"):  # garbage may overflow on the way
         recording = load()
         if not len(recording.positions):
             raise FormatError("the file holds no frames; export it again with its motion")
+        if take is not None and len(recording.positions) == 1 and not pose:
+            raise NotMotionError("it is one pose, not a motion; choose another take")
         if recording.skeleton and not np.isfinite(recording.positions).all():
             raise FormatError("an offset or channel is absurdly large; export the file again")
     return recording if take is None else replace(recording, take=take)

@@ -104,7 +104,7 @@ class _File:
             check_keys(sum([len(curve[3]) + len(curve[4]) for curve in curves]))
             clocks = np.frombuffer(b"".join({curve[3] for curve in curves}), np.float32)
             times = np.unique(clocks).astype(np.float64)
-            if len(times) < 2:
+            if not len(times):
                 return Animation([], 0, 0, 0)
             return Animation(curves, times[0], times[-1], _rate(times))
 

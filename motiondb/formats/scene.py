@@ -89,9 +89,9 @@ class Scene:
         return self.record(load())
 
     def record(self, animation: Animation) -> Recording:
-        """The people who move in `animation`, on every frame."""
+        """The people who move in `animation`, on every frame; or everyone, if it has one frame."""
         curves, start, stop, fps = animation
-        if not curves or not stop > start:
+        if not curves or not stop >= start:
             raise NotMotionError("it is one pose, not a motion; choose another take")
         if not math.isfinite(span := (stop - start) * fps):
             raise damaged("its times are not finite")
@@ -109,7 +109,8 @@ class Scene:
             own = self._recording(rig, times, fps, table, keys)
             # A control rig, or the rig of a piece of clothing, is in the same place as the body's.
             doubled = any(_apart(own, other) < 0.02 * rig.size for other in people.values())
-            if np.abs(own.positions - own.positions[0]).max() > _STILL * rig.size and not doubled:
+            moves = np.abs(own.positions - own.positions[0]).max() > _STILL * rig.size
+            if (moves or frames == 1) and not doubled:
                 name = rig.points[0].rpartition(":")[0] or self._owner(rig)
                 people[name if name and name not in people else str(len(people) + 1)] = own
         if not people:

@@ -333,3 +333,12 @@ def with_rigid_parts(document, _):
 def test_other_ways_to_rig_give_the_same_body(save, edit):
     motion = read(save("a.gltf", gltf(WALK, edit)))
     np.testing.assert_allclose(motion.body.joints, WALK.body.joints, atol=0.03)
+
+
+def test_an_exported_pose_reads_back(tmp_path):
+    write(WALK[7], path := tmp_path / "pose.glb")
+    pose = read(path)
+    assert len(pose) == 1
+    np.testing.assert_allclose(pose.body.joints, WALK[7].body.joints, atol=1e-3)
+    (take,) = read_takes(path)
+    assert isinstance(take.motion, NotMotionError)
