@@ -186,9 +186,13 @@ def _emit_csv(rows: list[dict], fields: list[str]) -> None:
 
 def _emit_table(rows: list[dict], specs: dict[str, str]) -> None:
     from motiondb.cli.table import Column, lay_out
+    from motiondb.segment import own_keys
 
+    derived = {key for row in rows for key in own_keys(row.get("meta") or {})}
     columns = [
-        Column.of(heading, values, specs[field], extra=heading != field)
+        Column.of(heading, values, specs[field], extra=heading != field)._replace(
+            derived=field == "meta" and heading.removeprefix("meta.") in derived
+        )
         for field, heading, values in _spread(rows, [*specs])
         if any(value is not None for value in values)
     ]

@@ -18,6 +18,8 @@ class Column(NamedTuple):
     """The heading, then a cell for each row."""
     extra: bool
     """Whether a narrow terminal may do without it."""
+    derived: bool = False
+    """Whether motiondb worked it out, as for a cycle. The user's own columns come before it."""
 
     @classmethod
     def of(cls, heading: str, values: Sequence[Any], spec: str, *, extra: bool) -> "Column":
@@ -46,6 +48,7 @@ def lay_out(columns: list[Column], width: int | None) -> tuple[list[str], list[s
 
     Where even the others do not fit, the widest gets a line of its own in each row.
     """
+    columns = sorted(columns, key=lambda column: column.derived)
     if width is None or _span(columns) <= width:
         return _lines(columns), []
     kept = [column for column in columns if not column.extra]
@@ -58,7 +61,9 @@ def lay_out(columns: list[Column], width: int | None) -> tuple[list[str], list[s
     hidden = []
     while extras and _span(kept + extras) > width:
         # Who moved is what a reader most wants to know, so it goes last.
-        widest = max(reversed(extras), key=lambda each: (each.cells[0] != "subject", each.width))
+        widest = max(
+            reversed(extras), key=lambda x: (x.derived, x.cells[0].lower() != "subject", x.width)
+        )
         extras.remove(widest)
         hidden.append(widest.cells[0])
     kept += extras

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+from motiondb import MotionDB
 from motiondb.cli.table import Column, lay_out
 from motiondb.demo import perform
 from motiondb.wording import printable
@@ -111,3 +112,18 @@ def test_a_table_fits_the_terminal_and_keeps_whole_names(names, extras, width):
     assert all(cell_len(line) <= width or line in whole for line in lines)
     assert "".join(lines).count("key") + len(hidden) == len(extras)
     assert len(lay_out(columns, None)[0]) == 1 + len(names)
+
+
+def test_the_users_keys_come_before_a_cycles_and_outlast_them(tmp_path):
+    store = tmp_path / "a.mdb"
+    with MotionDB.open(store) as db:
+        db.insert_many([perform("walk")], cycles=True, meta={"treatment": "before surgery"})
+    heading = run("list", store).stdout.splitlines()[0].split()
+    assert heading.index("treatment") < min(map(heading.index, ("trial", "side", "cadence")))
+
+    columns = [
+        Column(["name", "a"], extra=False),
+        Column(["side", "left"], extra=True, derived=True),
+        Column(["treatment", "before surgery"], extra=True),
+    ]
+    assert lay_out(columns, 22) == (["name  treatment", "a     before surgery"], ["side"])
