@@ -1,6 +1,7 @@
 """Labels and metadata from paths: `{subject}/{label}_{style}_*`."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -22,7 +23,8 @@ class Pattern:
             raise QueryError(f"the pattern is {text!r:.60}; give text such as {_EXAMPLE}")
         self.text = text
         self.keys: list[str] = []
-        plain = _SUFFIX.sub("", text := text.replace("\\", "/").removeprefix("./"))
+        text = unicodedata.normalize("NFC", text).replace("\\", "/").removeprefix("./")
+        plain = _SUFFIX.sub("", text)
         found = _SUFFIX.search(text)
         self._suffix = found[1].lower() if found else ".*"
         self._level = None if not found else "file" if found.end() == len(text) else "take"
@@ -37,7 +39,8 @@ class Pattern:
 
     def of_name(self, name: str) -> dict[str, str] | None:
         """The value of each key, or None if the pattern does not fit."""
-        found = self._regex.search(name)
+        # macOS stores an accent apart from its letter, which no typed filter would equal.
+        found = self._regex.search(unicodedata.normalize("NFC", name))
         return dict(zip(self.keys, map(str.strip, found.groups()), strict=True)) if found else None
 
     def of_file(
@@ -65,7 +68,9 @@ class Pattern:
             return re.escape(token)
         if not token.startswith("{"):
             return _WILDCARDS.get(token, "[^/]*?")
-        if (key := token[1:-1].strip()) in self.keys:
+        key = token[1:-1].strip()
+        key = "label" if key.lower() == "label" else key
+        if key in self.keys:
             return f"(?P=k{self.keys.index(key)})"
         self.keys.append(key)
         return f"(?P<k{len(self.keys) - 1}>[^/]+?)"

@@ -95,3 +95,8 @@ def test_hits_have_a_column_for_each_metadata_key(store):
         assert "name" in db.search(perform("walk"), where={"label": "x"}).to_pandas()
     assert table.loc[0, ["style", "meta.score", "score"]].tolist() == ["left", 7, 1]
     assert (len(table), table["style"].isna().sum(), "meta" in table) == (3, 1, False)
+
+
+def test_adding_only_poses_says_so(tmp_path):
+    write_takes(file := tmp_path / "pose.glb", {"T": perform("walk")[:1]})
+    assert "is a single pose" in refusal("add", tmp_path / "s.mdb", file)

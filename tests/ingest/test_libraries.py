@@ -143,3 +143,11 @@ def test_two_trials_of_one_name_do_not_replace_each_other(db):
     assert (list(db), len(report.failed), report.removed) == (sorted(report.added), 1, [])
     with pytest.raises(MotionDBError, match="choose one"):
         db.insert_many(trial(0, None), cycles=True, repetitions=True)
+
+
+def test_a_pattern_gives_values_as_they_are_typed(db):
+    decomposed = perform("walk").replace(name="Zoe\u0308/se\u0301ance_walk")
+    db.insert_many(decomposed, pattern="{subject}/séance_{Label}")
+    (clip,) = db.clips(where={"subject": "Zoë"})
+    assert clip.label == "walk"
+    assert "Label" not in clip.meta
