@@ -30,13 +30,15 @@ _TOLERANCE = (0.45 / CODE) ** 2
 """Of the mean squared difference. Rounding alone gives 0.29 codes, squared."""
 _SLACK = 3
 """The first sample may use this many samples' tolerance."""
-_PATIENCE = 8
+_PATIENCE = 20
 """The search ends after this many samples for each candidate have held no copy."""
 _TRAVEL_SLACK, _TRAVEL_SHARE = 0.1, 0.3
 _MOST_READS = 4
 """Clips whose stored frames one query may read."""
-_PHASES, _SCAN_SLACK, _SCANNED = 16, 2, 6
+_PHASES, _SCAN_SLACK, _SCANNED = 16, 2, 24
 """`scan` tries this many offsets within a place, allows this many codes, and keeps this many."""
+_FILTERED = 8
+"""Places of the query that may rule a copy out. Later ones drift, as samples differ in length."""
 _TILE = 4096
 
 
@@ -147,16 +149,17 @@ def _scan(
         due[tap, k, phase] = CODE * summed_span_mean(sums, low, low + width, k)
     near = np.empty(_TILE, np.uint8)
     for first in range(0, len(usable), _TILE):
-        # A quick, vectorised filter: the first place lies within the range of all phases.
+        # A quick, vectorised filter: a few early places lie within the range of all phases.
         count = min(_TILE, len(usable) - first)
         for t in range(count):
             near[t] = usable[at(first + t)]
-        for k in range(len(channels)):
-            least = np.int8(max(int(due[0, k].min()) - _SCAN_SLACK, -127))
-            most = np.int8(min(int(due[0, k].max()) + _SCAN_SLACK, 127))
-            for t in range(count):
-                height = sequence[at(channels[k]), at(first + t)]
-                near[t] &= (height >= least) & (height <= most)
+        for tap in range(0, max(min(len(due) - 2, _FILTERED), 1), 2):
+            for k in range(len(channels)):
+                least = np.int8(max(int(due[tap, k].min()) - _SCAN_SLACK - tap, -127))
+                most = np.int8(min(int(due[tap, k].max()) + _SCAN_SLACK + tap, 127))
+                heights = sequence[channels[k], first + tap :]
+                for t in range(min(count, len(heights))):
+                    near[t] &= (heights[t] >= least) & (heights[t] <= most)
         for t in range(count):
             if not near[t]:
                 continue

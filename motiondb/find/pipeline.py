@@ -22,6 +22,8 @@ from motiondb.query.scope import Scope
 
 _FIRST_ROUND, _FIRST_FOR_POSES = 24, 128
 """Proposals, for up to an hour of takes. They grow with the fourth root of the hours."""
+_MOST_SAMPLES = 2000
+"""They grow no further than this many samples in all."""
 _FIXED = 0.7
 """After each round, this share of the ranges found so far get their final ranks."""
 _BATCH_SAMPLES = 1 << 14
@@ -88,7 +90,8 @@ def _rounds(
     claimed, frame = _claimed(snapshot, takes.extents, motion, asked[0].allowed)
     suspects = [*claimed, copies.scan(snapshot, asked)]
     count = _FIRST_ROUND if length > BRIEF else _FIRST_FOR_POSES
-    count = int(count * max(takes.total / (3600 * RATE), 1) ** 0.25)
+    grown = int(count * (takes.total / (3600 * RATE)) ** 0.25)
+    count = max(count, min(grown, _MOST_SAMPLES // length))
     size = max(_BATCH_SAMPLES // (length + 2 * RATE), _FIRST_ROUND)
     taken: Taken = {}
     done, more = 0, True

@@ -17,7 +17,7 @@ from motiondb.index.tracks import EXTENTS, as_extents, coarse_lengths
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.topk import smallest
 
-_MOST_LINKS = 4
+_MOST_LINKS = 3
 """A long query is sought as a chain of up to this many of its own windows."""
 _ROOMY = 1.6
 """Fitting shrinks a window more readily than it stretches one, so a window starts this long."""
