@@ -1,6 +1,6 @@
 """`find` beside dtaidistance's subsequence search: precision, recall and time.
 
-python -m tools.bench_find [quality | speed] [--hours 100]
+python -m tools.bench_find [quality | across | speed] [--hours 100]
 
 The hours are takes spliced from variations of real clips, none from the same clip as any query.
 100 of them take 3 GB in the folder for temporary files (TMPDIR), and are deleted at the end.
@@ -8,6 +8,7 @@ The hours are takes spliced from variations of real clips, none from the same cl
 
 import argparse
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -17,8 +18,9 @@ import numpy as np
 from motiondb import Motion, MotionDB
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import select
-from motiondb.features.descriptor import as_track, describe, describe_ranges
-from motiondb.features.dtw import distances
+from motiondb.embedding import model
+from motiondb.embedding.distance import Encoded
+from motiondb.features.descriptor import as_track, describe_ranges
 from motiondb.features.frame import body_frame
 from tools import datasets, peers, takes, variations
 from tools.measuring import fresh, scratch_store, spread, timed
@@ -54,21 +56,21 @@ def subsequence_dtw(query: Motion, stored: dict[str, np.ndarray], k: int) -> Fou
 
 
 def exhaustive(queries: Sequence[Motion], stored: Sequence[Motion], k: int) -> list[Found]:
-    """The ranking distance at the full frame rate, on nine lengths, every tenth of a second.
+    """The ranking distance at the full frame rate, on five lengths, every fifth of a second.
 
     The queries are equally long.
     """
-    lengths = np.rint(queries[0].duration * takes.FPS * np.geomspace(0.5, 2, 9)).astype(int)
-    asked, selection = (
-        [describe(as_track(*body_frame(query.body)), query.fps) for query in queries],
-        select(None),
-    )
+    lengths = np.rint(queries[0].duration * takes.FPS * np.geomspace(0.5, 2, 5)).astype(int)
+    asked = [Encoded.of(query.body, select(None)) for query in queries]
     found: list[list[tuple[float, str, int, int]]] = [[] for _ in queries]
     for take in stored:
-        ranges = np.array([(a, a + n) for n in lengths for a in range(0, len(take) - n + 1, 3)])
-        windows = describe_ranges(as_track(*body_frame(take.body)), take.body.fps, ranges)
-        for descriptor, best in zip(asked, found, strict=True):
-            far = distances(descriptor, windows, selection)[0]
+        ranges = np.array([(a, a + n) for n in lengths for a in range(0, len(take) - n + 1, 6)])
+        track, fps = as_track(*body_frame(take.body)), take.body.fps
+        windows = describe_ranges(track, fps, ranges)
+        codes = np.array([model.codes(track[a:b], fps, ("body",))[0] for a, b in ranges], np.int32)
+        for query, best in zip(asked, found, strict=True):
+            squares = np.square(codes - query.codes[0]).sum(axis=1)
+            far = query.embedding_term(squares) + query.dtw_term(windows)[0]
             for _ in range(k):
                 start, stop = ranges[far.argmin()]
                 best.append((far.min(), str(take.name), start, stop))
@@ -104,6 +106,58 @@ def quality() -> None:
         ours, theirs = np.mean(scores, axis=0)
         title = f"{name}, {'uncut' if name == 'utkinect' else 'spliced'}"
         print(f"{title:<20}{ours:>10.3f}{theirs:>14.3f}{len(scores):>9}")
+
+
+def in_other_labs(
+    stored: list[Motion], asking: list[Motion], *, spliced: bool
+) -> Iterator[tuple[Motion, list[float], list[bool]]]:
+    """Each query, with the scores of its ten hits and whether each is right.
+
+    A hit is right if its middle lies in a clip of the query's action. With `spliced`, each lab's
+    clips are joined into takes.
+    """
+    moves: takes.Moves = {str(c.name): [(str(c.label), 0, len(c))] for c in stored}
+    if spliced:
+        whole = [c.replace(meta={"subject": c.meta["lab"]}) for c in stored if c.parts == PARTS]
+        stored, moves = takes.spliced(whole)
+    with scratch_store() as db:
+        db.insert_many(clip.replace(label=None) for clip in stored)
+        for query in asking:
+            hits = db.find(query, mirror=True)
+            middles = [(moves[hit.name], (hit.start + hit.stop) / 2) for hit in hits]
+            right = [any(k == query.label and a <= m < b for k, a, b in own) for own, m in middles]
+            yield query, [hit.score for hit in hits], right
+
+
+def across() -> None:
+    from sklearn.metrics import roc_auc_score
+
+    print(f"\n{'across labs':<20}{'precision@5':>12}{'AUROC':>8}{'calibration error':>19}")
+    for title in "clips", "spliced takes":
+        precisions, scores, verdicts = defaultdict(list), [], []
+        for stored, asking in datasets.across_labs():
+            for query, scored, right in in_other_labs(stored, asking, spliced=title != "clips"):
+                precisions[query.meta["lab"], query.label].append(sum(right[:5]) / 5)
+                scores += scored
+                verdicts += right
+        mean = np.mean([np.mean(each) for each in precisions.values()])
+        auroc, error = roc_auc_score(verdicts, scores), datasets.calibration_error(scores, verdicts)
+        print(f"{title:<20}{mean:>12.3f}{auroc:>8.3f}{error:>19.3f}")
+
+
+def kicks_and_steps() -> None:
+    """Short moves of other labs, sought in all takes of bandai and bandai-1."""
+    kicks = [clip for clip in datasets.load("hdm05") if str(clip.label).startswith("kick")]
+    walks = [c for c in datasets.listed() if (c.meta["lab"], c.label) == ("cmu", "walk")]
+    with scratch_store() as db:
+        db.insert_many([*datasets.load("bandai"), *datasets.load("bandai-1")])
+        for k in 5, 20:
+            met = sum(any(hit.label == "kick" for hit in db.find(kick, k=k)) for kick in kicks)
+            print(f"hdm05 kicks with the take of kicks in their top {k}: {met} of {len(kicks)}")
+        for seconds in 1.1, 2.2:
+            cuts = [walk[10 : 10 + round(seconds * walk.fps)] for walk in walks]
+            share = np.mean(["walk" in str(hit.label) for cut in cuts for hit in db.find(cut)])
+            print(f"walks among the top ten for {seconds} s of a cmu walk: {share:.2f}")
 
 
 def side_by_side(db: MotionDB, hour: list[Motion], asking: list[Motion]) -> None:
@@ -184,13 +238,16 @@ def speed(hours: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", choices=["quality", "speed"])
+    parser.add_argument("only", nargs="?", choices=["quality", "across", "speed"])
     parser.add_argument("--hours", type=int, default=100)
     args = parser.parse_args()
     began = time.perf_counter()
-    if args.only != "speed":
+    if args.only in (None, "quality"):
         quality()
-    if args.only != "quality":
+    if args.only in (None, "across"):
+        across()
+        kicks_and_steps()
+    if args.only in (None, "speed"):
         speed(args.hours)
     print(f"\n{time.perf_counter() - began:.0f} s in all")
 

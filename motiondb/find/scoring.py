@@ -10,8 +10,11 @@ from motiondb.features.track import POSITIONS
 from motiondb.find.candidates import Candidates
 from motiondb.numeric.jit import kernel
 
-_BASE, _LESS = 0.95, 0.15
-"""A distance is multiplied by _BASE + _LESS × log(the query's path over a range's shorter one)."""
+_WHOLE, _PART, _LESS = 0.88, 0.95, 0.15
+"""A distance is multiplied by _WHOLE for a whole clip, which was not picked from many ranges.
+
+Otherwise by _PART + _LESS × log(the query's path over the range's, if that is shorter).
+"""
 _SLOWEST = 0.02
 """Leg lengths a sample, added to every speed."""
 
@@ -28,7 +31,8 @@ def corrected(candidates: Candidates, which: np.ndarray, distances: np.ndarray) 
         ranges = windows[own] + candidates.origins[which[own], None]
         asked = _paths(query.coarse, query.weights, np.array([[0, query.length]]))
         less = np.log(asked / _paths(candidates.coarse, query.weights, ranges)).clip(0)
-        blended[own] = query.handicapped(blended[own]) * (_BASE + _LESS * less * part[own])
+        factors = np.where(part[own], _PART + _LESS * less, _WHOLE)
+        blended[own] = query.handicapped(blended[own]) * factors
     return blended
 
 

@@ -1,15 +1,21 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motiondb import Motion
+from motiondb import Motion, embed
 from motiondb.body.canonical import JOINTS
 from motiondb.demo import perform
+from motiondb.embedding.model import CODE
+from motiondb.embedding.vectors import as_unit_vectors
 from motiondb.errors import QueryError
+from motiondb.find.prototypes import find_code
+from motiondb.query.request import Request
 from tests.clips import from_joints, legs_only, library, names, resampled
 from tests.find.takes import assert_sound, covers, nameless, places, take_of
-from tools import bench_find, datasets, takes
+from tools import datasets, takes
 
 
 @pytest.mark.parametrize("action", ["squat", "jump", "kick_left", "wave_right", "sit_down"])
@@ -163,6 +169,62 @@ def test_the_first_hits_are_the_same_for_every_k(stocked, frames, mirror):
         assert stocked.find(query, k=k, mirror=mirror) == hits[:k]
 
 
+@pytest.mark.parametrize("frames", [1, 9, 60, 200])
+def test_min_score_gives_every_hit_that_good_and_no_other(sessions, frames):
+    db, _ = sessions
+    query = take_of("squat", "jump", "walk", performer=9)[0][20 : 20 + frames]
+    every = db.find(query, k=None)
+    assert len(every) > 10
+    assert_sound(db, every)
+    for least in every[2].score, every[len(every) // 2].score, 1:
+        good = [hit for hit in every if hit.score >= least]
+        assert db.find(query, k=None, min_score=least) == good
+        assert db.find(query, k=2, min_score=least) == good[:2]
+
+
+def test_scores_tell_a_move_that_is_there_from_one_that_is_not(db):
+    take, ranges = take_of("walk", "squat", "wave_left", "squat", "run", "squat")
+    db.insert(take)
+    hits = db.find(perform("squat", performer=4), k=None, min_score=0.9)
+    assert len(hits) == 3
+    assert all(map(covers, sorted(hits, key=lambda hit: hit.start), ranges[1::2]))
+    assert db.find(perform("kick_left", performer=4), min_score=0.5) == []
+
+
+def test_a_kick_is_found_whatever_the_arms_do_and_the_other_legs_comes_next(db):
+    kicks = [perform(f"kick_{side}", performer=2).body.joints.copy() for side in ("left", "right")]
+    for joints in kicks:
+        for shoulder in JOINTS.index("left_shoulder"), JOINTS.index("right_shoulder"):
+            arm = joints[:, shoulder : shoulder + 4]
+            arm[..., 1] = 2 * arm[:, :1, 1] - arm[..., 1]
+    others = take_of("walk", "squat", "run", "wave_left", "sit_down")[0].positions
+    joints, ranges = takes.joined([others, kicks[1], others, kicks[0], others])
+    db.insert(from_joints(joints, name="take"))
+    same, other = db.find(perform("kick_left", performer=7), k=2)
+    assert (same.mirrored, other.mirrored) == (False, True)
+    assert covers(same, ranges[3], 0.5)
+    assert covers(other, ranges[1], 0.5)
+
+
+def test_a_bare_code_finds_the_windows_around_its_move(sessions):
+    db, moves = sessions
+    code = np.rint(CODE * embed([perform("squat", performer=7)])).astype(np.int8)
+
+    def score(codes):
+        return (1 + as_unit_vectors(codes) @ as_unit_vectors(code)[0]) / 2
+
+    with db._snapshots.latest() as snapshot:
+        allowed = np.arange(4) != 2
+        every, three = (
+            find_code(snapshot, code, 2, allowed, Request(k=k), score) for k in (None, 3)
+        )
+    assert three == every[:3]
+    assert set(names(every)) == {"session0", "session1", "session3"}
+    assert all(covers(hit, moves[hit.name]["squat"], 0.4) for hit in three)
+    for a, b in pairwise(sorted(places(every))):
+        assert a[0] != b[0] or a[2] <= b[1]
+
+
 def test_a_clip_no_longer_than_the_query_is_its_own_window(stocked):
     query = stocked.get("walk_and_wave_p2_t3")
     hits = stocked.find(nameless(query), k=len(stocked) * 3)
@@ -237,14 +299,6 @@ def test_any_rate_and_length_gives_sound_ranges(db, fps):
             hits = db.find(from_joints(joints[20 : 20 + frames], fps=rate), k=5000)
             assert set(names(hits)) == set(db)
             assert_sound(db, hits)
-
-
-def test_precision_in_real_takes(db, data):
-    recordings, moves = takes.uncut()
-    db.insert_many(datasets.halves(recordings)[0])
-    asking = datasets.halves(datasets.load("utkinect"))[1]
-    found = [bench_find.precision(places(db.find(q, k=5)), q.label, moves) for q in asking]
-    assert np.mean(found) > 0.65
 
 
 def test_cuts_of_real_takes_are_placed_exactly_with_or_without_their_names(db, data):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from motiondb import MotionDB, layout
 from motiondb.demo import perform
 from motiondb.errors import DamagedError
-from motiondb.index import tracks
+from motiondb.index import tracks, windows
 from motiondb.index.coarse import COARSE, FREE_LIST_KEY, ByChannel, FreeList
 from motiondb.ingest.changes import derive_anew
 from motiondb.store import row_key
@@ -41,7 +41,7 @@ def test_a_reader_that_follows_changes_agrees_with_a_new_one(tmp_path_factory, l
         assert disagreements(db) == []
 
 
-def test_a_change_does_not_make_readers_load_the_tape_again(db, long_take, monkeypatch):
+def test_a_change_does_not_make_readers_load_the_sequence_again(db, long_take, monkeypatch):
     db.insert_many(long_take[n : n + 200].replace(name=str(n)) for n in range(20))
     query = nameless(long_take[1500:1560])
     assert db.find(query)[0].distance > 0
@@ -84,6 +84,23 @@ def test_a_two_second_clip_adds_under_2000_bytes(db, long_take):
         assert (txn.size(layout.TRACKS) + 8192 * len(keys)) / len(db) < 2000
 
 
+@given(st.lists(st.integers(1, 400), min_size=1, max_size=8), st.integers(0, 9))
+def test_windows_cover_each_take_and_share_no_slot(lengths, place):
+    extents = np.zeros(len(lengths), tracks.EXTENT)
+    extents["samples"] = lengths
+    sizes = tracks.coarse_lengths(extents)
+    extents["place"] = place + sizes.cumsum() - sizes
+    assert (np.diff(windows.slots(extents)) > 0).all()
+    edges = windows.counts(extents["samples"]).cumsum()[:-1]
+    for length, starts in zip(
+        lengths, np.split(windows.starts(extents["samples"]), edges), strict=True
+    ):
+        assert bool(len(starts)) == (length > windows.SHORT)
+        if len(starts):
+            assert (starts[0], starts[-1] + windows.LENGTH) == (0, length)
+            assert np.diff(starts).max() <= windows.HOP
+
+
 _ROW = np.array([0])
 _FAULTS = {
     "track of 'take' is missing": lambda txn: txn.delete(layout.TRACKS, row_key(0) + row_key(1)),
@@ -91,6 +108,8 @@ _FAULTS = {
     "not of its frames": lambda txn: tracks.EXTENTS.write(txn, _ROW, None),
     "sequence disagrees": lambda txn: COARSE.write(txn, _ROW + 5, None),
     "not blank": lambda txn: COARSE.write(txn, _ROW + 9000, np.ones((1, COARSE.width))),
+    "codes disagree": lambda txn: windows.CODES["left_leg"].write(txn, _ROW + 5, None),
+    "code belongs to no clip": lambda txn: windows.CODES["body"].write(txn, _ROW + 9000, _ROW + 1),
     "used twice": lambda txn: txn.delete(layout.TRACKS, FREE_LIST_KEY),
 }
 
