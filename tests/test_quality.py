@@ -41,4 +41,11 @@ def test_find_returns_the_same_action_in_other_performers_uncut_takes(tmp_path):
             for query in queries[half]:
                 found = bench_find.found_by(db, query, 5)
                 precision.append(bench_find.precision(found, query.label, moves))
-    assert np.mean(precision) >= 0.69
+    assert np.mean(precision) >= 0.7
+
+
+def test_find_returns_the_same_action_in_other_labs_with_calibrated_scores():
+    stored, queries = next(each for each in datasets.across_labs() if len(each[1]) < 150)
+    _, scores, right = zip(*bench_find.in_other_labs(stored, queries, spliced=False), strict=True)
+    assert np.mean([each[:5] for each in right]) >= 0.76
+    assert datasets.calibration_error(np.concatenate(scores), np.concatenate(right)) <= 0.1

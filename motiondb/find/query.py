@@ -21,9 +21,9 @@ BRIEF = 4
 """A query of up to this many samples says too little to the embedding, and is sought as a pose."""
 _ACTING = 0.2
 """A part acts if it has this share of the query's movement."""
-_FOR_ACTING = 1 / 3
+_FOR_ACTING = 0.5
 """The share of the weight that goes to the views of the parts that act."""
-_UNASKED = 0.6
+_UNASKED = 0.5
 """A mirror image that was not asked for counts as this much of the way to an unrelated movement."""
 _UNRELATED = 2
 """The squared L2 between unrelated unit vectors, and about the ranking distance between them."""

@@ -10,10 +10,10 @@ from motiondb.features.track import POSITIONS
 from motiondb.find.candidates import Candidates
 from motiondb.numeric.jit import kernel
 
-_WHOLE, _PART, _LESS = 0.88, 0.95, 0.15
-"""A distance is multiplied by _WHOLE for a whole clip, which was not picked from many ranges.
+_WHOLE, _PART, _LESS = 0.9, 0.11, 0.15
+"""A distance is multiplied by _WHOLE + √(the share of its clip left out) × (_PART + _LESS × r).
 
-Otherwise by _PART + _LESS × log(the query's path over the range's, if that is shorter).
+r is the logarithm of the query's path over the range's, or 0 where the range's is the longer.
 """
 _SLOWEST = 0.02
 """Leg lengths a sample, added to every speed."""
@@ -26,12 +26,12 @@ def corrected(candidates: Candidates, which: np.ndarray, distances: np.ndarray) 
     around = candidates.around[which] + candidates.distances[which]
     blended = np.sqrt(distances * np.where(np.isnan(around), distances, around))
     windows = candidates.windows[which]
-    part = windows[:, 1] - windows[:, 0] < candidates.extents["samples"][which]
+    left_out = np.sqrt(1 - (windows[:, 1] - windows[:, 0]) / candidates.extents["samples"][which])
     for query, own in candidates.by_side(which):
         ranges = windows[own] + candidates.origins[which[own], None]
         asked = _paths(query.coarse, query.weights, np.array([[0, query.length]]))
         less = np.log(asked / _paths(candidates.coarse, query.weights, ranges)).clip(0)
-        factors = np.where(part[own], _PART + _LESS * less, _WHOLE)
+        factors = _WHOLE + left_out[own] * (_PART + _LESS * less)
         blended[own] = query.handicapped(blended[own]) * factors
     return blended
 
