@@ -28,7 +28,7 @@ def test_other_performers_get_their_labels(db):
     stored, queries = datasets.halves(datasets.load("utkinect"))
     db.insert_many(stored)
     db.train()
-    assert np.mean([db.classify(query).label == query.label for query in queries]) >= 0.94
+    assert np.mean([db.classify(query).label == query.label for query in queries]) >= 0.97
 
 
 def test_find_returns_the_same_action_in_other_performers_uncut_takes(tmp_path):
