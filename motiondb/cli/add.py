@@ -116,13 +116,13 @@ def add(
     if report.failed:
         raise click.exceptions.Exit(1)
     if not report.added and not report.skipped:
-        given = some([str(path) for path in paths], 3)
+        where = some([str(path) for path in paths], 3)
         if report.ignored and all(Path(take).parent.is_file() for take in report.ignored):
             raise FormatError(
-                f"every take of {given} is a single pose; a stored clip needs movement"
+                f"every take of {where} is a single pose; a stored clip needs movement"
             )
         raise FormatError(
-            f"no motion in {given}; `motiondb inspect FILE` tells why a file is passed over"
+            f"no motion in {where}; `motiondb inspect FILE` tells why a file is passed over"
         )
 
 
