@@ -61,9 +61,15 @@ class Changes:
         starts = [at for at, each in enumerate(clips) if not each.follows]
         for start, stop in pairwise([*starts, len(clips)]):
             pieces, trial = clips[start:stop], clips[start].trial
-            records = [self._with_stored_values(x.record) if replace else x.record for x in pieces]
-            own = {record.clip.name for record in records}
-            stale = {} if trial is None else self._cut_otherwise(trial, records)
+            records = [each.record for each in pieces]
+            own = {record.clip.name: record.digest for record in records}
+            cut = {} if trial is None else self._stored_cut(trial)
+            stale = {x.clip.name: row for row, x in cut.items() if own.get(x.clip.name) != x.digest}
+            if cut:
+                before = _forerunners([x.clip for x in records], [x.clip for x in cut.values()])
+                records = [*map(_with_values, records, before)]
+            elif replace:
+                records = [*map(self._with_stored_values, records)]
             claims = filter(None, (trial, pieces[0].origin, *own, *stale))
             taken = any(name in names or name in protected for name in claims)
             if trial and stale:
@@ -154,34 +160,19 @@ class Changes:
             {row: gone | {k: v for k, v in after.items() if v is not before.get(k)}}
         )
 
-    def _cut_otherwise(self, trial: str, cut: list[Record]) -> dict[str, int]:
-        """The rows, by name, of the trial's stored pieces that are not the same in this cut."""
+    def _stored_cut(self, trial: str) -> dict[int, Record]:
+        """The trial's stored cycles or repetitions, by row."""
         from motiondb.segment import trial_of
 
-        new, stale = {each.clip.name: each.digest for each in cut}, {}
-        for _, row in self.txn.items(layout.NAMES, f"{trial}_".encode()):
-            old = catalog.record(self.txn, number := int.from_bytes(row))
-            if trial_of(old.clip.meta) == trial and new.get(old.clip.name) != old.digest:
-                stale[old.clip.name] = number
-        return stale
+        rows = (
+            int.from_bytes(row) for _, row in self.txn.items(layout.NAMES, f"{trial}_".encode())
+        )
+        records = {row: catalog.record(self.txn, row) for row in rows}
+        return {row: each for row, each in records.items() if trial_of(each.clip.meta) == trial}
 
     def _with_stored_values(self, new: Record) -> Record:
-        """A clip that replaces another keeps its label and metadata, unless it brings its own.
-
-        What an earlier cut measured in a cycle or repetition is not kept.
-        """
-        from motiondb.segment import own_keys, stated
-
-        if (row := catalog.find(self.txn, new.clip.name)) is None:
-            return new
-        old = catalog.record(self.txn, row).clip
-        measured = own_keys(old.meta) if own_keys(new.clip.meta) else frozenset()
-        kept = {stated(k, new.clip.meta): v for k, v in old.meta.items() if k not in measured}
-        label, meta = new.clip.label or old.label, clean_meta(kept | new.clip.meta)
-        clip = dataclasses.replace(new.clip, label=label, meta=meta)
-        if label is not None:
-            clip = dataclasses.replace(clip, predicted=None, confidence=None)
-        return dataclasses.replace(new, clip=clip)
+        row = catalog.find(self.txn, new.clip.name)
+        return new if row is None else _with_values(new, catalog.record(self.txn, row).clip)
 
     def _admit(self, new: Record, *, replace: bool, taken: bool) -> Outcome:
         """Decide what becomes of a clip, and make room for it if it replaces another."""
@@ -199,6 +190,56 @@ class Changes:
                 return _refusal(name, "another clip is named", taken=taken)
             self.delete([row])
         return Outcome(name, "added")
+
+
+def _with_values(new: Record, old: Clip) -> Record:
+    """A clip that replaces another keeps its label and metadata, unless it brings its own.
+
+    What an earlier cut measured in a cycle or repetition is not kept.
+    """
+    from motiondb.segment import own_keys, stated
+
+    measured = own_keys(old.meta) if own_keys(new.clip.meta) else frozenset()
+    kept = {stated(k, new.clip.meta): v for k, v in old.meta.items() if k not in measured}
+    label, meta = new.clip.label or old.label, clean_meta(kept | new.clip.meta)
+    clip = dataclasses.replace(new.clip, label=label, meta=meta)
+    if label is not None:
+        clip = dataclasses.replace(clip, predicted=None, confidence=None)
+    return dataclasses.replace(new, clip=clip)
+
+
+def _forerunners(new: list[Clip], old: list[Clip]) -> list[Clip]:
+    """For each piece of a trial's new cut, the piece of its old cut whose values it takes.
+
+    That is the one with most of its frames, since a cut may be numbered anew; or else the one of
+    its name. A piece with neither gets what all the old ones share, such as the subject.
+    """
+    from motiondb.segment import own_keys
+
+    first, measured = old[0], own_keys(old[0].meta)
+    shared = dataclasses.replace(
+        first,
+        label=first.label if all(each.label == first.label for each in old) else None,
+        meta={
+            key: value
+            for key, value in first.meta.items()
+            if key in measured or all(each.meta.get(key) == value for each in old)
+        },
+    )
+    starts, frames = np.array([(each.first_frame, each.frames) for each in old]).T
+    sides = np.array([each.meta.get("side") if "cycle" in measured else None for each in old])
+
+    def over_same_frames(clip: Clip) -> Clip | None:
+        start, stop = clip.first_frame, clip.first_frame + clip.frames
+        common = np.minimum(starts + frames, stop) - np.maximum(starts, start)
+        same = 2 * common > np.maximum(frames, clip.frames)
+        same &= sides == (clip.meta.get("side") if "cycle" in own_keys(clip.meta) else None)
+        return old[same.argmax()] if same.any() else None
+
+    found = [*map(over_same_frames, new)]
+    claimed = {each.name for each in found if each}
+    named = {each.name: each for each in old if each.name not in claimed}
+    return [x or named.get(clip.name, shared) for clip, x in zip(new, found, strict=True)]
 
 
 def _refusal(name: str, cause: str, *, taken: bool) -> Outcome:

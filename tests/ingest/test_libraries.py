@@ -151,3 +151,17 @@ def test_a_pattern_gives_values_as_they_are_typed(db):
     (clip,) = db.clips(where={"subject": "Zoë"})
     assert clip.label == "walk"
     assert "Label" not in clip.meta
+
+
+def test_a_new_cut_keeps_each_cycles_values_and_gives_new_cycles_the_shared_ones(db):
+    whole = trial(0, None)
+    db.insert_many(whole[45:], cycles=True, label="walk", meta={"subject": "s1"})
+    db.update("t_left_1", label="stumble", meta={"note": "tripped"})
+    marked, before = db.clip("t_left_1").first_frame, len(db)
+    assert not db.insert_many(whole, cycles=True, replace=True).failed
+    assert len(db) > before
+    assert {clip.meta.get("subject") for clip in db.clips()} == {"s1"}
+    (stumble,) = (clip for clip in db.clips() if clip.label == "stumble" or "note" in clip.meta)
+    assert (stumble.label, stumble.meta["note"]) == ("stumble", "tripped")
+    assert stumble.name != "t_left_1"
+    assert abs(stumble.first_frame - marked) <= 2
