@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from motiondb.errors import FormatError
+from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats import markers, text
 from motiondb.formats.files import damaged
 from motiondb.formats.numbers import EMPTY, GAP_WORDS, NUMBER, WORD, hashes, scan, split
@@ -145,10 +145,11 @@ class Grid:
             return of_rows(slice(None))
         return together({name: of_rows(rows) for name, rows in people.items()})
 
-    def pivot(self, columns: Columns, point: int) -> Columns:
+    def pivot(self, columns: Columns, point: int | None) -> Columns:
         """Make a row for each frame of a table with one for each point, named in column `point`.
 
         A new row is the first of those that it joins, followed by each point's own cells.
+        Without such a column, the rows go through `columns.names` in turn.
         """
         cells, width = self.cells, columns.width or self.width
         self._check_widths(np.array(columns.triples), width)
@@ -158,7 +159,16 @@ class Grid:
         self._warnings = cells.garbage(cells.firsts[row] + own[column])
         kinds[row, column], values[row, column] = EMPTY, np.nan
 
-        ids = self._take(np.array([point]))
+        if point is not None:
+            ids = self._take(np.array([point]))
+        elif self.rows % len(columns.names):
+            raise NotMotionError(
+                f"its {self.rows:,} rows make no whole frames of {len(columns.names)} points; "
+                "check --points (points=)"
+            )
+        else:
+            turns = np.arange(self.rows)[:, None] % len(columns.names)
+            ids = np.full_like(turns, NUMBER), turns
         cells.refuse(np.flatnonzero(ids[0] == EMPTY), lambda _: "names no point", "name it")
         _, firsts, points = np.unique(ids[1][:, 0], return_index=True, return_inverse=True)
         if (ids[0] == WORD).any():  # names keep the file's order, and numbers their own
@@ -186,7 +196,7 @@ class Grid:
             placed = np.full((len(leaders), len(firsts), len(own)), blank, given.dtype)
             placed[frames, points] = given
             wide.append(np.hstack([lead[leaders], placed.reshape(len(leaders), -1)]))
-        names = tuple(cells.cell_text(row, point) for row in firsts)
+        names = tuple(str(row) if point is None else cells.cell_text(row, point) for row in firsts)
         self.rows, self.width = wide[0].shape
         self.cells = replace(
             cells,

@@ -58,6 +58,10 @@ def _parse(data: bytes, points: str | tuple[str, ...] | None) -> Recording:
         columns = table.pivot(tall[0], tall[2])
     elif found := inline(head) or stacked(head):
         columns, start = found[0], found[1].stop
+    elif points is not None and (narrow := _point_a_row(head, body, point_counts(points)[0])):
+        start = body[0].start
+        table = grid.Grid(data, start, None, narrow.delimiter)
+        columns = table.pivot(narrow, None)
     else:
         columns, start = _unnamed(head, body, points)
         columns = replace(columns, names=name_points(points, len(columns.names)))
@@ -71,6 +75,25 @@ def _parse(data: bytes, points: str | tuple[str, ...] | None) -> Recording:
     recording = table.recording("table", columns, float(rates[-1]) if rates else None, 0)
     motive = preamble.lower().startswith("format version")
     return replace(recording, up=_up(head[0]), up_hint="+y" if motive else None)
+
+
+def _point_a_row(head: list[grid.Line], body: list[grid.Line], count: int) -> grid.Columns | None:
+    """Rows of x, y and z with no headings, perhaps with an index before or a confidence after."""
+    if count < 2 or len(head) > 1 or not body or (width := len(body[0].words)) not in (3, 4):
+        return None
+    rows = [[*map(text.number, line.words)] for line in body if len(line.words) == width]
+    cells = np.array(rows, np.float64)
+    indexed = width == 4 and (np.diff(cells[:count, 0]) == 1).all()
+    scored = width == 4 and not indexed
+    if scored and (np.abs(cells[:, 3] - 1) > 1).any():
+        return None
+    return grid.Columns(
+        tuple(map(str, range(count))),
+        grid.triples(int(indexed), 1),
+        confidences=[(0, 3, markers.CONFIDENT)] if scored else (),
+        width=width,
+        delimiter=body[0].delimiter,
+    )
 
 
 def _unnamed(

@@ -540,3 +540,19 @@ def test_plug_in_gaits_markers_have_a_layout(data):
     assert Motion(packed["positions"][:50], points="pig39", fps=25).points == tuple(
         packed["points"]
     )
+
+
+@pytest.mark.parametrize("extra", [None, "index", "confidence"])
+def test_a_row_for_each_point_needs_no_headings(tmp_path, extra):
+    walk = perform("walk")[:20]
+    cells, expected = walk.positions.reshape(-1, 3), walk.positions.copy()
+    if extra == "index":
+        cells = np.column_stack([np.arange(len(cells)) % len(walk.points), cells])
+    elif extra == "confidence":
+        cells = np.column_stack([cells, np.arange(len(cells)) != len(walk.points) + 4])
+        expected[1, 4] = np.nan
+    np.savetxt(path := tmp_path / "skeleton.txt", cells, "%.9g")
+    found = read(path, points=walk.points, fps=30)
+    np.testing.assert_allclose(found.positions, expected, atol=1e-4)
+    np.savetxt(path, cells[:-1], "%.9g")
+    assert "no whole frames" in refusal(path, points=walk.points, fps=30, kind=NotMotionError)
