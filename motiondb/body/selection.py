@@ -41,6 +41,14 @@ class Selection:
         """(20,) bool."""
         return np.isin(np.arange(len(JOINTS)), self.joints)
 
+    def require(self, present: tuple[str, ...], called: str, choices: Iterable[str] = ()) -> None:
+        """Refuse a motion whose `present` parts fall short, and offer those or else `choices`."""
+        if lacking := [name for name in self.parts if name not in present]:
+            raise QueryError(
+                f"{called} has no {' or '.join(lacking)}; "
+                f"choose from {', '.join(choices or present)}"
+            )
+
     def mirrored(self) -> "Selection":
         return Selection(tuple(sorted(MIRROR[joint] for joint in self.joints)))
 
@@ -70,10 +78,7 @@ def _select(names: tuple[str, ...], present: tuple[str, ...]) -> Selection:
     if not joints:
         raise QueryError(f"no part given; choose from {', '.join(NAMES)}")
     selection = Selection(tuple(sorted(joints)))
-    if lacking := [name for name in selection.parts if name not in present]:
-        raise QueryError(
-            f"the query has no {' or '.join(lacking)}; choose from {', '.join(present)}"
-        )
+    selection.require(present, "the query")
     return selection
 
 

@@ -123,7 +123,7 @@ def delete(store: Path, names: tuple[str, ...], where: Any, yes: bool) -> None:
     help="A group stops splitting at this share of its node's spread: above 0, up to 1.",
 )
 def reindex(store: Path, similar: tuple[str, ...], **settings: float | None) -> None:
-    """Estimate the tolerances again, and rebuild the trees and sketches.
+    """Estimate the tolerances again, and rebuild the trees and inverted lists.
 
     The store remembers the options, and `info` shows them.
 

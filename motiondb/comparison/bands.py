@@ -7,15 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.comparison.results import (
-    MOST_FINDINGS,
-    NOTABLE_DEGREES,
-    is_noise,
-    listed,
-    more,
-    spaced,
-)
+from motiondb.comparison.results import NOTABLE_DEGREES, angle_findings, is_noise, more, titled
 from motiondb.motion import Motion
+from motiondb.numeric.arrays import run_edges
 from motiondb.segment.phases import Cycle
 from motiondb.wording import counted
 
@@ -95,10 +89,9 @@ class Band:
         """Where the motion is over one standard deviation from the mean, for 3% or longer."""
         deviation, scale = self.deviation, 100 / max(len(self.a) - 1, 1)
         side = np.sign(deviation) * (np.abs(deviation) > np.maximum(self.sd, _NARROWEST))
-        edges = np.flatnonzero(np.diff(side, prepend=2, append=2)).tolist()
         return [
             Stretch(scale * start, scale * (stop - 1), max(deviation[start:stop].tolist(), key=abs))
-            for start, stop in pairwise(edges)
+            for start, stop in pairwise(run_edges(side).tolist())
             if side[start] and scale * (stop - start) >= _SHORTEST
         ]
 
@@ -212,12 +205,9 @@ class GroupComparison:
         for name, (a, mean, sd) in self.gait.items():
             if abs(a - mean) > max(2 * sd, _NOTABLE_SHARE * mean):
                 own, usual = (spelt_measure(name, value) for value in (a, mean))
-                found.append(f"{spaced(name).capitalize()}: {own} in A and {usual} in the group.")
-        far = [name for name, band in self.angles.items() if band.clear]
-        notable = [name for name in far if not self.angles[name].noisy]
-        found += map(self._finding, notable[:MOST_FINDINGS])
-        found += listed("Smaller deviations", notable[MOST_FINDINGS:])
-        found += listed("Too noisy to judge", [name for name in far if name not in notable])
+                found.append(f"{titled(name, None)}: {own} in A and {usual} in the group.")
+        far = {name: band.noisy for name, band in self.angles.items() if band.clear}
+        found += angle_findings(far, self._finding, "Smaller deviations")
         if not far:
             found.append(
                 f"No angle is both {NOTABLE_DEGREES:g}° and two standard deviations from the mean."
@@ -237,9 +227,7 @@ class GroupComparison:
         return view.framed(view.comparison_page(self))
 
     def _finding(self, name: str) -> str:
-        band, words = self.angles[name], spaced(name).capitalize()
-        if self.mirrored and name.startswith(("left_", "right_")):
-            words += f" (the group's {'right' if name.startswith('left_') else 'left'})"
+        band, words = self.angles[name], titled(name, "the group's" if self.mirrored else None)
         start, stop, degrees = max(band.outside, key=lambda each: abs(each.degrees))
         return (
             f"{words}: {band.rms:.0f}° RMS; A is {'above' if degrees > 0 else 'below'} the band "

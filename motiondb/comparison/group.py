@@ -109,9 +109,7 @@ def compare_with_group(
 def _selection(a: Motion, part: PartSpec) -> Selection:
     parts = body_of(a, "the motion").parts
     selection = select(parts if part is None else part)
-    if lacking := [each for each in selection.parts if each not in parts]:
-        name = a.name or "the motion"
-        raise QueryError(f"{name} has no {' or '.join(lacking)}; choose from {', '.join(parts)}")
+    selection.require(parts, a.name or "the motion")
     return selection
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, PARENTS, PARTS, Body
+from motiondb.body.landmarks import SIDES
 from motiondb.body.selection import PartSpec, Selection, select
 from motiondb.comparison.results import Angle, Comparison, Difference
 from motiondb.embedding.distance import Encoded
@@ -16,7 +17,6 @@ from motiondb.motion import Motion
 from motiondb.numeric.resample import interpolate
 from motiondb.segment.phases import Cycle, as_cycle, stance_shares
 from motiondb.segment.pieces import own_keys
-from motiondb.segment.steps import SIDES
 
 _HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
 
@@ -136,10 +136,7 @@ def _shared(a: Motion, b: Motion, part: PartSpec, mirror: bool) -> Selection:
         )
     selection = select(shared if part is None else part)
     for name, motion in zip(names, (a, b), strict=True):
-        if lacking := [each for each in selection.parts if each not in motion.parts]:
-            raise QueryError(
-                f"{name} has no {' or '.join(lacking)}; choose from {', '.join(shared)}"
-            )
+        selection.require(motion.parts, name, shared)
     return selection
 
 

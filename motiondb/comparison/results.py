@@ -1,6 +1,6 @@
 """What `compare` returns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from motiondb.segment.phases import Cycle
 
 NOTABLE_DEGREES = 5.0  # about the error of a joint angle from one session to the next
 _NOTABLE_STANCE = 0.03
-MOST_FINDINGS = 4
+_MOST_FINDINGS = 4
 _NOTABLE_TEMPO = 0.05
 _NOTABLE_LAG, _NOTABLE_LAG_SECONDS = 0.06, 0.08
 _NOTABLE_OVERHANG = 0.1
@@ -68,7 +68,7 @@ class Angle:
 
     @property
     def size(self) -> float:
-        """How much it differs: the larger of the mean gap and the change in range."""
+        """How much it differs: the larger of the mean difference and the change in range."""
         return max(float(np.abs(self.difference).mean()), abs(self.range_b - self.range_a))
 
     @property
@@ -216,10 +216,8 @@ class Comparison:
         if self.a is self.b:  # Left against right says the same as right against left.
             kinds = [name.removeprefix("left_").removeprefix("right_") for name in differing]
             differing = [name for n, name in enumerate(differing) if kinds[n] not in kinds[:n]]
-        notable = [name for name in differing if not self.angles[name].noisy]
-        found += [*timing, *map(self._finding, notable[:MOST_FINDINGS])]
-        found += listed("Smaller differences", notable[MOST_FINDINGS:])
-        found += listed("Too noisy to judge", [name for name in differing if name not in notable])
+        noisy = {name: self.angles[name].noisy for name in differing}
+        found += [*timing, *angle_findings(noisy, self._finding, "Smaller differences")]
         if self.angles and not differing:
             within = f"{NOTABLE_DEGREES:g}° in range or on average"
             apart = "Apart from timing, the angles agree to within"
@@ -284,10 +282,7 @@ class Comparison:
             )
 
     def _called(self, name: str) -> str:
-        words = spaced(name).capitalize()
-        if self.mirrored and name.startswith(("left_", "right_")):
-            words += f" (B's {'right' if name.startswith('left_') else 'left'})"
-        return words
+        return titled(name, "B's" if self.mirrored else None)
 
     def _finding(self, name: str) -> str:
         angle, percent = self.angles[name], self.percent
@@ -315,9 +310,22 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-def listed(heading: str, names: list[str]) -> list[str]:
-    """A sentence that names these angles, if there are any."""
-    return [f"{heading}: {', '.join(map(spaced, names))}."] if names else []
+def titled(name: str, mirrored: str | None) -> str:
+    """Such as "Left knee flexion (B's right)", where `mirrored` says whose sides are swapped."""
+    words = spaced(name).capitalize()
+    if mirrored and name.startswith(("left_", "right_")):
+        words += f" ({mirrored} {'right' if name.startswith('left_') else 'left'})"
+    return words
+
+
+def angle_findings(noisy: dict[str, bool], finding: Callable[[str], str], rest: str) -> list[str]:
+    """A `finding` for each of the first few angles, then lists of the `rest` and of the noisy."""
+    notable = [name for name in noisy if not noisy[name]]
+    lists = {rest: notable[_MOST_FINDINGS:], "Too noisy to judge": [*filter(noisy.get, noisy)]}
+    return [
+        *map(finding, notable[:_MOST_FINDINGS]),
+        *(f"{head}: {', '.join(map(spaced, names))}." for head, names in lists.items() if names),
+    ]
 
 
 def more(degrees: float) -> str:

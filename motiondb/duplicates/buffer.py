@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motiondb.body.canonical import LEVELS, MIRROR, Body
-from motiondb.duplicates.timemap import BONES, WIDTH
+from motiondb.body.canonical import MIRROR, Body
+from motiondb.duplicates.timemap import BONES, WIDTH, channel_mask
 from motiondb.features.track import CODE, Track
 from motiondb.index import tracks
+from motiondb.index.coarse import places
 from motiondb.index.snapshot import Snapshot
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import interpolate_row
@@ -88,14 +89,14 @@ class Buffer:
         counts = 1 + np.ceil((frames - spans) / (apart * fps) - 1e-6).astype(int)
         windows = np.zeros(counts.sum(), WINDOW)
         windows["row"], windows["span"] = rows.repeat(counts), spans.repeat(counts)
-        numbers = np.arange(len(windows)) - (counts.cumsum() - counts).repeat(counts)
+        numbers = places(0 * counts, counts)
         windows["start"] = numbers * ((frames - spans) / np.maximum(counts - 1, 1)).repeat(counts)
         return windows
 
     def shapes(self, windows: np.ndarray, parts: int) -> np.ndarray:
         """(n, TERMS × WIDTH) float32: each window's pose and movement, on these parts' bits."""
         out = np.empty((len(windows), TERMS * WIDTH), np.float32)
-        _shapes(self.samples, self.clips, windows, _gains(parts), out)
+        _shapes(self.samples, self.clips, windows, _SIGNS * channel_mask(parts), out)
         return out
 
     def match(self, ones: np.ndarray, others: np.ndarray, parts: int) -> np.ndarray:
@@ -105,17 +106,13 @@ class Buffer:
         shift in frames that fits the other window best.
         """
         out = np.empty((len(ones), 2), np.float32)
-        _match(self.samples, self.clips, ones, others, _gains(parts), out)
+        _match(self.samples, self.clips, ones, others, _SIGNS * channel_mask(parts), out)
         return out
 
 
 def _by_axis(samples: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Tracks of `counts` samples in the buffer's layout. A lone sample is doubled."""
     return samples.take(_CHANNELS, axis=1).repeat(np.where(counts > 1, 1, 2).repeat(counts), axis=0)
-
-
-def _gains(parts: int) -> np.ndarray:
-    return _SIGNS * (parts >> _JOINTS // LEVELS & 1).astype(np.float32)
 
 
 @kernel

@@ -36,7 +36,7 @@ _MATCHES = 100
 """The most matches that are ranked for each stored window, on average."""
 _SAMPLE = 2048
 _CODE = 200
-_REACH = 0.6
+_FARTHEST = 0.6
 """Shapes that are further apart than this are no candidates."""
 _BATCH, _QUERIES = 2048, 32_768
 _UNMIRRORED = 1e-3
@@ -55,7 +55,7 @@ class Search(NamedTuple):
 
     @property
     def cost(self) -> int:
-        """In no unit; it paces the progress bar."""
+        """The relative amount of work, for the progress bar."""
         rows = np.append(self.askers[:, 0], self.targets)
         return (
             len(rows) if math.isinf(self.seconds) else int(self.buffer.clips["samples"][rows].sum())
@@ -114,7 +114,7 @@ def run(
 
     def ask(windows: np.ndarray) -> np.ndarray:
         keys = np.concatenate([encode(some) for some in _batches(windows, _BATCH)])
-        asked, found, distances = lists.nearest(keys, groups[windows["row"]], _REACH * _CODE)
+        asked, found, distances = lists.nearest(keys, groups[windows["row"]], _FARTHEST * _CODE)
         # With many queries among few stored windows, most neighbours are of no use.
         most = math.ceil(_MATCHES * len(stored) * len(windows) / len(queries))
         chosen = np.sort(smallest(distances, None, most))

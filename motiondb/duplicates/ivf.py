@@ -58,7 +58,7 @@ class InvertedLists:
     def nearest(
         self, keys: np.ndarray, owners: np.ndarray, within: float
     ) -> tuple[np.ndarray, ...]:
-        """For each of `keys`, up to NEIGHBOURS `within` reach, from distinct other owners.
+        """For each of `keys`, up to NEIGHBOURS nearer than `within`, from distinct other owners.
 
         Returns three arrays: the query's position, the stored key's, and their squared L2.
         """

@@ -87,7 +87,7 @@ def _leaking(
 ) -> list[Any]:
     """The key's values that share frames with another. Cuts that lie apart in a take share none."""
     values: dict[str, Any] = {}
-    reach: dict[str, float] = {}
+    ends: dict[str, float] = {}
     leaking: set[str] = set()
     for pair in sorted(layout, key=lambda pair: spans[pair.one]):
         if (value := clips[pair.one].fields.get(key)) is None:
@@ -96,8 +96,8 @@ def _leaking(
         text, (start, stop) = fields.as_text(f"{value:.0f}" if whole else value), spans[pair.one]
         values.setdefault(text, value)
         limit = start + min(_TOUCHING * max(1, pair.timing.scale), (stop - start) / 2)
-        reach = {each: end for each, end in reach.items() if end > start}
-        if met := {each for each, end in reach.items() if end > limit} - {text}:
+        ends = {each: end for each, end in ends.items() if end > start}
+        if met := {each for each, end in ends.items() if end > limit} - {text}:
             leaking |= met | {text}
-        reach[text] = max(stop, reach.get(text, -math.inf))
+        ends[text] = max(stop, ends.get(text, -math.inf))
     return [values[text] for text in sorted(leaking)]

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS
+from motiondb.body.canonical import JOINTS, LEVELS
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import interpolate_row
 
@@ -15,7 +16,7 @@ WIDTH = 64
 BONES = len(JOINTS)
 """A frame holds every bone's x, then every y, then every z."""
 
-REACH = 100
+RADIUS = 100
 """Steps to either side of a guess that are tried. The guess for a still clip is poor."""
 _PROBES = 48
 _ROUNDS = 5
@@ -44,6 +45,12 @@ class TimeMap(NamedTuple):
         return range(max(start, 0), min(stop, frames))
 
 
+@cache
+def channel_mask(parts: int) -> np.ndarray:
+    """(WIDTH,) float32: 1 for the values of the parts with these bits, else 0."""
+    return (parts >> np.arange(WIDTH) % BONES // LEVELS & 1).astype(np.float32)
+
+
 def resample(frames: np.ndarray, timing: TimeMap, steps: range) -> np.ndarray:
     """(len(steps), WIDTH) float32: `frames`, interpolated where `timing` puts these steps."""
     out = np.empty((len(steps), WIDTH), np.float32)
@@ -62,10 +69,10 @@ def fits(a: np.ndarray, b: np.ndarray, guess: TimeMap, least: int) -> Iterator[T
         yield ends
 
     shared = guess.shared(len(a), len(b))
-    start, stop = max(shared.start - REACH, 0), min(shared.stop + REACH, len(a))
+    start, stop = max(shared.start - RADIUS, 0), min(shared.stop + RADIUS, len(a))
     anchored = TimeMap(0, guess.scale)
     lag = round(guess.offset / guess.scale)
-    steps = anchored.shared(stop + lag + REACH, len(b))[max(start + lag - REACH, 0) :]
+    steps = anchored.shared(stop + lag + RADIUS, len(b))[max(start + lag - RADIUS, 0) :]
     weights = np.empty(WIDTH, np.float32)
     found = _slide(
         a[start:stop], resample(b, anchored, steps), lag + start - steps.start, least, weights
@@ -110,7 +117,7 @@ def _slide(a: np.ndarray, b: np.ndarray, guess: int, least: int, weights: np.nda
         weights[c] = 1 / (weights[c] / total + np.float32(0.3 / WIDTH)) if weights[c] else 0
 
     best, best_lag = 0.0, 2**31
-    for lag in range(guess - REACH, guess + REACH + 1):
+    for lag in range(guess - RADIUS, guess + RADIUS + 1):
         start, stop = max(0, -lag), min(len(a), len(b) - lag) - span
         if stop + span - start < least - 1 or stop <= start:
             continue

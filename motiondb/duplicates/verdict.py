@@ -16,7 +16,7 @@ import numpy as np
 from motiondb.body.canonical import JOINTS, LEVELS, MIRROR, PARTS, Body
 from motiondb.body.selection import part_bits
 from motiondb.duplicates import timemap
-from motiondb.duplicates.timemap import BONES, WIDTH, TimeMap
+from motiondb.duplicates.timemap import BONES, WIDTH, TimeMap, channel_mask
 from motiondb.features.frame import HEADING_SECONDS, body_frame
 from motiondb.numeric.jit import kernel
 
@@ -132,7 +132,7 @@ class Judge:
         least = math.ceil(max(min(SHARED_SECONDS * rate, SHARED_PART * shorter) / stride, 2))
 
         # Only the stretch of a long take that can matter is worked on.
-        guess, margin = TimeMap(pair.timing.offset, scale), stride * timemap.REACH
+        guess, margin = TimeMap(pair.timing.offset, scale), stride * timemap.RADIUS
         near = guess.shared(len(coarse.joints), len(fine.joints))
         steps = range(
             max(near.start - margin, 0), min(near.stop + margin, len(coarse.joints)), stride
@@ -152,7 +152,7 @@ class Judge:
         a = timemap.resample(a, TimeMap(0, 1), steps)
         bones = _bones_of(a_parts & b_parts)
         if a_parts != b_parts:
-            a *= _channel_mask(a_parts & b_parts)
+            a *= channel_mask(a_parts & b_parts)
 
         best = None
         for timing in timemap.fits(a, b, grid.then(guess), least):
@@ -161,7 +161,7 @@ class Judge:
                 continue
             one, other = a[shared.start : shared.stop], timemap.resample(b, timing, shared)
             if a_parts != b_parts:
-                other *= _channel_mask(a_parts & b_parts)
+                other *= channel_mask(a_parts & b_parts)
             whole = len(shared) + 1 >= max(len(coarse.joints) / stride, len(b) / timing.scale)
             measures = measure(one, other, bones)
             fitted = pair._replace(timing=grid.inverse().then(timing))
@@ -247,11 +247,6 @@ def _bones_of(parts: int) -> np.ndarray:
     if JOINTS.index("left_hip") in bones and JOINTS.index("right_hip") in bones:
         bones.remove(JOINTS.index("right_hip"))
     return np.array(bones)
-
-
-@cache
-def _channel_mask(parts: int) -> np.ndarray:
-    return (parts >> np.arange(WIDTH) % BONES // LEVELS & 1).astype(np.float32)
 
 
 @kernel

@@ -8,7 +8,6 @@ import numpy as np
 
 from motiondb.body.selection import PartSpec, Selection, select
 from motiondb.embedding import model
-from motiondb.errors import QueryError
 from motiondb.features.descriptor import as_track
 from motiondb.features.frame import body_frame
 from motiondb.formats.sources import Source, as_list, as_motion
@@ -39,11 +38,8 @@ def _codes(selection: Selection | None, sources: Sequence[Source]) -> list[np.nd
     codes, views = [], model.views_of(selection or select(None))
     for motion in map(as_motion, sources):
         body = motion.body
-        if selection and (lacking := [name for name in selection.parts if name not in body.parts]):
-            raise QueryError(
-                f"{motion.name or 'a motion'} has no {' or '.join(lacking)}; "
-                f"choose from {', '.join(body.parts)}"
-            )
+        if selection:
+            selection.require(body.parts, motion.name or "a motion")
         track = as_track(*body_frame(body))
         codes.append(np.concatenate(model.codes(track, body.fps, views, body.parts)))
     return codes

@@ -42,16 +42,16 @@ def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
     seconds = max(lengths[0] / a.fps, lengths[1] / b.fps)
     steps = int(min(lengths.max(), max(_RATE * seconds, 2 * _RATE), _MOST_STEPS))
     # Change is measured over a 24th of the motion, as in the ranking, but within a stride.
-    reach = max(1, round(min(steps / 48, 0.08 * steps / seconds)))
-    first, second = (_features(body, selection, steps, reach) for body in (a, b))
+    span = max(1, round(min(steps / 48, 0.08 * steps / seconds)))
+    first, second = (_features(body, selection, steps, span) for body in (a, b))
     path = _path(first, second, min(_OVERHANG, _OVERHANG_SECONDS / seconds))
     inside = (path > 0).all(axis=1) & (path < steps - 1).all(axis=1)
     start, end = np.flatnonzero(inside)[[0, -1]] if inside.any() else (1, len(path) - 2)
-    even = _even(path[start - 1 : end + 2], lengths.max() / steps, reach)
+    even = _even(path[start - 1 : end + 2], lengths.max() / steps, span)
     return even * (lengths - 1) / (steps - 1)
 
 
-def _features(body: Body, selection: Selection, steps: int, reach: int) -> np.ndarray:
+def _features(body: Body, selection: Selection, steps: int, span: int) -> np.ndarray:
     """(steps, features) float32: the shape of the movement, its change, and the pelvis's motion.
 
     The mean pose is taken out and the rest is scaled to unit size. A stiffer knee or a stooped
@@ -61,12 +61,12 @@ def _features(body: Body, selection: Selection, steps: int, reach: int) -> np.nd
     frames = np.linspace(0, len(poses) - 1, steps)
     shape = _straightened(interpolate(poses, frames))[:, selection.joints].reshape(steps, -1)
     shape = np.ascontiguousarray(shape, np.float32)
-    # Means are taken along the way travelled, not over time, so that a pause does not shift them.
-    weights = np.square(_change(shape, reach)).sum(axis=1) + 1e-9
+    # Means are weighted by speed, so that a pause does not shift them.
+    weights = np.square(_change(shape, span)).sum(axis=1) + 1e-9
     standardise(shape, weights / weights.sum(), _STILL, np.empty(shape.shape[1], np.float32))
-    columns = [shape, _change(shape, reach)]
+    columns = [shape, _change(shape, span)]
     if "torso" in selection.parts:
-        columns.append(0.5 * _change(interpolate(path, frames), reach))
+        columns.append(0.5 * _change(interpolate(path, frames), span))
     return np.hstack(columns)
 
 
@@ -86,10 +86,10 @@ def _straightened(poses: np.ndarray) -> np.ndarray:
     return bones.cumsum(axis=2).reshape(poses.shape)
 
 
-def _change(values: np.ndarray, reach: int) -> np.ndarray:
-    """The change over ±`reach` steps, with its length square-rooted."""
+def _change(values: np.ndarray, span: int) -> np.ndarray:
+    """The change over ±`span` steps, with its length square-rooted."""
     out = np.empty_like(values)
-    directions(values, reach, _PAUSE, False, out)
+    directions(values, span, _PAUSE, False, out)
     return out
 
 
@@ -116,14 +116,14 @@ def _path(a: np.ndarray, b: np.ndarray, overhang: float) -> np.ndarray:
     return path[_trace(moves, low, starts, path) :]
 
 
-def _even(path: np.ndarray, density: float, reach: int) -> np.ndarray:
-    """`path` without its stairs, at `density` evenly spaced points a step."""
+def _even(path: np.ndarray, density: float, span: int) -> np.ndarray:
+    """`path` with its staircase smoothed out, at `density` evenly spaced points a step."""
     along, across = path.mean(axis=1), (path[:, 1] - path[:, 0]) / 2
     count = round((along[-1] - along[0]) * density) + 1
     even = np.linspace(along[0], along[-1], max(count, 2))
     across = np.interp(even, along, across)
     # An odd reflection keeps the ends in place, and an average keeps both columns rising.
-    width = min(round(reach * density), len(even) - 1)
+    width = min(round(span * density), len(even) - 1)
     sums = np.cumsum(np.pad(across, width, mode="reflect", reflect_type="odd"))
     across = (sums[2 * width :] - np.append(0, sums)[: len(even)]) / (2 * width + 1)
     smooth = np.stack([even - across, even + across], axis=1)

@@ -36,17 +36,17 @@ MIRROR_SIGNS = np.array([*(-1, 1, 1) * len(JOINTS), -1], np.int8)
 _SPEED_SECONDS = 0.08
 """Speed is taken between averages over this long, whatever the frame rate or the sensor's noise."""
 _RECORD_BYTES = RECORD.itemsize
-_PADDED = 64
-"""Channels, rounded up to whole vectors."""
+PADDED = 64
+"""Channels, rounded up to whole SIMD vectors."""
 _IDLE, _MARGIN_SECONDS = 0.08, 0.2
 """A body is idle within this many leg lengths of a pose, or up to twice that in a large move."""
-_STEADY = np.isin(np.arange(_PADDED) // 3, (0, 2, 5, 6, 9, 10, 13, 14, 17, 18)).astype(np.float32)
+_STEADY = np.isin(np.arange(PADDED) // 3, (0, 2, 5, 6, 9, 10, 13, 14, 17, 18)).astype(np.float32)
 """The channels that tell whether a body moves. Hands, feet and head are too noisy."""
 
 
 def as_track(poses: np.ndarray, path: np.ndarray) -> np.ndarray:
     """The channels of a `body_frame`, as (frames, 64) float32. The last three are 0."""
-    track = np.zeros((len(poses), _PADDED), np.float32)
+    track = np.zeros((len(poses), PADDED), np.float32)
     track[:, :TURN] = poses.reshape(-1, TURN)
     track[:, :3], track[:, TURN] = path[:, :3], path[:, 3]
     return track
@@ -69,7 +69,7 @@ def describe_ranges(
 
 @per_thread
 def _work(rows: int) -> np.ndarray:
-    return aligned((rows, _PADDED))
+    return aligned((rows, PADDED))
 
 
 @kernel
@@ -79,7 +79,7 @@ def _active_range(track: np.ndarray, margin: int) -> tuple[int, int]:
     away = np.zeros((2, frames), np.float32)  # squared, from the first pose and from the last
     for frame in range(frames):
         first = last = np.float32(0)
-        for c in range(_PADDED):
+        for c in range(PADDED):
             first += _STEADY[c] * (track[frame, c] - track[0, c]) ** 2
             last += _STEADY[c] * (track[frame, c] - track[frames - 1, c]) ** 2
         away[0, frame], away[1, frame] = first, last
@@ -106,7 +106,7 @@ def _average(
     """Into `row`: the mean of the lines between frames, over one of equal spans of first..last."""
     width = (last - first) / spans
     linear_span_mean(tracks, first + span * width, first + (span + 1) * width, work, row)
-    # Steady travel would drown all else; what is left of it is sway and surge.
+    # Take out the pelvis's steady travel, which would outweigh all else. Its sway remains.
     for c in (0, 2):
         work[row, c] -= tracks[first, c] + work[_NET, c] * (span + 0.5) / spans
 
@@ -119,22 +119,22 @@ def _code(value: float, limit: int) -> int:
 @kernel
 def _measure(tracks: np.ndarray, first: int, last: int, seconds: float, work: np.ndarray) -> None:
     """Fill the work array with one range's steps and statistics."""
-    for c in range(_PADDED):
+    for c in range(PADDED):
         work[_NET, c] = tracks[last, c] - tracks[first, c]
         work[_MEAN, c] = work[_VARIANCE, c] = work[_SPEED, c] = 0
     for step in range(STEPS):
         _average(tracks, first, last, step, STEPS, work, step)
-        for c in range(_PADDED):
+        for c in range(PADDED):
             work[_MEAN, c] += work[step, c] * np.float32(1 / STEPS)
 
-    # These see what the steps of a long clip average away.
+    # Spread and speed use shorter spans, as a long clip's steps average quick movement away.
     spans = int(seconds / _SPEED_SECONDS + 0.5) if seconds > 8 * _SPEED_SECONDS else 8
     share = np.float32(1 / spans)
     rate = np.float32((spans / seconds) ** 2 / (spans - 1) if seconds else 0)
     for span in range(spans):
         _average(tracks, first, last, span, spans, work, _NOW)
         weight = rate if span else np.float32(0)
-        for c in range(_PADDED):
+        for c in range(PADDED):
             offset = work[_NOW, c] - work[_MEAN, c]
             change = work[_NOW, c] - work[_BEFORE, c] if span else np.float32(0)
             work[_VARIANCE, c] += share * offset * offset

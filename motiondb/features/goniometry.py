@@ -37,17 +37,17 @@ class Measured(NamedTuple):
 
 
 def headings(body: Body) -> np.ndarray:
-    """(frames,): the turn about +Y, in radians, that takes the body frame to the room."""
+    """(frames,): the turn about +Y, in radians, that takes the body frame to world coordinates."""
     poses = body_frame(body)[0]
     root = anchor(body)
     turn = np.zeros(len(poses), np.complex64)
     for part in body.parts:
         # Poses keep each bone's direction, so any bone that is not vertical gives the turn.
-        before_room, before_pose = _level(body.joints[:, root]), np.zeros_like(turn)
+        before_world, before_pose = _level(body.joints[:, root]), np.zeros_like(turn)
         for joint in range(LEVELS * PARTS.index(part), LEVELS * (PARTS.index(part) + 1)):
-            room, pose = _level(body.joints[:, joint]), _level(poses[:, joint])
-            turn += (room - before_room) * np.conj(pose - before_pose)
-            before_room, before_pose = room, pose
+            world, pose = _level(body.joints[:, joint]), _level(poses[:, joint])
+            turn += (world - before_world) * np.conj(pose - before_pose)
+            before_world, before_pose = world, pose
     return np.unwrap(np.angle(turn).astype(np.float64))
 
 
@@ -75,7 +75,7 @@ def angles(
     """The anatomical angles that the `known` joints give, or `only` those, filtered.
 
     Each is 0 for a person who stands upright with hanging arms, and has the same sign on both
-    sides. Glitches are taken out. Beyond that an angle is smoothed only as far as it is noisy, so
+    sides. Glitches are removed out. Beyond that an angle is smoothed only as far as it is noisy, so
     that the peaks of clean data stay as they are.
     """
     seen = np.isfinite(body.joints[0, :, 0]).tolist()
@@ -90,7 +90,7 @@ def angles(
     raw = np.stack([each.degrees for each in found], axis=1).astype(np.float64)
     wraps = np.abs(np.diff(raw, axis=0)).max(initial=0) > 180
     whole = np.unwrap(raw, period=360, axis=0) if wraps else raw
-    sound = despiked(whole, math.ceil(_GLITCH_SECONDS * body.fps), _GLITCH_DEGREES)
+    filtered = despiked(whole, math.ceil(_GLITCH_SECONDS * body.fps), _GLITCH_DEGREES)
     rough = noise(whole, body.fps)
     seconds = np.clip(0.022 * (rough - 1.5), 0, 0.08)
     # Where joints wander, as a depth camera's do, a bone as short as a foot or hand swings wildly.
@@ -99,12 +99,12 @@ def angles(
         short = each.joints[-1].endswith(("foot", "hand"))
         sigma = max(seconds[column], wander * short * min(rough[column], 1)) * body.fps
         if sigma > 0.3:
-            sound[:, [column]] = gaussian(sound[:, [column]], sigma, level_ends=True)
-    taken = np.abs(sound - whole).mean(axis=0)
+            filtered[:, [column]] = gaussian(filtered[:, [column]], sigma, level_ends=True)
+    removed = np.abs(filtered - whole).mean(axis=0)
     if wraps:  # back into the turn in which each angle was measured
-        sound += 360 * np.rint((despiked(raw, 1, 90) - sound) / 360)
+        filtered += 360 * np.rint((despiked(raw, 1, 90) - filtered) / 360)
     return [
-        each._replace(degrees=sound[:, column], noise=float(taken[column]))
+        each._replace(degrees=filtered[:, column], noise=float(removed[column]))
         for column, each in enumerate(found)
     ]
 

@@ -14,10 +14,10 @@ def gaussian(values: np.ndarray, sigma: float, *, level_ends: bool = False) -> n
     `level_ends`, those are smoothed too.
     """
     values = np.ascontiguousarray(values, np.float64)
-    reach = min(int(3 * sigma + 0.5), len(values) - 1)
-    if reach < 1:
+    radius = min(int(3 * sigma + 0.5), len(values) - 1)
+    if radius < 1:
         return values
-    weights = np.exp(-0.5 * (np.arange(reach + 1) / sigma) ** 2)
+    weights = np.exp(-0.5 * (np.arange(radius + 1) / sigma) ** 2)
     out = np.empty_like(values)
     _convolve(values, weights / (2 * weights.sum() - 1), level_ends, out)
     return out

@@ -14,7 +14,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, Body
 from motiondb.body.selection import Selection
-from motiondb.features.descriptor import CHANNELS, TURN, describe_ranges
+from motiondb.features.descriptor import CHANNELS, PADDED, TURN, describe_ranges
 from motiondb.features.frame import body_frame
 from motiondb.numeric.arrays import aligned
 from motiondb.numeric.jit import kernel
@@ -28,7 +28,6 @@ SPAN = 2
 """Samples that one row of the coarse features averages."""
 
 _STEP_GAIN, _SPEED_GAIN, _SLOWEST = 3, 30.0, 0.15
-_VECTOR = 64
 
 
 def _channels(joints: Iterable[str], axes: str) -> list[int]:
@@ -75,7 +74,7 @@ class Track(NamedTuple):
         frames = len(poses)
         count = max(1, round(frames / body.fps * RATE)) if frames > 1 else 1
         samples = np.empty((count, CHANNELS), np.int8)
-        _sample(poses.reshape(frames, -1), path, np.empty((1, _VECTOR), np.float32), samples)
+        _sample(poses.reshape(frames, -1), path, np.empty((1, PADDED), np.float32), samples)
         return cls(samples, coarse_features(samples, SPAN), body.start, frames, float(body.fps))
 
     @classmethod
@@ -102,7 +101,7 @@ def coarse_weights(selection: Selection, *, moving: bool) -> np.ndarray:
 
 def decode(samples: np.ndarray) -> np.ndarray:
     """(n, 64) float32: the channels in leg lengths and radians, the pelvis's as its path."""
-    decoded = aligned((len(samples), _VECTOR))
+    decoded = aligned((len(samples), PADDED))
     _decode(samples, decoded)
     return decoded
 
@@ -167,7 +166,7 @@ def _decode(samples: np.ndarray, decoded: np.ndarray) -> None:
     for sample in range(len(samples)):
         for c in range(TURN):
             decoded[sample, c] = samples[sample, c] * np.float32(1 / CODE)
-        for c in range(CHANNELS, _VECTOR):
+        for c in range(CHANNELS, PADDED):
             decoded[sample, c] = 0
         x, y, z = x + samples[sample, 0], y + samples[sample, 1], z + samples[sample, 2]
         turn += samples[sample, TURN]

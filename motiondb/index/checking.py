@@ -107,33 +107,33 @@ def _of_trees(txn: Reader, clips: Clips) -> Iterator[str]:
             yield f"{called} is malformed"
             continue
         rows = np.flatnonzero(have(present, (part,)))
-        leaves, which = tree.route(POINTS[number].take(txn, rows), tree.reach)
-        due = leaves.astype(np.int64) << 32 | rows[which]
-        held, sizes = [np.empty(0, np.int64)], np.zeros(len(tree.cells), np.int64)
+        leaves, which = tree.route(POINTS[number].take(txn, rows), tree.extension)
+        expected = leaves.astype(np.int64) << 32 | rows[which]
+        stored, sizes = [np.empty(0, np.int64)], np.zeros(len(tree.regions), np.int64)
         for leaf in tree.leaves.tolist():
             for first, offsets in forest.spans(txn, number, leaf):
-                held.append((leaf << 32) + first + offsets.astype(np.int64))
+                stored.append((leaf << 32) + first + offsets.astype(np.int64))
                 sizes[leaf] += len(offsets)
                 listed -= 1
-        misplaced = np.setxor1d(due, np.concatenate(held))
+        misplaced = np.setxor1d(expected, np.concatenate(stored))
         for row in np.unique(misplaced % 2**32).tolist():
             yield f"{called} has {_called(clips, row)} in the wrong groups"
-        if tree.count != len(rows) or not np.array_equal(sizes, tree.cells[:, SIZE]):
+        if tree.count != len(rows) or not np.array_equal(sizes, tree.regions[:, SIZE]):
             yield f"{called} miscounts its clips or its groups' members"
         if len(tree.leaves) > 1 and tree.copies > forest.MOST_COPIES * tree.count:
             yield f"{called} holds over {forest.MOST_COPIES} copies of each clip"
-        if (tree.reach < tree.tolerance).any():
-            yield f"{called} reaches less far than its tolerances"
+        if (tree.extension < tree.tolerance).any():
+            yield f"{called} extends its groups less far than its tolerances"
     if listed:
         yield "members are listed for a group that is in no tree"
 
 
 def _is_tree(tree: Tree, width: int) -> bool:
-    """Whether it is safe to route through: each cell in use but the root has one parent."""
-    axes = tree.cells[:, AXIS]
-    children = np.sort(tree.cells[axes >= 0][:, [LOW, HIGH]], axis=None)
+    """Whether it is safe to route through: each region in use but the root has one parent."""
+    axes = tree.regions[:, AXIS]
+    children = np.sort(tree.regions[axes >= 0][:, [LOW, HIGH]], axis=None)
     return (
-        tree.reach.shape == tree.tolerance.shape == (width,)
+        tree.extension.shape == tree.tolerance.shape == (width,)
         and bool(((axes == LEAF) | (axes == UNUSED) | ((axes >= 0) & (axes < width))).all())
         and np.array_equal(np.append(0, children), np.flatnonzero(axes != UNUSED))
     )

@@ -56,10 +56,6 @@ class Column:
             changed.append(number)
         return changed
 
-    def drop(self, txn: Writer) -> None:
-        for key in list(txn.keys(layout.COLUMNS, self._prefix)):
-            txn.delete(layout.COLUMNS, key)
-
     def take(self, txn: Reader, rows: np.ndarray) -> np.ndarray:
         """(len(rows), width)."""
         values: np.ndarray = np.empty((len(rows), self.width), self.dtype)

@@ -164,7 +164,7 @@ class Field:
     def _code(self, value: Any) -> int:
         if value is None:
             return 0
-        # Python holds True equal to 1, and a list unfit for a key; their spelling is neither.
+        # True equals 1 and a list is not hashable, so both are looked up by their repr.
         identity = (repr(value),) if isinstance(value, list | bool) else value
         code = self._code_of.setdefault(identity, len(self.values))
         if code == len(self.values):

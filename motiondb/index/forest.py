@@ -20,14 +20,14 @@ MOST_COPIES = 8
 # A leaf's members are stored as a bit for each row, in spans that fill one page each.
 _SPAN = 32_000
 _LEAF = struct.Struct(">BI")
-_NO_REACH = np.zeros(PART_WIDTH, np.int32)
+_NO_EXTENSION = np.zeros(PART_WIDTH, np.int32)
 
 
 def load(txn: Reader, part: int) -> Tree:
     data = txn.get(layout.STATE, b"tree %d" % part)
     if data is None:
         raise DamagedError("one of the store's trees is missing; run `motiondb check --repair`")
-    return Tree(**unpack(data))
+    return Tree(*unpack(data).values())
 
 
 def spans(txn: Reader, part: int, leaf: int) -> Iterator[tuple[int, np.ndarray]]:
@@ -70,7 +70,7 @@ class StoredTree:
         """Put the clips into a tree that was planted for them."""
         self._tree.count = len(rows)
         self._place(rows, points)
-        self._tree.cells[:, EXAMINED] = self._tree.cells[:, SIZE]
+        self._tree.regions[:, EXAMINED] = self._tree.regions[:, SIZE]
         self._save()
 
     def add(self, rows: np.ndarray, points: np.ndarray) -> None:
@@ -81,17 +81,17 @@ class StoredTree:
 
     def remove(self, rows: np.ndarray, points: np.ndarray) -> None:
         self._tree.count -= len(rows)
-        leaves, which = self._tree.route(points, self._tree.reach)
+        leaves, which = self._tree.route(points, self._tree.extension)
         self._toggle(leaves, rows[which], -1)
         self._save()
 
     def _place(self, rows: np.ndarray, points: np.ndarray, root: int = 0) -> None:
-        leaves, which = self._tree.route(points, self._tree.reach, root)
+        leaves, which = self._tree.route(points, self._tree.extension, root)
         self._toggle(leaves, rows[which])
 
     def _toggle(self, leaves: np.ndarray, rows: np.ndarray, sign: int = 1) -> None:
         """Enter each row into its leaf, which lacks it; or with sign -1, take it out."""
-        self._tree.cells[:, SIZE] += sign * np.bincount(leaves, minlength=len(self._tree.cells))
+        self._tree.regions[:, SIZE] += sign * np.bincount(leaves, minlength=len(self._tree.regions))
         places, offsets = leaves.astype(np.int64) << 32 | rows // _SPAN, rows % _SPAN
         at_byte, bit = offsets // 8, (1 << offsets % 8).astype(np.uint8)
         for place, at in runs(places):
@@ -110,7 +110,8 @@ class StoredTree:
     def _split_grown(self, at_most: int) -> None:
         """Look for cuts in the leaves that have doubled since they were last examined."""
         tree = self._tree
-        grown = np.flatnonzero(tree.cells[:, SIZE] > 2 * tree.cells[:, EXAMINED])[:at_most].tolist()
+        doubled = tree.regions[:, SIZE] > 2 * tree.regions[:, EXAMINED]
+        grown = np.flatnonzero(doubled)[:at_most].tolist()
         if not grown:
             return
         groups = [members(self._txn, self._part, leaf) for leaf in grown]
@@ -121,29 +122,29 @@ class StoredTree:
             some = points[grouping.sample(len(rows), grouping.SAMPLE)]
             share = len(some) / len(rows)
             spare = (grouping.PLANNED_COPIES * tree.count - tree.copies) * share
-            own = tree.route(some, _NO_REACH)[0] == leaf
-            tree.cells[leaf, EXAMINED] = len(rows)
+            own = tree.route(some, _NO_EXTENSION)[0] == leaf
+            tree.regions[leaf, EXAMINED] = len(rows)
             grouping.grow(tree, leaf, some, own, spare, share * tree.count / grouping.MOST_GROUPS)
-            if tree.cells[leaf, AXIS] != LEAF:
+            if tree.regions[leaf, AXIS] != LEAF:
                 self._dissolve(leaf)
                 self._place(rows, points, root=leaf)
-                new = tree.cells[:, EXAMINED] == 0
-                tree.cells[new, EXAMINED] = tree.cells[new, SIZE]
+                new = tree.regions[:, EXAMINED] == 0
+                tree.regions[new, EXAMINED] = tree.regions[new, SIZE]
 
     def _join_crowded(self) -> None:
         """Undo cuts, the fullest first, for as long as the tree holds too many copies."""
         tree = self._tree
-        while tree.copies > MOST_COPIES * tree.count and tree.cells[0, AXIS] != LEAF:
-            sides = tree.cells[tree.cells[:, [LOW, HIGH]]]
-            joinable = (tree.cells[:, AXIS] >= 0) & (sides[..., AXIS] == LEAF).all(axis=1)
-            cell = int(np.argmax(np.where(joinable, sides[..., SIZE].sum(axis=1), -1)))
-            low, high = tree.cells[cell, [LOW, HIGH]].tolist()
+        while tree.copies > MOST_COPIES * tree.count and tree.regions[0, AXIS] != LEAF:
+            sides = tree.regions[tree.regions[:, [LOW, HIGH]]]
+            joinable = (tree.regions[:, AXIS] >= 0) & (sides[..., AXIS] == LEAF).all(axis=1)
+            region = int(np.argmax(np.where(joinable, sides[..., SIZE].sum(axis=1), -1)))
+            low, high = tree.regions[region, [LOW, HIGH]].tolist()
             rows = np.union1d(*(members(self._txn, self._part, leaf) for leaf in (low, high)))
             self._dissolve(low)
             self._dissolve(high)
-            tree.join(cell)
-            self._toggle(np.full(len(rows), cell), rows)
-            tree.cells[cell, EXAMINED] = len(rows)
+            tree.join(region)
+            self._toggle(np.full(len(rows), region), rows)
+            tree.regions[region, EXAMINED] = len(rows)
 
     def _save(self) -> None:
         self._join_crowded()

@@ -39,14 +39,14 @@ def plant(points: np.ndarray, tolerance: np.ndarray, factor: float) -> Tree:
     """
     points = points[sample(len(points), SAMPLE)]
     own, spare = np.ones(len(points), bool), (PLANNED_COPIES - 1) * len(points)
-    for extension in EXTENSIONS:
-        reach = np.ceil(extension * tolerance).astype(np.int32)
+    for multiple in EXTENSIONS:
+        extension = np.ceil(multiple * tolerance).astype(np.int32)
         for price in _PRICES:
-            tree = Tree(single_leaf(), tolerance, reach, factor, price)
+            tree = Tree(single_leaf(), tolerance, extension, factor, price)
             if grow(tree, 0, points, own, spare, len(points) / MOST_GROUPS):
                 break
-        sizes = np.bincount(tree.route(points, reach)[0], minlength=len(tree.cells))
-        met = sizes[tree.route(points, 0 * reach)[0]].sum()
+        sizes = np.bincount(tree.route(points, extension)[0], minlength=len(tree.regions))
+        met = sizes[tree.route(points, 0 * extension)[0]].sum()
         if met <= (1 - _LEAST_PRUNING) * len(points) ** 2:
             break
     return tree
@@ -57,28 +57,28 @@ def grow(
 ) -> bool:
     """Cut `leaf`, and then its halves, for as long as the cuts pay.
 
-    `points` are its members, and `own` marks those inside its cell. A group of fewer than
+    `points` are its members, and `own` marks those inside its region. A group of fewer than
     `smallest` is left whole. False if a cut was forgone for making more than `spare` new copies.
     """
     afforded = True
     pending = [(leaf, points, own)]
     while pending:
-        cell, points, own = pending.pop(0)
+        region, points, own = pending.pop(0)
         if len(points) < max(smallest, SMALLEST_GROUP):
             continue
-        level, stop = tree.cells[cell, [LEVEL, STOP]].tolist()
+        level, stop = tree.regions[region, [LEVEL, STOP]].tolist()
         if (choice := _choose(tree, points, own, level, stop)) is None:
             continue
         axis, value, stop = choice
         values = points[:, axis].astype(np.int32)
-        low, high = values - tree.reach[axis] < value, values + tree.reach[axis] >= value
+        low, high = values - tree.extension[axis] < value, values + tree.extension[axis] >= value
         copies = np.count_nonzero(low & high)
         if copies > spare:
             afforded = False
             continue
         spare -= copies
-        sides = tree.cut(cell, axis, value)
-        tree.cells[sides, EXAMINED : STOP + 1] = 0, axis // COMPONENTS, stop
+        sides = tree.cut(region, axis, value)
+        tree.regions[sides, EXAMINED : STOP + 1] = 0, axis // COMPONENTS, stop
         pending.append((sides[0], points[low], (own & (values < value))[low]))
         pending.append((sides[1], points[high], (own & (values >= value))[high]))
     return afforded
@@ -91,7 +91,7 @@ def _choose(
     counts = np.empty((3, _BINS + 1), np.int64)
     for level in range(first, LEVELS):
         axes = level * COMPONENTS, (level + 1) * COMPONENTS
-        axis, value, spread = _best_cut(points, own, *axes, tree.reach, tree.price, counts)
+        axis, value, spread = _best_cut(points, own, *axes, tree.extension, tree.price, counts)
         if stop < 0 or level > first:
             stop = int(tree.factor * spread)
         if axis >= 0 and spread > stop:
@@ -105,7 +105,7 @@ def _best_cut(
     own: np.ndarray,
     first: int,
     last: int,
-    reach: np.ndarray,
+    extension: np.ndarray,
     price: float,
     counts: np.ndarray,
 ) -> tuple[int, int, float]:
@@ -117,7 +117,7 @@ def _best_cut(
     best, best_axis, best_value, variance = _LEAST_GAIN, -1, 0, 0.0
     size = len(points)
     for axis in range(first, last):
-        least, most, owned, total, squares = 1 << 20, -(1 << 20), 0, 0.0, 0.0
+        least, most, owned, total, sum_of_squares = 1 << 20, -(1 << 20), 0, 0.0, 0.0
         for i in range(size):
             if own[i]:
                 value = points[i, axis] + 0  # widened to 64 bits
@@ -125,10 +125,10 @@ def _best_cut(
                 most = value if value > most else most
                 owned += 1
                 total += value
-                squares += value * value
+                sum_of_squares += value * value
         if owned < 2:
             break
-        variance += squares / owned - (total / owned) ** 2
+        variance += sum_of_squares / owned - (total / owned) ** 2
         # Cut b lies at least + b × step. Count the values that are first below it there.
         step = (most - least) // _BINS + 1
         for kind in range(3):
@@ -136,7 +136,8 @@ def _best_cut(
                 counts[kind, b] = 0
             for i in range(size):
                 if kind != 1 or own[i]:
-                    b = math.floor((points[i, axis] + (kind - 1) * reach[axis] - least) / step) + 1
+                    edge = points[i, axis] + (kind - 1) * extension[axis]
+                    b = math.floor((edge - least) / step) + 1
                     counts[kind, 0 if b < 0 else _BINS if b > _BINS else b] += 1
         low, inside, high = 0, 0, size
         for b in range(_BINS):

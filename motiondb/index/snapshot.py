@@ -14,7 +14,7 @@ from motiondb import catalog
 from motiondb.body.selection import have
 from motiondb.index import forest, state
 from motiondb.index.columns import Column, with_room
-from motiondb.index.entry import LISTS, PRESENT
+from motiondb.index.entry import CODES, LISTS, PRESENT
 from motiondb.index.fields import Field
 from motiondb.index.ivf import InvertedLists, load_centres
 from motiondb.index.state import State
@@ -34,7 +34,7 @@ class _Loaded:
     state: State
     columns: dict[Column, np.ndarray] = field(default_factory=dict)
     fields: dict[str, Field] = field(default_factory=dict)
-    stamped: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
+    cache: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
     members: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
     users: set[object] = field(default_factory=set)
 
@@ -46,7 +46,7 @@ class _Loaded:
         touched = state.touched_between(txn, self.state, new)
         if touched is None:
             return _Loaded(new)
-        later = _Loaded(new, stamped=self.stamped.copy())
+        later = _Loaded(new, cache=self.cache.copy())
         for column, values in self.columns.copy().items():
             values = values.copy() if self.users else values
             later.columns[column] = column.refresh(txn, values, touched[column.name])
@@ -77,6 +77,10 @@ class Snapshot:
         columns[column] = values = with_room(values, rows)
         return values[:rows]
 
+    def codes(self, views: tuple[str, ...], rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """(rows, d) int8: these views' codes, side by side."""
+        return np.hstack([self.column(CODES[view])[rows] for view in views])
+
     def field(self, key: str) -> Field:
         if key not in self._loaded.fields:
             self._loaded.fields[key] = Field(self.txn, key)
@@ -84,9 +88,9 @@ class Snapshot:
 
     def cached(self, name: Hashable, stamp: Hashable, load: Callable[[], T]) -> T:
         """`load()`, kept in memory for as long as `stamp` stays the same."""
-        kept = self._loaded.stamped.get(name)
+        kept = self._loaded.cache.get(name)
         if kept is None or kept[0] != stamp:
-            kept = self._loaded.stamped[name] = stamp, load()
+            kept = self._loaded.cache[name] = stamp, load()
         return kept[1]
 
     def having(self, parts: tuple[str, ...]) -> np.ndarray:

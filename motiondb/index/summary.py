@@ -48,10 +48,10 @@ def summarise(store: Store, snapshot: Snapshot) -> Summary:
         path=str(store.path),
         format=layout.FORMAT_VERSION,
         clips=clips,
-        seconds=sum(value * count for value, count in _tally(snapshot, "duration").items()),
+        seconds=sum(value * count for value, count in _value_counts(snapshot, "duration").items()),
         bytes=store.size,
         derived_bytes=sum(txn.size(table) for table in layout.TABLES if table not in layout.TRUTH),
-        labels=dict(sorted(_tally(snapshot, "label").items())),
+        labels=dict(sorted(_value_counts(snapshot, "label").items())),
         keys=fields.keys(txn),
         settings=Settings.load(txn),
         trees={
@@ -61,7 +61,7 @@ def summarise(store: Store, snapshot: Snapshot) -> Summary:
     )
 
 
-def _tally(snapshot: Snapshot, key: str) -> dict:
+def _value_counts(snapshot: Snapshot, key: str) -> dict:
     field = snapshot.field(key)
     counts = np.bincount(field.codes).tolist()
     return {value: n for value, n in zip(field.values[1:], counts[1:], strict=False) if n}

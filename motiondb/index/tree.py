@@ -1,9 +1,9 @@
 """One part's hierarchical tree: its shape, and the way from a feature point to its groups.
 
-Each level belongs to one joint, from the trunk outwards. A node's groups are the cells left by
+Each level belongs to one joint, from the trunk outwards. A node's groups are the regions left by
 cutting that joint's feature space along its axes, so they tile the space, and a query falls in
-exactly one. A clip is a member of every cell that it comes within `reach` of on each axis. As
-`reach` is at least δ, every point within δ of a query is a member of the query's cell.
+exactly one. A clip is a member of every region that it comes within `extension` of on each axis.
+That is at least δ, so every point within δ of a query is a member of the query's region.
 
 The tree is kept as its cuts. Only the last groups list members: an upper group's are the union
 of those below it.
@@ -15,7 +15,7 @@ import numpy as np
 
 from motiondb.numeric.jit import kernel
 
-# The columns of `Tree.cells`.
+# The columns of `Tree.regions`.
 AXIS, CUT, LOW, HIGH, SIZE, EXAMINED, LEVEL, STOP = range(8)
 LEAF, UNUSED = -1, -2
 EVERYWHERE = 1 << 20
@@ -24,16 +24,16 @@ EVERYWHERE = 1 << 20
 
 @dataclass
 class Tree:
-    cells: np.ndarray
-    """(cells, 8) int32, the root first.
+    regions: np.ndarray
+    """(regions, 8) int32, the root first.
 
-    A cut cell sends values below CUT on AXIS to cell LOW, the rest to HIGH. A leaf has SIZE
+    A cut region sends values below CUT on AXIS to region LOW, the rest to HIGH. A leaf has SIZE
     members, had EXAMINED when it was last considered for a cut, and may be cut at LEVEL while
     its spread exceeds STOP, or at any deeper level.
     """
     tolerance: np.ndarray
     """(24,) int32: δ for each component of each joint."""
-    reach: np.ndarray
+    extension: np.ndarray
     """(24,) int32: how far a group's region is extended."""
     factor: float
     """The paper's heterogeneity factor."""
@@ -44,52 +44,52 @@ class Tree:
 
     @property
     def leaves(self) -> np.ndarray:
-        return np.flatnonzero(self.cells[:, AXIS] == LEAF)
+        return np.flatnonzero(self.regions[:, AXIS] == LEAF)
 
     @property
     def copies(self) -> int:
-        return int(self.cells[:, SIZE].sum())
+        return int(self.regions[:, SIZE].sum())
 
     def route(
         self, points: np.ndarray, radius: np.ndarray, root: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Every (leaf, index of point) whose cell comes within `radius` of that point.
+        """Every (leaf, index of point) whose region comes within `radius` of that point.
 
         points: (n, 24) int16. radius: (24,) int32.
         """
         pairs = np.empty((2, 8 * len(points) + 8), np.int32)
-        stack = np.empty(len(self.cells), np.int32)
-        while (found := _route(self.cells, root, points, radius, stack, pairs)) > pairs.shape[1]:
+        stack = np.empty(len(self.regions), np.int32)
+        while (found := _route(self.regions, root, points, radius, stack, pairs)) > pairs.shape[1]:
             pairs = np.empty((2, found), np.int32)
         return pairs[0, :found], pairs[1, :found]
 
     def cut(self, leaf: int, axis: int, value: int) -> tuple[int, int]:
         """Turn `leaf` into two empty leaves, which are returned."""
-        unused = np.flatnonzero(self.cells[:, AXIS] == UNUSED)
+        unused = np.flatnonzero(self.regions[:, AXIS] == UNUSED)
         if len(unused) < 2:
-            self.cells = np.concatenate([self.cells, np.zeros((2, STOP + 1), np.int32)])
-            unused = np.arange(len(self.cells) - 2, len(self.cells))
+            self.regions = np.concatenate([self.regions, np.zeros((2, STOP + 1), np.int32)])
+            unused = np.arange(len(self.regions) - 2, len(self.regions))
         low, high = unused[:2].tolist()
-        self.cells[[low, high]] = self.cells[leaf]
-        self.cells[leaf, : SIZE + 1] = axis, value, low, high, 0
-        self.cells[[low, high], SIZE] = 0
+        self.regions[[low, high]] = self.regions[leaf]
+        self.regions[leaf, : SIZE + 1] = axis, value, low, high, 0
+        self.regions[[low, high], SIZE] = 0
         return low, high
 
-    def join(self, cell: int) -> None:
-        """Undo the cut of a cell whose two sides are leaves. It is left empty."""
-        sides = self.cells[cell, [LOW, HIGH]]
-        self.cells[sides, AXIS], self.cells[sides, SIZE] = UNUSED, 0
-        self.cells[cell, AXIS] = LEAF
+    def join(self, region: int) -> None:
+        """Undo the cut of a region whose two sides are leaves. It is left empty."""
+        sides = self.regions[region, [LOW, HIGH]]
+        self.regions[sides, AXIS], self.regions[sides, SIZE] = UNUSED, 0
+        self.regions[region, AXIS] = LEAF
 
 
 def single_leaf() -> np.ndarray:
-    """The cells of a tree with no cut. A STOP of -1 stands for a node not yet measured."""
+    """The regions of a tree with no cut. A STOP of -1 stands for a node not yet measured."""
     return np.array([[LEAF, 0, 0, 0, 0, 0, 0, -1]], np.int32)
 
 
 @kernel
 def _route(
-    cells: np.ndarray,
+    regions: np.ndarray,
     root: int,
     points: np.ndarray,
     radius: np.ndarray,
@@ -103,18 +103,18 @@ def _route(
         depth = 1
         while depth:
             depth -= 1
-            cell = stack[depth]
-            axis = cells[cell, AXIS]
+            region = stack[depth]
+            axis = regions[region, AXIS]
             if axis == LEAF:
                 if found < pairs.shape[1]:
-                    pairs[0, found] = cell
+                    pairs[0, found] = region
                     pairs[1, found] = point
                 found += 1
                 continue
-            if points[point, axis] - radius[axis] < cells[cell, CUT]:
-                stack[depth] = cells[cell, LOW]
+            if points[point, axis] - radius[axis] < regions[region, CUT]:
+                stack[depth] = regions[region, LOW]
                 depth += 1
-            if points[point, axis] + radius[axis] >= cells[cell, CUT]:
-                stack[depth] = cells[cell, HIGH]
+            if points[point, axis] + radius[axis] >= regions[region, CUT]:
+                stack[depth] = regions[region, HIGH]
                 depth += 1
     return found

@@ -1,4 +1,4 @@
-"""Memory for kernels to work in."""
+"""Small array helpers: memory for kernels to work in, and runs of equal values."""
 
 import math
 from collections.abc import Callable
@@ -24,6 +24,11 @@ def aligned(
 
 
 def per_thread(make: Callable[[int], T]) -> Callable[[int], T]:
-    """`make`, for working arrays: a thread gets the same ones again for the same size."""
+    """Cache `make(size)` for each thread, so that working arrays are reused but never shared."""
     kept = lru_cache(maxsize=32)(lambda size, _thread: make(size))
     return wraps(make)(lambda size: kept(size, get_ident()))
+
+
+def run_edges(signs: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts, then where the last ends. Values are -1, 0 or 1."""
+    return np.flatnonzero(np.diff(signs, prepend=2, append=2))

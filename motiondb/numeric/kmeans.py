@@ -15,15 +15,13 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 _DISTANCES_AT_ONCE = 1 << 19
 
 
-def kmeans(
-    rows: np.ndarray, count: int, *, rounds: int = 5, seed: int = 0, each: Map = map
-) -> np.ndarray:
+def kmeans(rows: np.ndarray, count: int, *, rounds: int = 5, each: Map = map) -> np.ndarray:
     """(count, width) centres of the rows' type, by Lloyd's algorithm from randomly chosen rows.
 
     A centre that loses its rows stays put. With fewer rows than centres, the spare ones are 0.
     """
     centres = np.zeros((count, rows.shape[1]), rows.dtype)
-    centres[: len(rows)] = rows[np.random.default_rng(seed).permutation(len(rows))[:count]]
+    centres[: len(rows)] = rows[np.random.default_rng(0).permutation(len(rows))[:count]]
     for _ in range(rounds if len(rows) > count else 0):
         assigned = nearest_centres(centres, rows, each=each)[0][:, 0]
         order = assigned.argsort(kind="stable")

@@ -1,4 +1,4 @@
-"""The features that DTW compares: a sequence's shape, free of its size, and where it heads."""
+"""The features that DTW compares: a sequence scaled to unit size, and its direction of change."""
 
 import math
 
@@ -31,15 +31,15 @@ def standardise(values: np.ndarray, weights: np.ndarray, floor: float, mean: np.
 
 
 @kernel
-def directions(values: np.ndarray, reach: int, floor: float, unit: bool, out: np.ndarray) -> None:
-    """Each step's change d over ±`reach` steps, as d / s if `unit`, else as d / √s.
+def directions(values: np.ndarray, radius: int, floor: float, unit: bool, out: np.ndarray) -> None:
+    """Each step's change d over ±`radius` steps, as d / s if `unit`, else as d / √s.
 
     s = √(|d|² + floor²), so a change much shorter than the floor has little direction.
     """
     steps, width = values.shape
     for step in range(steps):
-        before, after = max(step - reach, 0), min(step + reach, steps - 1)
-        stretch = np.float32(2 * reach / max(after - before, 1))
+        before, after = max(step - radius, 0), min(step + radius, steps - 1)
+        stretch = np.float32(2 * radius / max(after - before, 1))
         square = np.float32(floor * floor)
         for c in range(width):
             change = stretch * (values[after, c] - values[before, c])

@@ -19,7 +19,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 16
 TURNED = 8
-"""Words of a row that `turn_words` moves."""
+"""The 32-bit words of each row that `turn_words` transposes."""
 _ROOT_HALF = 0x3F3504F3  # the bits of √½
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _WORDS = ir.VectorType(ir.IntType(32), LANES)
@@ -43,7 +43,7 @@ def _vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, zeros)
 
 
-def item(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
+def _item(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
     """The address of `array[indices]`."""
     array = context.make_array(kind)(context, builder, array)
     return cgutils.get_item_pointer(context, builder, kind, array, list(indices))
@@ -52,7 +52,7 @@ def item(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> An
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
     """Of `array[i, j]`, for the arguments (array, i, j, ...)."""
     i, j = (context.cast(builder, args[n], signature.args[n], types.intp) for n in (1, 2))
-    place = item(context, builder, signature.args[0], args[0], i, j, i.type(0))
+    place = _item(context, builder, signature.args[0], args[0], i, j, i.type(0))
     return builder.bitcast(place, vector.as_pointer())
 
 
@@ -176,15 +176,15 @@ def turn_words(typing: Any, words: Any, rows: Any, at: Any, out: Any, i: Any) ->
             return builder.shuffle_vector(*pair, ir.Constant(_WORDS, list(lanes)))
 
         piece = ir.VectorType(_WORDS.element, TURNED).as_pointer()
-        starts = row_addresses(context, builder, signature, args)
+        starts = _row_addresses(context, builder, signature, args)
         pieces = [builder.load(builder.bitcast(each, piece), align=4) for each in starts]
         vectors = [pick(pieces[n : n + 2], range(LANES)) for n in range(0, LANES, 2)]
-        for _ in range(TURNED.bit_length() - 1):  # Each round parts the even words from the odd.
+        for _ in range(TURNED.bit_length() - 1):  # Each round splits even and odd words.
             pairs = [vectors[n : n + 2] for n in range(0, TURNED, 2)]
             vectors = [pick(pair, range(odd, 2 * LANES, 2)) for odd in (0, 1) for pair in pairs]
         for word, vector in enumerate(vectors):
             indices = args[4], args[4].type(word), args[4].type(0)
-            address = item(context, builder, signature.args[3], args[3], *indices)
+            address = _item(context, builder, signature.args[3], args[3], *indices)
             builder.store(vector, builder.bitcast(address, _WORDS.as_pointer()), align=4)
 
     return types.void(words, rows, types.intp, out, types.intp), emit
@@ -198,19 +198,19 @@ def prefetch(typing: Any, table: Any, rows: Any, at: Any) -> Any:
         byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for address in row_addresses(context, builder, signature, args):
+        for address in _row_addresses(context, builder, signature, args):
             # To read, into the second level, as data.
             builder.call(function, [builder.bitcast(address, byte), *map(number, (0, 2, 1))])
 
     return types.void(table, rows, types.intp), emit
 
 
-def row_addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+def _row_addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     """Of `table[rows[lane], at]` for each lane, for the arguments (table, rows, at, ...)."""
     table, rows, at = signature.args[:3]
     addresses = []
     for lane in range(LANES):
-        row = builder.load(item(context, builder, rows, args[1], args[2].type(lane)))
+        row = builder.load(_item(context, builder, rows, args[1], args[2].type(lane)))
         row = context.cast(builder, row, rows.dtype, at)
-        addresses.append(item(context, builder, table, args[0], row, args[2]))
+        addresses.append(_item(context, builder, table, args[0], row, args[2]))
     return addresses

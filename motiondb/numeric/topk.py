@@ -13,8 +13,9 @@ _RUN = 64
 def smallest(costs: np.ndarray, allowed: np.ndarray | None, count: int) -> np.ndarray:
     """The `count` allowed rows with the smallest costs, or all there are; by cost, then by row.
 
-    Costs are int32 or float32, and not negative, so that they sort as their bits do. The count-th
-    smallest of the minima of runs of rows bounds the answer, and few runs come within that bound.
+    Costs are int32 or float32, and not negative, so that they sort as their bits do. Rows are taken
+    in runs of 64. The count-th smallest of the runs' minima is an upper bound on the costs wanted,
+    so only the few runs whose minimum is within it are searched.
     """
     costs = costs.view(np.int32)
     allowed = (np.ones(len(costs), bool) if allowed is None else allowed).view(np.uint8)

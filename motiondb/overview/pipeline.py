@@ -11,8 +11,9 @@ from motiondb.embedding.vectors import as_unit_vectors
 from motiondb.index.snapshot import Snapshot
 from motiondb.overview import clustering
 from motiondb.overview.results import Group, Overview
-from motiondb.query.filters import Where, matching
-from motiondb.words import ACTIONS, index, prototypes
+from motiondb.query.filters import Where
+from motiondb.query.scope import by_name, with_part
+from motiondb.words import ACTIONS, prototypes
 from motiondb.words.vocabulary import SIDES, with_side
 
 _CONSULTED = 200
@@ -24,12 +25,11 @@ _ONE_SIDE = 0.85
 
 
 def overview(snapshot: Snapshot, where: Where, part: PartSpec) -> Overview:
-    selection, passed = select(part), matching(snapshot, where)
-    allowed = passed & snapshot.having(() if part is None else selection.parts)
+    views = views_of(select(part))
+    allowed, lacking = with_part(snapshot, where, part)
     # By name, so that the order in which the clips were added changes nothing.
-    clips = {name: row for name, row in catalog.rows_by_name(snapshot.txn) if allowed[row]}
-    names, rows, views = [*clips], np.array([*clips.values()], np.int64), views_of(selection)
-    codes = index.codes(snapshot, views, rows)
+    names, rows = by_name(snapshot, allowed)
+    codes = snapshot.codes(views, rows)
     vectors = as_unit_vectors(codes)
 
     odd = clustering.outliers(vectors)
@@ -38,7 +38,7 @@ def overview(snapshot: Snapshot, where: Where, part: PartSpec) -> Overview:
         some = members[:: len(members) // _CONSULTED + 1]
         word = _label(snapshot, rows[some]) or _action(codes[some], views)
         groups.append(Group([names[each] for each in members], word))
-    return Overview(groups, [names[each] for each in odd], int(np.count_nonzero(passed ^ allowed)))
+    return Overview(groups, [names[each] for each in odd], lacking)
 
 
 def _label(snapshot: Snapshot, rows: np.ndarray) -> str | None:

@@ -72,9 +72,9 @@ def _values(snapshot: Snapshot, key: str) -> list[str]:
 def _remedy(snapshot: Snapshot, key: str, typed: str) -> str:
     values = _values(snapshot, key)
     if not math.isnan(number := as_number(typed)) and not _is_name(snapshot, key):
-        gaps = np.abs(np.fromiter(map(as_number, values), float) - number)
-        if not np.isnan(gaps).all():
-            return f"did you mean {values[np.nanargmin(gaps)]!r}?"
+        distances = np.abs(np.fromiter(map(as_number, values), float) - number)
+        if not np.isnan(distances).all():
+            return f"did you mean {values[np.nanargmin(distances)]!r}?"
     if _WILDCARD.search(typed) and any(map(_wildcards([wider := f"*{typed.strip('*')}*"]), values)):
         return f"did you mean {wider!r}?"
     if near := nearest(re.sub(r"[*?]", "", typed), values):
@@ -139,7 +139,7 @@ def _named(snapshot: Snapshot, test: str, operand: Any) -> np.ndarray:
             patterns.append(name)
     if patterns:
         names, rows = all_names(snapshot)
-        passed[rows[_fitting(snapshot, (None, test), patterns, names)]] = True
+        passed[rows[_globbed(snapshot, (None, test), patterns, names)]] = True
     return ~passed & _stored(snapshot) if test == "ne" else passed
 
 
@@ -149,7 +149,7 @@ def _wildcards(patterns: list[str], flags: int = 0) -> Callable[[str], object]:
     return re.compile("|".join(map(fnmatch.translate, forms)), flags).match
 
 
-def _fitting(
+def _globbed(
     snapshot: Snapshot,
     slot: tuple[str | None, str],
     patterns: list[str],
@@ -178,7 +178,7 @@ def _listed(operand: Any) -> Any:
 
 
 def _passing(snapshot: Snapshot, field: Field, test: str, operand: Any) -> np.ndarray:
-    """A bool for each of the field's codes. Text that a clip has, to the letter, is no pattern."""
+    """A bool for each of the field's codes. Text that a clip has exactly is not a pattern."""
     passed, patterns = np.zeros(len(field.values), bool), []
     if test in _BOUNDS:
         passed[field.owners[_within(field, test, _scalar(field.key, operand))]] = True
@@ -196,7 +196,7 @@ def _passing(snapshot: Snapshot, field: Field, test: str, operand: Any) -> np.nd
                 patterns.append(text)
         passed[field.owners[equal]] = True
     if patterns:
-        passed[field.owners[_fitting(snapshot, (field.key, test), patterns, field.items)]] = True
+        passed[field.owners[_globbed(snapshot, (field.key, test), patterns, field.items)]] = True
     return ~passed if test == "ne" else passed
 
 
@@ -212,7 +212,7 @@ def _compared(field: Field, compare: Callable[[Any, Any], Any], operand: Scalar)
 
 
 def _during(field: Field, day: str | bool) -> np.ndarray:
-    """A bool for each item. Text that only starts with a date, as a session's name may, is none."""
+    """A bool for each item. Text that merely starts with a date, such as a name, fails."""
     first, last = as_period(day)
     passed = (first <= field.moments) & (field.moments <= last)
     for at in np.flatnonzero(passed).tolist():
@@ -232,9 +232,9 @@ def _within(field: Field, test: str, bound: Scalar) -> np.ndarray:
     if first >= 0 and (dated := field.moments >= 0).any():
         # Any time on a day counts as that day.
         return dated & compare(field.moments, first if test in ("lt", "ge") else last)
-    held = "numbers" if has_numbers else f"text such as {field.values[field.codes.max()]!r}"
+    kind = "numbers" if has_numbers else f"text such as {field.values[field.codes.max()]!r}"
     raise QueryError(
-        f"{field.key!r} holds {held}, which cannot be compared with {bound!r}; "
+        f"{field.key!r} holds {kind}, which cannot be compared with {bound!r}; "
         "bounds are for numbers such as 1.5 and dates such as 2024-12-31"
     )
 

@@ -22,12 +22,12 @@ def resolve(txn: Reader, typed: str) -> str:
     names = [name for name in catalog.names(txn) if last in name.casefold()]
     folds: list[Callable[[str], str]] = [str, str.casefold]
     for fold, forms in product(folds, (_own_forms, _file_forms)):
-        fitting = [x for x in names if any(fold(f"/{y}").endswith(fold(end)) for y in forms(x))]
-        if len(fitting) == 1:
-            return fitting[0]
-        if fitting:
-            listed = ", ".join(fitting[:_LISTED] + ["..."] * (len(fitting) > _LISTED))
-            raise NotFoundError(f"{typed!r} fits {len(fitting):,} clips; choose one of {listed}")
+        matches = [x for x in names if any(fold(f"/{y}").endswith(fold(end)) for y in forms(x))]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            listed = ", ".join(matches[:_LISTED] + ["..."] * (len(matches) > _LISTED))
+            raise NotFoundError(f"{typed!r} fits {len(matches):,} clips; choose one of {listed}")
     raise catalog.not_found(txn, typed)
 
 

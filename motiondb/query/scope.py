@@ -1,4 +1,4 @@
-"""What a request comes to in one snapshot: which joints, and which clips, each way round."""
+"""The joints and the clips that a request covers, for the query and for its mirror image."""
 
 import operator
 from functools import reduce
@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motiondb import catalog
 from motiondb.body.canonical import Body
-from motiondb.body.selection import Selection, select
+from motiondb.body.selection import PartSpec, Selection, select
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
 from motiondb.query.filters import Where, matching
@@ -27,7 +28,7 @@ class Scope(NamedTuple):
     """The query as it is, then its mirror image if that was asked for."""
     candidates: int
     hits: Hits
-    """None yet."""
+    """Empty, for the query to fill."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, query: Motion, request: Request) -> "Scope":
@@ -44,6 +45,21 @@ class Scope(NamedTuple):
             allowed, candidates, lacking = _clips(snapshot, request.where, needs)
         sides = [Side(*way, own) for way, own in zip(ways, allowed, strict=True)]
         return cls(sides, candidates, Hits(query=query, joints=selection.names, lacking=lacking))
+
+
+def with_part(snapshot: Snapshot, where: Where, part: PartSpec) -> tuple[np.ndarray, int]:
+    """For a query that is no motion: the allowed clips, and how many more pass the filter.
+
+    With no `part`, any clip with a body is allowed.
+    """
+    (allowed,), _, lacking = _clips(snapshot, where, (() if part is None else select(part).parts,))
+    return allowed, lacking
+
+
+def by_name(snapshot: Snapshot, allowed: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The allowed clips' names in order, and their rows."""
+    rows = {name: row for name, row in catalog.rows_by_name(snapshot.txn) if allowed[row]}
+    return [*rows], np.array([*rows.values()], np.int64)
 
 
 def _clips(

@@ -90,14 +90,14 @@ def scan(
     """The `count` of `rows` that are nearest by embedding. Of copies, clip `name` is first."""
     from motiondb.numeric import l2
 
-    squares = np.zeros(len(rows), np.int32)
+    squared_l2 = np.zeros(len(rows), np.int32)
     for view, code in zip(query.views, query.codes, strict=True):
-        l2.add_to_rows(code, snapshot.column(CODES[view]), rows, squares)
-    keys = _nearest(squares, rows, min(count, len(rows)))
+        l2.add_to_rows(code, snapshot.column(CODES[view]), rows, squared_l2)
+    keys = _nearest(squared_l2, rows, min(count, len(rows)))
     keys.sort()
     if len(keys) > 1 and keys[1] < 1 << 32:  # several at distance 0
         own = catalog.find(snapshot.txn, name)
-        if own is not None and own in rows[squares == 0]:
+        if own is not None and own in rows[squared_l2 == 0]:
             keys = np.append(own, keys[keys != own])[: len(keys)]
     return Shortlist(keys & 0xFFFFFFFF, query.embedding_term(keys >> 32))
 
@@ -110,13 +110,13 @@ def _radii(selection: Selection) -> list[tuple[int, np.ndarray]]:
 
 
 @kernel
-def _nearest(squares: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    """square × 2³² + row, for the `count` smallest squares, in no order."""
+def _nearest(squared_l2: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """Squared L2 × 2³² + row, for the `count` nearest rows, in no order."""
     keys = np.empty(count, np.int64)
     if count:
-        topk.select(squares, _BITS, keys)
+        topk.select(squared_l2, _BITS, keys)
     for n in range(count):
-        keys[n] = np.int64(squares[keys[n]]) << 32 | rows[keys[n]]
+        keys[n] = np.int64(squared_l2[keys[n]]) << 32 | rows[keys[n]]
     return keys
 
 

@@ -47,7 +47,7 @@ def measure(
     while done < stop:
         some = slice(done, stop)
         dtw[some], mirrored[some] = query.dtw_term(descriptors.gather(snapshot.txn, rows[some]))
-        more = _reach(terms, dtw[:stop]) if early_stop else stop + _CHUNK
+        more = _next_stop(terms, dtw[:stop]) if early_stop else stop + _CHUNK
         done, stop = stop, min(more, len(rows))
     return Measured(rows[:done], terms[:done] + dtw[:done], mirrored[:done], nowhere[:done])
 
@@ -69,7 +69,7 @@ def scores(clips: Measured, rank: str) -> np.ndarray:
 
 
 @kernel
-def _reach(terms: np.ndarray, dtw: np.ndarray) -> int:
+def _next_stop(terms: np.ndarray, dtw: np.ndarray) -> int:
     """How many clips to have measured next, in whole SIMD vectors, given the first DTW terms.
 
     It is those that would enter the BEST with a DTW term as low as the lowest so far.
@@ -79,10 +79,10 @@ def _reach(terms: np.ndarray, dtw: np.ndarray) -> int:
     unused = np.empty(BEST, np.int64)
     for n in range(done):
         offer(best, unused, BEST - 1, terms[n] + dtw[n], n)
-    reach = done
-    while reach < min(len(terms), 4 * done) and terms[reach] + lowest < best[-1]:
-        reach += 16
-    return reach
+    stop = done
+    while stop < min(len(terms), 4 * done) and terms[stop] + lowest < best[-1]:
+        stop += 16
+    return stop
 
 
 def _kwas(snapshot: Snapshot, query: Encoded, rows: np.ndarray) -> np.ndarray:

@@ -139,7 +139,7 @@ def _fault_in_pages(file: DataFile, commit: Commit) -> str | None:
 
 
 def quick_check(folder: Path, version: int, sparse: Container[str]) -> dict[str, str]:
-    """The quick check. Returns the tables that must not be read, and why.
+    """Check a store as it opens. Returns the tables that must not be read, and why.
 
     It covers the file's root and length, the key counts of all branch pages, and the whole
     structure of the smaller and the `sparse` tables.

@@ -96,10 +96,10 @@ def test_cuts_are_undone_when_clips_crowd_on_them(db):
     plant(db, points := corners.astype(np.int16))
     before = check_against_brute_force(db, dict(enumerate(points)), rng)
     on_every_cut = np.zeros(PART_WIDTH, np.int16)
-    for axis, cut in before.cells[before.cells[:, AXIS] >= 0][:, [AXIS, CUT]]:
+    for axis, cut in before.regions[before.regions[:, AXIS] >= 0][:, [AXIS, CUT]]:
         on_every_cut[axis] = cut
     crowd = np.tile(on_every_cut, (3000, 1))
-    assert len(before.route(crowd[:1], before.reach)[0]) > 16
+    assert len(before.route(crowd[:1], before.extension)[0]) > 16
     add(db, np.arange(600, 3600), crowd)
     after = check_against_brute_force(db, dict(enumerate([*points, *crowd])), rng)
     assert len(after.leaves) < len(before.leaves)
@@ -107,12 +107,12 @@ def test_cuts_are_undone_when_clips_crowd_on_them(db):
 
 def test_levels_run_from_the_trunk_outwards(stocked):
     with stocked._snapshots.latest() as snapshot:
-        cells = snapshot.tree(PARTS.index("right_arm")).cells
-    cuts = cells[cells[:, AXIS] >= 0]
+        regions = snapshot.tree(PARTS.index("right_arm")).regions
+    cuts = regions[regions[:, AXIS] >= 0]
     assert len(set(cuts[:, AXIS] // COMPONENTS)) > 1
-    for cell in cuts:
-        for below in cells[cell[[LOW, HIGH]], AXIS]:
-            assert below < 0 or below // COMPONENTS >= cell[AXIS] // COMPONENTS
+    for region in cuts:
+        for below in regions[region[[LOW, HIGH]], AXIS]:
+            assert below < 0 or below // COMPONENTS >= region[AXIS] // COMPONENTS
 
 
 def test_tolerance_is_epsilon_times_the_deviation_of_the_largest_differences():

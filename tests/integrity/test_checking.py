@@ -55,7 +55,7 @@ FAULTS = {
     "wrong groups": in_members(lambda data: data[2:]),
     "miscounts": in_members(lambda data: data + data[:2]),
     "in no tree": lambda txn: txn.put(layout.MEMBERS, b"\0\0\0\xff\0\0\0", b"\0\0"),
-    "malformed": in_tree(lambda tree: tree.cells.__setitem__((0, AXIS), 999)),
+    "malformed": in_tree(lambda tree: tree.regions.__setitem__((0, AXIS), 999)),
     "less far": in_tree(lambda tree: tree.tolerance.fill(1 << 20)),
     "model": lambda txn: txn.put(layout.MODEL, b"#\0\0\0\0", b"x"),
     "index is missing": lambda txn: txn.clear(layout.STATE),

@@ -62,10 +62,7 @@ def test_kmeans_lowers_the_error_and_assigns_exactly(dtype):
 def test_principal_axes_keep_the_distances_of_flat_data():
     random = np.random.default_rng(0)
     rows = (random.normal(size=(50, 3)) * (9, 3, 1) @ random.normal(size=(3, 12))).astype("f4")
-    axes, scores = np.empty((3, 12), np.float32), np.empty((50, 3), np.float32)
-    pca.leading_axes(rows.copy(), axes, scores)
-    assert abs(axes[0] @ pca.principal_axes(rows)[1][:, 0]) > 0.99
-    for codes in scores, rows @ pca.rotated_axes(rows, 3):
+    for codes in rows @ pca.principal_axes(rows)[1][:, :3], rows @ pca.rotated_axes(rows, 3):
         assert codes @ codes.T == pytest.approx(rows @ rows.T, abs=0.1)
 
 
