@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motiondb.body.landmarks import SIDES
 from motiondb.errors import MotionError
 from motiondb.motion import Motion
 from motiondb.segment import events
 from motiondb.segment.events import OFF, STRIKE, Contact
 from motiondb.segment.pieces import CYCLE_ANGLES, CYCLE_KEYS, Ranges, excerpt, named
-from motiondb.segment.steps import SIDES, Feet
+from motiondb.segment.steps import Feet
 
 _LONGEST = 5.0  # seconds; strikes that lie further apart are of two passes along the walkway
 _ANGLES = [f"{side}_{angle}" for side in SIDES for angle in CYCLE_ANGLES]
@@ -44,7 +45,7 @@ def gait_cycles(motion: Motion) -> list[Motion]:
     those keys becomes `stated_side` and so on. Raises MotionError if there is no cycle.
     """
     body, feet = motion.body, events.feet_of(motion)
-    contacts = events.merged(events.stored(motion), events.detected(motion, feet), motion.fps)
+    contacts = events.merged(motion, feet)
     cycles: list[Motion] = []
     if found := list(strides(contacts, motion.fps)):
         ranges = Ranges(motion, _ANGLES)

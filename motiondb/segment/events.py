@@ -4,13 +4,15 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.landmarks import LANDMARKS
+from motiondb.body.landmarks import LANDMARKS, SIDES
 from motiondb.motion import Event, Motion
-from motiondb.segment.steps import SIDES, Feet, has_legs, walks
+from motiondb.numeric.arrays import run_edges
+from motiondb.segment.steps import Feet, has_legs, walks
 
 STRIKE, OFF = "Foot Strike", "Foot Off"
 
@@ -94,9 +96,9 @@ def stored(motion: Motion) -> list[Contact]:
     return found
 
 
-def merged(own: list[Contact], found: list[Contact], fps: float) -> list[Contact]:
-    """Both lists in order. A stored event takes the place of the nearest detected one like it."""
-    contacts = []
+def merged(motion: Motion, feet: Feet | None) -> list[Contact]:
+    """Stored and detected events in order. A stored one replaces the nearest detected like it."""
+    own, found, fps, contacts = stored(motion), detected(motion, feet), motion.fps, []
     for kind in {contact[1:3] for contact in (*own, *found)}:
         others = [contact for contact in found if contact[1:3] == kind]
         frames, replaced = [other.frame for other in others], set()
@@ -126,9 +128,6 @@ def _lost(motion: Motion, side: str) -> np.ndarray:
     ]
     places = motion.positions[:, points]
     lost = (np.isnan(places[..., 0]) | ~places.any(axis=2)).all(axis=1) & bool(points)
-    if lost.any():
-        for start, stop in np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(
-            -1, 2
-        ):
-            lost[start:stop] = stop - start > _LONG_GAP * motion.fps
+    for start, stop in pairwise(run_edges(lost)) if lost.any() else ():
+        lost[start:stop] &= stop - start > _LONG_GAP * motion.fps
     return lost

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb.body.canonical import JOINTS, Body
-from motiondb.body.landmarks import other_side
+from motiondb.body.landmarks import SIDES, other_side
 from motiondb.features import goniometry
 from motiondb.motion import Motion
 from motiondb.segment import events
 from motiondb.segment.cycles import strides
 from motiondb.segment.events import OFF, STRIKE
 from motiondb.segment.pieces import own_keys
-from motiondb.segment.steps import SIDES, Feet, has_legs, walks
+from motiondb.segment.steps import Feet, has_legs, walks
 
 _KNEES_AND_ANKLES = [JOINTS.index(f"{s}_{joint}") for s in SIDES for joint in ("knee", "ankle")]
 _SECONDS = 0.4, 5.0
@@ -84,10 +84,8 @@ def as_cycle(motion: Motion) -> Cycle | None:
 
 def stance_shares(motion: Motion) -> dict[str, float]:
     """For each foot, its mean share of stance over the cycles in a recording."""
-    found = events.detected(motion, events.feet_of(motion))
-    contacts = events.merged(events.stored(motion), found, motion.fps)
     shares: dict[str, list[float]] = {}
-    for stride in strides(contacts, motion.fps):
+    for stride in strides(events.merged(motion, events.feet_of(motion)), motion.fps):
         if off := stride.only(OFF, own=True):
             shares.setdefault(off.side, []).append(stride.share(off))
     return {side: float(np.mean(shares[side])) for side in SIDES if side in shares}

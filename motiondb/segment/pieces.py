@@ -63,11 +63,8 @@ class Ranges:
 
     def __init__(self, motion: Motion, angles: Collection[str]) -> None:
         self._start = motion.body.start
-        known = motion.joint_points.keys() - {
-            "head",
-            "left_hand",
-            "right_hand",
-        }  # none is asked for
+        # No range is of the neck or a wrist, so their angles are not worked out.
+        known = motion.joint_points.keys() - {"head", "left_hand", "right_hand"}
         found = goniometry.angles(motion.body, known, only=angles)
         self._keys = [f"{each.name}_range" for each in found]
         self._degrees = np.array([each.degrees for each in found])

@@ -15,6 +15,7 @@ from motiondb.features.frame import body_frame
 from motiondb.features.smoothing import despiked, gaussian, noise
 from motiondb.motion import Motion
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.resample import interpolate
 from motiondb.segment.pieces import REPETITION_ANGLES, REPETITION_KEYS, Ranges, excerpt, named
 
 _RATE = 15  # poses a second
@@ -94,7 +95,7 @@ def _spans(body: Body) -> list[tuple[int, int]]:
                     settled = max(settled, int(kept.sum()))
     if not (best := _choose(list(cuttings.values()), rate)):
         return []
-    spans = step * _without_rests(best, path, rate)[best.kept]
+    spans = step * _without_rests(best, rate)[best.kept]
     spans[spans >= step * (len(poses) - 1)] = len(body.joints)
     return [(start, stop) for start, stop in spans.tolist()]
 
@@ -187,8 +188,7 @@ def _likeness(
     def curves(pieces: np.ndarray, share: float = 1) -> np.ndarray:
         at = path[cuts[pieces], None] + share * lengths[pieces, None] * _POINTS
         rows = np.interp(at, path, np.arange(len(path)))
-        low = np.minimum(rows.astype(np.int64), len(poses) - 2)
-        points = poses[low] + (rows - low)[..., None] * (poses[low + 1] - poses[low])
+        points = interpolate(poses, rows.ravel()).reshape(*rows.shape, -1)
         return (points - points.mean(axis=1, keepdims=True)).reshape(len(pieces), -1)
 
     pieces = curves(np.arange(count))
@@ -217,14 +217,14 @@ def _dissimilarity(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return 1 - cosine + 0.5 - product / (squares[0] + squares[1])
 
 
-def _without_rests(cutting: _Cutting, path: np.ndarray, rate: float) -> np.ndarray:
+def _without_rests(cutting: _Cutting, rate: float) -> np.ndarray:
     """(pieces, 2): rows from the start of each piece's movement to its end."""
     cuts, distance = cutting.cuts, cutting.distance
     spans = np.empty((len(cuts) - 1, 2), np.int64)
     _movements(distance, cuts, spans)
     margin = math.ceil(0.1 * rate)
     close = np.flatnonzero(spans[1:, 0] - spans[:-1, 1] < _REST * rate)
-    spans = np.clip(spans + np.array([-margin, margin]), 0, len(path) - 1)
+    spans = np.clip(spans + np.array([-margin, margin]), 0, len(distance) - 1)
     spans[close, 1] = spans[close + 1, 0] = cuts[close + 1]
     return spans
 

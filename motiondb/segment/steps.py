@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb.body.canonical import JOINTS, Body
+from motiondb.body.landmarks import SIDES
 from motiondb.features.smoothing import despiked, gaussian, noise
+from motiondb.numeric.arrays import run_edges
 from motiondb.numeric.jit import kernel
-
-SIDES = ("left", "right")
 
 _HIPS, _KNEES, _ANKLES, _TOES = (
     [JOINTS.index(f"{side}_{joint}") for side in SIDES]
@@ -64,12 +64,12 @@ class _Swing(NamedTuple):
     side: int
     way: int
     """1 forwards, -1 backwards."""
-    sound: bool
+    valid: bool
     """Whether it looks like a step of a gait."""
     gain: float
     """How far the foot gains on the other."""
     travel: float
-    """How far the two move through the room, on average."""
+    """How far the two move in world coordinates, on average."""
     lift: float
 
 
@@ -137,7 +137,7 @@ def walks(feet: Feet) -> list[list[Step]]:
     for n, swing in enumerate(swings):
         if n and _follows(swings[n - 1], swing, feet.fps):
             runs[-1].append(swing)
-        elif swing.sound:
+        elif swing.valid:
             runs.append([swing])
     return [_timed(feet, _with_ends(feet, run, swings)) for run in _gaits(feet, runs, swings)]
 
@@ -147,7 +147,7 @@ def _swings(feet: Feet) -> list[_Swing]:
     passing = feet.forward[0] - feet.forward[1]
     gained = np.concatenate([[0], passing.cumsum()]) / feet.fps
     sign = np.sign(passing) * (np.abs(passing) > _MOVING)
-    edges = np.flatnonzero(np.diff(sign, prepend=2, append=2))
+    edges = run_edges(sign)
     starts, stops = edges[:-1], edges[1:]
     large = np.abs(gained[stops] - gained[starts]) > _SHORTEST + 6 * feet.noise
     large[[0, -1]] = True
@@ -206,7 +206,7 @@ def _judged(feet: Feet, start: int, stop: int, shape: _Shape) -> _Swing:
         forwards = gainers_lift > -0.02 - slack / 3
     side = int((shape.gain > 0) != forwards)
     lift, carried = (-shape.lift, shape.share) if side else (shape.lift, 1 - shape.share)
-    sound = (
+    valid = (
         _STEP_SECONDS[0] <= seconds <= _STEP_SECONDS[1]
         and gain > _SHORTEST
         # The pelvis passes over the standing foot, as it does not in a kick or on the spot.
@@ -218,12 +218,12 @@ def _judged(feet: Feet, start: int, stop: int, shape: _Shape) -> _Swing:
         and (feet.ahead[stop - 1] * feet.ahead[start].conjugate()).real > -0.3  # no pirouette
     )
     way = 1 if forwards else -1
-    return _Swing(start, int(shape.middle), stop, side, way, sound, gain, way * shape.travel, lift)
+    return _Swing(start, int(shape.middle), stop, side, way, valid, gain, way * shape.travel, lift)
 
 
 def _follows(before: _Swing, swing: _Swing, fps: float) -> bool:
     alternates = swing.side != before.side and swing.way == before.way
-    return before.sound and swing.sound and alternates and swing.start - before.stop < _PAUSE * fps
+    return before.valid and swing.valid and alternates and swing.start - before.stop < _PAUSE * fps
 
 
 def _gaits(feet: Feet, runs: list[list[_Swing]], swings: list[_Swing]) -> Iterator[list[_Swing]]:
@@ -231,7 +231,7 @@ def _gaits(feet: Feet, runs: list[list[_Swing]], swings: list[_Swing]) -> Iterat
     if the feet do little else in the seconds about it."""
     stepping = {swing.start for run in runs if len(run) > 1 for swing in run}
     middles = [swing.middle for swing in swings]
-    frames, reach = len(feet.places), _CONTEXT * feet.fps
+    frames, radius = len(feet.places), _CONTEXT * feet.fps
     for run in runs:
         gain = sum(swing.gain for swing in run)
         travels = sum(swing.travel for swing in run) > _IN_PLACE * gain
@@ -240,7 +240,7 @@ def _gaits(feet: Feet, runs: list[list[_Swing]], swings: list[_Swing]) -> Iterat
         if len(run) >= (6 if travels else 10):
             yield run
             continue
-        first, last = bisect(middles, run[0].start - reach), bisect(middles, run[-1].stop + reach)
+        first, last = bisect(middles, run[0].start - radius), bisect(middles, run[-1].stop + radius)
         near = [swing for swing in swings[first:last] if swing.start > 0 and swing.stop < frames]
         others = sum(swing.gain for swing in near if swing.start not in stepping)
         if len(run) >= 4:
@@ -279,7 +279,7 @@ def _timed(feet: Feet, run: list[_Swing]) -> list[Step]:
 
 @kernel
 def _time_swings(
-    swings: np.ndarray, forward: np.ndarray, off_share: float, reach: int, times: np.ndarray
+    swings: np.ndarray, forward: np.ndarray, off_share: float, radius: int, times: np.ndarray
 ) -> None:
     """`swings` has rows of start, middle, stop, side and way; `times` takes off and strike."""
     frames, count = forward.shape[1], len(swings)
@@ -294,7 +294,7 @@ def _time_swings(
             else:
                 whole = n - toward if swings[n, 0] == 0 or swings[n, 2] == frames else n
                 ground = _ground(swings, min(max(whole, 0), count - 1), forward)
-                limit = min(max(swings[n, 2 * end] + toward * reach, 0), frames - 1)
+                limit = min(max(swings[n, 2 * end] + toward * radius, 0), frames - 1)
             like = n
             if swings[n, 0] == 0 or swings[n, 2] == frames:
                 like = n + 1 if n == 0 else n - 1
@@ -343,8 +343,8 @@ def _crossing(
 @kernel
 def _ground(swings: np.ndarray, n: int, forward: np.ndarray) -> float:
     """The velocity of the standing foot in the middle of swing n: 0, or a treadmill's."""
-    reach = (swings[n, 2] - swings[n, 0]) // 10
-    start, stop = max(swings[n, 1] - reach, 0), min(swings[n, 1] + reach + 1, forward.shape[1])
+    radius = (swings[n, 2] - swings[n, 0]) // 10
+    start, stop = max(swings[n, 1] - radius, 0), min(swings[n, 1] + radius + 1, forward.shape[1])
     total = 0.0
     for t in range(start, stop):
         total += forward[3 - swings[n, 3], t]

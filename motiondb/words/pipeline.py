@@ -11,9 +11,9 @@ from motiondb.embedding.model import views_of
 from motiondb.errors import QueryError
 from motiondb.find.prototypes import find_code
 from motiondb.index.snapshot import Snapshot
-from motiondb.query.filters import matching
 from motiondb.query.request import Request
 from motiondb.query.results import Hit, Hits, TextHit
+from motiondb.query.scope import with_part
 from motiondb.words import index
 from motiondb.words.movement import Movement
 from motiondb.words.query import KIND, parse
@@ -37,10 +37,9 @@ class _Search:
     def __init__(self, snapshot: Snapshot, text: str, request: Request) -> None:
         self._snapshot, self._request, terms = snapshot, request, index.terms(snapshot)
         self.query = query = parse(text, terms, mirror=request.mirror)
-        selection, passed = select(request.part), matching(snapshot, request.where)
+        selection = select(request.part)
         self._views = views_of(selection)
-        self._allowed = passed & snapshot.having(() if request.part is None else selection.parts)
-        lacking = int(np.count_nonzero(passed ^ self._allowed))
+        self._allowed, lacking = with_part(snapshot, request.where, request.part)
         self._hits = Hits(query=text, joints=selection.names, lacking=lacking)
         self._hits.unknown = query.unknown
         self._scores = score(snapshot, query, terms, self._views)
@@ -109,7 +108,7 @@ class _Search:
     def _whole(self, rows: np.ndarray) -> list[Hit]:
         actions, distances = [""] * len(rows), [0.0] * len(rows)
         if self.query.named:
-            codes = index.codes(self._snapshot, self._views, rows)
+            codes = self._snapshot.codes(self._views, rows)
             actions, distances = Movement(self.query, self._views).nearest(codes)
         hits: list[Hit] = []
         for row, action, distance in zip(rows.tolist(), actions, distances, strict=True):
