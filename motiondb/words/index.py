@@ -104,18 +104,11 @@ def terms(snapshot: Snapshot) -> Terms:
     return snapshot.cached("terms", snapshot.state.generation, join)
 
 
-def codes(
-    snapshot: Snapshot, views: tuple[str, ...], rows: slice | np.ndarray = slice(None)
-) -> np.ndarray:
-    """(rows, d) int8: these views' codes, side by side."""
-    return np.hstack([snapshot.column(CODES[view])[rows] for view in views])
-
-
 def normalisers(snapshot: Snapshot, views: tuple[str, ...]) -> np.ndarray:
     """(rows,) float32."""
 
     def of_block(rows: slice) -> np.ndarray:
-        return prototypes.of(views).normaliser(codes(snapshot, views, rows))
+        return prototypes.of(views).normaliser(snapshot.codes(views, rows))
 
     return np.concatenate(_by_block(snapshot, views, CODES[views[0]].name, of_block))
 

@@ -14,18 +14,18 @@ LIKELY, _FAINT = 0.5, 0.1
 def why(query: Query, hit: Hit, moves: float, action: str | None = None) -> str:
     """`moves` is the hit's score by movement alone, and `action` the one that it is nearest to."""
     texts = index.texts(hit.name, hit.label, hit.meta)
-    held = [(place, index.hashed_terms(text)) for place, text, _ in texts]
+    own_terms = [(place, index.hashed_terms(text)) for place, text, _ in texts]
     matched: dict[str, list[str]] = defaultdict(list)
 
-    def is_held(typed: str, *terms: str) -> bool:
-        places = (place for place, own in held if any(hash(term) in own for term in terms))
+    def matches(typed: str, *terms: str) -> bool:
+        places = (place for place, own in own_terms if any(hash(term) in own for term in terms))
         if (place := next(places, None)) is not None:
             matched[place].append(typed)
         return place is not None
 
-    said = [is_held(each.typed, *each.terms, *each.lesser_terms) for each in query.named]
-    on_side = not query.side or is_held(query.side, query.side)
-    lacking = [word.typed for word in query.words if not is_held(word.typed, *word.terms)]
+    said = [matches(each.typed, *each.terms, *each.lesser_terms) for each in query.named]
+    on_side = not query.side or matches(query.side, query.side)
+    lacking = [word.typed for word in query.words if not matches(word.typed, *word.terms)]
     lacking += query.unknown
 
     reasons = [f"{place} matches {_quoted(words)}" for place, words in matched.items()]

@@ -50,7 +50,7 @@ def score(snapshot: Snapshot, query: Query, terms: Terms, views: tuple[str, ...]
     if len(query.named) > 1:
         factor *= np.where(says_all, 1, _NOT_ALL)
 
-    codes, normalisers = index.codes(snapshot, views), index.normalisers(snapshot, views)
+    codes, normalisers = snapshot.codes(views), index.normalisers(snapshot, views)
     moves, on_side = Movement(query, views).scores(codes, normalisers)
     if query.side:
         own, other = (terms.matches(s) for s in sorted(SIDES, key=query.side.__ne__))
