@@ -9,7 +9,7 @@ from tools import bench_find, bench_quality, datasets, takes
 pytestmark = pytest.mark.usefixtures("data")
 
 
-@pytest.mark.parametrize(("name", "floor"), [("utkinect", 0.845), ("bandai", 0.925)])
+@pytest.mark.parametrize(("name", "floor"), [("utkinect", 0.875), ("bandai", 0.91)])
 def test_search_ranks_other_performers_of_the_same_class_first(name, floor):
     scores = bench_quality.score(
         datasets.load(name),

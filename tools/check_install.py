@@ -1,4 +1,4 @@
-"""Install the last commit as a user would, and run the demo outside the checkout.
+"""Install the last commit as a user would, and run the demo and the app outside the checkout.
 
 python tools/check_install.py
 
@@ -8,6 +8,7 @@ Once from a built wheel and once from a git URL, each in a new environment.
 import os
 import subprocess
 import tempfile
+import urllib.request
 import venv
 from pathlib import Path
 
@@ -31,10 +32,18 @@ def check(folder: Path, *, from_wheel: bool) -> None:
     run("motiondb", "demo")
     if "requestAnimationFrame" not in (folder / "motiondb-demo/hits.html").read_text("utf-8"):
         raise SystemExit("the demo's page has no viewer in it")
+    command = [str(folder / "env" / _BIN / "motiondb"), "ui", "motiondb-demo/demo.mdb"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as app:
+        try:
+            address = app.stdout.readline().strip()
+            for path in "", "app.js", "api/listing":
+                urllib.request.urlopen(address + path).close()
+        finally:
+            app.terminate()
 
 
 if __name__ == "__main__":
     for wheel in True, False:
         with tempfile.TemporaryDirectory() as scratch:
             check(Path(scratch), from_wheel=wheel)
-        print(f"from {'a wheel' if wheel else 'a git URL'}: the demo ran and wrote the viewer")
+        print(f"from {'a wheel' if wheel else 'a git URL'}: the demo and the app ran")
