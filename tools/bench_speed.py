@@ -177,7 +177,8 @@ def main() -> None:
     args = parser.parse_args()
     began = time.perf_counter()
     sources, others = variations.sources(args.sets)
-    strangers = variations.variations(others, seed=1)
+    # A few would need `up=`, which the timed queries do not give.
+    strangers = (each for each in variations.variations(others, seed=1) if fresh(each).parts)
     early, asking = list(islice(strangers, QUERIES)), list(islice(strangers, QUERIES))
     clips, extra = variations.variations(sources), variations.variations(sources, seed=2)
     one_by_one(extra)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb import catalog
+from motiondb.body.canonical import LEVELS
 from motiondb.embedding import distance
 from motiondb.embedding.distance import Encoded
 from motiondb.features import kwas
@@ -43,11 +44,12 @@ def measure(
     if rank == "kwas":
         return Measured(rows, _kwas(snapshot, query, rows), nowhere, nowhere)
     dtw, mirrored = np.empty_like(terms), nowhere.copy()
+    share = len(query.selection.joints) / (LEVELS * len(query.selection.parts))
     done, stop = 0, min(len(rows), _FIRST if early_stop else _CHUNK)
     while done < stop:
         some = slice(done, stop)
         dtw[some], mirrored[some] = query.dtw_term(descriptors.gather(snapshot.txn, rows[some]))
-        more = _next_stop(terms, dtw[:stop]) if early_stop else stop + _CHUNK
+        more = _next_stop(terms, dtw[:stop], share) if early_stop else stop + _CHUNK
         done, stop = stop, min(more, len(rows))
     return Measured(rows[:done], terms[:done] + dtw[:done], mirrored[:done], nowhere[:done])
 
@@ -69,13 +71,14 @@ def scores(clips: Measured, rank: str) -> np.ndarray:
 
 
 @kernel
-def _next_stop(terms: np.ndarray, dtw: np.ndarray) -> int:
+def _next_stop(terms: np.ndarray, dtw: np.ndarray, share: float) -> int:
     """How many clips to have measured next, in whole SIMD vectors, given the first DTW terms.
 
-    It is those that would enter the BEST with a DTW term as low as the lowest so far.
+    It is those that would enter the BEST with a DTW term as low as the lowest so far. Where
+    only a `share` of the parts' joints is compared, DTW varies more, and the bound is lower.
     """
     done = len(dtw)
-    lowest, best = dtw.min(), np.full(BEST, np.inf, np.float32)
+    lowest, best = dtw.min() * share**0.5, np.full(BEST, np.inf, np.float32)
     unused = np.empty(BEST, np.int64)
     for n in range(done):
         offer(best, unused, BEST - 1, terms[n] + dtw[n], n)
