@@ -1,5 +1,6 @@
 """The shipped networks, and the int8 codes that they give a track."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -44,22 +45,43 @@ def views_of(selection: Selection) -> tuple[str, ...]:
     return ("body",) if selection.parts == PARTS else selection.parts
 
 
+class Input(NamedTuple):
+    """A track as the networks read it."""
+
+    samples: np.ndarray
+    seconds: float
+
+    @classmethod
+    def of(cls, track: np.ndarray, fps: float, parts: tuple[str, ...] = PARTS) -> "Input":
+        """From a (frames, 64) track. The parts that are not among `parts` stand still."""
+        samples = inputs.sampled(track, float(fps))
+        for part, name in enumerate(PARTS) if parts != PARTS else ():
+            if name not in parts:
+                samples[:, 3 * LEVELS * part : 3 * LEVELS * (part + 1)] = _STANDING[part]
+        return cls(samples, (len(track) - 1) / fps)
+
+
 def codes(
     track: np.ndarray, fps: float, views: tuple[str, ...], parts: tuple[str, ...] = PARTS
 ) -> list[np.ndarray]:
-    """The int8 code for each view of a (frames, 64) track.
-
-    The parts that are not among `parts` are taken to stand still.
-    """
+    """The int8 code for each view of a track. The arguments are those of `Input.of`."""
     from motiondb.embedding.network import forward
 
-    samples, seconds = inputs.sampled(track, float(fps)), (len(track) - 1) / fps
-    for part, name in enumerate(PARTS) if parts != PARTS else ():
-        if name not in parts:
-            samples[:, 3 * LEVELS * part : 3 * LEVELS * (part + 1)] = _STANDING[part]
-    out = [np.empty(SIZES[view], np.int8) for view in views]
+    given, out = Input.of(track, fps, parts), [np.empty(SIZES[view], np.int8) for view in views]
     for view, code in zip(views, out, strict=True):
-        forward(samples, seconds, *_network(view), CODE, code)
+        forward(*given, *_network(view), CODE, code)
+    return out
+
+
+def codes_of_many(clips: Sequence[Input]) -> list[np.ndarray]:
+    """(n, size) int8 for each of the VIEWS, each in one call that leaves the interpreter free."""
+    from motiondb.embedding.network import forward_many
+
+    samples, seconds = zip(*clips, strict=True)
+    given = np.concatenate(samples), np.cumsum([0, *map(len, samples)]), np.array(seconds)
+    out = [np.empty((len(clips), SIZES[view]), np.int8) for view in VIEWS]
+    for view, own in zip(VIEWS, out, strict=True):
+        forward_many(*given, *_network(view), CODE, own)
     return out
 
 

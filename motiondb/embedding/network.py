@@ -72,6 +72,23 @@ def forward(
 
 
 @kernel
+def forward_many(
+    samples: np.ndarray,
+    ends: np.ndarray,
+    seconds: np.ndarray,
+    selectors: np.ndarray,
+    layers: tuple[np.ndarray, ...],
+    even: int,
+    length: int,
+    out: np.ndarray,
+) -> None:
+    """`forward` for clips whose samples lie end to end."""
+    for n in range(len(out)):
+        own = samples[ends[n] : ends[n + 1]]
+        forward(own, seconds[n], selectors, layers, even, length, out[n])
+
+
+@kernel
 def _dense(x: np.ndarray, layer: np.ndarray, relu: bool) -> np.ndarray:
     """x W + b. `layer` is (outputs / LANES, inputs + 1, LANES), with b as its last row."""
     blocks, inputs = layer.shape[0], layer.shape[1] - 1

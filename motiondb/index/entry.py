@@ -1,5 +1,6 @@
 """What the index keeps of each clip, and the columns that it is kept in."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,19 +35,22 @@ class Entry(NamedTuple):
     points: np.ndarray
     track: Track
     window_codes: np.ndarray
+    deferred: model.Input | None = None
+    """What `with_codes` makes the codes from, if they were left for later."""
 
     @classmethod
-    def of(cls, body: Body) -> "Entry":
+    def of(cls, body: Body, *, defer: bool = False) -> "Entry":
         poses, path = body_frame(body)
         channels = descriptor.as_track(poses, path)
         track = Track.of_poses(body, poses, path)
         return cls(
             part_bits(body.parts),
-            model.codes(channels, body.fps, model.VIEWS, body.parts),
+            [] if defer else model.codes(channels, body.fps, model.VIEWS, body.parts),
             descriptor.describe(channels, body.fps),
             feature_points(poses),
             track,
             windows.encode(track.samples),
+            model.Input.of(channels, body.fps, body.parts) if defer else None,
         )
 
     @classmethod
@@ -56,3 +60,10 @@ class Entry(NamedTuple):
         points = np.zeros((len(PARTS), PART_WIDTH), np.int16)
         blank, track = np.zeros(descriptor.WIDTH, np.uint8), Track.blank(frames, fps)
         return cls(0, codes, blank, points, track, windows.encode(track.samples))
+
+
+def with_codes(entries: Sequence[Entry]) -> list[Entry]:
+    """Entries whose codes were deferred, made whole."""
+    inputs = [entry.deferred for entry in entries if entry.deferred]
+    codes = zip(*model.codes_of_many(inputs), strict=True) if inputs else ()
+    return [e._replace(codes=[*own], deferred=None) for e, own in zip(entries, codes, strict=True)]

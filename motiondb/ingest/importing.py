@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from motiondb.formats import SUFFIXES, read, split_name
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.sheet import read_sheet
 from motiondb.formats.sources import Source
+from motiondb.index.entry import with_codes
 from motiondb.ingest import sheets
 from motiondb.ingest.changes import commit
 from motiondb.ingest.patterns import Pattern
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
 
 NO_FIT = "the pattern does not fit its path"
 
+_SHORT = 600
+"""Frames of a motion that costs more in Python than in kernels."""
 _BATCH_SECONDS = 2.0
 _CLUSTER_BYTES = 16 * BATCH_BYTES  # ahead with the caller's executor, which may have many workers
 _OPTIONS = list(inspect.signature(read).parameters)[1:]
@@ -253,6 +256,12 @@ class Import:
         """In order. If a task fails, as when its worker dies, each of its items is tried alone."""
 
         def submit(task: list[Item]) -> Future[list[Contents]]:
+            # Threads would spend longer handing the interpreter to and fro than on short motions.
+            # So those are prepared here, and only the networks run beside this thread.
+            if not executor and all(isinstance(x, Motion) and len(x) <= _SHORT for x in task):
+                with suppress(Exception):  # which a worker will meet again, and report
+                    made = [_contents(x, self._kind, self._pattern, defer=True) for x in task]
+                    return threads.submit(_add_codes, made)
             try:
                 return (executor or threads).submit(_prepare, task, self._kind, self._pattern)
             except Exception as error:
@@ -319,11 +328,20 @@ def _prepare(items: list[Item], kind: "Cut | None", pattern: Pattern | None) -> 
     return [_contents(item, kind, pattern) for item in items]
 
 
-def _contents(item: Item, kind: "Cut | None", pattern: Pattern | None) -> Contents:
+def _add_codes(made: list[Contents]) -> list[Contents]:
+    clips = [clip for contents in made for clip in contents.clips]
+    for clip, entry in zip(clips, with_codes([clip.entry for clip in clips]), strict=True):
+        clip.entry = entry
+    return made
+
+
+def _contents(
+    item: Item, kind: "Cut | None", pattern: Pattern | None, *, defer: bool = False
+) -> Contents:
     try:
         if isinstance(item, File):
             return item.contents(kind, pattern)
-        clips = [item.prepare()] if isinstance(item, Stored) else prepare(item, kind)
+        clips = [item.prepare()] if isinstance(item, Stored) else prepare(item, kind, defer=defer)
         if pattern:
             for clip in clips:
                 clip.describe(pattern.of_name(item.name or ""))

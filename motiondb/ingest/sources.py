@@ -76,18 +76,18 @@ class Contents:
     ignored: list[str] = field(default_factory=list)
 
 
-def prepare(motion: Motion, kind: "Cut | None" = None) -> list[Prepared]:
+def prepare(motion: Motion, kind: "Cut | None" = None, *, defer: bool = False) -> list[Prepared]:
     """The motion as one clip, or one for each gait cycle or repetition."""
     if kind:
         from motiondb.segment import cut, trial_of
 
-        pieces = [clip for piece in cut(motion, kind) for clip in prepare(piece)]
+        pieces = [clip for piece in cut(motion, kind) for clip in prepare(piece, defer=defer)]
         trial = trial_of(pieces[0].record.clip.meta)
         return [replace(clip, trial=trial, follows=n > 0) for n, clip in enumerate(pieces)]
     body, encoded = _body(motion), codec.encode(motion)
     content = digest(encoded)
     clip = Clip.of(motion, motion.name or f"clip-{content.hex()[:12]}", list(body.parts))
-    return [Prepared(Record(clip, content), encoded, Entry.of(body))]
+    return [Prepared(Record(clip, content), encoded, Entry.of(body, defer=defer))]
 
 
 def has_takes(path: Path) -> bool:
