@@ -290,9 +290,13 @@ class MotionDB:
     def search_many(
         self, queries: Iterable[Source], *, executor: Executor | None = None, **options: Any
     ) -> list[Hits]:
-        """`search` for each of `queries`, on all cores or on `executor`."""
-        work = partial(self._search, Request(**options))
-        return [*map(self._playable, map_chunks(work, as_list(queries, "search_many"), executor))]
+        """`search` for each of `queries`. An `executor` of processes spreads them over cores."""
+        request, sources = Request(**options), as_list(queries, "search_many")
+        # Threads gain only where reading files or a long ranking leaves the interpreter free.
+        quick = request.plan == "auto" and all(isinstance(each, Motion) for each in sources)
+        work = partial(self._search, request)
+        found = map_chunks(work, sources, executor, threads=1 if quick else None)
+        return [*map(self._playable, found)]
 
     def _search(self, request: Request, queries: Sequence[Source]) -> list[Hits]:
         motions = [as_motion(query) for query in queries]

@@ -72,7 +72,7 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
     first, second = timed(db.search, early[-2:])
     print(f"  the first query {first:.0f} ms, the second {second:.0f} ms")
     print(f"  {'straight after the import':<26}{spread(timed(db.search, map(fresh, early)))}")
-    checked = early[: max(60, min(200, 20_000_000 // len(db)))]
+    checked = early[: max(20, min(200, 4_000_000 // len(db)))]
     for part in None, LIMB, "legs", "left_foot":
         runs = [db.explain(query, part=part, k=100) for query in checked]
         exact = db.search_many(checked, part=part, plan="exact", k=100)
@@ -93,11 +93,9 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
             print(
                 f"    {title:<24}{spread(timed(partial(search, where=where), map(fresh, asking)))}"
             )
-        ratios = [
-            timed(search, map(fresh, asking)).sum() / timed(many, [list(map(fresh, asking))])[0]
-            for _ in range(5)
-        ]
-        print(f"    search_many: {np.median(ratios):.2f} times the rate of search")
+        each = timed(search, map(fresh, asking)).sum()
+        ratio = each / timed(many, [list(map(fresh, asking))])[0]
+        print(f"    search_many: {ratio:.2f} times the rate of search")
     command = [sys.executable, "-c", _FIRST_QUERY, str(db.path)]
     cold = timed(subprocess.check_output, [command])[0] / 1000
     print(f"  a new process asks about every part, whatever is in the disk cache: {cold:.1f} s")

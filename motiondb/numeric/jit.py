@@ -42,10 +42,11 @@ def _numba() -> Any:
 
 
 @cache
-def _sources_hash(own: str) -> bytes:
+def _sources_hash() -> bytes:
     """The key of numba's cache, which by itself misses edits to kernels in other files."""
-    files = Path(own), *sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).digest()
+    sources = map(Path.read_bytes, sorted(Path(__file__).parents[1].glob("*/*.py")))
+    with_kernels = (each for each in sources if b"numeric.jit" in each or b"numba" in each)
+    return hashlib.sha256(b"".join(with_kernels)).digest()
 
 
 class _Kernel:
@@ -66,9 +67,7 @@ class _Kernel:
         )(self._function)
         try:
             compiled.enable_caching()
-            compiled._cache._cache_file._source_stamp = _sources_hash(
-                self._function.__code__.co_filename
-            )
+            compiled._cache._cache_file._source_stamp = _sources_hash()
         except RuntimeError:
             log.debug("no writable cache folder: %s is compiled anew", self._function.__name__)
         return compiled
@@ -84,7 +83,7 @@ class _Kernel:
 def kernel(function: F) -> F:
     """Compile `function` for speed: without the GIL, cached, and free to reorder float sums.
 
-    A kernel may call those of its own file and of this package.
+    It may call the kernels of any file.
     """
     return cast(F, _Kernel(function, fastmath=True))
 

@@ -16,14 +16,18 @@ _LARGEST = 256
 
 
 def map_chunks(
-    work: Callable[[Sequence[T]], list[R]], items: Sequence[T], executor: Executor | None = None
+    work: Callable[[Sequence[T]], list[R]],
+    items: Sequence[T],
+    executor: Executor | None = None,
+    *,
+    threads: int | None = None,
 ) -> list[R]:
     """The results of `work` on chunks of `items`, in order; by default on all cores."""
     if executor is not None and not hasattr(executor, "submit"):
         raise QueryError(f"executor is {executor!r:.60}; give a concurrent.futures.Executor")
-    threads = os.cpu_count() or 1
-    size = min(len(items) // (4 * threads) + 1, _LARGEST)
-    with nullcontext(executor) if executor else ThreadPoolExecutor(threads) as pool:
+    cores = os.cpu_count() or 1
+    size = min(len(items) // (4 * cores) + 1, _LARGEST)
+    with nullcontext(executor) if executor else ThreadPoolExecutor(threads or cores) as pool:
         tasks = [pool.submit(work, items[at : at + size]) for at in range(0, len(items), size)]
         try:
             return list(chain.from_iterable(task.result() for task in tasks))

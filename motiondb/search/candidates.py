@@ -23,7 +23,7 @@ SCANNED = 4096
 """Up to this many clips are all scanned. Otherwise the lists supply at least half as many."""
 _PROBES = 24
 """Lists that are probed however full they are. A store that outgrew its centres has few."""
-_WORTHWHILE = 1 / 16
+_WORTHWHILE = 1 / 32
 """Trees that keep more than SCANNED clips, and more than this share, cost more than they find."""
 _BITS = 21
 """Codes are about 200 long, so no squared L2 needs more, even over four views."""

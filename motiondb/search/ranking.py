@@ -20,6 +20,7 @@ from motiondb.search.candidates import Shortlist
 BEST = 10
 _FIRST = 32
 """Clips that are measured before an early stop is first considered."""
+_MARGIN = 1.5
 _CHUNK = 8192
 """Descriptors read at once."""
 
@@ -44,12 +45,14 @@ def measure(
     if rank == "kwas":
         return Measured(rows, _kwas(snapshot, query, rows), nowhere, nowhere)
     dtw, mirrored = np.empty_like(terms), nowhere.copy()
+    # The embedding predicts DTW less well over several views, and for some of a part's joints.
     share = len(query.selection.joints) / (LEVELS * len(query.selection.parts))
+    margin = _MARGIN * len(query.views) ** 0.5 / share
     done, stop = 0, min(len(rows), _FIRST if early_stop else _CHUNK)
     while done < stop:
         some = slice(done, stop)
         dtw[some], mirrored[some] = query.dtw_term(descriptors.gather(snapshot.txn, rows[some]))
-        more = _next_stop(terms, dtw[:stop], share) if early_stop else stop + _CHUNK
+        more = _next_stop(terms, dtw[:stop], margin) if early_stop else stop + _CHUNK
         done, stop = stop, min(more, len(rows))
     return Measured(rows[:done], terms[:done] + dtw[:done], mirrored[:done], nowhere[:done])
 
@@ -71,14 +74,13 @@ def scores(clips: Measured, rank: str) -> np.ndarray:
 
 
 @kernel
-def _next_stop(terms: np.ndarray, dtw: np.ndarray, share: float) -> int:
+def _next_stop(terms: np.ndarray, dtw: np.ndarray, margin: float) -> int:
     """How many clips to have measured next, in whole SIMD vectors, given the first DTW terms.
 
-    It is those that would enter the BEST with a DTW term as low as the lowest so far. Where
-    only a `share` of the parts' joints is compared, DTW varies more, and the bound is lower.
+    It is those that would enter the BEST with a DTW term `margin` deviations under the mean.
     """
     done = len(dtw)
-    lowest, best = dtw.min() * share**0.5, np.full(BEST, np.inf, np.float32)
+    lowest, best = dtw.mean() - margin * dtw.std(), np.full(BEST, np.inf, np.float32)
     unused = np.empty(BEST, np.int64)
     for n in range(done):
         offer(best, unused, BEST - 1, terms[n] + dtw[n], n)

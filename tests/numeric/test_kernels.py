@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -75,3 +79,10 @@ def test_shape_features_are_free_of_place_and_size():
     shape.directions(values, 1, 0.0, True, heading)
     change = np.gradient(values, axis=0)
     assert heading == pytest.approx(change / np.linalg.norm(change, axis=1)[:, None], abs=1e-5)
+
+
+def test_with_the_compiler_switched_off_the_error_says_so():
+    program = "import motiondb.demo as d; d.perform('walk').body"
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    assert b"unset NUMBA_DISABLE_JIT" in done.stderr
