@@ -63,12 +63,6 @@ class Record:
         clip, digest, sources = unpack(data)
         return cls(Clip(**clip), digest, sources)
 
-    @staticmethod
-    def heading(data: bytes) -> tuple[str, str | None, dict[str, Any], int]:
-        """A clip's name, label, metadata and frames, in half the time that `from_bytes` takes."""
-        clip = unpack(data)[0]
-        return clip["name"], clip["label"], clip["meta"], clip["frames"]
-
 
 def open_store(path: str | os.PathLike[str], **options: Any) -> Store:
     """The tables under a `MotionDB`. `options` are those of `Store.open`."""
@@ -105,11 +99,13 @@ def row_from(txn: Reader, source: bytes) -> int | None:
 
 
 def record(txn: Reader, row: int) -> Record:
-    return Record.from_bytes(record_bytes(txn, row))
+    return Record.from_bytes(_required(txn, layout.RECORDS, row))
 
 
-def record_bytes(txn: Reader, row: int) -> bytes:
-    return _required(txn, layout.RECORDS, row)
+def heading(txn: Reader, row: int) -> tuple[str, str | None, dict[str, Any], int]:
+    """A clip's name, label, metadata and frames, in half the time that `record` takes."""
+    clip = unpack(_required(txn, layout.RECORDS, row))[0]
+    return clip["name"], clip["label"], clip["meta"], clip["frames"]
 
 
 def record_if_any(txn: Reader, row: int) -> Record | None:

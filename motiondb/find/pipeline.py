@@ -76,7 +76,7 @@ def ranked_hits(
 def _as_hits(snapshot: Snapshot, ranges: list[Range], scored: np.ndarray) -> Iterator[Hit]:
     firsts = Takes.of(snapshot).extents["start"]
     for each, score in zip(ranges, scored.tolist(), strict=True):
-        name, label, meta, _ = catalog.Record.heading(catalog.record_bytes(snapshot.txn, each.row))
+        name, label, meta, _ = catalog.heading(snapshot.txn, each.row)
         frames = int(firsts[each.row]) + each.start, int(firsts[each.row]) + each.stop
         yield Hit(name, score, each.distance, label, meta, *frames, each.mirrored)
 

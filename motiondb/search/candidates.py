@@ -154,7 +154,7 @@ def _count_bits(bitmap: np.ndarray) -> int:
 @kernel
 def _rows_of(bitmap: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """The allowed rows whose bits are set, in order."""
-    rows, count = np.empty(len(allowed) + 1, np.int64), 0
+    rows, count = np.empty(_count_bits(bitmap) + 1, np.int64), 0
     for n in range(len(bitmap)):
         word = bitmap[n]
         while word:

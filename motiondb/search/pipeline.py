@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from motiondb import catalog
+from motiondb.body.canonical import LEVELS
 from motiondb.body.selection import Selection, select
 from motiondb.embedding.distance import Encoded, follows_embedding
+from motiondb.embedding.model import views_of
 from motiondb.features.points import feature_points
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
@@ -93,9 +95,10 @@ def _rounds(request: Request, selection: Selection, total: int) -> Iterator[tupl
     if request.plan == "auto":
         least = 0 if follows_embedding(selection) or request.rank == "kwas" else _JOINT_SHORTLIST
         if total > max(SCANNED, least):
-            yield least or _SHORTLIST, ranking.BEST
+            one_view = len(views_of(selection)) == 1 and len(selection.joints) % LEVELS == 0
+            yield least or _SHORTLIST * (1 if one_view else 4), ranking.BEST
         ranks = diffusion.RERANKED
-        while (length := max(least, ranks * (12 if total > SCANNED else 3) // 2)) < total:
+        while (length := max(least, ranks * (16 if total > SCANNED else 3) // 2)) < total:
             yield length, ranks
             ranks *= 4
     yield total, total
@@ -104,5 +107,5 @@ def _rounds(request: Request, selection: Selection, total: int) -> Iterator[tupl
 def _hits(snapshot: Snapshot, clips: Measured, scored: np.ndarray) -> Iterator[Hit]:
     columns = clips.rows, scored, clips.distances, clips.mirrored ^ clips.second_side
     for row, score, distance, mirrored in zip(*[each.tolist() for each in columns], strict=True):
-        name, label, meta, frames = catalog.Record.heading(catalog.record_bytes(snapshot.txn, row))
+        name, label, meta, frames = catalog.heading(snapshot.txn, row)
         yield Hit(name, score, distance, label, meta, 0, frames, mirrored)

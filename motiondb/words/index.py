@@ -72,7 +72,7 @@ def terms(snapshot: Snapshot) -> Terms:
     def of_block(block: slice) -> Terms:
         rows, hashes, scores, keys, seen = [], [], [], {"label", "name"}, set()
         for row in (np.flatnonzero(snapshot.having(())[block]) + block.start).tolist():
-            name, label, meta, _ = catalog.Record.heading(catalog.record_bytes(snapshot.txn, row))
+            name, label, meta, _ = catalog.heading(snapshot.txn, row)
             keys.update(meta)
             for _, text, score in texts(name, label, meta):
                 rows.append(row)

@@ -112,8 +112,7 @@ class _Search:
             actions, distances = Movement(self.query, self._views).nearest(codes)
         hits: list[Hit] = []
         for row, action, distance in zip(rows.tolist(), actions, distances, strict=True):
-            record = catalog.record_bytes(self._snapshot.txn, row)
-            name, label, meta, frames = catalog.Record.heading(record)
+            name, label, meta, frames = catalog.heading(self._snapshot.txn, row)
             hit = TextHit(name, float(self._scores.total[row]), distance, label, meta, 0, frames)
             hit.why = why(self.query, hit, self._scores.moves[row], action)
             hits.append(hit)
