@@ -62,9 +62,9 @@ class Encoded(NamedTuple):
 
 
 def scores(distances: np.ndarray) -> np.ndarray:
-    """About the chance of being the same kind of movement: 1 / (1 + (d / midpoint)^steepness)."""
+    """About the chance of being the same kind of movement. Only a copy is certain."""
     midpoint, steepness = model.calibration()
-    return 1 / (1 + (distances / midpoint) ** steepness)
+    return (1 - distances / 100) / (1 + (distances / midpoint) ** steepness)
 
 
 @lru_cache(maxsize=64)
