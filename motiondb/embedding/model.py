@@ -69,7 +69,7 @@ def codes(
 
     given, out = Input.of(track, fps, parts), [np.empty(SIZES[view], np.int8) for view in views]
     for view, code in zip(views, out, strict=True):
-        forward(*given, *_network(view), CODE, code)
+        forward(given.samples, given.seconds, *_network(view), CODE, code)
     return out
 
 
