@@ -64,7 +64,14 @@ def test_the_grid_plays_holds_only_what_is_in_view_and_keeps_its_place(page, ser
     assert page.locator(".tile").count() < 30
     press(page, "Enter")
     expect(page.locator("#page h1")).to_have_text("zz/129")
-    page.go_back()
+    waiting = []
+    with page.route("**/api/listing*", lambda route: waiting.append(route)):
+        page.go_back()
+        page.evaluate("dispatchEvent(new Event('scroll'))")
+        page.wait_for_timeout(400)  # A slow answer must not lose the place.
+        while not waiting:
+            page.wait_for_timeout(50)
+        waiting[0].continue_()
     expect(last.locator(".open")).to_be_focused()
     page.reload()
     last.wait_for()

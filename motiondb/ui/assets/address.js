@@ -26,6 +26,7 @@ function similarTo({ name, frames }, part = state().get("part")) {
 }
 
 function remember() {
+  if (document.body.ariaBusy) return; // the remembered place has yet to be restored
   if ($("#library").hidden || listing.params !== `${state()}`) return;
   const focus = $("#grid").contains(document.activeElement) && grid.indexOf(document.activeElement);
   history.replaceState({ position: grid.position, focus }, "");
