@@ -1,6 +1,6 @@
 """Query and change times as a store grows, beside faiss and dtaidistance.
 
-python -m tools.bench_speed [SIZE ...] [--sets SET ...] [--plot docs/images/quality-speed.png]
+python -m tools.bench_speed [SIZE ...] [--sets SET ...] [--plot FILE.png]
 
 The store holds variations of real clips, none from the same clip as any query. A million clips
 take about 22 GB in the folder for temporary files (TMPDIR), and are deleted at the end.
