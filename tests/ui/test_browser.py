@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from itertools import pairwise
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import numpy as np
@@ -50,11 +51,11 @@ def test_the_grid_plays_holds_only_what_is_in_view_and_keeps_its_place(page, ser
     show(page, server)
     expect(page.locator("#subtitle")).to_have_text(f"{len(lab)} clips")
     canvas = page.locator(".tile canvas.loaded").first
-    still = canvas.evaluate(PICTURE)
-    assert canvas.evaluate(PICTURE) == still
+    pictures = (canvas.evaluate(PICTURE) for _ in range(20))  # The layout may still be settling.
+    still = next((a for a, b in pairwise(pictures) if a == b), None)
+    assert still
     page.get_by_role("button", name="Play").click()
-    canvas.evaluate(PICTURE)
-    assert canvas.evaluate(PICTURE) != still
+    assert any(canvas.evaluate(PICTURE) != still for _ in range(20))
     page.get_by_role("button", name="Pause").click()
 
     page.locator(".tile .open").first.press("End")
