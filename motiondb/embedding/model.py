@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -61,28 +62,36 @@ class Input(NamedTuple):
         return cls(samples, (len(track) - 1) / fps)
 
 
+def encode(clips: Sequence[Input], views: tuple[str, ...] = VIEWS) -> np.ndarray:
+    """(n, d) int8: each clip's codes for these views, side by side. Other threads run meanwhile."""
+    from motiondb.embedding.network import forward
+
+    columns = _columns(views)
+    out = np.empty((len(clips), columns[-1].stop), np.int8)
+    if clips:
+        samples, seconds = zip(*clips, strict=True)
+        ends = np.array([0, *accumulate(map(len, samples))])
+        given = np.concatenate(samples), ends, np.array(seconds)
+        for view, own in zip(views, columns, strict=True):
+            forward(*given, *_network(view), CODE, out, own.start)
+    return out
+
+
+def by_view(codes: np.ndarray, views: tuple[str, ...] = VIEWS) -> list[np.ndarray]:
+    """Each view's share of what `encode` gives, or of one row of it."""
+    return [codes[..., own] for own in _columns(views)]
+
+
 def codes(
     track: np.ndarray, fps: float, views: tuple[str, ...], parts: tuple[str, ...] = PARTS
 ) -> list[np.ndarray]:
-    """The int8 code for each view of a track. The arguments are those of `Input.of`."""
-    from motiondb.embedding.network import forward
-
-    given, out = Input.of(track, fps, parts), [np.empty(SIZES[view], np.int8) for view in views]
-    for view, code in zip(views, out, strict=True):
-        forward(given.samples, given.seconds, *_network(view), CODE, code)
-    return out
+    """The code for each view of one track."""
+    return by_view(encode([Input.of(track, fps, parts)], views)[0], views)
 
 
-def codes_of_many(clips: Sequence[Input]) -> list[np.ndarray]:
-    """(n, size) int8 for each of the VIEWS, each in one call that leaves the interpreter free."""
-    from motiondb.embedding.network import forward_many
-
-    samples, seconds = zip(*clips, strict=True)
-    given = np.concatenate(samples), np.cumsum([0, *map(len, samples)]), np.array(seconds)
-    out = [np.empty((len(clips), SIZES[view]), np.int8) for view in VIEWS]
-    for view, own in zip(VIEWS, out, strict=True):
-        forward_many(*given, *_network(view), CODE, own)
-    return out
+@cache
+def _columns(views: tuple[str, ...]) -> list[slice]:
+    return [*starmap(slice, pairwise([0, *accumulate(SIZES[view] for view in views)]))]
 
 
 @cache

@@ -18,18 +18,36 @@ _TILE = 4
 @kernel
 def forward(
     samples: np.ndarray,
-    seconds: float,
+    ends: np.ndarray,
+    seconds: np.ndarray,
     selectors: np.ndarray,
     layers: tuple[np.ndarray, ...],
     even: int,
     length: int,
     out: np.ndarray,
+    start: int,
 ) -> None:
-    """Fill `out` with the int8 vector, of about this `length`, for an `inputs.sampled` track.
+    """Write each clip's int8 vector, of about this `length`, to its row of `out` from `start` on.
 
-    With two `selectors`, the second reads the mirror image. The first `even` values are then
-    projected from the sum of the two pooled vectors, and the others from their difference.
+    The clips' `inputs.sampled` tracks lie end to end. With two `selectors`, the second reads the
+    mirror image. The first `even` values are then projected from the sum of the two pooled vectors,
+    and the others from their difference.
     """
+    for n in range(len(out)):
+        pooled = _pooled(samples[ends[n] : ends[n + 1]], seconds[n], selectors, layers)
+        projected, square = _dense(pooled, layers[4], False), np.float32(1e-12)
+        for c in range(projected.shape[1]):
+            square += projected[int(c >= even), c] ** 2
+        scale = np.float32(length) / np.sqrt(square)
+        for c in range(projected.shape[1]):
+            out[n, start + c] = np.rint(min(max(projected[int(c >= even), c] * scale, -127), 127))
+
+
+@kernel
+def _pooled(
+    samples: np.ndarray, seconds: float, selectors: np.ndarray, layers: tuple[np.ndarray, ...]
+) -> np.ndarray:
+    """The sides' sum in row 0, and their difference in row 1."""
     sides, steps = len(selectors), len(samples) // SUBSTEPS
     rows = -(-sides * steps // _TILE) * _TILE
     features = np.zeros((rows, PER_CHANNEL * selectors.shape[1]), np.float32)
@@ -63,29 +81,7 @@ def forward(
             mean[c] += weights[row] * hidden[row, c]
     for c in range(2 * width):
         pooled[0, c], pooled[1, c] = pooled[0, c] + pooled[1, c], pooled[0, c] - pooled[1, c]
-    projected, square = _dense(pooled, layers[4], False), np.float32(1e-12)
-    for c in range(len(out)):
-        square += projected[int(c >= even), c] ** 2
-    scale = np.float32(length) / np.sqrt(square)
-    for c in range(len(out)):
-        out[c] = np.rint(min(max(projected[int(c >= even), c] * scale, -127), 127))
-
-
-@kernel
-def forward_many(
-    samples: np.ndarray,
-    ends: np.ndarray,
-    seconds: np.ndarray,
-    selectors: np.ndarray,
-    layers: tuple[np.ndarray, ...],
-    even: int,
-    length: int,
-    out: np.ndarray,
-) -> None:
-    """`forward` for clips whose samples lie end to end."""
-    for n in range(len(out)):
-        own = samples[ends[n] : ends[n + 1]]
-        forward(own, seconds[n], selectors, layers, even, length, out[n])
+    return pooled
 
 
 @kernel

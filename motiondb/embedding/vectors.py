@@ -35,11 +35,10 @@ def as_unit_vectors(codes: np.ndarray) -> np.ndarray:
 
 
 def _codes(selection: Selection | None, sources: Sequence[Source]) -> list[np.ndarray]:
-    codes, views = [], model.views_of(selection or select(None))
+    inputs = []
     for motion in map(as_motion, sources):
         body = motion.body
         if selection:
             selection.require(body.parts, motion.name or "a motion")
-        track = as_track(*body_frame(body))
-        codes.append(np.concatenate(model.codes(track, body.fps, views, body.parts)))
-    return codes
+        inputs.append(model.Input.of(as_track(*body_frame(body)), body.fps, body.parts))
+    return [*model.encode(inputs, model.views_of(selection or select(None)))]

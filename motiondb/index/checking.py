@@ -13,7 +13,7 @@ from motiondb.features.points import SCALE
 from motiondb.features.track import Track
 from motiondb.index import fields, forest, ivf, state, tracks
 from motiondb.index.descriptors import gather
-from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry
+from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry, encode
 from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
 from motiondb.store import Reader, pack
 
@@ -63,13 +63,13 @@ def of_entries(txn: Reader, clips: Clips, entries: Sequence[Entry]) -> Iterator[
     listed = np.ones(len(rows), bool)
     for (view, column), own in zip(LISTS.items(), codes, strict=True) if present.any() else ():
         listed &= (column.take(txn, rows) == ivf.assign(txn, view, own))[:, 0]
-    all_codes = np.hstack(codes)
+    code_errors = _difference(encode(entries), np.hstack(codes)).max(axis=1)
     for i, ((row, clip), entry) in enumerate(zip(clips.items(), entries, strict=True)):
         agreeing = {
             "parts": entry.parts == present[i],
             "descriptor": _same_descriptor(entry.descriptor, descriptors[i], clip.parts),
             "feature points": _difference(entry.points, points[i]).max() <= _POINT,
-            "embedding": _difference(np.concatenate(entry.codes), all_codes[i]).max() <= _CODES,
+            "embedding": code_errors[i] <= _CODES,
             "inverted lists": listed[i] or not present[i],
             "track": _same_track(txn, row, entry.track, extents[i]),
         }

@@ -1,7 +1,7 @@
 """What the index keeps of each clip, and the columns that it is kept in."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,45 +25,45 @@ COLUMNS = (PRESENT, *POINTS, *CODES.values(), *LISTS.values())
 """Each is zero in a row that holds no clip."""
 
 
-class Entry(NamedTuple):
+@dataclass
+class Entry:
     """A clip's features. They depend on that clip alone, so any thread or process can make them."""
 
     parts: int
-    codes: list[np.ndarray]
-    """One for each view."""
+    codes: model.Input | np.ndarray
+    """The networks' input, until `encode` has made it the views' codes, side by side."""
     descriptor: np.ndarray
     points: np.ndarray
     track: Track
     window_codes: np.ndarray
-    deferred: model.Input | None = None
-    """What `with_codes` makes the codes from, if they were left for later."""
 
     @classmethod
-    def of(cls, body: Body, *, defer: bool = False) -> "Entry":
+    def of(cls, body: Body) -> "Entry":
         poses, path = body_frame(body)
         channels = descriptor.as_track(poses, path)
         track = Track.of_poses(body, poses, path)
         return cls(
             part_bits(body.parts),
-            [] if defer else model.codes(channels, body.fps, model.VIEWS, body.parts),
+            model.Input.of(channels, body.fps, body.parts),
             descriptor.describe(channels, body.fps),
             feature_points(poses),
             track,
             windows.encode(track.samples),
-            model.Input.of(channels, body.fps, body.parts) if defer else None,
         )
 
     @classmethod
     def blank(cls, frames: int, fps: float) -> "Entry":
         """For a clip with no body, which no query sees."""
-        codes = [np.zeros(size, np.int8) for size in model.SIZES.values()]
+        codes = np.zeros(sum(model.SIZES.values()), np.int8)
         points = np.zeros((len(PARTS), PART_WIDTH), np.int16)
         blank, track = np.zeros(descriptor.WIDTH, np.uint8), Track.blank(frames, fps)
         return cls(0, codes, blank, points, track, windows.encode(track.samples))
 
 
-def with_codes(entries: Sequence[Entry]) -> list[Entry]:
-    """Entries whose codes were deferred, made whole."""
-    inputs = [entry.deferred for entry in entries if entry.deferred]
-    codes = zip(*model.codes_of_many(inputs), strict=True) if inputs else ()
-    return [e._replace(codes=[*own], deferred=None) for e, own in zip(entries, codes, strict=True)]
+def encode(entries: Sequence[Entry]) -> np.ndarray:
+    """(n, Σ model.SIZES) int8. The networks run in one batch, and only once for each entry."""
+    waiting = [(each, each.codes) for each in entries if isinstance(each.codes, model.Input)]
+    made = model.encode([given for _, given in waiting])
+    for (entry, _), codes in zip(waiting, made, strict=True):
+        entry.codes = codes
+    return np.array([entry.codes for entry in entries])

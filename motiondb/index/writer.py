@@ -9,9 +9,10 @@ import numpy as np
 from motiondb import catalog, layout
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import have, select
+from motiondb.embedding import model
 from motiondb.index import fields, forest, grouping, ivf, state, tolerance, tracks
 from motiondb.index.columns import BLOCK, Column
-from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry
+from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry, encode
 from motiondb.index.settings import Settings
 from motiondb.store import Writer, row_key
 
@@ -35,7 +36,7 @@ class IndexWriter:
         self.state.rows = max(self.state.rows, int(rows.max()) + 1)
         self.state.changes += len(rows)
         parts = np.array([entry.parts for entry in entries], np.uint8)
-        codes = [np.stack(each) for each in zip(*[entry.codes for entry in entries], strict=True)]
+        codes = model.by_view(encode(entries))
         points = np.stack([entry.points for entry in entries], axis=1)
         for row, entry in zip(rows.tolist(), entries, strict=True):
             self.txn.put(layout.DESCRIPTORS, row_key(row), entry.descriptor.data)

@@ -19,7 +19,7 @@ from motiondb.formats import SUFFIXES, read, split_name
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.sheet import read_sheet
 from motiondb.formats.sources import Source
-from motiondb.index.entry import with_codes
+from motiondb.index.entry import encode
 from motiondb.ingest import sheets
 from motiondb.ingest.changes import commit
 from motiondb.ingest.patterns import Pattern
@@ -260,7 +260,7 @@ class Import:
             # So those are prepared here, and only the networks run beside this thread.
             if not executor and all(isinstance(x, Motion) and len(x) <= _SHORT for x in task):
                 with suppress(Exception):  # which a worker will meet again, and report
-                    made = [_contents(x, self._kind, self._pattern, defer=True) for x in task]
+                    made = [_contents(x, self._kind, self._pattern) for x in task]
                     return threads.submit(_add_codes, made)
             try:
                 return (executor or threads).submit(_prepare, task, self._kind, self._pattern)
@@ -325,23 +325,19 @@ def _relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:
 
 
 def _prepare(items: list[Item], kind: "Cut | None", pattern: Pattern | None) -> list[Contents]:
-    return [_contents(item, kind, pattern) for item in items]
+    return _add_codes([_contents(item, kind, pattern) for item in items])
 
 
 def _add_codes(made: list[Contents]) -> list[Contents]:
-    clips = [clip for contents in made for clip in contents.clips]
-    for clip, entry in zip(clips, with_codes([clip.entry for clip in clips]), strict=True):
-        clip.entry = entry
+    encode([clip.entry for contents in made for clip in contents.clips])
     return made
 
 
-def _contents(
-    item: Item, kind: "Cut | None", pattern: Pattern | None, *, defer: bool = False
-) -> Contents:
+def _contents(item: Item, kind: "Cut | None", pattern: Pattern | None) -> Contents:
     try:
         if isinstance(item, File):
             return item.contents(kind, pattern)
-        clips = [item.prepare()] if isinstance(item, Stored) else prepare(item, kind, defer=defer)
+        clips = [item.prepare()] if isinstance(item, Stored) else prepare(item, kind)
         if pattern:
             for clip in clips:
                 clip.describe(pattern.of_name(item.name or ""))

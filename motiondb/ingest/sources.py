@@ -18,7 +18,7 @@ from motiondb.errors import MotionDBError, MotionError, NotMotionError
 from motiondb.formats import SUFFIXES, dependencies, read, read_takes, split_name
 from motiondb.formats.files import naming
 from motiondb.formats.registry import READERS
-from motiondb.index.entry import Entry
+from motiondb.index.entry import Entry, encode
 from motiondb.ingest.patterns import Pattern
 from motiondb.ingest.workers import BATCH_BYTES, BATCH_CLIPS, batched, submitted
 from motiondb.motion import Motion, codec
@@ -76,18 +76,18 @@ class Contents:
     ignored: list[str] = field(default_factory=list)
 
 
-def prepare(motion: Motion, kind: "Cut | None" = None, *, defer: bool = False) -> list[Prepared]:
+def prepare(motion: Motion, kind: "Cut | None" = None) -> list[Prepared]:
     """The motion as one clip, or one for each gait cycle or repetition."""
     if kind:
         from motiondb.segment import cut, trial_of
 
-        pieces = [clip for piece in cut(motion, kind) for clip in prepare(piece, defer=defer)]
+        pieces = [clip for piece in cut(motion, kind) for clip in prepare(piece)]
         trial = trial_of(pieces[0].record.clip.meta)
         return [replace(clip, trial=trial, follows=n > 0) for n, clip in enumerate(pieces)]
     body, encoded = _body(motion), codec.encode(motion)
     content = digest(encoded)
     clip = Clip.of(motion, motion.name or f"clip-{content.hex()[:12]}", list(body.parts))
-    return [Prepared(Record(clip, content), encoded, Entry.of(body, defer=defer))]
+    return [Prepared(Record(clip, content), encoded, Entry.of(body))]
 
 
 def has_takes(path: Path) -> bool:
@@ -269,8 +269,13 @@ class Stored:
 def prepare_stored(txn: Reader, rows: Iterable[int]) -> Iterator[dict[int, Prepared]]:
     """Work out stored clips' features on all cores, and yield them in batches, by row."""
 
+    def work(task: list[tuple[int, Stored]]) -> list[tuple[int, Prepared]]:
+        made = [(row, each.prepare()) for row, each in task]
+        encode([clip.entry for _, clip in made])
+        return made
+
     def submit(task: list[tuple[int, Stored]]) -> Future[list[tuple[int, Prepared]]]:
-        return threads.submit(lambda: [(row, each.prepare()) for row, each in task])
+        return threads.submit(work, task)
 
     stored = ((row, Stored(catalog.record(txn, row), catalog.encoded(txn, row))) for row in rows)
     with (
