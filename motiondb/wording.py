@@ -14,6 +14,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def spaced(name: str) -> str:
+    """A name such as `left_knee` in words."""
+    return name.replace("_", " ")
+
+
 def size(count: float) -> str:
     """Bytes, as people read them."""
     step, unit = (1e9, "GB") if count >= 1e9 else (1e6, "MB") if count >= 1e6 else (1e3, "kB")

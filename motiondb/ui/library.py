@@ -1,11 +1,10 @@
 """What the app shows for a `State`, from the store's public methods alone."""
 
+import secrets
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from motiondb import Motion, MotionDB, MotionDBError, compare, view
 from motiondb.demo import perform
@@ -13,31 +12,23 @@ from motiondb.errors import NotFoundError, QueryError
 from motiondb.overview.results import Overview
 from motiondb.query.results import Hit, Hits
 from motiondb.ui.state import MOST_HITS, Source, State
-from motiondb.ui.uploads import Uploads
-from motiondb.view import hits as hit_pages
 from motiondb.view import stage
-from motiondb.view.markup import dotted
+from motiondb.view.hits import GOOD_SCORE, heading
 from motiondb.view.overview import group_title, summary
-from motiondb.view.page import Page
+from motiondb.view.page import Json, Page, dotted
 from motiondb.wording import counted
 
-PAGE = 100
+_PAGE = 100
 """Tiles in one answer, unless they are hits or groups, which come all at once."""
-_OVERVIEWS = 4
-
-Json = dict[str, Any]
-
-
-class PendingError(Exception):
-    """The answer is still being worked out. Ask again."""
+_KEPT = 8
+"""The latest uploads and overviews."""
 
 
 class Library:
     def __init__(self, db: MotionDB) -> None:
         self.db = db
-        self.uploads = Uploads()
-        self._overviews: dict[Hashable, Future[Overview]] = {}
-        self._lock = threading.Lock()
+        self._uploads: dict[str, Motion] = {}
+        self._overviews: dict[tuple[str | None, int], Overview] = {}
         self._shown = threading.Event()
 
     def warm_up(self) -> None:
@@ -56,47 +47,51 @@ class Library:
     def listing(self, state: State, offset: int) -> Json:
         """A heading, and the grid's tiles from `offset` on."""
         if state.searches:
-            return self._hit_tiles(state)
-        if state.view == "overview" and not state.group:
-            return self._group_tiles(state)
-        title, names = self.names(state)
-        tiles = [self._tile(name) for name in names[offset : offset + PAGE]]
-        return {
-            "title": title,
-            "subtitle": counted(len(names), "clip"),
-            "warning": None if names else self._why_none(state),
-            "total": len(names),
-            "tiles": tiles,
-        }
+            hits = self._hits(state)
+            more = min(4 * state.k, MOST_HITS) if len(hits) == state.k < MOST_HITS else None
+            answer = heading(hits) | {"lit": hits.joints, "more": more}
+            tiles, total = [self._tile(hit.name, hit) for hit in hits], len(hits)
+        elif state.view == "overview" and not state.group:
+            overview = self._overview(state)
+            subtitle = f"{summary(overview)} · a tile is a group's most typical clip"
+            answer = {"title": "Overview", "subtitle": subtitle}
+            tiles = [
+                self._tile(clips[0])
+                | {"group": key, "title": title, "facts": counted(len(clips), "clip")}
+                for key, (title, clips) in _groups(overview).items()
+            ]
+            total = len(tiles)
+        else:
+            title, names = self.names(state)
+            answer = {"title": title, "subtitle": counted(len(names), "clip")}
+            tiles, total = [self._tile(name) for name in names[offset : offset + _PAGE]], len(names)
+        if not total and state.where:
+            hints = " ".join(self.db.suggest(state.where))
+            answer["warning"] = hints or "No clip matches. Try fewer filters."
+        elif not len(self.db):
+            answer["warning"] = "There are no clips. Store some with `motiondb add`."
+        return answer | {"total": total, "tiles": tiles}
 
     def names(self, state: State) -> tuple[str, Sequence[str]]:
         """The title and the clips of a listing that is no search."""
         if state.view != "overview":
-            return "Filtered clips" if state.where else "All clips", self.db.names(
-                where=state.where
-            )
-        overview = self._overview(state)
-        if state.group == "odd":
-            return "Odd ones out", overview.outliers
-        for number, group in enumerate(overview.groups, 1):
-            if str(number) == state.group:
-                return group_title(number, group.word), group.names
+            title = "Filtered clips" if state.where else "All clips"
+            return title, self.db.names(where=state.where)
+        if found := _groups(self._overview(state)).get(state.group or ""):
+            return found
         raise NotFoundError("the overview has no such group; open the overview again")
 
-    def previews(self, sources: Sequence[Source]) -> list[Json]:
-        """For each, its name and a figure, or why it has none."""
-        answers = []
-        for source in sources:
-            try:
-                motion = self._whole(source)
-                body = stage.cut(motion.body, *source.frames or (0, len(motion)))
-                if not len(body.joints):
-                    raise QueryError("nobody is in view in these frames")
-                answers.append({"name": motion.name, "figure": stage.preview(motion, body)})
-            except MotionDBError as error:
-                answers.append({"name": source.name, "problem": str(error)})
+    def preview(self, source: Source) -> Json:
+        """Its name and a figure, or why it has none."""
         self._shown.set()
-        return answers
+        try:
+            motion = self._whole(source)
+            body = stage.cut(motion.body, *source.frames or (0, len(motion)))
+            if not len(body.joints):
+                raise QueryError("nobody is in view in these frames")
+        except MotionDBError as error:
+            return {"name": source.name, "problem": str(error)}
+        return {"name": motion.name, "figure": stage.preview(motion, body)}
 
     def page(self, state: State) -> Page:
         """What the command line would save for the same question."""
@@ -116,6 +111,12 @@ class Library:
             raise QueryError(f"{motion.name} has no frames {start}:{stop}; pick the range again")
         return motion[start:stop]
 
+    def hold(self, upload: Motion) -> str:
+        """Keep it in memory, under the key that is returned."""
+        key = secrets.token_hex(6)
+        self._uploads = dict([*self._uploads.items(), (key, upload)][-_KEPT:])
+        return key
+
     def label(self, names: Sequence[str], label: str | None) -> list[Json]:
         """Label all of the clips, or none. Returns the calls that would undo it."""
         before: dict[str | None, list[str]] = {}
@@ -124,13 +125,12 @@ class Library:
         self.db.update(names, label=label)
         return [{"names": each, "label": old} for old, each in before.items()]
 
-    def _why_none(self, state: State) -> str:
-        if not state.where:
-            return "There are no clips. Store some with `motiondb add`."
-        return " ".join(self.db.suggest(state.where)) or "No clip matches. Try fewer filters."
-
     def _whole(self, source: Source) -> Motion:
-        return self.uploads[source.upload] if source.upload else self.db.get(source.name or "")
+        if not source.upload:
+            return self.db.get(source.name or "")
+        if motion := self._uploads.get(source.upload):
+            return motion
+        raise NotFoundError("the app no longer holds that file; drop it again")
 
     def _tile(self, name: str, hit: Hit | None = None) -> Json:
         try:
@@ -140,7 +140,7 @@ class Library:
         tile: Json = {"name": name, "label": clip.label}
         length = f"{clip.duration:.1f} s"
         if hit:
-            tile |= {"badge": f"{hit.score:.2f}", "likely": hit.score >= hit_pages.GOOD_SCORE}
+            tile |= {"badge": f"{hit.score:.2f}", "likely": hit.score >= GOOD_SCORE}
             tile |= {"mirrored": hit.mirrored, "why": getattr(hit, "why", None)}
             if hit.stop - hit.start < clip.frames:
                 tile |= {"frames": (hit.start, hit.stop), "length": clip.frames}
@@ -148,74 +148,26 @@ class Library:
         return tile | {"facts": dotted(length, hit and hit.mirrored and "mirrored")}
 
     def _hits(self, state: State) -> Hits:
-        options: dict[str, Any] = {"where": state.where, "part": state.part}
-        if not state.query:
-            ask = self.db.find if state.within else self.db.search
-            return ask(text=state.text or "", k=state.k, **options)
-        query = self.motion(state.query)
-        ask = self.db.find if state.within or len(query) == 1 else self.db.search
-        hits = ask(query, k=state.k + 1, mirror=state.mirror, **options)
+        query = self.motion(state.query) if state.query else None
+        ask = self.db.find if state.within or (query and len(query) == 1) else self.db.search
+        if not (query and state.query):
+            return ask(text=state.text, k=state.k, where=state.where, part=state.part)
+        hits = ask(query, k=state.k + 1, where=state.where, part=state.part, mirror=state.mirror)
         # A stored query would be its own best hit.
-        start, stop = state.query.frames or (0, len(query))
-        hits[:] = [
-            hit
-            for hit in hits
-            if hit.name != state.query.name or not hit.start <= (start + stop) // 2 < hit.stop
-        ][: state.k]
+        name, middle = state.query.name, sum(state.query.frames or (0, len(query))) // 2
+        hits[:] = [x for x in hits if x.name != name or not x.start <= middle < x.stop][: state.k]
         return hits
-
-    def _hit_tiles(self, state: State) -> Json:
-        hits = self._hits(state)
-        filtered_out = state.where and not hits
-        return {
-            "title": hit_pages.title(hits),
-            "subtitle": hit_pages.summary(hits),
-            "warning": self._why_none(state) if filtered_out else hit_pages.shortfall(hits),
-            "total": len(hits),
-            "tiles": [self._tile(hit.name, hit) for hit in hits],
-            "lit": hits.joints,
-            "more": min(4 * state.k, MOST_HITS) if len(hits) == state.k < MOST_HITS else None,
-        }
-
-    def _group_tiles(self, state: State) -> Json:
-        overview = self._overview(state)
-        groups = [
-            (str(number), group_title(number, group.word), group.typical, group.size)
-            for number, group in enumerate(overview.groups, 1)
-        ]
-        if odd := overview.outliers:
-            groups.append(("odd", "Odd ones out", odd[0], len(odd)))
-        tiles = [
-            self._tile(name) | {"group": key, "title": title, "facts": counted(n, "clip")}
-            for key, title, name, n in groups
-        ]
-        subtitle = f"{summary(overview)} · a tile is a group's most typical clip"
-        return {"title": "Overview", "subtitle": subtitle, "total": len(tiles), "tiles": tiles}
 
     def _overview(self, state: State) -> Overview:
         """It takes seconds on a large store, so it is kept while the same clips pass the filter."""
         key = state.part, hash(tuple(self.db.names(where=state.where)))
-        with self._lock:
-            future = self._overviews.pop(key, None) or _in_background(
-                lambda: self.db.overview(where=state.where, part=state.part)
-            )
-            self._overviews = dict([*self._overviews.items(), (key, future)][-_OVERVIEWS:])
-        if not wait([future], timeout=1).done:
-            raise PendingError
-        if future.exception():
-            self._overviews.pop(key, None)
-        return future.result()
+        overview = self._overviews.get(key) or self.db.overview(where=state.where, part=state.part)
+        self._overviews = dict([*self._overviews.items(), (key, overview)][-_KEPT:])
+        return overview
 
 
-def _in_background(work: Callable[[], Overview]) -> Future[Overview]:
-    """Unlike an executor's, this thread does not keep the program from ending."""
-    future: Future[Overview] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
+def _groups(overview: Overview) -> dict[str, tuple[str, list[str]]]:
+    """Each group's title and clips, by the name that the address has for it."""
+    numbered = enumerate(overview.groups, 1)
+    groups = {str(n): (group_title(n, group.word), group.names) for n, group in numbered}
+    return groups | ({"odd": ("Odd ones out", overview.outliers)} if overview.outliers else {})

@@ -1,20 +1,16 @@
-"""The app's addresses. All but the page and its assets are for the page's own script."""
+"""The app's addresses. Those under /api are for the page's own script."""
 
-import tempfile
-from contextlib import ExitStack
-from importlib.resources import files
 from io import BytesIO
 from typing import Any
 
-from flask import Blueprint, Response, abort, request, send_file
+from flask import Blueprint, Response, abort, render_template, request, send_file
 
 from motiondb import MotionDBError
 from motiondb.formats import WRITERS
-from motiondb.ui.exporting import export
-from motiondb.ui.library import Json, Library, PendingError
+from motiondb.ui.files import MAX_UPLOAD_BYTES, export, read_upload
+from motiondb.ui.library import Library
 from motiondb.ui.state import Source, State
-from motiondb.ui.uploads import MAX_UPLOAD_BYTES
-from motiondb.view.page import SCRIPTS, asset
+from motiondb.view.page import SCRIPTS, Json, asset
 from motiondb.view.stage import SKELETON
 from motiondb.words import ACTIONS
 
@@ -26,48 +22,34 @@ _MOST_LABELS, _MOST_PREVIEWS = 200, 64
 
 
 def routes(library: Library, readonly: bool) -> Blueprint:
-    app = Blueprint("app", __name__)
+    app, db = Blueprint("app", __name__), library.db
 
     @app.errorhandler(MotionDBError)
     def refused(error: MotionDBError) -> Json:
         """An unknown word or a bad file is an answer for the page to show, not a failed request."""
         return {"error": str(error)}
 
-    @app.errorhandler(PendingError)
-    def pending(_: PendingError) -> tuple[Json, int]:
-        return {}, 202
-
     @app.get("/")
     def index() -> str:
-        return _own("index.html")
+        settings = {"store": db.path.name, "maxUpload": MAX_UPLOAD_BYTES, "skeleton": SKELETON}
+        return render_template(
+            "index.html", settings=settings, readonly=readonly, suffixes=WRITERS, words=ACTIONS
+        )
 
-    @app.get("/app.js")
-    def script() -> Response:
-        own = (_own(f"{name}.js") for name in _SCRIPTS)
-        return Response("\n".join([*map(asset, SCRIPTS), *own]), mimetype="text/javascript")
-
-    @app.get("/app.css")
-    def style() -> Response:
-        return Response(asset("viewer.css") + _own("app.css"), mimetype="text/css")
-
-    @app.get("/icon.svg")
-    def icon() -> Response:
-        return Response(_own("icon.svg"), mimetype="image/svg+xml")
-
-    @app.get("/api/settings")
-    def settings() -> Json:
-        return {
-            "store": library.db.path.name,
-            "readonly": readonly,
-            "formats": [suffix[1:] for suffix in WRITERS],
-            "maxUpload": MAX_UPLOAD_BYTES,
-            "skeleton": SKELETON,
-            "words": list(ACTIONS),
-        }
+    @app.get("/<any('app.js', 'app.css', 'icon.svg'):name>")
+    def assets(name: str) -> Response:
+        """The app's script and style follow the viewer's."""
+        kind, viewers, own = {
+            "app.js": ("text/javascript", SCRIPTS, [f"{each}.js" for each in _SCRIPTS]),
+            "app.css": ("text/css", ("viewer.css",), [name]),
+            "icon.svg": ("image/svg+xml", (), [name]),
+        }[name]
+        texts = [*map(asset, viewers), *(asset(each, "motiondb.ui") for each in own)]
+        return Response("\n".join(texts), mimetype=kind)
 
     @app.get("/api/filters")
     def filters() -> Json:
-        summary = library.db.info()
+        summary = db.info()
         labels = sorted(summary.labels.items(), key=lambda item: -item[1])
         return {
             "labels": sorted(labels[:_MOST_LABELS], key=lambda item: item[0].casefold()),
@@ -78,32 +60,30 @@ def routes(library: Library, readonly: bool) -> Blueprint:
 
     @app.get("/api/listing")
     def listing() -> Json:
-        offset = max(request.args.get("offset", 0, type=int), 0)
-        return library.listing(State.of(request.args), offset)
+        return library.listing(State(request.args), max(request.args.get("offset", 0, int), 0))
 
     @app.get("/api/names")
     def names() -> Json:
-        return {"names": list(library.names(State.of(request.args))[1])}
+        return {"names": library.names(State(request.args))[1]}
 
     @app.post("/api/previews")
     def previews() -> Json:
-        return {"previews": library.previews(_sources()[:_MOST_PREVIEWS])}
+        return {"previews": [library.preview(each) for each in _sources()[:_MOST_PREVIEWS]]}
 
     @app.get("/api/page")
     def page() -> Json:
-        state = State.of(request.args)
-        made = library.page(state)
-        label = library.db.clip(state.clip.name or "").label if state.clip else None
+        made = library.page(state := State(request.args))
+        label = db.clip(state.clip.name or "").label if state.clip else None
         return {"body": made.body, "data": made.data, "label": label}
 
     @app.get("/api/page.html")
     def saved_page() -> Response:
-        made = BytesIO(library.page(State.of(request.args)).encode())
+        made = BytesIO(library.page(State(request.args)).encode())
         return send_file(made, as_attachment=True, download_name="motiondb.html")
 
     @app.post("/api/upload")
     def upload() -> Json:
-        return {"upload": library.uploads.add(request.files.getlist("files"), request.form)}
+        return {"upload": library.hold(read_upload(request.files.getlist("files"), request.form))}
 
     @app.post("/api/label")
     def label() -> Json:
@@ -116,18 +96,10 @@ def routes(library: Library, readonly: bool) -> Blueprint:
 
     @app.post("/api/export")
     def exported() -> Response:
-        with ExitStack() as on_error:
-            file = on_error.enter_context(tempfile.TemporaryFile())
-            name = export(_sources(), library.motion, request.args.get("format"), file)
-            on_error.pop_all()  # The response closes it.
-        file.seek(0)
+        name, file = export(_sources(), library.motion, request.args.get("format"))
         return send_file(file, as_attachment=True, download_name=name)
 
     return app
-
-
-def _own(name: str) -> str:
-    return (files("motiondb.ui") / "assets" / name).read_text(encoding="utf-8")
 
 
 def _sources() -> list[Source]:

@@ -12,9 +12,9 @@ from waitress import wasyncore
 from werkzeug import Response
 
 from motiondb import MotionDB, MotionDBError
+from motiondb.ui.files import MAX_UPLOAD_BYTES
 from motiondb.ui.library import Library
 from motiondb.ui.routes import routes
-from motiondb.ui.uploads import MAX_UPLOAD_BYTES
 
 _LOOPBACK = "127.0.0.1"
 _HEADERS = {

@@ -2,86 +2,51 @@
 
 import json
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from werkzeug.datastructures import MultiDict
 
 from motiondb.errors import QueryError
 from motiondb.query.where import parse_where
 
-HITS, MOST_HITS = 60, 2000
+_HITS, MOST_HITS = 60, 2000
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """A stored clip or an uploaded file, or some frames of either."""
 
-    name: str | None = None
-    upload: str | None = None
-    frames: tuple[int, int] | None = None
+    name: str | None
+    upload: str | None
+    frames: tuple[int, int] | None
 
 
-@dataclass(frozen=True, kw_only=True)
 class State:
-    view: str | None
-    """"overview", "compare", or None for the clips."""
-    group: str | None
-    """Of the overview: a number from 1, or "odd"."""
-    clip: Source | None
-    """The one that is open, which is B in a comparison."""
-    mirrored: bool
-    """Whether a comparison is with B's mirror image."""
-    text: str | None
-    query: Source | None
-    """Also A in a comparison."""
-    part: str | None
-    mirror: bool
-    within: bool
-    """Whether to look inside long takes."""
-    k: int
-    where: dict[str, dict[str, Any]] | None
+    def __init__(self, given: MultiDict[str, str]) -> None:
+        text = {key: value for key, value in given.items() if value}.get
+        self.view = text("view")  # "overview", "compare", or None for the clips
+        self.group = text("group")  # of the overview: a number from 1, or "odd"
+        self.text, self.part = text("text"), text("part")
+        # A comparison is of the query with the clip that is open, which may be `mirrored`.
+        self.query = _source(text("like"), text("file"), text("frames"))
+        self.clip = _source(text("clip"), None, text("range"))
+        self.mirrored = "mirrored" in given
+        self.searches = self.view != "overview" and bool(self.text or self.query)
+        self.mirror, self.within = "mirror" in given, "within" in given  # inside long takes
+        self.k = min(max(given.get("k", _HITS, type=int), 1), MOST_HITS)
 
-    @classmethod
-    def of(cls, given: MultiDict[str, str]) -> "State":
-        def text(key: str) -> str | None:
-            return given.get(key) or None
-
-        query = Source(text("like"), text("file"), _frames(text("frames")))
-        return cls(
-            view=text("view"),
-            group=text("group"),
-            clip=Source(text("clip"), None, _frames(text("range"))) if text("clip") else None,
-            mirrored="mirrored" in given,
-            text=text("text"),
-            query=query if query.name or query.upload else None,
-            part=text("part"),
-            mirror="mirror" in given,
-            within="within" in given,
-            k=min(max(given.get("k", HITS, type=int), 1), MOST_HITS),
-            where=_where(given),
-        )
-
-    @property
-    def searches(self) -> bool:
-        return self.view != "overview" and bool(self.text or self.query)
+        conditions = given.getlist("where")
+        if labels := given.getlist("label"):
+            conditions.append(json.dumps({"label": labels}))
+        if "unlabelled" in given:
+            conditions.append(json.dumps({"label": {"exists": False}}))
+        try:
+            self.where = parse_where(conditions)
+        except QueryError as error:
+            raise QueryError(str(error).replace("--where", "filter")) from None
 
 
-def _frames(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (found := re.fullmatch(r"(\d{1,12}):(\d{1,12})", text, re.ASCII)):
-        raise QueryError(f"{text!r:.40} is no range of frames; write one such as 120:300")
-    return int(found[1]), int(found[2])
-
-
-def _where(given: MultiDict[str, str]) -> dict[str, dict[str, Any]] | None:
-    conditions = given.getlist("where")
-    if labels := given.getlist("label"):
-        conditions.append(json.dumps({"label": labels}))
-    if "unlabelled" in given:
-        conditions.append(json.dumps({"label": {"exists": False}}))
-    try:
-        return parse_where(conditions)
-    except QueryError as error:
-        raise QueryError(str(error).replace("--where", "filter")) from None
+def _source(name: str | None, upload: str | None, frames: str | None) -> Source | None:
+    ends = re.fullmatch(r"(\d{1,12}):(\d{1,12})", frames or "", re.ASCII)
+    if frames and not ends:
+        raise QueryError(f"{frames!r:.40} is no range of frames; write one such as 120:300")
+    return Source(name, upload, ends and (int(ends[1]), int(ends[2]))) if name or upload else None

@@ -1,57 +1,44 @@
-"""The one page that every view fills: markup, data, and the style and script from `assets`."""
+"""Pages from `templates`, with the style and script from `assets`. Users' text is escaped."""
 
 import base64
 import hashlib
-import json
+import re
 from functools import cache
-from html import escape
 from importlib.resources import files
-from string import Template
 from typing import Any
 
-from motiondb.view.markup import Markup, join, tag
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
+from motiondb.wording import counted, spaced, spelt
+
+MOST_ROWS = 1000
 SCRIPTS = ("figure.js", "charts.js", "player.js")
 _START = """
 const data = JSON.parse(document.getElementById("data").textContent);
 if (data) new Player(document.body, data);
 """
 
+Json = dict[str, Any]
+
 
 class Page(str):
     """A whole HTML document. The app shows its parts instead, with the script that it has."""
 
-    body: Markup
-    data: dict[str, Any] | None
+    body: str
+    data: Json | None
 
 
-def page(title: str, subtitle: str, *content: Markup | None, data: dict[str, Any] | None) -> Page:
+def page(template: str, title: str, data: Json | None, **values: Any) -> Page:
     """`data` is what the script plays and draws; a page without any has no controls.
 
-    With `data`, the first of `content` holds the figures that stay in view beside the rest. The
-    page is ASCII, so it survives being saved in any encoding.
+    The page is ASCII, so it survives being saved in any encoding.
     """
-    sides = tag("span", tag("i", class_="left"), "left ", tag("i", class_="right"), "right")
-    header = tag(
-        "header",
-        tag("h1", title),
-        tag("p", tag("span", subtitle), tag("span", sides, class_="sides") if data else None),
-    )
-    if data:
-        pinned, *rest = content
-        columns = tag("div", pinned, class_="pinned"), tag("div", *rest, class_="rest")
-        body = join([header, Markup(asset("controls.html")), tag("main", *columns, class_="split")])
-    else:
-        body = join([header, tag("main", *content)])
+    values |= {"title": title, "data": data}
+    body = _TEMPLATES.get_template(template).render(values)
     style, script = asset("viewer.css"), "\n".join([*map(asset, SCRIPTS), _START])
-    text = Template(asset("page.html")).substitute(
-        title=join([title]),
-        body=body,
-        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
-        style=style,
-        style_hash=_hash(style),
-        script=script,
-        script_hash=_hash(script),
+    text = _TEMPLATES.get_template("page.html").render(
+        values, body=Markup(body), style=Markup(style), script=Markup(script)
     )
     whole = Page(text.encode("ascii", "xmlcharrefreplace").decode())
     whole.body, whole.data = body, data
@@ -67,9 +54,43 @@ def framed(page: str, *, height: int = 640) -> str:
 
 
 @cache
-def asset(name: str) -> str:
-    return (files("motiondb.view") / "assets" / name).read_text(encoding="utf-8")
+def asset(name: str, package: str = "motiondb.view") -> str:
+    return (files(package) / "assets" / name).read_text(encoding="utf-8")
 
 
-def _hash(text: str) -> str:
+def short(text: str, most: int = 500) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def dotted(*facts: object) -> str:
+    """Those of `facts` that are true, in a line that never breaks before a unit."""
+    return re.sub(r"(?<=\d) (?=s\b|Hz\b)", "\u00a0", " · ".join(str(f) for f in facts if f))
+
+
+def _breakable(name: str) -> Markup:
+    """A clip's name, which wraps between its words if it has to."""
+    return Markup(re.sub(r"(?<=[/_])(?=[^/_])|(?<=[a-z])(?=[A-Z])", "<wbr>", escape(short(name))))
+
+
+def _shown(value: object) -> object:
+    """None is left out, and no text is so long that it swells the page."""
+    return "" if value is None else short(value) if type(value) is str else value
+
+
+def _sha256(text: str) -> str:
     return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("motiondb.view"),
+    autoescape=True,
+    finalize=_shown,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(dotted=dotted, MOST_ROWS=MOST_ROWS)
+_TEMPLATES.filters.update(
+    breakable=_breakable, counted=counted, sha256=_sha256, short=short, spaced=spaced, spelt=spelt
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}

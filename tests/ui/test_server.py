@@ -20,7 +20,7 @@ from motiondb import MotionDBError, read
 from motiondb.demo import perform
 from motiondb.formats import write
 from motiondb.ui import Server
-from motiondb.ui.uploads import MAX_UPLOAD_BYTES
+from motiondb.ui.files import MAX_UPLOAD_BYTES
 from tests.cli.running import COMMAND
 from tests.ui.conftest import serving
 from tests.ui.samples import NASTY
@@ -44,9 +44,7 @@ def send(url, body=None, **headers):
 
 
 def ask(server, path, body=None, **params):
-    url = f"{server.url}api/{path}?{urlencode(params, doseq=True)}"
-    while (response := send(url, body)).status == 202:
-        pass
+    response = send(f"{server.url}api/{path}?{urlencode(params, doseq=True)}", body)
     assert response.status == 200
     return json.loads(response.content)
 
@@ -189,7 +187,7 @@ def test_a_selection_is_labelled_whole_or_not_at_all(server, lab):
 
 def test_readonly_forbids_changes(lab):
     with serving(lab, readonly=True) as server:
-        assert ask(server, "settings")["readonly"]
+        assert b">read-only<" in send(server.url).content
         assert send(f"{server.url}api/label", {"names": ["zz/000"], "label": "x"}).status == 403
     assert lab.clip("zz/000").label is None
 

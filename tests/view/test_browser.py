@@ -8,10 +8,8 @@ from motiondb import Motion, compare, view
 from motiondb.body.canonical import JOINTS
 from motiondb.demo import perform
 from motiondb.motion import Event
-from motiondb.view.markup import tag
-from motiondb.view.page import page as make_page
-from motiondb.view.stage import Stage
 from tests.clips import legs_only, without
+from tests.comparison.puppets import SWELL, puppet
 from tests.view.samples import evaluation, hits_of, overview, stretch
 
 NASTY = "</script><b>\"'&lt;$title <!-- é 歩"
@@ -235,20 +233,18 @@ def test_a_comparison_keeps_its_figures_in_view_and_prints_whole(visit, walk):
     expect(key).to_have_css("border-top-color", "rgb(11, 133, 119)")
 
 
-def test_a_band_is_drawn_about_its_line_and_named_in_the_key(visit, walk):
-    line = {"name": "Group", "seconds": [0, 1], "values": [20, 20], "colour": "second"}
-    band = {"low": [10, 10], "high": [30, 30], "band": "± 1 SD"}
-    stage = Stage(walk.body, figures=1)
-    charts = [{"unit": "°", "lines": [each], "cycle": [0, 1]} for each in (line, line | band)]
-    markup = [
-        tag("figure", tag("canvas", data_chart=n), tag("div"), class_="chart") for n in (0, 1)
-    ]
-    page = visit(make_page("", "", None, *markup, data=stage.data(charts=charts)))
-    bare, banded = (
-        each.evaluate(AREA, [0x94, 0x40, 0xC9]) for each in page.locator("canvas").all()
-    )
-    assert banded > 20 * bare > 0
-    expect(page.locator(".chart").last).to_contain_text("± 1 SD")
+def test_a_band_is_drawn_about_its_line_and_named_in_the_key(visit, db):
+    def bend(top):
+        return puppet(left_knee_flexion=top * SWELL).replace(name=f"k{top}", meta={"top": top})
+
+    db.insert_many(map(bend, (20, 50, 51, 90)))
+    areas = []
+    for tops in [50, 51], [20, 90]:
+        page = visit(view.comparison_page(db.compare(bend(30), where={"top": tops})))
+        chart = page.locator(".chart", has_text="Left knee flexion")
+        expect(chart).to_contain_text("± 1 SD")
+        areas.append(chart.locator("canvas").evaluate(AREA, [0x94, 0x40, 0xC9]))
+    assert areas[1] > 5 * areas[0] > 0
 
 
 def test_the_confusion_matrix_has_true_labels_in_its_rows(visit):

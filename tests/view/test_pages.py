@@ -83,7 +83,7 @@ def test_thousands_of_hits_make_a_page_of_bounded_size():
     walk = perform("walk").replace(meta={"notes": "x" * 20_000})
     page = view.hits_page(*hits_of(walk, [(walk, 0, len(walk), False)] * 5000))
     assert len(page) < LARGEST
-    assert "The best 1,000 of 5,000 are listed." in page
+    assert "The first 1,000 of 5,000 are listed." in page
 
 
 def test_an_hour_makes_pages_of_bounded_size():
@@ -127,7 +127,7 @@ def test_hits_play_in_a_notebook_and_are_listed_once_their_store_is_closed(db, h
     assert len(data_of(shown(hits))["figures"]) == 2
     db.close()
     assert len(data_of(shown(hits))["figures"]) == 1
-    assert "<td>walk_p2_t1</td>" in shown(hits)
+    assert ">walk_p2_t1</td>" in shown(hits)
 
 
 def test_hits_for_words_play_with_their_reasons_and_the_unknown_words(db, hits):
@@ -143,7 +143,7 @@ def test_hits_pickle_and_copy_without_their_store(hits):
     for twin in pickle.loads(pickle.dumps(hits)), copy.deepcopy(hits):
         assert twin == hits
         assert (twin.get, twin.joints, twin.query.name) == (None, hits.joints, "walk_p1_t1")
-        assert "<td>walk_p2_t1</td>" in shown(twin)
+        assert ">walk_p2_t1</td>" in shown(twin)
 
 
 def test_hits_go_into_pandas(hits):

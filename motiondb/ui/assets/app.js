@@ -1,17 +1,5 @@
 // The top bar, and the start of the app. The server joins the scripts, with this one last.
 
-const PARTS = {
-  "": "whole body",
-  upper: "upper body",
-  arms: "both arms",
-  legs: "both legs",
-  torso: "torso",
-  left_arm: "left arm",
-  right_arm: "right arm",
-  left_leg: "left leg",
-  right_leg: "right leg",
-};
-
 let rendering = new AbortController();
 
 async function render() {
@@ -86,19 +74,6 @@ addEventListener("drop", (event) => {
 });
 
 history.scrollRestoration = "manual";
-$("#store").textContent = $("#store").title = settings.store;
-$("#readonly").hidden = !settings.readonly;
-for (const button of document.querySelectorAll(".changes")) button.hidden = settings.readonly;
-for (const menu of document.querySelectorAll(".parts")) {
-  menu.append(...Object.entries(PARTS).map(([value, text]) => new Option(text, value)));
-  const joints = element("optgroup", menu);
-  joints.label = "One joint";
-  joints.append(...settings.skeleton.names.map((name) => new Option(name.replace("_", " "), name)));
-}
-$("#exporting select").append(
-  ...settings.formats.map((name) => new Option(name.toUpperCase(), name)),
-);
-suggest($("#vocabulary"), settings.words);
 $("#filters").open = matchMedia("(min-width: 861px)").matches;
 play(previews.playing);
 render();

@@ -7,22 +7,17 @@ class Refusal extends Error {
   }
 }
 
-// The response, once it is ready. A `body` makes it a POST.
+// A `body` makes it a POST.
 async function send(path, { params = "", body, signal } = {}) {
   const options = { signal, body, method: body ? "POST" : "GET" };
   if (body && !(body instanceof FormData)) {
     options.body = JSON.stringify(body);
     options.headers = { "Content-Type": "application/json" };
   }
-  let response;
-  do {
-    response = await fetch(`api/${path}?${params}`, options).catch((error) => {
-      if (signal?.aborted) throw error;
-      throw new Refusal(
-        "The app does not answer. Start `motiondb ui` again, and open its address.",
-      );
-    });
-  } while (response.status === 202);
+  const response = await fetch(`api/${path}?${params}`, options).catch((error) => {
+    if (signal?.aborted) throw error;
+    throw new Refusal("The app does not answer. Start `motiondb ui` again, and open its address.");
+  });
   if (response.status === 403) throw new Refusal("Open the address that `motiondb ui` printed.");
   if (!response.ok)
     throw new Refusal(`The app failed (${response.status}). Its terminal says why.`);
@@ -59,4 +54,4 @@ async function attempt(work, show) {
   }
 }
 
-const settings = await ask("settings");
+const settings = JSON.parse(document.body.dataset.settings);
