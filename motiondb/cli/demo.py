@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from motiondb.cli import options
+from motiondb.cli.app import main
 from motiondb.cli.output import progress, say
 from motiondb.errors import FormatError
 from motiondb.formats.files import atomic_write, naming
@@ -24,7 +25,7 @@ _NEWCOMER = 4  # the first performer who is not in the library
 
 
 @click.command()
-@click.argument("folder", type=options.PATH, default="motiondb-demo")
+@click.argument("folder", type=options.path, default="motiondb-demo")
 def demo(folder: Path) -> None:
     """Write a small library of synthetic clips, store them, and search them.
 
@@ -35,43 +36,50 @@ def demo(folder: Path) -> None:
     Example:
       motiondb demo
     """
-    library, store, page = folder / "synthetic", folder / "demo.mdb", folder / "hits.html"
-    kick, squat = folder / "kick.bvh", folder / "squat.bvh"
+    store, kick, squat = folder / "demo.mdb", folder / "kick.bvh", folder / "squat.bvh"
+    library, page = folder / "synthetic", folder / "hits.html"
     with naming(folder), progress("Writing synthetic clips"):
         _claim(folder)
         _write(library, {"kick_left": kick, "squat": squat})
+    leg = "--part", "left_leg"
+    tour: dict[str, list[str | Path]] = {
+        "Store them:": ["add", store, library, "--pattern", "{label}/{label}_{subject}_*"],
+        "Whose left leg moves as in this new kick?": ["search", store, kick, *leg, "-k", "5"],
+        "And which whole bodies move like this squat?": ["search", store, squat, "--html", page],
+    }
     try:
-        _tour(library, store, kick, squat, page)
+        say(f"{library} holds synthetic BVH clips: no person was recorded for them.")
+        _run(tour)
     except BrokenPipeError:  # as under `| head`: the store and the page are still wanted
         with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
-            _tour(library, store, kick, squat, page)
+            _run(tour)
         raise
-
-    say()
-    say("Next, try:")
-    for words in (
-        ("search", store, kick, "--part", "left_leg", "--mirror"),
-        ("search", store, "--text", "sit down"),
-        ("overview", store),
-        ("train", store),
-        ("classify", store, squat),
-        ("shell", store),
-        ("add", "my.mdb", "YOUR_FOLDER", "--folder-labels"),
-        ("--help",),
-    ):
-        say(f"  {_line(*words)}")
-    say()
-    say("To see the clips play, and search them in your browser, start the app:")
-    say(f"  {_line('ui', store)}")
+    say(
+        "",
+        "Next, try:",
+        f"  {_line('search', store, kick, *leg, '--mirror')}",
+        f"  {_line('search', store, '--text', 'sit down')}",
+        f"  {_line('overview', store)}",
+        f"  {_line('train', store)}",
+        f"  {_line('classify', store, squat)}",
+        f"  {_line('shell', store)}",
+        "  motiondb add my.mdb YOUR_FOLDER --folder-labels",
+        "  motiondb --help",
+        "",
+        "To see the clips play, and search them in your browser, start the app:",
+        f"  {_line('ui', store)}",
+    )
 
 
-def _tour(library: Path, store: Path, kick: Path, squat: Path, page: Path) -> None:
-    say(f"{library} holds synthetic BVH clips: no person was recorded for them.")
-
-    _show("Store them:", "add", store, library, "--sheet", library / "labels.csv")
-    limb = "--part", "left_leg", "-k", "5"
-    _show("Whose left leg moves as in this kick, by a new performer?", "search", store, kick, *limb)
-    _show("And which whole bodies move like this squat?", "search", store, squat, "--html", page)
+def _run(tour: dict[str, list[str | Path]]) -> None:
+    """Print each heading and its command, and run that."""
+    root = click.get_current_context().find_root()
+    for heading, words in tour.items():
+        say("", heading, f"$ {_line(*words)}")
+        name, command, arguments = main.resolve_command(root, [*map(str, words)])
+        assert command
+        with command.make_context(name, arguments, parent=root) as ctx:
+            command.invoke(ctx)
 
 
 def _claim(folder: Path) -> None:
@@ -92,29 +100,11 @@ def _write(library: Path, queries: dict[str, Path]) -> None:
 
     if not library.exists():
         with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
-            draft = Path(scratch, library.name)
-            rows = ["file,label,subject"]
-            for path in write_library(draft, performers=_NEWCOMER):
-                performer = path.stem.split("_")[-2]
-                rows.append(f"{path.name},{path.parent.name},{performer}")
-            (draft / "labels.csv").write_text("\n".join(rows) + "\n", "utf-8")
+            write_library(draft := Path(scratch, library.name), performers=_NEWCOMER)
             draft.rename(library)
     for action, path in queries.items():
         if not path.exists():
             write(perform(action, performer=_NEWCOMER), path)
-
-
-def _show(heading: str, *words: str | Path) -> None:
-    """Print a command, and run it."""
-    say()
-    say(heading)
-    say(f"$ {_line(*words)}")
-    root = click.get_current_context().find_root()
-    assert isinstance(root.command, click.Group)
-    name, command, arguments = root.command.resolve_command(root, list(map(str, words)))
-    assert command
-    with command.make_context(name, arguments, parent=root) as ctx:
-        command.invoke(ctx)
 
 
 def _line(*words: str | Path) -> str:

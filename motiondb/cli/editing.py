@@ -1,50 +1,56 @@
-"""`update`, `delete` and `reindex`."""
+"""`update`, `delete`, `reindex` and `export`."""
 
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from motiondb import formats
 from motiondb.cli import options
 from motiondb.cli.add import tell_problems
-from motiondb.cli.output import note, progress, say
-from motiondb.cli.stores import SHELL_STORE, open_store
-from motiondb.errors import NotFoundError, QueryError
+from motiondb.cli.output import abridged, note, progress, say
+from motiondb.cli.stores import store_command
+from motiondb.errors import FormatError, NotFoundError, QueryError
 from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb import MotionDB
 
-_SHOWN = 10
 
-_names_argument = click.argument("names", metavar="[NAME]...", nargs=-1)
-_yes_option = click.option("--yes", "-y", is_flag=True, help="With --where, do not ask first.")
+def _changes(
+    label: str | None, no_label: bool, meta: dict, no_meta: tuple[str, ...], rename: str | None
+) -> dict[str, Any]:
+    """The arguments of `db.update`."""
+    if label is not None and (no_label or not label.strip()):
+        raise click.UsageError("give either --label with some text, or --no-label")
+    given = {"label": label, "meta": dict.fromkeys(no_meta) | meta or None, "rename": rename}
+    changes = {name: value for name, value in given.items() if value is not None}
+    return changes | {"label": None} if no_label else changes
 
 
-@click.command()
-@options.store_argument
-@_names_argument
-@click.option("--label", metavar="LABEL", help="The new label.")
-@click.option("--no-label", is_flag=True, help="Remove the label.")
-@options.meta_option
-@click.option("--no-meta", multiple=True, metavar="KEY", help="Remove a metadata key.")
-@click.option("--rename", metavar="NAME", help="The new name, for a single clip.")
+_choice_options = options.together(
+    click.argument("names", metavar="[NAME]...", nargs=-1),
+    options.where_option,
+    click.option("--yes", "-y", is_flag=True, help="With --where, do not ask first."),
+)
+
+
+@store_command(writable=True)
+@options.gathered(
+    "changes",
+    _changes,
+    label=click.option("--label", metavar="LABEL", help="The new label."),
+    no_label=click.option("--no-label", is_flag=True, help="Remove the label."),
+    meta=options.meta_option,
+    no_meta=click.option("--no-meta", multiple=True, metavar="KEY", help="Remove a metadata key."),
+    rename=click.option("--rename", metavar="NAME", help="The new name, for a single clip."),
+)
 @options.sheet_option
-@options.where_option
-@_yes_option
-def update(
-    store: Path,
-    names: tuple[str, ...],
-    label: str | None,
-    no_label: bool,
-    meta: dict[str, str],
-    no_meta: tuple[str, ...],
-    rename: str | None,
-    sheet: Path | None,
-    where: Any,
-    yes: bool,
-) -> None:
+@_choice_options
+def update(db: "MotionDB", changes: dict[str, Any], sheet: Path | None, **choice: Any) -> None:
     """Change the labels, metadata or name of clips, or take them from a sheet.
 
     \b
@@ -54,44 +60,32 @@ def update(
       motiondb update lab.mdb --where label=Walk --label walk
       motiondb update lab.mdb --sheet trials.csv
     """
-    changes: dict[str, Any] = {}
-    if label is not None and (no_label or not label.strip()):
-        raise click.UsageError("give either --label with some text, or --no-label")
-    if label is not None or no_label:
-        changes["label"] = label
-    if meta or no_meta:
-        changes["meta"] = dict.fromkeys(no_meta) | meta
-    if rename is not None:
-        if len(names) != 1:
-            raise click.UsageError("--rename is for a single clip, given by its name")
-        changes["rename"] = rename
-    if sheet and (changes or names or where):
+    if "rename" in changes and len(choice["names"]) != 1:
+        raise click.UsageError("--rename is for a single clip, given by its name")
+    if sheet and (changes or choice["names"] or choice["where"]):
         raise click.UsageError("--sheet names its own clips and values; give it alone")
-    if not sheet and not changes:
-        raise click.UsageError("nothing to change; give --label, --meta, --rename or --sheet")
-
-    with open_store(store, writable=True) as db:
-        if sheet:
-            _update_from(db, sheet)
-            return
-        chosen = _chosen(db, names, where, "Update", yes=yes)
-        keys = {key for name in chosen for key in db.clip(name).meta}
-        if unknown := [key for key in no_meta if key not in keys]:
-            raise QueryError(
-                f"no metadata key {unknown[0]!r} to remove; there are: "
-                f"{', '.join(sorted(keys)) or 'none'}"
-            )
+    if sheet:
         with progress("Updating"):
-            db.update(chosen, **changes)
-    say(f"Updated {_named([rename] if rename else chosen)}.")
+            report = db.update_many(sheet)
+        tell_problems(report)
+        if not (names := report.updated):
+            raise NotFoundError(f"{sheet}: no row fits a clip; `motiondb list` shows the names")
+    elif changes:
+        names = _chosen(db, "Update", **choice)
+        for key, value in changes.get("meta", {}).items():
+            if value is None and not any(key in db.clip(name).meta for name in names):
+                keys = ", ".join(sorted({key for name in names for key in db.clip(name).meta}))
+                raise QueryError(f"no metadata key {key!r} to remove; there are: {keys or 'none'}")
+        with progress("Updating"):
+            db.update(names, **changes)
+    else:
+        raise click.UsageError("nothing to change; give --label, --meta, --rename or --sheet")
+    say(f"Updated {changes.get('rename') or _named(names)}.")
 
 
-@click.command()
-@options.store_argument
-@_names_argument
-@options.where_option
-@_yes_option
-def delete(store: Path, names: tuple[str, ...], where: Any, yes: bool) -> None:
+@store_command(writable=True)
+@_choice_options
+def delete(db: "MotionDB", **choice: Any) -> None:
     """Remove clips, or none of them if a name is unknown.
 
     Their bytes stay in the store's file until they are reused, or until `compact`.
@@ -101,28 +95,40 @@ def delete(store: Path, names: tuple[str, ...], where: Any, yes: bool) -> None:
       motiondb delete lab.mdb trials/walk01 trials/walk02
       motiondb delete lab.mdb --where subject=s7
     """
-    with open_store(store, writable=True) as db:
-        chosen = _chosen(db, names, where, "Delete", yes=yes)
-        with progress("Deleting"):
-            db.delete(*chosen)
-    say(f"Deleted {_named(chosen)}.")
+    names = _chosen(db, "Delete", **choice)
+    with progress("Deleting"):
+        db.delete(*names)
+    say(f"Deleted {_named(names)}.")
 
 
-@click.command()
-@options.store_argument
+def _chosen(db: "MotionDB", verb: str, names: tuple[str, ...], where: Any, yes: bool) -> list[str]:
+    """The clips to change: `names`, or those that pass `where`, if the user agrees."""
+    if bool(names) == bool(where):
+        raise click.UsageError("give either the clips' names, or --where")
+    if not (chosen := db.names(where=where) if where else [*dict.fromkeys(names)]):
+        raise NotFoundError("no clip passes --where; `motiondb list` shows the clips' values")
+    if names or yes:
+        return chosen
+    # In a script that is piped to the shell, the next line is no answer.
+    if click.get_current_context().obj is None or sys.stdin.isatty():
+        note(*(f"  {name}" for name in abridged(chosen)))
+        with suppress(click.Abort):
+            if click.confirm(f"{verb} {len(chosen):,} of {counted(len(db), 'clip')}?", err=True):
+                return chosen
+    raise click.ClickException("nothing was changed; answer y, or give --yes")
+
+
+def _named(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else counted(len(names), "clip")
+
+
+@store_command(writable=True)
 @click.option(
-    "--similar",
-    multiple=True,
-    metavar="KEYS",
-    help="Clips that agree on these keys, given with commas, are repeats of one another.",
+    "--similar", multiple=True, metavar="KEYS", help="Keys that repeats agree on, with commas."
 )
 @click.option("--epsilon", type=float, help="Scales the tolerances: above 0, up to 1.")
-@click.option(
-    "--heterogeneity",
-    type=float,
-    help="A group stops splitting at this share of its node's spread: above 0, up to 1.",
-)
-def reindex(store: Path, similar: tuple[str, ...], **settings: float | None) -> None:
+@click.option("--heterogeneity", type=float, help="Where groups stop splitting: above 0, up to 1.")
+def reindex(db: "MotionDB", similar: tuple[str, ...], **settings: float | None) -> None:
     """Estimate the tolerances again, and rebuild the trees and inverted lists.
 
     The store remembers the options, and `info` shows them.
@@ -132,54 +138,48 @@ def reindex(store: Path, similar: tuple[str, ...], **settings: float | None) -> 
       motiondb reindex lab.mdb --similar label,subject --epsilon 0.8
     """
     keys = [key.strip() for given in similar for key in given.split(",") if key.strip()]
-    with open_store(store, writable=True) as db:
-        with progress("Reindexing"):
-            db.reindex(similar=keys if similar else None, **settings)
-        say(f"Reindexed {counted(len(db), 'clip')}.")
+    with progress("Reindexing"):
+        db.reindex(similar=keys if similar else None, **settings)
+    say(f"Reindexed {counted(len(db), 'clip')}.")
 
 
-def _update_from(db: "MotionDB", sheet: Path) -> None:
-    with progress("Updating"):
-        report = db.update_many(sheet)
-    tell_problems(report)
-    if not report.updated:
-        raise NotFoundError(f"{sheet}: no row fits a stored clip; `motiondb list` shows the names")
-    say(f"Updated {_named(report.updated)}.")
+@store_command()
+@click.argument("name")
+@click.argument("file", metavar="[FILE]", default=".")
+@options.frames_option
+@click.option("--format", "kind", metavar="FORMAT", help="bvh, glb, c3d, trc, csv or npy.")
+@click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
+def export(
+    db: "MotionDB", name: str, file: str, frames: slice | None, kind: str | None, force: bool
+) -> None:
+    """Write the clip called NAME, or some of its frames, to a file.
 
+    FILE's suffix chooses the format. Without one, it is BVH on the original rig where the clip
+    has a rig, and otherwise C3D. In a folder, by default the current one, the file is named after
+    the clip. For BVH and GLB, a clip without a rig gets a plain one.
 
-def _chosen(
-    db: "MotionDB", names: tuple[str, ...], where: Any, verb: str, *, yes: bool
-) -> list[str]:
-    """The clips to change: `names`, if all are stored, or those that pass `where`, if confirmed."""
-    if bool(names) == bool(where):
-        raise click.UsageError("give either the clips' names, or --where")
-    if names:
-        return [db.clip(name).name for name in dict.fromkeys(names)]
-    chosen = db.names(where=where)
-    if not chosen:
-        raise NotFoundError("no clip passes --where; `motiondb list` shows the clips' values")
-    if not yes:
-        _confirm(chosen, f"{verb} {len(chosen):,} of {counted(len(db), 'clip')}?")
-    return chosen
+    \b
+    Examples:
+      motiondb export lab.mdb library/kick03
+      motiondb export lab.mdb kick03 kick.glb
+      motiondb export lab.mdb trials/walk01 stride.trc --frames 120:230
+    """
+    from motiondb.query.export import file_stem, suffix_of
 
-
-def _confirm(names: list[str], question: str) -> None:
-    unanswered = click.ClickException("nothing was changed, for lack of an answer; give --yes")
-    if SHELL_STORE in click.get_current_context().meta and not sys.stdin.isatty():
-        raise unanswered  # the next line of a piped script is none
-    for name in names[:_SHOWN]:
-        note(f"  {name}")
-    if len(names) > _SHOWN:
-        note(f"  and {len(names) - _SHOWN:,} more")
-    try:
-        agreed = click.confirm(question, err=True)
-    except click.Abort:
-        note("")
-        raise unanswered from None
-    if not agreed:
-        note("Nothing was changed.")
-        raise click.exceptions.Exit(1)
-
-
-def _named(names: list[str]) -> str:
-    return names[0] if len(names) == 1 else counted(len(names), "clip")
+    motion = options.cut(db.get(options.full_name(db, name)), frames)
+    suffix, target = suffix_of(kind or ("bvh" if motion.skeleton else "c3d")), options.path(file)
+    if file.endswith(("/", os.sep)):
+        target.mkdir(parents=True, exist_ok=True)
+    if target.is_dir():
+        part = f"_{(start := frames.start or 0)}-{start + len(motion)}" if frames else ""
+        target /= f"{file_stem(name.rstrip('/').rpartition('/')[2])}{part}{suffix}"
+    elif not target.suffix:
+        target = target.with_suffix(suffix)
+    elif kind and target.suffix.lower() != suffix:
+        raise click.UsageError(f"--format {kind} disagrees with the name {target}; leave one out")
+    if os.path.lexists(target) and not force:
+        raise FormatError(f"{target} exists; choose another name, or overwrite it with --force")
+    formats.write(motion, target)
+    say(f"Wrote {target}: {counted(len(motion), 'frame')} at {motion.fps:g} Hz.")
+    if target.suffix.lower() == ".npy":
+        note(f"An array names no points. They are: {','.join(motion.points)}")

@@ -9,8 +9,8 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +18,26 @@ import click
 
 from motiondb.formats.cells import to_cell
 from motiondb.formats.files import atomic_write
+from motiondb.progress import Progress
 from motiondb.wording import counted, printable, spelt
-
-Columns = Sequence[str]
-"""The fields that a table shows, each with any format after a colon: ["name", "score:.3f"].
-
-A field that is a dict, such as `meta`, becomes a column for each key, as far as there is room.
-"""
 
 _LOG_SECONDS = 10
 
 
-def say(line: str = "") -> None:
-    """A line of the result, on stdout."""
-    _write(printable(line))
+def say(*lines: str) -> None:
+    """Lines of the result, on stdout. With none, an empty one."""
+    _write("\n".join(map(printable, lines)))
 
 
-def note(line: str) -> None:
-    """A line about the result, on stderr."""
-    print(printable(line), file=sys.stderr, flush=True)
+def note(*lines: str) -> None:
+    """Lines about the result, on stderr."""
+    for line in lines:
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+def note_lacking(count: int) -> None:
+    if count:
+        note(f"Left out {counted(count, 'clip')} for lack of a part; --part asks for fewer.")
 
 
 def some(items: Sequence[str], most: int = 10) -> str:
@@ -45,37 +46,40 @@ def some(items: Sequence[str], most: int = 10) -> str:
     return ", ".join(items[:most]) + rest
 
 
-def emit(records: Iterable[Any], form: str, columns: Columns = (), *, kind: Any = None) -> None:
-    """Print dataclasses, named tuples or dicts: `columns` of a table, or all in JSON and CSV.
+def abridged(lines: list[str], hint: str = "") -> list[str]:
+    """Of many lines, the first and the last ten. `hint` tells how to see all."""
+    if len(lines) <= 24:
+        return lines
+    return [*lines[:10], f"... {len(lines) - 20:,} more{hint and '; '}{hint}", *lines[-10:]]
 
-    `kind`, the records' dataclass, gives a CSV without rows its usual header.
+
+def emit(records: Iterable[Any], form: str, columns: Sequence[str] = (), kind: Any = ()) -> None:
+    """Print dataclasses, named tuples or dicts: `columns` in a table, or all in JSON and CSV.
+
+    A column is a field, with any format, as in "score:.3f"; or a heading and a template, as in
+    "frames={start}:{stop}". The field `meta` gives a column for each key, as far as there is room.
+    `kind`, the records' dataclass or their fields, gives a CSV without rows its usual header.
     """
     rows = [plain(record) for record in records]
-    specs = dict(column.partition(":")[::2] for column in columns)
     if form == "json":
         _write(json.dumps(rows, indent=2))
     elif form == "csv":
-        usual = [field.name for field in dataclasses.fields(kind)] if kind else specs
-        fields = [*dict.fromkeys(key for row in rows for key in row)]
-        _emit_csv(rows, fields or [field for field in usual if field != "meta"])
+        usual = [x for x in getattr(kind, "__dataclass_fields__", kind) if x != "meta"]
+        _emit_csv(rows, [*dict.fromkeys(key for row in rows or [usual] for key in row)])
     elif rows:
-        _emit_table(rows, specs)
+        _emit_table(rows, columns)
 
 
 def emit_facts(facts: Mapping[str, object]) -> None:
     """Print a line for each fact that has a value: its name, then the value."""
     shown = {printable(name): printable(spelt(value)) for name, value in facts.items()}
     indent = max(map(len, shown)) + 2
+    wrapper = textwrap.TextWrapper(
+        max(_width() - indent, 20), break_long_words=False, break_on_hyphens=False
+    )
     for name, value in shown.items():
         if value:
-            width = max(_terminal_width() or math.inf, indent + 20)
-            head, *rest = _wrapped(value, width - indent)
-            _write("\n".join([name.ljust(indent) + head, *(" " * indent + each for each in rest)]))
-
-
-def note_lacking(count: int) -> None:
-    if count:
-        note(f"Left out {counted(count, 'clip')} for lack of a part; --part asks for fewer.")
+            _write(name.ljust(indent) + f"\n{' ' * indent}".join(wrapper.wrap(value)))
 
 
 def plain(value: Any) -> Any:
@@ -105,40 +109,28 @@ def write_page(path: Path, page: str) -> None:
 
 
 @contextmanager
-def progress(doing: str) -> Iterator[Callable[[int, int | None], None]]:
-    """A bar on stderr, or in a log a line now and then.
+def progress(doing: str) -> Iterator[Progress]:
+    """A bar on stderr, or in a log a line now and then."""
+    due = time.monotonic() + _LOG_SECONDS
 
-    Call what it yields with how many are done, and of how many, if that is known.
-    """
+    def log(done: int, total: int | None) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _LOG_SECONDS
+            note(f"{doing}: {done:,}{f' of {total:,}' if total else ''}")
+
     if not sys.stderr.isatty():
-        due = time.monotonic() + _LOG_SECONDS
-
-        def log(done: int, total: int | None) -> None:
-            nonlocal due
-            if time.monotonic() >= due:
-                due = time.monotonic() + _LOG_SECONDS
-                note(f"{doing}: {done:,}{f' of {total:,}' if total else ''}")
-
         yield log
         return
 
     from rich import progress as bars
     from rich.console import Console
 
-    with bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TextColumn("{task.fields[count]}"),
-        bars.TimeElapsedColumn(),
-        console=Console(stderr=True, markup=False, emoji=False, highlight=False),
-        transient=True,
-        redirect_stdout=False,
-        refresh_per_second=5,
-    ) as bar:
-        task = bar.add_task(printable(doing), total=None, count="")
-        yield lambda done, total: bar.update(
-            task, completed=done, total=total, count=f"{done:,}/{total:,}" if total else f"{done:,}"
-        )
+    columns = doing, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(doing, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _write(text: str) -> None:
@@ -146,57 +138,59 @@ def _write(text: str) -> None:
     click.echo(text if sys.stdout.isatty() else text.encode())
 
 
-def _terminal_width() -> int | None:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
 
 
-def _wrapped(text: str, width: float) -> list[str]:
-    if len(text) <= width:
-        return [text]
-    return textwrap.wrap(text, int(width), break_long_words=False, break_on_hyphens=False) or [""]
-
-
-def _spread(rows: list[dict], fields: Sequence[str]) -> Iterator[tuple[str, str, list[Any]]]:
-    """Each column's field, heading and values. Those that come of a dict's keys are last."""
-    nested = [field for field in fields if any(isinstance(row.get(field), dict) for row in rows)]
-    for field in fields:
-        if field not in nested:
-            yield field, field, [row.get(field) for row in rows]
-    for field in nested:
-        inner = [row.get(field) or {} for row in rows]
-        for key in dict.fromkeys(key for each in inner for key in each):
-            bare = field == "meta" and key not in rows[0] and not key.startswith("meta.")
-            heading = key if bare else f"{field}.{key}"
-            yield field, heading, [each.get(key) for each in inner]
+def _spread(rows: list[dict], field: str, taken: Container[str]) -> dict[str, list[Any]]:
+    """The columns of a field that is a dict, by heading. Metadata goes by its key, unless taken."""
+    inner, columns = [row.get(field) or {} for row in rows], {}
+    for key in dict.fromkeys(key for each in inner for key in each):
+        bare = field == "meta" and key not in taken and not key.startswith("meta.")
+        columns[key if bare else f"{field}.{key}"] = [each.get(key) for each in inner]
+    return columns
 
 
 def _emit_csv(rows: list[dict], fields: list[str]) -> None:
     """Metadata is written so that it reads back from a sheet. Other lists are for people."""
-    columns = [
-        [
-            to_cell(spelt(x) or None if field != "meta" and isinstance(x, list | dict) else x)
-            for x in (heading, *values)
-        ]
-        for field, heading, values in _spread(rows, fields)
-    ]
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
+    nested = [field for field in fields if any(isinstance(row.get(field), dict) for row in rows)]
+    own = {field: [row.get(field) for row in rows] for field in fields if field not in nested}
+    columns = []
+    for field, group in [("", own), *((field, _spread(rows, field, fields)) for field in nested)]:
+        for heading, values in group.items():
+            if field != "meta":
+                values = [spelt(x) or None if isinstance(x, list | dict) else x for x in values]
+            columns.append(map(to_cell, [heading, *values]))
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(zip(*columns, strict=True))
     _write(text.getvalue().removesuffix("\n"))
 
 
-def _emit_table(rows: list[dict], specs: dict[str, str]) -> None:
-    from motiondb.cli.table import Column, lay_out
+def _emit_table(rows: list[dict], columns: Sequence[str]) -> None:
+    from motiondb.cli.table import lay_out
     from motiondb.segment import own_keys
 
-    derived = {key for row in rows for key in own_keys(row.get("meta") or {})}
-    columns = [
-        Column.of(heading, values, specs[field], extra=heading != field)._replace(
-            derived=field == "meta" and heading.removeprefix("meta.") in derived
-        )
-        for field, heading, values in _spread(rows, [*specs])
-        if any(value is not None for value in values)
-    ]
-    (heading, *lines), hidden = lay_out(columns, _terminal_width())
+    main = dict(_column(rows, column) for column in columns if column != "meta")
+    meta = _spread(rows, "meta", {*rows[0], *main}) if "meta" in columns else {}
+    # Who moved is what a reader most wants to know, and a cycle's measures the least.
+    measures = {key for row in rows for key in own_keys(row.get("meta") or {})}
+    order = sorted(meta, key=lambda key: (key.removeprefix("meta.") in measures, key != "subject"))
+    extra = {key: [*map(spelt, meta[key])] for key in order}
+    (heading, *lines), hidden = lay_out(main, extra, _width())
     _write("\n".join([click.style(heading, bold=True) if sys.stdout.isatty() else heading, *lines]))
     if hidden:
         note(f"No room for {some(hidden, 5)}; --csv shows all.")
+
+
+def _column(rows: list[dict], column: str) -> tuple[str, list[str]]:
+    """Its heading and its cells. A cell is empty for False, or if one of its fields is None."""
+    heading, _, template = column.partition("=")
+    heading, _, spec = heading.partition(":")
+
+    def cell(row: dict) -> str:
+        if not template:
+            return "" if row.get(heading) is False else spelt(row.get(heading), spec)
+        with suppress(KeyError):
+            return template.format_map({k: value for k, value in row.items() if value is not None})
+        return ""
+
+    return heading, [*map(cell, rows)]

@@ -1,31 +1,43 @@
-"""`search`, `explain`, `find` and `embed`."""
+"""`search`, `find` and `explain`."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from motiondb.cli import options
-from motiondb.cli.output import emit, note, note_lacking, say, some, write_page
-from motiondb.cli.stores import open_store
+from motiondb.cli.output import emit, note, note_lacking, plain, say, some, write_page
+from motiondb.cli.stores import store_command
+from motiondb.formats import WRITERS
 from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb import Motion, MotionDB
-    from motiondb.catalog import Clip
-    from motiondb.query.results import Hit, Hits
-
+    from motiondb.query.results import Hits
 
 _LIKELY = 0.5
+_RANGE_FIELDS = (
+    *("name", "start", "stop", "start_seconds", "stop_seconds", "source_first", "source_last"),
+    *("score", "distance", "mirrored", "label", "meta"),
+)
 
-_count_options = options.together(
+
+def _count(ctx: click.Context, _param: object, k: int | None) -> int | None:
+    all_that_reach_it = ctx.get_parameter_source("min_score") != ParameterSource.DEFAULT
+    return k or (None if all_that_reach_it else 10)
+
+
+def _export(export: Path | None, kind: str | None) -> tuple[Path, str] | None:
+    if export is None and kind is not None:
+        raise click.UsageError("--format is for --export FOLDER")
+    return None if export is None else (export, kind or "bvh")
+
+
+_request_options = options.together(
+    options.part_option,
     click.option(
-        "-k",
-        type=click.IntRange(min=1),
-        metavar="N",
-        callback=lambda ctx, _, k: k or (None if ctx.params["min_score"] else 10),
-        help="How many hits: 10, or with --min-score all that reach it.",
+        "-k", type=click.IntRange(min=1), callback=_count, metavar="N", help="How many hits (10)."
     ),
     click.option(
         "--min-score",
@@ -33,20 +45,14 @@ _count_options = options.together(
         default=0.0,
         is_eager=True,
         metavar="SCORE",
-        help="Leave out the hits that score less, such as 0.5.",
+        help="Leave out the hits that score less, such as 0.5. Without -k, list all the others.",
     ),
+    options.where_option,
+    click.option("--mirror", is_flag=True, help="Let a clip match by its mirror image too."),
+    options.output_options,
+    options.query_options,
 )
-_text_option = click.option(
-    "--text",
-    metavar="WORDS",
-    help="Words in place of a FILE, such as 'left kick'. They match names, labels, metadata and "
-    "the movement itself.",
-)
-_request_options = options.together(
-    options.part_option, _count_options, options.where_option, options.mirror_option
-)
-_search_options = options.together(
-    _request_options,
+_plan_options = options.together(
     click.option(
         "--plan",
         default="auto",
@@ -54,24 +60,34 @@ _search_options = options.together(
         help="auto (the default); tree, for the trees' survivors only; or exact, for every clip.",
     ),
     click.option(
-        "--rank",
-        default="dtw",
-        metavar="RANK",
-        help="dtw (the default), or kwas for the weighted angular similarity.",
+        "--rank", default="dtw", metavar="RANK", help="dtw (the default), or kwas for angles alone."
+    ),
+)
+_hit_options = options.together(
+    click.option("--text", metavar="WORDS", help="Words in place of a FILE, such as 'left kick'."),
+    options.html_option,
+    options.gathered(
+        "export",
+        _export,
+        export=click.option(
+            "--export", type=options.path, metavar="FOLDER", help="Write each hit as a file."
+        ),
+        kind=click.option(
+            "--format",
+            "kind",
+            type=click.Choice([suffix[1:] for suffix in WRITERS], case_sensitive=False),
+            help="For --export; bvh by default.",
+        ),
     ),
 )
 
 
-@click.command()
-@options.store_argument
-@_text_option
-@_search_options
-@options.html_option
-@options.export_options
-@options.output_options
-@options.query_options
+@store_command()
+@_hit_options
+@_request_options
+@_plan_options
 def search(
-    store: Path, query: options.Query, html: Path | None, export: Any, form: str, **request: Any
+    db: "MotionDB", query: options.Query, html: Path | None, export: Any, form: str, **request: Any
 ) -> None:
     """Find the clips that move most like FILE or a stored clip, or that match words.
 
@@ -86,55 +102,16 @@ def search(
       motiondb search lab.mdb moves.fbx --take kick --mirror --export picks/
       motiondb search lab.mdb --name trials/walk01 --where 'subject!=s1' --csv
     """
-    with open_store(store) as db:
-        hits = db.search(None if _by_words(query, request) else _moving(query, db), **request)
-        _write_files(hits, html, export)
+    hits = db.search(None if _by_words(query, request) else _moving(query, db), **request)
+    _write_files(hits, html, export)
     _emit_hits(hits, form)
 
 
-@click.command()
-@options.store_argument
-@_search_options
-@options.output_options
-@options.query_options
-def explain(store: Path, query: options.Query, form: str, **request: Any) -> None:
-    """Run a search, and show how many clips each stage kept and how long it took.
-
-    The times are those of a second run, when the code and the index are loaded.
-
-    \b
-    Example:
-      motiondb explain lab.mdb squat.bvh --part left_leg --plan tree
-    """
-    with open_store(store) as db:
-        motion = _moving(query, db)
-        db.search(motion, **request)
-        found = db.explain(motion, **request)
-    if form == "json":
-        emit([found], form)
-    elif form == "csv":
-        emit(found.stages, form)
-    else:
-        say(f"Plan {found.plan}, rank {found.rank}, over {counted(found.clips, 'clip')}")
-        say(f"Parts: {', '.join(found.parts)}")
-        say()
-        stages = [{"stage": each.name, "kept": each.kept, "ms": each.ms} for each in found.stages]
-        total = {"stage": "total", "ms": sum(each.ms for each in found.stages)}
-        emit([*stages, total], form, ["stage", "kept:,", "ms:.2f"])
-        say()
-        _emit_hits(found.hits, form)
-
-
-@click.command()
-@options.store_argument
-@_text_option
+@store_command()
+@_hit_options
 @_request_options
-@options.html_option
-@options.export_options
-@options.output_options
-@options.query_options
 def find(
-    store: Path, query: options.Query, html: Path | None, export: Any, form: str, **request: Any
+    db: "MotionDB", query: options.Query, html: Path | None, export: Any, form: str, **request: Any
 ) -> None:
     """Find the movement of FILE or of a stored clip, or one given in words, inside longer takes.
 
@@ -149,94 +126,56 @@ def find(
       motiondb find lab.mdb --name session01 --frames 1200:1380 --part left_leg --mirror
       motiondb find lab.mdb --name session01 --frames 640:641 --where 'subject!=s1' --csv
     """
-    with open_store(store) as db:
-        hits = db.find(None if _by_words(query, request) else query.load(db), **request)
-        kind = _FoundByWords if hits.text else _Found
-        found = [kind.of(hit, db.clip(hit.name)) for hit in hits]
-        _write_files(hits, html, export)
-    rows = [each.for_table() for each in found] if form == "table" else found
-    scores = "score:.3f", "why" if hits.text else "distance:.3f", "mirrored", "label", "meta"
-    emit(rows, form, ("name", "frames", "seconds", "source", *scores), kind=kind)
+    hits = db.find(None if _by_words(query, request) else query.load(db), **request)
+    _write_files(hits, html, export)
+    fields, rows = [*_RANGE_FIELDS, *(["why"] if hits.text else [])], []
+    for hit in hits:
+        clip, row = db.clip(hit.name), dict.fromkeys(fields) | plain(hit)
+        row["start_seconds"], row["stop_seconds"] = hit.start / clip.fps, hit.stop / clip.fps
+        row["source_first"] = clip.first_frame + hit.start
+        row["source_last"] = clip.first_frame + hit.stop - 1
+        rows.append(row)
+    ranges = "frames={start}:{stop}", "seconds={start_seconds:.2f}-{stop_seconds:.2f}"
+    emit(rows, form, _columns(hits, *ranges, "source={source_first}-{source_last}"), fields)
     _note_shortfall(hits)
 
 
-@click.command()
-@options.store_argument
-@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
-@options.part_option
-@options.where_option
-def embed(store: Path, out: Path, part: Any, where: Any) -> None:
-    """Write the clips' vectors and names to OUT, an .npz file, for other tools.
+@store_command()
+@_request_options
+@_plan_options
+def explain(db: "MotionDB", query: options.Query, form: str, **request: Any) -> None:
+    """Run a search, and show how many clips each stage kept and how long it took.
 
-    It holds `vectors`, a float32 row of unit length for each clip, and `names`. Vectors from
-    different stores can be compared.
+    The times are those of a second run, when the code and the index are loaded.
 
     \b
-    Examples:
-      motiondb embed lab.mdb vectors.npz
-      motiondb embed lab.mdb legs.npz --part legs --where group=control
+    Example:
+      motiondb explain lab.mdb squat.bvh --part left_leg --plan tree
     """
-    import numpy as np
-
-    from motiondb.formats.files import atomic_write
-
-    if out.suffix.lower() != ".npz":
-        raise click.UsageError(f"{out} does not end in .npz")
-    with open_store(store) as db:
-        names, vectors = db.embed(part, where=where)
-    with atomic_write(out) as file:
-        np.savez(file, names=np.array(names, str), vectors=vectors)
-    note(f"Wrote {counted(len(names), 'vector')} of {vectors.shape[1]} values to {out}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Found:
-    """A hit, with its range in seconds and in the source file's numbering, the last included."""
-
-    name: str
-    start: int
-    stop: int
-    start_seconds: float
-    stop_seconds: float
-    source_first: int
-    source_last: int
-    score: float
-    distance: float
-    mirrored: bool
-    label: str | None
-    meta: dict[str, Any]
-
-    @classmethod
-    def of(cls, hit: "Hit", clip: "Clip") -> "_Found":
-        return cls(
-            **vars(hit),
-            start_seconds=hit.start / clip.fps,
-            stop_seconds=hit.stop / clip.fps,
-            source_first=clip.first_frame + hit.start,
-            source_last=clip.first_frame + hit.stop - 1,
-        )
-
-    def for_table(self) -> dict[str, Any]:
-        return vars(self) | {
-            "frames": f"{self.start}:{self.stop}",
-            "seconds": f"{self.start_seconds:.2f}-{self.stop_seconds:.2f}",
-            "source": f"{self.source_first}-{self.source_last}",
-            "mirrored": self.mirrored or None,
-        }
-
-
-@dataclass(frozen=True, kw_only=True)
-class _FoundByWords(_Found):
-    why: str
+    motion = _moving(query, db)
+    db.search(motion, **request)
+    found = db.explain(motion, **request)
+    if form == "table":
+        say(*str(found).splitlines(), "")
+        _emit_hits(found.hits, form)
+    else:
+        emit([found] if form == "json" else found.stages, form)
 
 
 def _by_words(query: options.Query, request: dict[str, Any]) -> bool:
-    if (by_words := request["text"] is not None) == (query != options.Query()):
+    if (by_words := request["text"] is not None) == any(vars(query).values()):
         raise click.UsageError(
             "give one of a FILE, a stored clip with --name, or words with --text; "
             "quote several words, as in --text 'left kick'"
         )
     return by_words
+
+
+def _moving(query: options.Query, db: "MotionDB") -> "Motion":
+    from motiondb.query.request import require_movement
+
+    require_movement(motion := query.load(db), query.file or query.name)
+    return motion
 
 
 def _write_files(hits: "Hits", page: Path | None, export: tuple[Path, str] | None) -> None:
@@ -252,10 +191,13 @@ def _write_files(hits: "Hits", page: Path | None, export: tuple[Path, str] | Non
 def _emit_hits(hits: "Hits", form: str) -> None:
     from motiondb.query.results import Hit, TextHit
 
-    mirrored = ["mirrored"] if any(hit.mirrored for hit in hits) else []
-    kind, detail = (TextHit, "why") if hits.text else (Hit, "distance:.3f")
-    emit(hits, form, ["name", "score:.3f", detail, *mirrored, "label", "meta"], kind=kind)
+    emit(hits, form, _columns(hits), TextHit if hits.text else Hit)
     _note_shortfall(hits)
+
+
+def _columns(hits: "Hits", *ranges: str) -> list[str]:
+    detail = "why" if hits.text else "distance:.3f"
+    return ["name", *ranges, "score:.3f", detail, "mirrored", "label", "meta"]
 
 
 def _note_shortfall(hits: "Hits") -> None:
@@ -263,17 +205,8 @@ def _note_shortfall(hits: "Hits") -> None:
     if hits.unknown:
         from motiondb.words.query import describe
 
-        for word, nearest in hits.unknown.items():
-            note(f"Note: {describe(word, nearest)}.")
+        note(*(f"Note: {describe(word, nearest)}." for word, nearest in hits.unknown.items()))
     if not hits and not hits.lacking:
         note("No clip matches.")
     elif hits and hits[0].score < _LIKELY:
         note(f"Nothing matches well: the best score is {hits[0].score:.2f}.")
-
-
-def _moving(query: options.Query, db: "MotionDB") -> "Motion":
-    from motiondb.query.request import require_movement
-
-    motion = query.load(db)
-    require_movement(motion, query.file or query.name)
-    return motion

@@ -1,21 +1,22 @@
 """`shell`: the same commands, on a store that stays open."""
 
+import copy
+import re
+import shlex
 import sys
-from collections.abc import Iterator
+import traceback
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from motiondb.cli import options
-from motiondb.cli.app import PIPE_CLOSED
+from motiondb.cli.app import MODULES, PIPE_CLOSED, Commands, main
 from motiondb.cli.output import note
-from motiondb.cli.session import Session
-from motiondb.cli.stores import SHELL_STORE, open_store
-from motiondb.wording import counted, printable
+from motiondb.cli.stores import open_store
 
-if TYPE_CHECKING:
-    from motiondb import MotionDB
+_OUTSIDE = ("demo", "shell", "ui")
 
 
 @click.command()
@@ -33,40 +34,67 @@ def shell(ctx: click.Context, store: Path) -> None:
       motiondb shell lab.mdb < commands.txt
     """
     with open_store(store, writable=True) as db:
-        ctx.meta[SHELL_STORE] = store, db
-        session = Session(ctx, store)
-        typed = sys.stdin.isatty()
-        failed = False
-        for line in _typed_lines(session, db) if typed else _piped_lines():
-            status = session.run(line)
-            if status is None:
+        commands, failed = Shell(store, db), False
+        lines: Iterable[str]
+        if typed := sys.stdin.isatty():
+            from motiondb.cli.prompt import typed_lines
+
+            lines = typed_lines(commands, db)
+        else:
+            lines = click.open_file("-", encoding="utf-8-sig", errors="surrogateescape")
+        for line in lines:
+            if line.strip() in ("exit", "quit"):
                 break
-            if status == PIPE_CLOSED:
+            if (status := commands.run(line)) == PIPE_CLOSED:
                 ctx.exit(status)
-            failed |= status != 0
+            failed |= bool(status)
     ctx.exit(int(failed and not typed))
 
 
-def _piped_lines() -> Iterator[str]:
-    yield from click.open_file("-", encoding="utf-8-sig", errors="surrogateescape")
+class Shell(Commands):
+    """The commands with the store filled in, and gone from their help."""
 
+    def __init__(self, store: Path, db: object) -> None:
+        text = "`help search` gives a command's options. `exit` or Ctrl-D leaves."
+        super().__init__(help=text, context_settings={**main.context_settings, "obj": db})
+        self._store = store
 
-def _typed_lines(session: Session, db: "MotionDB") -> Iterator[str]:
-    from prompt_toolkit import PromptSession
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in MODULES if name not in _OUTSIDE]
 
-    from motiondb.cli.completion import Completions, history
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in _OUTSIDE:
+            raise click.ClickException(f"{name} does not run inside the shell; exit it first")
+        command = copy.copy(super().get_command(ctx, name))
+        if command and command.callback and command.params[0].name == "store":
+            command.params = command.params[1:]
+            command.callback = partial(command.callback, store=self._store)
+            command.help = re.sub(rf"motiondb {name}( \S+\.mdb)?", name, command.help or "")
+        return command
 
-    note(f"{counted(len(db), 'clip')}. `help` lists the commands, Tab completes, Ctrl-D leaves.")
-    prompt: PromptSession[str] = PromptSession(
-        f"{printable(db.path.name)}> ",
-        history=history(db.path),
-        completer=Completions(session, db),
-        complete_while_typing=False,
-    )
-    while True:
+    def run(self, line: str) -> int | None:
+        """The line's exit status, if it has one."""
         try:
-            yield from prompt.prompt().splitlines()
-        except KeyboardInterrupt:
-            continue
-        except EOFError:
-            return
+            words = [] if line.lstrip().startswith("#") else split(line)
+        except ValueError:
+            note("Error: a quote is not closed; close it")
+            return 1
+        # A whole command line, pasted from the manual, works too.
+        if words[:1] == ["motiondb"]:
+            del words[0]
+        if len(words) > 1 and Path(words[1]) == self._store:
+            del words[1]
+        if words[:1] in (["help"], ["?"]):
+            words = [*words[1:], "--help"]
+        try:
+            return self.main(words, "", standalone_mode=False) if words else None
+        except Exception:  # a bug in one command need not end the session
+            traceback.print_exc()
+            return 1
+
+
+def split(line: str) -> list[str]:
+    """Words and quotes as in a Unix shell, but a backslash is itself, as in a Windows path."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    return list(lexer)

@@ -1,15 +1,14 @@
-"""`check`, `backup`, `compact` and `merge`."""
+"""`check`, `backup` and `compact`."""
 
 import glob
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+import motiondb
 from motiondb.cli import options
-from motiondb.cli.add import tell_problems
-from motiondb.cli.output import emit, note, plain, progress, say, some
+from motiondb.cli.output import abridged, emit, note, plain, progress, say, some
 from motiondb.cli.stores import open_store
 from motiondb.wording import counted, size
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from motiondb.integrity.checking import Checkup
 
 _UNSOUND, _REPAIRED_WITH_LOSS = 1, 3
-_SHOWN = 20
 _REFIT = "`classify` refits it where that is quick, and `train` always."
 
 
@@ -36,10 +34,8 @@ def check(store: Path, repair: bool, as_json: bool) -> None:
       motiondb check lab.mdb
       motiondb check lab.mdb --repair
     """
-    from motiondb import MotionDB
-
     with (
-        MotionDB.open(store, readonly=not repair, create=False, allow_damaged=True) as db,
+        motiondb.MotionDB.open(store, readonly=not repair, create=False, allow_damaged=True) as db,
         progress("Checking") as advance,
     ):
         found = db.check(repair=repair, progress=advance)
@@ -54,12 +50,17 @@ def check(store: Path, repair: bool, as_json: bool) -> None:
 
 
 def _tell(found: "Checkup", store: Path, repair: bool) -> None:
-    _list("Found", found.mended, _SHOWN)
-    _list("Problem", found.problems, _SHOWN)
-    _list("Lost" if repair else "Damaged motion", found.damaged)
-    _list("Recovered; look over its name, label and metadata", found.recovered)
-    _list("In doubt", found.doubts)
-    _list("Kept, but with no body that a query could find", found.bodiless)
+    findings = {
+        "Found": abridged(found.mended, "--json lists all"),
+        "Problem": abridged(found.problems, "--json lists all"),
+        "Lost" if repair else "Damaged motion": found.damaged,
+        "Recovered; look over its name, label and metadata": found.recovered,
+        "In doubt": found.doubts,
+        "Kept, but with no body that a query could find": found.bodiless,
+    }
+    for heading, lines in findings.items():
+        for line in lines:
+            say(f"{heading}: {line}")
     if not found.ok:
         remedy = "Restore a backup" + ("." if repair else ", or run it again with --repair.")
         say(f"{store} has {counted(len(found.problems), 'problem')}. {remedy}")
@@ -74,16 +75,9 @@ def _tell(found: "Checkup", store: Path, repair: bool) -> None:
         say(f"The model was dropped with the old index; {_REFIT}")
 
 
-def _list(heading: str, lines: list[str], most: int = sys.maxsize) -> None:
-    for line in lines[:most]:
-        say(f"{heading}: {line}")
-    if len(lines) > most:
-        say(f"... and {len(lines) - most:,} more; --json lists all.")
-
-
 @click.command()
 @options.store_argument
-@click.argument("target", type=options.PATH)
+@click.argument("target", type=options.path)
 @options.json_option
 def backup(store: Path, target: Path, as_json: bool) -> None:
     """Copy the store to the new folder TARGET, checking every value. It may be in use meanwhile.
@@ -94,10 +88,8 @@ def backup(store: Path, target: Path, as_json: bool) -> None:
     Examples:
       motiondb backup lab.mdb /backups/lab-monday.mdb
     """
-    from motiondb import MotionDB
-
     # Not by `open_store`, which would renew an older release's index before there is a copy.
-    with MotionDB.open(store, readonly=True) as db, progress("Copying"):
+    with motiondb.MotionDB.open(store, readonly=True) as db, progress("Copying"):
         copied = db.backup(target)
     if as_json:
         emit([{"path": target, "bytes": copied}], "json")
@@ -130,44 +122,3 @@ def compact(store: Path, as_json: bool) -> None:
         note(f"The model was stale and is gone; {_REFIT}")
     if kept:
         note(f"Deleted clips may remain in what a repair kept beside it: {some(sorted(kept))}.")
-
-
-@click.command()
-@options.store_argument
-@click.argument("source", type=options.PATH)
-@click.option("--replace", is_flag=True, help="Replace stored clips of the same names.")
-@click.option("--prefix", default="", metavar="TEXT", help="Put this before each added name.")
-@options.json_option
-def merge(store: Path, source: Path, replace: bool, prefix: str, as_json: bool) -> None:
-    """Add the clips of the store SOURCE, with their labels and metadata. SOURCE is only read.
-
-    A clip of the same name and content is skipped, so run it again to finish an interrupted merge.
-    Other content under a stored name is reported, the rest go in, and the exit status is 1.
-
-    \b
-    Examples:
-      motiondb merge lab.mdb laptop.mdb
-      motiondb merge lab.mdb partner.mdb --prefix partner/
-    """
-    from motiondb import MotionDB
-    from motiondb.ingest.merging import DIFFERS
-
-    with (
-        MotionDB.open(source, readonly=True) as other,
-        open_store(store, writable=True) as db,
-        progress("Merging") as advance,
-    ):
-        report = db.merge(other, replace=replace, prefix=prefix, progress=advance)
-    tell_problems(report)
-    if as_json:
-        emit([report], "json")
-    else:
-        say(f"Added {counted(len(report.added), 'clip')} from {source}.")
-        if report.skipped:
-            say(f"Skipped {len(report.skipped):,} that {store} has already.")
-        if report.failed:
-            say(f"{len(report.failed):,} failed.")
-    if differing := [each.name for each in report.skipped if each.reason == DIFFERS]:
-        note(f"Labels or metadata differ for {some(differing)}; --replace takes those of {source}.")
-    if report.failed:
-        raise click.exceptions.Exit(1)

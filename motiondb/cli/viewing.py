@@ -1,17 +1,18 @@
-"""`compare` and `show`."""
+"""`compare`, `show` and `ui`."""
 
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import motiondb
 from motiondb.cli import options
-from motiondb.cli.output import emit, say, write_page
-from motiondb.cli.stores import full_name, open_store
+from motiondb.cli.output import emit, note, plain, say, write_page
+from motiondb.cli.stores import open_store
 from motiondb.errors import NotFoundError
 from motiondb.wording import counted
 
@@ -21,11 +22,6 @@ if TYPE_CHECKING:
     from motiondb.comparison.results import Comparison
 
 
-def _frames_of(which: str) -> options.Decorator:
-    text = f"Only these frames of {which}, counted from 0, TO excluded."
-    return options.frame_range(f"--frames-{which.lower()}", "FROM:TO", text)
-
-
 @click.command()
 @options.store_argument
 @click.argument("clips", nargs=-1, metavar="A B")
@@ -33,26 +29,13 @@ def _frames_of(which: str) -> options.Decorator:
 @options.where_option
 @click.option("--by", metavar="KEY", help="With --where, the key that names a subject [subject].")
 @click.option("--mirror", is_flag=True, help="Compare A's left with B's right. B may be left out.")
-@_frames_of("A")
-@_frames_of("B")
+@click.option("--frames-a", type=options.frame_range, metavar="FROM:TO", help="Only these of A.")
+@click.option("--frames-b", type=options.frame_range, metavar="FROM:TO", help="Only these of B.")
 @click.option("--curves", is_flag=True, help="Print a row for each moment, not the summary.")
 @options.html_option
 @options.output_options
 @options.read_options
-def compare(
-    store: Path,
-    clips: tuple[str, ...],
-    part: str | None,
-    where: Any,
-    by: str | None,
-    mirror: bool,
-    frames_a: slice | None,
-    frames_b: slice | None,
-    curves: bool,
-    html: Path | None,
-    form: str,
-    reading: dict[str, Any],
-) -> None:
+def compare(curves: bool, html: Path | None, form: str, **request: Any) -> None:
     """Put two motions in step, and show how their timing, angles and bones differ.
 
     A and B are stored clips or files. For files alone, STORE may be left out. With --where in
@@ -65,47 +48,124 @@ def compare(
       motiondb compare lab.mdb trials/walk01_left_2 --where group=control
       motiondb compare before.c3d after.c3d --curves --csv
     """
-    import numpy as np
-
-    import motiondb
-    from motiondb.comparison.results import Comparison
-
-    if not store.exists():
-        raise NotFoundError(f"{store} is neither a store nor a file; check the path")
-    given = len(clips) + store.is_file()
-    if where and (store.is_file() or given != 1 or frames_b):
-        raise click.UsageError("--where takes the place of B: give a store and one motion")
-    if by and not where:
-        raise click.UsageError("--by is for a group; choose one with --where")
-    if given != 2 and not ((mirror or where) and given == 1):
-        raise click.UsageError(
-            "give two motions, or one with --mirror for left against right or --where for a group"
-        )
-    comparison: Comparison | GroupComparison
-    if where:
-        with open_store(store) as db:
-            a = options.cut(_stored_or_read(db, clips, reading)[0], frames_a)
-            comparison = db.compare(a, where=where, by=by, part=part, mirror=mirror)
-    else:
-        motions = _load(store, clips, reading)
-        a, b = options.cut(motions[0], frames_a), options.cut(motions[-1], frames_b)
-        b = a if given == 1 and frames_b is None else b
-        comparison = motiondb.compare(a, b, part=part, mirror=mirror)
+    comparison = _compared(**request)
     if html:
         from motiondb import view
 
         write_page(html, view.comparison_page(comparison))
     if curves:
         columns = comparison.curves()
-        rows = np.column_stack(list(columns.values())).round(4)
-        records = (dict(zip(columns, row.tolist(), strict=True)) for row in rows)
+        rows = zip(
+            *(each.astype(float).round(4).tolist() for each in columns.values()), strict=True
+        )
+        records = (dict(zip(columns, row, strict=True)) for row in rows)
         emit(records, form, [f"{name}:.2f" for name in columns])
     elif form != "table":
-        emit(comparison, form, ())
-    elif isinstance(comparison, Comparison):
-        _print_pair(comparison)
-    else:
+        emit(comparison, form)
+    elif request["where"]:
         _print_group(comparison)
+    else:
+        _print_pair(comparison)
+
+
+def _compared(
+    store: Path, clips: Sequence[str], frames_a: Any, frames_b: Any, reading: dict, **request: Any
+) -> Any:
+    given, where = len(clips) + store.is_file(), request["where"]
+    if not store.exists():
+        raise NotFoundError(f"{store} is neither a store nor a file; check the path")
+    if where and (store.is_file() or given != 1 or frames_b):
+        raise click.UsageError("--where takes the place of B: give a store and one motion")
+    if request["by"] and not where:
+        raise click.UsageError("--by is for a group; choose one with --where")
+    if given != 2 and not ((request["mirror"] or where) and given == 1):
+        raise click.UsageError(
+            "give two motions, or one with --mirror for left against right or --where for a group"
+        )
+    db, motions = _load(store, clips, reading)
+    a = options.cut(motions[0], frames_a)
+    if where and db is not None:
+        return db.compare(a, **request)
+    b = a if given == 1 and frames_b is None else options.cut(motions[-1], frames_b)
+    return motiondb.compare(a, b, part=request["part"], mirror=request["mirror"])
+
+
+def _load(
+    store: Path, clips: Sequence[str], reading: dict[str, Any]
+) -> tuple["MotionDB | None", list["Motion"]]:
+    """Each of `clips` from the store, or else from its file. `store` may be a first file."""
+    if store.is_file() or not clips:
+        return None, [motiondb.read(path, **reading) for path in (str(store), *clips)]
+    db = click.get_current_context().with_resource(open_store(store))
+    if not (files := [clip for clip in clips if clip not in db and Path(clip).is_file()]):
+        options.refuse_for_stored(reading)
+    try:
+        return db, [
+            motiondb.read(clip, **reading) if clip in files else db.get(options.full_name(db, clip))
+            for clip in clips
+        ]
+    except NotFoundError as error:
+        raise NotFoundError(f"there is no such file, and {error}") from None
+
+
+def _print_pair(comparison: "Comparison") -> None:
+    a, b, rows = comparison.a, comparison.b, plain(list(comparison))
+    say(f"A  {a.name}: {a.duration:.2f} s")
+    say(f"B  {b.name}{', mirrored' * comparison.mirrored}: {b.duration:.2f} s")
+    _print_findings(comparison)
+    at = "at_percent={max_at_percent:.0f}" if comparison.cycles else "at_s={max_at:.2f}"
+    gaps = "mean_gap={mean_degrees:.1f}", "max_gap={max_degrees:.1f}", at
+    ranges = "range_a={a:.1f}", "range_b={b:.1f}", "range_change={change:+z.1f}"
+    _print_table(
+        "Angles in degrees, most different first",
+        [row for row in rows if row["kind"] == "angle"],
+        ["angle={name}", *ranges, "mean_offset={offset_degrees:+z.1f}", *gaps],
+        "range_change is B's range less A's. mean_offset is B's curve less A's, on average.",
+        "A gap is how far apart the curves are, and the last column is when it is widest.",
+    )
+    gait = [row for row in rows if row["kind"] == "gait"]
+    _print_table("Gait", gait, ["measure={name}", "a:.2f", "b:.2f", "change:+z.2f"])
+    bones = [x | {"name": x["bone"] or x["name"]} for x in rows if x["kind"] in ("part", "joint")]
+    cm = "cm between its far ends" if bones[0]["mean_cm"] is not None else "the units are unknown"
+    _print_table(
+        "Parts and bones",
+        bones,
+        ["name", *gaps, "mean_cm:.1f", "max_cm:.1f"],
+        f"A gap is the degrees between a bone's two directions; {cm}.",
+    )
+
+
+def _print_group(comparison: "GroupComparison") -> None:
+    a, rows = comparison.a, list(comparison)
+    group = f"{counted(len(comparison.clips), 'clip')} of {counted(comparison.subjects, 'subject')}"
+    say(
+        f"A      {a.name}: {a.duration:.2f} s",
+        f"Group  {group}{', mirrored' * comparison.mirrored}",
+    )
+    _print_findings(comparison)
+    deviations = "rms={rms_degrees:.1f}", "usual={group_rms_degrees:.1f}"
+    _print_table(
+        "Angles in degrees, clearest deviation first",
+        [row for row in rows if row.kind == "angle"],
+        ["angle={name}", *deviations, "range_a={a:.1f}", "range_group={group:.1f}", "outside"],
+        "rms is A's deviation from the group's mean, and usual that of one of the group.",
+        "outside is where A is over one standard deviation from the mean.",
+    )
+    gait = [row for row in rows if row.kind == "gait"]
+    _print_table("Gait", gait, ["measure={name}", "a:.2f", "group:.2f", "sd:.2f"])
+
+
+def _print_findings(comparison: "Comparison | GroupComparison") -> None:
+    how = comparison.lined_up.replace("–", " to ")
+    say(f"{how[0].upper()}{how[1:]}.", "", *comparison.findings())
+
+
+def _print_table(title: str, rows: Sequence[Any], columns: Sequence[str], *notes: str) -> None:
+    if rows:
+        say("", title)
+        emit(rows, "table", columns)
+        for line in notes:
+            say(line)
 
 
 @click.command()
@@ -115,14 +175,7 @@ def compare(
 @options.frames_option
 @options.html_option
 @options.read_options
-def show(
-    store: Path,
-    clip: str | None,
-    name: str | None,
-    frames: slice | None,
-    html: Path | None,
-    reading: dict[str, Any],
-) -> None:
+def show(store: Path, frames: slice | None, html: Path | None, reading: dict, **named: Any) -> None:
     """Play CLIP, a stored clip or a file, on a web page that works offline.
 
     For a file, STORE may be left out. Without --html, the page is a temporary file, and on a
@@ -136,10 +189,10 @@ def show(
     from motiondb import view
     from motiondb.integrity.erasure import PAGE_PREFIX
 
-    clips = [each for each in (clip, name) if each is not None]
+    clips = [each for each in named.values() if each is not None]
     if len(clips) > 1 or (store.is_file() if clips else store.is_dir()):
         raise click.UsageError("give a store and one of its clips, or a file")
-    (motion,) = _load(store, clips, reading)
+    _, (motion,) = _load(store, clips, reading)
     page = view.motion_page(options.cut(motion, frames))
     path = html or Path(tempfile.mkdtemp(prefix=PAGE_PREFIX), "show.html")
     write_page(path, page)
@@ -147,106 +200,30 @@ def show(
         click.launch(str(path))
 
 
-def _load(store: Path, clips: Sequence[str], reading: dict[str, Any]) -> list["Motion"]:
-    """Each of `clips` from the store, or else from its file. `store` may be a first file."""
-    from motiondb.formats import read
+@click.command()
+@options.store_argument
+@click.option("--readonly", is_flag=True, help="Forbid changes to the store.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def ui(store: Path, readonly: bool, port: int, no_browser: bool) -> None:
+    """Browse, search, compare, label and export the clips in your browser.
 
-    if store.is_file() or not clips:
-        return [read(path, **reading) for path in (store, *map(Path, clips))]
-    with open_store(store) as db:
-        return _stored_or_read(db, clips, reading)
+    The app answers only on this machine, and only at the address that it prints. Other programs
+    can use the store meanwhile. Ctrl-C stops it.
 
+    \b
+    Examples:
+      motiondb ui lab.mdb
+      motiondb ui lab.mdb --readonly --port 8765 --no-browser
+    """
+    import webbrowser
 
-def _stored_or_read(
-    db: "MotionDB", clips: Sequence[str], reading: dict[str, Any]
-) -> list["Motion"]:
-    from motiondb.formats import read
+    from motiondb.ui import Server
 
-    stored = [clip in db or not Path(clip).is_file() for clip in clips]
-    if all(stored):
-        options.refuse_for_stored(reading)
-    try:
-        return [
-            db.get(full_name(db, clip)) if is_stored else read(clip, **reading)
-            for clip, is_stored in zip(clips, stored, strict=True)
-        ]
-    except NotFoundError as error:
-        raise NotFoundError(f"there is no such file, and {error}") from None
-
-
-def _print_pair(comparison: "Comparison") -> None:
-    rows = list(comparison)
-    for letter, motion in zip("AB", (comparison.a, comparison.b), strict=True):
-        mirrored = ", mirrored" * (comparison.mirrored and letter == "B")
-        say(f"{letter}  {motion.name}{mirrored}: {motion.duration:.2f} s")
-    _print_findings(comparison)
-    at = "at_percent:.0f=max_at_percent" if comparison.cycles else "at_s:.2f=max_at"
-    gaps = "mean_gap:.1f=mean_degrees", "max_gap:.1f=max_degrees", at
-    _print_table(
-        "Angles in degrees, most different first",
-        [row for row in rows if row.kind == "angle"],
-        ("angle=name", "range_a:.1f=a", "range_b:.1f=b", "range_change:+z.1f=change"),
-        ("mean_offset:+z.1f=offset_degrees", *gaps),
-        notes=(
-            "range_change is B's range less A's. mean_offset is B's curve less A's, on average.",
-            "A gap is how far apart the curves are, and the last column is when it is widest.",
-        ),
-    )
-    gait = [row for row in rows if row.kind == "gait"]
-    _print_table("Gait", gait, ("measure=name", "a:.2f=a", "b:.2f=b", "change:+z.2f=change"))
-    bones = [
-        replace(row, bone=row.bone or row.name) for row in rows if row.kind in ("part", "joint")
-    ]
-    sized = bones[0].mean_cm is not None
-    _print_table(
-        "Parts and bones" if sized else "Parts and bones (no centimetres, as units are unknown)",
-        bones,
-        ("name=bone", *gaps),
-        ("mean_cm:.1f=mean_cm", "max_cm:.1f=max_cm") * sized,
-        notes=[
-            "A gap is the degrees between a bone's two directions"
-            + ", cm between its far ends" * sized
-            + "."
-        ],
-    )
-
-
-def _print_group(comparison: "GroupComparison") -> None:
-    rows = list(comparison)
-    say(f"A      {comparison.a.name}: {comparison.a.duration:.2f} s")
-    group = f"{counted(len(comparison.clips), 'clip')} of {counted(comparison.subjects, 'subject')}"
-    say(f"Group  {group}{', mirrored' * comparison.mirrored}")
-    _print_findings(comparison)
-    _print_table(
-        "Angles in degrees, clearest deviation first",
-        [row for row in rows if row.kind == "angle"],
-        ("angle=name", "rms:.1f=rms_degrees", "usual:.1f=group_rms_degrees"),
-        ("range_a:.1f=a", "range_group:.1f=group", "outside=outside"),
-        notes=(
-            "rms is A's deviation from the group's mean, and usual that of one of the group.",
-            "outside is where A is over one standard deviation from the mean.",
-        ),
-    )
-    gait = [row for row in rows if row.kind == "gait"]
-    _print_table("Gait", gait, ("measure=name", "a:.2f=a", "group:.2f=group", "sd:.2f=sd"))
-
-
-def _print_findings(comparison: "Comparison | GroupComparison") -> None:
-    how = comparison.lined_up.replace("–", " to ")
-    for line in f"{how[0].upper()}{how[1:]}.", "", *comparison.findings():
-        say(line)
-
-
-def _print_table(
-    title: str, rows: Sequence[Any], *columns: Sequence[str], notes: Sequence[str] = ()
-) -> None:
-    """Each column is written `heading:format=field`."""
-    if not rows:
-        return
-    fields = dict(column.split("=") for some in columns for column in some)
-    say()
-    say(title)
-    records = [{k.partition(":")[0]: getattr(row, v) for k, v in fields.items()} for row in rows]
-    emit(records, "table", list(fields))
-    for line in notes:
-        say(line)
+    with open_store(store, writable=not readonly) as db:
+        server = Server(db, port=port, readonly=readonly)
+        say(server.url)
+        note(f"Serving {store}{', read-only' * readonly} at that address. Ctrl-C stops it.")
+        if sys.stdout.isatty() and not no_browser:
+            threading.Thread(target=webbrowser.open, args=[server.ticket()], daemon=True).start()
+        server.run()

@@ -1,5 +1,4 @@
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -7,10 +6,9 @@ from pathlib import Path
 import click
 import pytest
 
-from motiondb import MotionDB
 from motiondb.cli import main
 from motiondb.cli.app import MODULES
-from motiondb.cli.session import split
+from motiondb.cli.shell import split
 from tests.cli.running import COMMAND, imported_by, refusal, run
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
@@ -61,21 +59,26 @@ def test_mistakes_of_usage_take_one_line():
 
 
 @pytest.mark.parametrize("masked", [False, True])
-def test_ctrl_c_takes_one_line_even_where_a_library_masks_it(stocked, monkeypatch, masked):
-    def interrupted(*_, **__):
-        try:
-            signal.raise_signal(signal.SIGINT)
-        except KeyboardInterrupt:
-            if not masked:
-                raise
-        raise RuntimeError("no compiled object yet")
+def test_ctrl_c_takes_one_line_even_where_a_library_masks_it(stocked, masked):
+    program = f"""if True:
+        import signal, motiondb.cli
 
-    monkeypatch.setattr(MotionDB, "clips", interrupted)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        assert run("list", stocked.path, status=130).stderr == "Interrupted.\n"
-    finally:
-        signal.signal(signal.SIGINT, before)
+        def interrupted(*_, **__):
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                if not {masked}:
+                    raise
+            raise RuntimeError("no compiled object yet")
+
+        motiondb.MotionDB.clips = interrupted
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        motiondb.cli.main()
+    """
+    ended = subprocess.run(
+        [sys.executable, "-c", program, "list", stocked.path], capture_output=True, text=True
+    )
+    assert (ended.returncode, ended.stderr) == (130, "Interrupted.\n")
 
 
 def test_a_closed_pipe_takes_one_line(stocked):

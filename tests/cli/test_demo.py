@@ -3,7 +3,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from motiondb.cli.session import split
+from motiondb.cli.shell import split
 from tests.cli.running import COMMAND, refusal, run
 
 

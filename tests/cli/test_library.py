@@ -21,7 +21,7 @@ def store(tmp_path, monkeypatch):
     assert said[1:] == [
         "The pattern does not fit 1 clip, stored without its values.",
         "Passed over 1 take of a single pose: hero/pose.",
-        "Passed over 1 file with no motion to read: mesh.glb.",
+        "Passed over 1 file with no motion: mesh.glb.",
     ]
     return "s.mdb"
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from motiondb import MotionDB
-from motiondb.cli.table import Column, lay_out
+from motiondb.cli.table import lay_out
 from motiondb.demo import perform
 from motiondb.wording import printable
 from tests.cli.running import records, refusal, run, stock
@@ -101,17 +101,14 @@ def test_a_failed_write_keeps_the_older_page_and_prints_no_result(store, tmp_pat
     st.integers(40, 120),
 )
 def test_a_table_fits_the_terminal_and_keeps_whole_names(names, extras, width):
-    columns = [
-        Column.of("name", names, "", extra=False),
-        Column.of("score", [0.5] * len(names), ".3f", extra=False),
-        *(Column.of(f"key{n}", [v] * len(names), "", extra=True) for n, v in enumerate(extras)),
-    ]
-    lines, hidden = lay_out(columns, width)
+    main = {"name": names, "score": ["0.500"] * len(names)}
+    extra = {f"key{n}": [value] * len(names) for n, value in enumerate(extras)}
+    lines, hidden = lay_out(main, extra, width)
     whole = [printable(name) for name in names]
     assert all(any(line.startswith(name) for line in lines) for name in whole)
     assert all(cell_len(line) <= width or line in whole for line in lines)
     assert "".join(lines).count("key") + len(hidden) == len(extras)
-    assert len(lay_out(columns, None)[0]) == 1 + len(names)
+    assert len(lay_out(main, extra, 1000)[0]) == 1 + len(names)
 
 
 def test_the_users_keys_come_before_a_cycles_and_outlast_them(tmp_path):
@@ -121,9 +118,11 @@ def test_the_users_keys_come_before_a_cycles_and_outlast_them(tmp_path):
     heading = run("list", store).stdout.splitlines()[0].split()
     assert heading.index("treatment") < min(map(heading.index, ("trial", "side", "cadence")))
 
-    columns = [
-        Column(["name", "a"], extra=False),
-        Column(["side", "left"], extra=True, derived=True),
-        Column(["treatment", "before surgery"], extra=True),
-    ]
-    assert lay_out(columns, 22) == (["name  treatment", "a     before surgery"], ["side"])
+    extra = {"treatment": ["before surgery"], "side": ["left"]}
+    lines = ["name  treatment", "a     before surgery"]
+    assert lay_out({"name": ["a"]}, extra, 22) == (lines, ["side"])
+
+
+def test_on_a_narrow_terminal_it_is_the_name_that_gets_its_own_line():
+    main = {"name": ["a/b"], "why": ["its label and its movement match"]}
+    assert lay_out(main, {}, 36)[0][2:] == ["a/b", "    its label and its movement match"]

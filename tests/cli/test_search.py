@@ -54,6 +54,12 @@ def test_a_query_may_be_some_frames_of_a_stored_clip(store):
     assert "no range" in refusal(*query, "5-40", status=2)
 
 
+def test_any_min_score_lifts_the_default_count(store, kick):
+    assert len(records("search", store, kick)) == 10
+    assert len(records("search", store, kick, "--min-score", 0)) > 10
+    assert len(records("search", store, kick, "--min-score", 0, "-k", 3)) == 3
+
+
 def test_clips_that_lack_a_part_are_counted(store, kick):
     assert "Left out 1 clip " in run("search", store, kick).stderr
     assert "Left out" not in run("search", store, kick, "--part", "legs").stderr
@@ -90,7 +96,7 @@ def test_explain_gives_the_stages_and_the_hits(store, kick):
     assert found["hits"] == records("search", store, kick, "-k", 2)
     table = run("explain", store, kick, "-k", 2).stdout
     assert found["stages"]
-    assert all(f"\n{stage['name']} " in table for stage in found["stages"])
+    assert all(f" {stage['name']} " in table for stage in found["stages"])
 
 
 def test_a_query_renews_another_releases_index_once(tmp_path, kick):

@@ -1,6 +1,7 @@
 import os
 import stat
 import sys
+from pathlib import Path
 
 import click
 import pytest
@@ -9,8 +10,8 @@ from hypothesis import strategies as st
 from prompt_toolkit.document import Document
 
 from motiondb import MotionDB
-from motiondb.cli import completion, main
-from motiondb.cli.session import Session, split
+from motiondb.cli import prompt
+from motiondb.cli.shell import Shell, split
 from motiondb.demo import perform
 from motiondb.integrity.erasure import history_file
 from tests.cli.running import listed, run, stock
@@ -75,8 +76,10 @@ def test_windows_paths_survive():
 
 
 @given(st.text("a '\"\\#", min_size=1))
-def test_a_completed_word_reads_back(word):
-    assert split(completion._quoted(word)) == [word]
+def test_a_completed_name_reads_back(name):
+    completer = prompt.Completions(Shell(Path("lab.mdb"), None), db=[name])
+    (completed,) = completer.get_completions(Document("info "), None)
+    assert split(completed.text) == [name]
 
 
 @pytest.mark.parametrize(
@@ -92,19 +95,22 @@ def test_a_completed_word_reads_back(word):
         ("list --where label=w", ["label=walk"]),
         ("update s1/run --no-meta s", ["subject"]),
         ("export --frames 1:9 s1/run la", [f"lab.mdb{os.sep}"]),
+        ("search --html la", [f"lab.mdb{os.sep}"]),
+        ("search --export la", [f"lab.mdb{os.sep}"]),
+        ("search --format g", ["glb"]),
         ("search absent/", []),
         ("nonsense ", []),
     ],
 )
 def test_completion(store, line, offered):
     with MotionDB.open(store) as db:
-        completer = completion.Completions(Session(click.Context(main), store), db)
+        completer = prompt.Completions(Shell(store, db), db)
         assert [each.text for each in completer.get_completions(Document(line), None)] == offered
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there the profile folder is private")
 def test_history_is_kept_for_its_user_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(click, "get_app_dir", lambda name: tmp_path / name)
-    completion.history(tmp_path).append_string("delete patient-17")
-    assert list(completion.history(tmp_path).load_history_strings()) == ["delete patient-17"]
+    prompt.history(tmp_path).append_string("delete patient-17")
+    assert list(prompt.history(tmp_path).load_history_strings()) == ["delete patient-17"]
     assert stat.S_IMODE(history_file(tmp_path).stat().st_mode) == 0o600

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from motiondb.cli.duplicates import duplicates
+from motiondb.cli.explore import duplicates
 from tests.duplicates.takes import take
 
 

@@ -4,7 +4,7 @@ import click
 import pytest
 
 from motiondb import MotionDB, layout
-from motiondb.cli.completion import history
+from motiondb.cli.prompt import history
 from motiondb.demo import perform
 from motiondb.errors import BusyError
 from tests.cli.running import refusal, run
