@@ -14,9 +14,6 @@ from motiondb.motion import Motion, codec
 from motiondb.store import Reader, Store, Writer, pack, row_key, unpack
 from motiondb.wording import nearest
 
-_SPARSE = (layout.COLUMNS, layout.FIELDS, layout.MEMBERS)
-"""A block that damage hid in one of these would pass for an empty one, and change the hits."""
-
 
 @dataclass(frozen=True)
 class Clip:
@@ -65,9 +62,8 @@ class Record:
 
 
 def open_store(path: str | os.PathLike[str], **options: Any) -> Store:
-    """The tables under a `MotionDB`. `options` are those of `Store.open`."""
-    version = layout.FORMAT_VERSION
-    return Store.open(path, tables=layout.TABLES, sparse=_SPARSE, version=version, **options)
+    """The tables under a `MotionDB`. `options` are those of `Store`."""
+    return Store(path, tables=layout.TABLES, version=layout.FORMAT_VERSION, **options)
 
 
 def digest(data: bytes) -> bytes:

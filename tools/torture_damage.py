@@ -4,7 +4,7 @@ import random
 import shutil
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -14,7 +14,7 @@ from motiondb import MotionDB, MotionDBError, layout
 from motiondb.demo import ACTIONS, perform
 from motiondb.errors import DamagedError
 from motiondb.motion import codec
-from motiondb.store import verification
+from motiondb.store import guard
 from motiondb.store.pages import DataFile
 from tools.torture_stops import PROCESSES
 
@@ -119,7 +119,7 @@ def _check(path: Path, names: list[str], truth: dict[str, Any]) -> str:
 
 def _serve(pipe: Connection, large: bool, trial: Callable[[], str]) -> None:
     if large:
-        verification._QUICK_CHECK_BUDGET = 0
+        guard.SMALL_TABLE = 0
     try:
         pipe.send(trial())
     except MotionDBError as error:
@@ -137,19 +137,19 @@ def _apart(trial: Callable[[], str], large: bool) -> str:
     with ours, theirs:
         if ours.poll():
             return ours.recv()
-    return "FAILED: an error that is not motiondb's" if child.exitcode == 1 else "crashed"
+    return "FAILED: an error that is not motiondb's" if child.exitcode == 1 else "FAILED: crashed"
 
 
 def run(folder: Path, rounds: int, seed: int, *, large: bool = False) -> Counter[str]:
     """Spoil copies until `rounds` have been hit where it matters. Counts the outcomes.
 
-    With `large`, the tables are treated as a large store's, which opening does not walk.
+    With `large`, the tables are treated as a large store's, which are checked page by page.
     """
     names = _build(folder / "sound.mdb")
     truth = _answers(folder / "sound.mdb", names)
     with MotionDB.open(folder / "sound.mdb") as db:
         assert db.check().ok
-    with DataFile(folder / "sound.mdb/data.mdb") as file:
+    with closing(DataFile(folder / "sound.mdb", layout.FORMAT_VERSION)) as file:
         sound, page_size = (folder / "sound.mdb/data.mdb").read_bytes(), file.page_size
 
     tally: Counter[str] = Counter()
@@ -164,8 +164,7 @@ def run(folder: Path, rounds: int, seed: int, *, large: bool = False) -> Counter
             tally["hit unused bytes: every table and answer is unchanged"] += 1
         else:
             hit += 1
-            failed = "FAILED" in read + checked or checked in ("sound", "crashed")
-            failed |= read == "crashed" and not large
+            failed = "FAILED" in read + checked or checked == "sound"
             outcome = f"reads: {read}; check: {checked}"
             tally[f"FAILED with seed {seed}: {outcome}" if failed else outcome] += 1
         seed += 1

@@ -28,10 +28,6 @@ def is_sound(seed: int, key: Bytes, value: Bytes) -> bool:
     return crc32(value, crc32(key, seed)) == _RESIDUE and len(value) >= CRC_BYTES
 
 
-def checksum_of(value: Bytes) -> int:
-    return int.from_bytes(value[-CRC_BYTES:], "little")
-
-
 class TableChecksum(NamedTuple):
     """A table's number of values and the sum of their checksums.
 
@@ -41,11 +37,9 @@ class TableChecksum(NamedTuple):
     values: int = 0
     checksums: int = 0
 
-    def plus(self, value: Bytes) -> "TableChecksum":
-        return TableChecksum(self.values + 1, self.checksums + checksum_of(value))
-
-    def minus(self, value: Bytes) -> "TableChecksum":
-        return TableChecksum(self.values - 1, self.checksums - checksum_of(value))
+    def plus(self, value: Bytes, times: int = 1) -> "TableChecksum":
+        checksum = int.from_bytes(value[-CRC_BYTES:], "little")
+        return TableChecksum(self.values + times, self.checksums + times * checksum)
 
 
 @dataclass
@@ -65,18 +59,13 @@ class CommitRecord:
         return frame(0, MAGIC, MAGIC + self.version.to_bytes(4, "little") + body)
 
     @staticmethod
-    def version_in(value: Bytes | None) -> int | None:
-        """None if the record is missing or fails its checksum."""
-        if value is None or not is_sound(0, MAGIC, value):
-            return None
-        return int.from_bytes(value[len(MAGIC) : len(MAGIC) + 4], "little")
+    def version_in(value: Bytes) -> int:
+        """0 if the record fails its checksum."""
+        return is_sound(0, MAGIC, value) * int.from_bytes(value[len(MAGIC) :][:4], "little")
 
     @classmethod
-    def decode(cls, value: Bytes | None) -> "CommitRecord | None":
-        version = cls.version_in(value)
-        if value is None or version is None:
+    def decode(cls, value: Bytes) -> "CommitRecord | None":
+        if not (version := cls.version_in(value)):
             return None
         commit, tables = msgpack.unpackb(value[len(MAGIC) + 4 : -CRC_BYTES])
-        return cls(
-            version, commit, {name: TableChecksum(*checksum) for name, checksum in tables.items()}
-        )
+        return cls(version, commit, {name: TableChecksum(*each) for name, each in tables.items()})

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import lmdb
 
@@ -26,11 +27,25 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENODEV, errno.E
 _NO_RIGHT = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
-def damaged(folder: Path, reason: str) -> DamagedError:
+class Damage(NamedTuple):
+    table: str | None  # None where the file as a whole is concerned
+    key: bytes | None  # None where no single value is to blame
+    reason: str
+
+    def __str__(self) -> str:
+        key = "" if self.key is None else f", key {self.key[:80]!r}"
+        return self.reason if self.table is None else f"table {self.table}{key}: {self.reason}"
+
+
+def damaged(folder: Path, reason: Damage | str) -> DamagedError:
     return DamagedError(
         f"{folder}: the store is damaged: {reason}; "
         "restore a backup, or run `motiondb check --repair`"
     )
+
+
+def in_use(folder: Path) -> BusyError:
+    return BusyError(f"{folder}: another process has the store open; close it there and try again")
 
 
 def disk_full(folder: Path) -> StoreError:

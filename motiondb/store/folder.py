@@ -9,11 +9,11 @@ from pathlib import Path
 
 from motiondb.errors import StoreError
 from motiondb.store.errors import damaged
-from motiondb.store.locks import QUEUE_LOCK, WRITE_LOCK
 
 DATA = "data.mdb"
 READERS = "lock.mdb"  # LMDB's table of readers, made when the store is first opened
 DRAFT = "draft.mdb"  # the next data.mdb, while it is being written
+WRITE_LOCK, QUEUE_LOCK = "write.lock", "queue.lock"
 
 
 def not_a_store(folder: Path, what: str) -> StoreError:

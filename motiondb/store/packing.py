@@ -5,12 +5,13 @@ from typing import Any
 import msgpack
 import numpy as np
 
+ROW_BYTES = 4
 _ARRAY = 1  # the extension's payload: a length byte, msgpack [dtype, shape], the elements
 
 
 def row_key(row: int) -> bytes:
-    """Four bytes, big-endian, so that keys sort as their numbers do."""
-    return int(row).to_bytes(4, "big")
+    """Big-endian, so that keys sort as their numbers do."""
+    return int(row).to_bytes(ROW_BYTES, "big")
 
 
 def pack(obj: Any) -> bytes:

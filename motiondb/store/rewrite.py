@@ -17,7 +17,7 @@ import lmdb
 from motiondb.errors import BusyError, DamagedError, StoreError
 from motiondb.store import verification
 from motiondb.store.checksums import MAGIC, CommitRecord, TableChecksum, is_sound, seed_of
-from motiondb.store.errors import damaged, explained
+from motiondb.store.errors import Damage, damaged, explained
 from motiondb.store.folder import (
     DATA,
     DRAFT,
@@ -30,7 +30,7 @@ from motiondb.store.folder import (
 )
 from motiondb.store.locks import WriterLock
 from motiondb.store.pages import DataFile
-from motiondb.store.verification import Commit, Damage
+from motiondb.store.verification import Commit
 
 _BATCH_BYTES = 32 << 20
 _RECORD_OVERHEAD = 64
@@ -110,7 +110,7 @@ def create(folder: Path, tables: Sequence[str], version: int, timeout: float) ->
     for attempt in count(1):
         try:
             # In short waits, since the rival may go straight on to a long write.
-            with WriterLock(folder).hold(0.05):
+            with WriterLock().hold(folder, 0.05):
                 if not holds_store(folder):
                     with drafting(folder, version, mode=0o666) as draft:
                         for table in tables:
@@ -126,22 +126,20 @@ def create(folder: Path, tables: Sequence[str], version: int, timeout: float) ->
                 raise
 
 
-def copy(source: Path, target: Path, version: int) -> None:
-    """Draft, in `target`, a checked copy of the last commit in `source`."""
-    with DataFile(source / DATA) as file:
-        commit = verification.current(source, file, version)
-        found: list[Damage] = []
-        with drafting(target, commit.record.version if commit.record else version) as draft:
-            for table in commit.trees:
-                draft.add(table, verification.sound_values(file, commit, table, found))
-                if found:
-                    raise damaged(source, str(found[0]))
+def copy(file: DataFile, target: Path) -> None:
+    """Draft, in `target`, a checked copy of the file's last commit."""
+    commit, found = verification.current(file), list[Damage]()
+    with drafting(target, commit.record.version if commit.record else file.version) as draft:
+        for table, tree in commit.trees.items():
+            values = verification.sound_values(file, table, tree, commit.checksum(table), found)
+            draft.add(table, values)
+            if found:
+                raise damaged(file.folder, found[0])
 
 
-def back_up(
-    source: Path, target: Path, version: int, edit: Callable[[Path], object] | None
-) -> None:
+def back_up(file: DataFile, target: Path, edit: Callable[[Path], object] | None) -> None:
     """Copy a store to a new folder, which appears whole or not at all."""
+    source = file.folder
     if os.path.lexists(target):
         raise StoreError(f"{target}: already exists; give the backup a new name")
     require_parent(target)
@@ -151,8 +149,8 @@ def back_up(
     partial = target.with_name(f".{target.name}.partial")
     partial.mkdir(mode=0o700, exist_ok=True)
     try:
-        with WriterLock(partial).hold(0):
-            copy(source, partial, version)
+        with WriterLock().hold(partial, 0):
+            copy(file, partial)
             install(partial / DRAFT, partial / DATA)
         if edit:
             edit(partial)
@@ -168,55 +166,47 @@ def back_up(
         raise
 
 
-def salvage(
-    folder: Path, tables: Sequence[str], version: int, emptied: Sequence[str]
-) -> list[Damage]:
+def salvage(file: DataFile, tables: Sequence[str], emptied: Sequence[str]) -> list[Damage]:
     """Draft a copy of every value that can still be read. Returns what is lost or in doubt."""
-    lost: list[Damage] = []
-    with DataFile(folder / DATA) as file:
-        commits = verification.last_commits(folder, file, version)
-        stored = next((commit.record.version for commit in commits if commit.record), version)
-        commit = next((commit for commit in commits if commit.whole and commit.trees), None)
-        with drafting(folder, stored) as draft:
-            for table in emptied:
-                draft.add(table, ())
-            if commit is None:
-                _salvage_leaves(file, draft, [t for t in tables if t not in emptied], frozenset())
-                if not any(checksum.values for checksum in draft.record.tables.values()):
-                    raise DamagedError(f"{folder}: nothing in {DATA} can be read; restore a backup")
-                reason = "the list of tables is lost, so old or deleted values may have come back"
-                return [Damage(None, None, reason)]
-            if commit is not commits[0] or len(commits) == 1:
-                lost.append(Damage(None, None, "the last commit may be lost"))
-            lost += _salvage_tables(
-                file, draft, commit, [t for t in commit.trees if t not in emptied]
-            )
-    return lost
+    commits = verification.last_commits(file)
+    version = next((commit.record.version for commit in commits if commit.record), file.version)
+    commit = next((commit for commit in commits if commit.whole and commit.trees), None)
+    with drafting(file.folder, version) as draft:
+        for table in tables:
+            draft.add(table, ())
+        kept = [table for table in (commit.trees if commit else tables) if table not in emptied]
+        if commit is None:
+            for table in kept:
+                draft.add(table, _stray_values(file, table))
+            if not any(checksum.values for checksum in draft.record.tables.values()):
+                raise DamagedError(
+                    f"{file.folder}: nothing in {DATA} can be read; restore a backup"
+                )
+            reason = "the list of tables is lost, so old or deleted values may have come back"
+            return [Damage(None, None, reason)]
+        newest = commit is commits[0] and len(commits) > 1
+        lost = [] if newest else [Damage(None, None, "the last commit may be lost")]
+        return lost + [x for table in kept for x in _salvage_table(file, draft, commit, table)]
 
 
-def _salvage_tables(
-    file: DataFile, draft: Draft, commit: Commit, tables: Sequence[str]
-) -> list[Damage]:
-    pages = file.free_pages(commit.meta)
-    free = frozenset(() if pages is None else pages.tolist())
-    found: list[Damage] = []
-    for table in tables:
-        draft.add(table, verification.sound_values(file, commit, table, found, free))
-    broken = {damage.table for damage in found if damage.table and damage.key is None}
-    if pages is not None:  # without the list, a lost leaf cannot be told from a deleted one
-        _salvage_leaves(file, draft, sorted(broken), free)
-    incomplete = {t for t in tables if draft.record.tables[t] != commit.checksum(t)}
-    return [damage for damage in found if damage.table in incomplete]
+def _salvage_table(file: DataFile, draft: Draft, commit: Commit, table: str) -> list[Damage]:
+    tree, expected, found = commit.trees[table], commit.checksum(table), list[Damage]()
+    # The list of free pages keeps old values out, but it too may be damaged. So a table that
+    # agrees with its checksum is copied without it.
+    file.free = bytearray()
+    doubtful = expected is None or verification.damage_in(file, table, tree, expected)
+    listed = doubtful and file.load_free(commit.meta) is not None
+    draft.add(table, verification.sound_values(file, table, tree, expected, found))
+    # Without the list, a lost leaf cannot be told from a deleted one.
+    if listed and any(damage.key is None for damage in found):
+        draft.add(table, _stray_values(file, table))
+    return [] if draft.record.tables[table] == expected else found
 
 
-def _salvage_leaves(
-    file: DataFile, draft: Draft, tables: Sequence[str], free: frozenset[int]
-) -> None:
-    """Copy from leaves to which no tree leads any more. The checksum tells a record's table."""
-    for table in tables:
-        seed = seed_of(table)
-        records = ((record.key, file.value(record)) for record in file.scan(free))
-        draft.add(table, (record for record in records if is_sound(seed, *record)))
+def _stray_values(file: DataFile, table: str) -> Iterator[tuple[bytes, bytes]]:
+    """From all leaves, even those to which no tree leads. The checksum tells a record's table."""
+    seed, records = seed_of(table), ((each.key, file.value(each)) for each in file.scan())
+    return (record for record in records if is_sound(seed, *record))
 
 
 def keep_original(folder: Path) -> Path:

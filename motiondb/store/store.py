@@ -3,19 +3,18 @@
 import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from motiondb.errors import DamagedError, StoreError
 from motiondb.store import rewrite, verification
+from motiondb.store.checksums import CRC_BYTES
 from motiondb.store.environment import Environment
-from motiondb.store.errors import explained
-from motiondb.store.folder import DATA, READERS, can_write, holds_store
-from motiondb.store.locks import WRITE_LOCK
+from motiondb.store.errors import Damage, explained
+from motiondb.store.folder import DATA, READERS, WRITE_LOCK, can_write, holds_store
 from motiondb.store.pages import DataFile
 from motiondb.store.transaction import Reader, Writer
-from motiondb.store.verification import Damage
 
 T = TypeVar("T")
 
@@ -32,56 +31,43 @@ class Rewritten(NamedTuple):
 class Store:
     """Named tables that map bytes to bytes, in a folder. Threads and forked children may share it.
 
-    `timeout` is how many seconds to wait for another writer before raising BusyError.
+    It opens the store of format `version` or older at `path`, or creates it with `tables`. One that
+    cannot be written opens read-only. `timeout` is how many seconds to wait for another writer.
+    With `allow_damaged`, one that is too damaged to read opens all the same, to be salvaged.
     """
 
     def __init__(
-        self, environment: Environment, path: Path, readonly: bool, timeout: float
-    ) -> None:
-        self.path, self.readonly, self.timeout = path, readonly, timeout
-        self._attached: Environment | None = environment
-        self._detach = weakref.finalize(self, environment.detach)
-        self._detach.atexit = False  # daemon threads may still be reading
-
-    @classmethod
-    def open(
-        cls,
+        self,
         path: str | os.PathLike[str],
         *,
         tables: Sequence[str],
         version: int,
-        sparse: Sequence[str] = (),
         readonly: bool = False,
         create: bool = True,
         timeout: float = 30.0,
         allow_damaged: bool = False,
-    ) -> Self:
-        """Open the store of format `version` or older at `path`, or create it.
-
-        One that cannot be written opens read-only. With `allow_damaged`, one that is too damaged
-        to read opens all the same, for `verify` and `salvage`. In the `sparse` tables an absent
-        key is no error to the caller, so opening makes sure of them, whatever their size.
-        """
-        folder = Path(os.path.realpath(_as_path(path)))
+    ) -> None:
+        self.path = folder = Path(os.path.realpath(_as_path(path)))
+        self.timeout, self._tables, self._version = timeout, tables, version
         with explained(folder):
             if not holds_store(folder):
                 if readonly or not create:
                     raise StoreError(f"{path}: no such store; check the path")
                 rewrite.create(folder, tables, version, timeout)
             writable = all(can_write(folder, name) for name in (DATA, READERS, WRITE_LOCK))
-            environment = Environment.attach(folder, tables, sparse, version)
-            store = cls(environment, folder, readonly or not writable, timeout)
+            self.readonly = readonly or not writable
+            self._attached = Environment.attach(folder, version)
+            self._detach = weakref.finalize(self, self._attached.detach)
+            self._detach.atexit = False  # daemon threads may still be reading
             try:
                 with suppress(*[DamagedError] * allow_damaged):
-                    environment.check(version=version, writable=not store.readonly, timeout=timeout)
+                    self._open()
             except BaseException:
-                store.close()
+                self.close()
                 raise
-        return store
 
     def close(self) -> None:
         """Other handles, and transactions that are under way, go on working."""
-        self._attached = None
         self._detach()
 
     def __enter__(self) -> Self:
@@ -98,26 +84,28 @@ class Store:
 
     def read(self) -> AbstractContextManager[Reader]:
         """A snapshot of the last commit. Reads that nest in one thread share it."""
-        return (self._attached or self._environment).read(self.timeout)
+        return self._environment.read(self.timeout)
 
     def writing(self) -> AbstractContextManager[None]:
         """Keep other writers out across several reads and writes. Re-entrant."""
-        environment = self._environment
-        if self.readonly:
-            raise StoreError(
-                f"{self.path}: the store is open read-only; to change it, open it for writing, "
-                "with permission to write its files"
-            )
-        return environment.writing(self.timeout)
+        return self.require_writable().writing(self.timeout)
 
     def write(self, change: Callable[[Writer], T]) -> T:
         """Commit all that `change` does, durably, or nothing if it raises.
 
         It is called again if the file has to grow, so it must have no other lasting effect.
         """
-        environment = self._environment
         with self.writing():
-            return environment.write(change, self.timeout)
+            return self._attached.write(change, self.timeout)
+
+    def require_writable(self) -> Environment:
+        environment = self._environment
+        if self.readonly:
+            raise StoreError(
+                f"{self.path}: the store is open read-only; to change it, open it for writing, "
+                "with permission to write its files"
+            )
+        return environment
 
     def backup(
         self, target: str | os.PathLike[str], edit: Callable[[Path], object] | None = None
@@ -127,8 +115,8 @@ class Store:
         `edit` is called with the folder of the finished copy, before that gets its name.
         """
         folder = _as_path(target).absolute()
-        with self.read(), explained(folder.parent):
-            rewrite.back_up(self.path, folder, self._environment.version, edit)
+        with self.read(), explained(folder.parent), self._file() as file:
+            rewrite.back_up(file, folder, edit)
             return (folder / DATA).stat().st_size
 
     def compact(self, first: Callable[[Writer], object] | None = None) -> Rewritten:
@@ -137,54 +125,58 @@ class Store:
         It needs room for the copy, and that no other process has the store open. Only once that
         is so is the change `first` committed.
         """
-        with self._replacing():
+        with self.require_writable().replacing(self.timeout):
             before = self.size
             if first:
                 self.write(first)
-            rewrite.copy(self.path, self.path, self._environment.version)
+            with self._file() as file:
+                rewrite.copy(file, self.path)
         return Rewritten(before, self.size)
-
-    def verify(self) -> list[Damage]:
-        """Check every checksum and the file's structure, without letting LMDB follow a page."""
-        with self._pinned():
-            return verification.verify(self.path, self._environment.version)
-
-    def readable(self, *tables: str) -> Iterator[tuple[str, bytes, bytes]]:
-        """The table, key and value of whatever a damaged file still gives, as safely."""
-        with self._pinned():
-            yield from verification.readable(self.path, self._environment.version, tables)
 
     def salvage(self, *, emptied: Sequence[str] = ()) -> Rewritten:
         """Like `compact`, but drop what cannot be read, and keep the damaged file as well.
 
         The tables `emptied` are not copied.
         """
-        with self._replacing():
-            before = self.size
-            lost = rewrite.salvage(
-                self.path, sorted(self._environment.wanted), self._environment.version, emptied
-            )
+        with self.require_writable().replacing(self.timeout), self._file() as file:
+            before, lost = self.size, rewrite.salvage(file, self._tables, emptied)
             original = rewrite.keep_original(self.path)
         return Rewritten(before, self.size, tuple(lost), original)
 
-    @contextmanager
-    def _pinned(self) -> Iterator[None]:
-        """Keep writers from reusing the pages of the last commit."""
-        with explained(self.path), ExitStack() as stack:
-            with suppress(DamagedError):  # a store that cannot be opened has no writer to fear
-                with DataFile(self._environment.folder / DATA) as file:
-                    verification.current(self.path, file, self._environment.version)
-                stack.enter_context(self.read())
-            yield
+    def verify(self) -> list[Damage]:
+        """Check every checksum and the file's structure, without letting LMDB follow a page."""
+        with self._pinned() as file:
+            return verification.verify(file)
+
+    def readable(self, *tables: str) -> Iterator[tuple[str, bytes, bytes]]:
+        """The table, key and value of whatever a damaged file still gives, as safely."""
+        with self._pinned() as file:
+            trees = next((x.trees for x in verification.last_commits(file) if x.whole), {})
+            for table in filter(trees.__contains__, tables):
+                for key, value in verification.sound_values(file, table, trees[table], None, []):
+                    yield table, key, value[:-CRC_BYTES]
+
+    def _open(self) -> None:
+        with self._file() as file:
+            verification.current(file)
+        self._attached.open(self.timeout, writable=not self.readonly)
+
+    def _file(self) -> AbstractContextManager[DataFile]:
+        return closing(DataFile(self._environment.folder, self._version))
 
     @contextmanager
-    def _replacing(self) -> Iterator[None]:
-        with self.writing(), self._environment.replacing(self.timeout):
-            yield
+    def _pinned(self) -> Iterator[DataFile]:
+        """The file, while no writer can reuse the pages of its last commit."""
+        with explained(self.path), ExitStack() as stack:
+            with suppress(DamagedError):  # a store that cannot be opened has no writer to fear
+                with self._file() as file:
+                    verification.current(file)
+                stack.enter_context(self.read())
+            yield stack.enter_context(self._file())
 
     @property
     def _environment(self) -> Environment:
-        if self._attached is None:
+        if not self._detach.alive:
             raise StoreError(f"{self.path}: the store is closed; open it again")
         return self._attached
 

@@ -1,109 +1,77 @@
 """Reading and changing tables inside one transaction."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import repeat
-from pathlib import Path
-from threading import Lock
+import sys
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
 from typing import Any
 
 import lmdb
 import numpy as np
 
 from motiondb.errors import DamagedError, StoreError
+from motiondb.store import lookup
 from motiondb.store.checksums import (
     CRC_BYTES,
     MAGIC,
     Bytes,
     CommitRecord,
     TableChecksum,
-    checksum_of,
     crc32,
     frame,
     is_sound,
 )
-from motiondb.store.errors import damaged, explain
-from motiondb.store.verification import (
-    BAD_CHECKSUM,
-    BAD_KEY_COUNTS,
-    BAD_TABLE_CHECKSUM,
-    Damage,
-    hides_keys,
-)
+from motiondb.store.engine import Engine
+from motiondb.store.errors import Damage, damaged, explain
+from motiondb.store.packing import ROW_BYTES, row_key
+from motiondb.store.pages import MAX_KEY_BYTES
+from motiondb.store.verification import BAD_CHECKSUM, BAD_TABLE_CHECKSUM
 
-MAX_KEY_BYTES = 511
 _GATHER_ROWS = 256  # gathered at a time, so that the copy is checked while it is in the cache
 _ALWAYS_INLINE_BYTES = 1024
+_LAST_KEY = b"\xff" * MAX_KEY_BYTES
 
 
 class MapFull(BaseException):
     """The transaction is spoilt, and is to be replayed. No `except Exception` may swallow this."""
 
 
-@dataclass
-class Tables:
-    """The tables of an open file."""
-
-    folder: Path
-    version: int
-    handles: dict[str, tuple[Any, int]] = field(default_factory=dict)  # LMDB's, and the CRC's seed
-    absent: frozenset[str] = frozenset()  # asked for but not in the file: they read as empty
-    broken: dict[str, str] = field(default_factory=dict)  # with the reason
-    counted: set[str] = field(default_factory=set)  # those whose leaves are known to hide no key
-    # LMDB lets go of the GIL at each key. Two threads that gather at once spend their time
-    # handing it back and forth, so they take turns.
-    gathering: AbstractContextManager[Any] = field(default_factory=Lock)
-
-
 class Reader:
     """One consistent snapshot. Whatever it returns is a checked copy, which outlives it."""
 
-    __slots__ = ("_tables", "_txn", "depth")
-
-    def __init__(self, txn: Any, tables: Tables) -> None:
-        self._txn = txn
-        self._tables = tables
+    def __init__(self, engine: Engine, *, write: bool = False) -> None:
+        self._engine, self._tables, self._guard = engine, engine.tables, engine.guard
+        self._txn = engine.lmdb.begin(None, None, write, True)  # positional, for speed: buffers
+        self._in_file = not write  # all that it sees
         self.depth = 0  # of the `with` blocks that share this snapshot
 
     def get(self, table: str, key: bytes) -> bytes | None:
-        db, seed = self._tables.handles.get(table) or self._absent(table)
-        if db is None or not 0 < len(key) <= MAX_KEY_BYTES:
-            return None
-        try:
-            value = self._txn.get(key, None, db)
-            if value is None:
-                self._confirm_absent(table, key)
-                return None
-        except lmdb.Error as error:
-            raise self._explain(error) from error
-        if not is_sound(seed, key, value):
-            raise self._damaged(table, key, BAD_CHECKSUM)
-        return value[:-CRC_BYTES].tobytes()
+        seed = self._tables[table][1]
+        # A query has numba loaded. Listing clips is quicker without waiting for that.
+        if self._in_file and "numba" in sys.modules:
+            file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
+            start, end = lookup.find(file, free, page_size, root, key)
+            if is_sound(seed, key, found := file.data[start:end]):
+                return found[:-CRC_BYTES].tobytes()
+        value = self._call(self._find, table, key)
+        return None if value is None else value[:-CRC_BYTES].tobytes()
 
-    def gather(self, table: str, keys: np.ndarray, width: int) -> np.ndarray:
+    def gather(self, table: str, rows: np.ndarray, width: int) -> np.ndarray:
         """The values of n `row_key`s, each `width` bytes, as a writable (n, width) uint8 array."""
-        db, seed = self._tables.handles.get(table) or self._absent(table)
-        names = np.ascontiguousarray(keys, ">u4").view("V4").tolist()
-        rows = np.empty((len(names), width), np.uint8)
-        for start in range(0, len(names), _GATHER_ROWS):
-            batch = names[start : start + _GATHER_ROWS]
-            pieces = [b""] * (2 * len(batch))
-            pieces[::2] = batch
-            try:
-                if db is not None:
-                    with self._tables.gathering:
-                        pieces[1::2] = map(self._txn.get, batch, repeat(b""), repeat(db))
-            except lmdb.Error as error:
-                raise self._explain(error) from error
-            joined = b"".join(pieces)
-            if (len(joined), crc32(joined, seed)) != _signature(seed, len(batch), width):
-                key = next(key for key in batch if len(self.get(table, key) or b"") != width)
-                raise self._damaged(table, key, f"no value of {width} bytes is stored")
-            records = np.frombuffer(joined, np.uint8).reshape(len(batch), -1)
-            rows[start : start + len(batch)] = records[:, 4:-CRC_BYTES]
-        return rows
+        values, seed = np.empty((len(rows), width), np.uint8), self._tables[table][1]
+        keys = np.ascontiguousarray(rows, ">u4").view(np.uint8).reshape(-1, ROW_BYTES)
+        for start in range(0, len(rows), _GATHER_ROWS):
+            some, copy = keys[start : start + _GATHER_ROWS], values[start : start + _GATHER_ROWS]
+            if self._in_file:
+                file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
+                records = lookup.copy_records(file, free, page_size, root, some, width + CRC_BYTES)
+                if crc32(records, seed) == _signature(seed, len(some), width):
+                    copy[:] = records[:, ROW_BYTES:-CRC_BYTES]
+                    continue
+            for key, row in zip(map(bytes, some), copy, strict=True):
+                if len(value := self.get(table, key) or b"") != width:
+                    raise self._damaged(table, key, f"no value of {width} bytes is stored")
+                row.data[:] = value
+        return values
 
     def items(self, table: str, prefix: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         """The keys that start with `prefix`, in order, with their values."""
@@ -114,190 +82,153 @@ class Reader:
         return (key for key, _ in self._walk(table, prefix))
 
     def count(self, table: str) -> int:
-        return self._stat(table).get("entries", 0)
+        return self._call(self._txn.stat, self._tables[table][0])["entries"]
 
     def size(self, table: str) -> int:
         """The bytes of the pages that the table takes."""
-        stat = self._stat(table)
+        stat = self._call(self._txn.stat, self._tables[table][0])
         return sum(pages * stat["psize"] for name, pages in stat.items() if name.endswith("_pages"))
 
     def close(self) -> None:
         """For the environment alone, which owns the transaction."""
         self._txn.abort()
 
-    def _stat(self, table: str) -> dict[str, int]:
-        db, _ = self._tables.handles.get(table) or self._absent(table)
-        try:
-            return {} if db is None else self._txn.stat(db)
-        except lmdb.Error as error:
-            raise self._explain(error) from error
+    @cached_property
+    def _record(self) -> CommitRecord:
+        record = CommitRecord.decode(self._txn.get(MAGIC, b""))
+        if record is None:
+            raise damaged(self._engine.folder, "the list of tables cannot be read")
+        return record
+
+    def _find(self, table: str, key: bytes) -> memoryview | None:
+        """The value with its checksum."""
+        db, seed = self._tables[table]
+        if not 0 < len(key) <= MAX_KEY_BYTES:
+            return None
+        self._guard.check(self._txn, table, key)
+        value = self._txn.get(key, None, db)
+        if value is None:
+            self._seek(table, key)
+        elif not is_sound(seed, key, value):
+            raise self._damaged(table, key, BAD_CHECKSUM)
+        return value
 
     def _walk(self, table: str, prefix: bytes) -> Iterator[tuple[bytes, memoryview]]:
-        db, seed = self._tables.handles.get(table) or self._absent(table)
-        if db is None or len(prefix) > MAX_KEY_BYTES:
-            return
+        seed, values, checksums, checked = self._tables[table][1], 0, 0, b""
         try:
-            edits = self._edits(table)
-            cursor = self._seek(table, prefix)
-            previous, values, checksums = b"", 0, 0
-            for view, value in cursor or ():
+            expected = None if prefix else self._record.tables[table]
+            for view, value in self._seek(table, prefix[:MAX_KEY_BYTES]):
                 key = view.tobytes()
                 if not is_sound(seed, key, value):
                     raise self._damaged(table, key, BAD_CHECKSUM)
-                if key <= previous:
-                    raise self._damaged(table, key, "the keys are out of order")
                 if not key.startswith(prefix):
                     return
-                previous, values, checksums = key, values + 1, checksums + checksum_of(value)
+                if key >= checked:
+                    checked = self._guard.check_around(self._txn, table, key)
+                values += 1
+                checksums += int.from_bytes(value[-CRC_BYTES:], "little")
                 yield key, value
-            whole = not prefix and edits == self._edits(table)
-            if whole and (values, checksums) != self._commit_record().tables[table]:
-                raise self._damaged(table, None, BAD_TABLE_CHECKSUM)
-        except lmdb.Error as error:
-            raise self._explain(error) from error
-
-    def _confirm_absent(self, table: str, key: bytes) -> None:
-        """A wrong key count in a leaf hides keys, so the first miss counts a table's keys."""
-        tables = self._tables
-        if table not in tables.counted:
-            with suppress(FileNotFoundError):  # reads go on in a store that has been moved
-                if hides_keys(tables.folder, tables.version, table):
-                    raise self._damaged(table, None, BAD_KEY_COUNTS)
-            tables.counted.add(table)
-        self._seek(table, key)
+        except (lmdb.Error, OSError) as error:
+            raise explain(self._engine.folder, error) from error
+        # A table that has been changed meanwhile has a new checksum.
+        if expected and expected is self._record.tables[table] and expected != (values, checksums):
+            raise self._damaged(table, None, BAD_TABLE_CHECKSUM)
 
     def _seek(self, table: str, key: bytes) -> Any:
-        """A cursor at the first key from `key` on, or None if there is none.
+        """The records from `key` on.
 
-        A damaged key or branch misleads the search. So the records on both sides of the place
-        where it ends must be sound, and `key` must lie between them.
+        A damaged key misleads the search, so the records on both sides of its end must be sound.
         """
-        db, seed = self._tables.handles[table]
+        db, seed = self._tables[table]
+        self._guard.check_around(self._txn, table, key)
         after, before = self._txn.cursor(db), self._txn.cursor(db)
         found = after.set_range(key)
-        if key:
-            preceded = before.set_range(key) and before.prev() if found else before.last()
-            for cursor, present in ((before, preceded), (after, found)):
-                if not present:
-                    continue
-                neighbour = bytes(cursor.key())
-                if not is_sound(seed, neighbour, cursor.value()):
-                    raise self._damaged(table, neighbour, BAD_CHECKSUM)
-                if (neighbour < key) != (cursor is before):
-                    raise self._damaged(table, neighbour, "the keys are out of order")
-        return after if found else None
+        preceded = key and (before.set_range(key) and before.prev() if found else before.last())
+        for cursor, present in (before, preceded), (after, found):
+            if present and not is_sound(seed, *cursor.item()):
+                raise self._damaged(table, bytes(cursor.key()), BAD_CHECKSUM)
+        return after if found else ()
 
-    def _commit_record(self) -> CommitRecord:
-        commit_record = CommitRecord.decode(self._txn.get(MAGIC))
-        if commit_record is None:
-            raise damaged(self._tables.folder, "the list of tables cannot be read")
-        return commit_record
-
-    def _edits(self, table: str) -> int:
-        """How often this transaction has changed the table."""
-        return 0
-
-    def _absent(self, table: str) -> tuple[None, int]:
-        if table in self._tables.broken:
-            raise self._damaged(table, None, self._tables.broken[table])
-        if table not in self._tables.absent:
-            raise KeyError(f"the store was not opened with a table {table!r}")
-        return None, 0
+    def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return function(*arguments)
+        except lmdb.MapFullError:
+            raise MapFull from None
+        except (lmdb.Error, OSError) as error:
+            raise explain(self._engine.folder, error) from error
 
     def _damaged(self, table: str, key: bytes | None, reason: str) -> DamagedError:
-        return damaged(self._tables.folder, str(Damage(table, key, reason)))
-
-    def _explain(self, error: Exception) -> BaseException:
-        if isinstance(error, lmdb.MapFullError):
-            return MapFull()
-        return explain(self._tables.folder, error)
+        return damaged(self._engine.folder, Damage(table, key, reason))
 
 
 class Writer(Reader):
     """A Reader that can also change the store, and that sees its own changes."""
 
-    __slots__ = ("_edited", "_next_record")
-
-    def __init__(self, txn: Any, tables: Tables) -> None:
-        super().__init__(txn, tables)
-        self._next_record = super()._commit_record()
-        self._edited: dict[str, int] = {}
+    def __init__(self, engine: Engine) -> None:
+        engine.lmdb.reader_check()  # a killed reader would keep old pages from reuse
+        super().__init__(engine, write=True)
+        self._edited: set[str] = set()
 
     def put(self, table: str, key: bytes, value: Bytes | np.ndarray) -> None:
-        db, seed = self._tables.handles[table]
         if not 0 < len(key) <= MAX_KEY_BYTES:
             raise StoreError(
-                f"{self._tables.folder}: a key of {len(key)} bytes cannot be stored; "
+                f"{self._engine.folder}: a key of {len(key)} bytes cannot be stored; "
                 f"use 1 to {MAX_KEY_BYTES}"
             )
-        framed = frame(seed, key, value.tobytes() if isinstance(value, np.ndarray) else value)
-        checksum = self._next_record.tables[table].plus(framed)
-        try:
-            # Appending fills each page. A plain put splits the last page in half, even at its end.
-            if not self._txn.put(key, framed, append=True, db=db):
-                if (old := self._txn.get(key, None, db)) is not None:
-                    checksum = checksum.minus(old)
-                    # LMDB may reuse a long value's pages for a shorter one and keep them all,
-                    # which wastes them, and which its verifier takes for damage.
-                    if len(old) > max(len(framed), _ALWAYS_INLINE_BYTES):
-                        self._txn.delete(key, db=db)
-                self._txn.put(key, framed, db=db)
-        except lmdb.Error as error:
-            raise self._explain(error) from error
-        self._note_edit(table, checksum)
+        payload = value.tobytes() if isinstance(value, np.ndarray) else value
+        self._call(self._put, table, key, frame(self._tables[table][1], key, payload))
 
     def delete(self, table: str, key: bytes) -> bool:
         """False if there was no such key."""
-        db, _ = self._tables.handles[table]
-        if not 0 < len(key) <= MAX_KEY_BYTES:
-            return False
-        try:
-            old = self._txn.get(key, None, db)
-            if old is None:
-                self._confirm_absent(table, key)
-                return False
-            checksum = self._next_record.tables[table].minus(old)
-            self._txn.delete(key, db=db)
-        except lmdb.Error as error:
-            raise self._explain(error) from error
-        self._note_edit(table, checksum)
-        return True
+        old = self._call(self._release, table, key)
+        return old is not None and self._call(self._txn.delete, key, b"", self._tables[table][0])
 
     def clear(self, table: str) -> None:
-        try:
-            self._txn.drop(self._tables.handles[table][0], delete=False)
-        except lmdb.Error as error:
-            raise self._explain(error) from error
-        self._note_edit(table, TableChecksum())
+        self._call(self._guard.check_removal, self._txn, table, None)
+        self._call(self._txn.drop, self._tables[table][0], False)
+        self._record.tables[table] = TableChecksum()
+        self._edited.add(table)
 
     def commit(self) -> None:
         """For the environment alone, which owns the transaction."""
-        try:
-            if self._edited:
-                self._next_record.commit = self._txn.id()
-                self._txn.put(MAGIC, self._next_record.encode())
-                self._txn.commit()
-        except lmdb.Error as error:
-            raise self._explain(error) from error
+        if self._edited:
+            self._record.commit = self._txn.id()
+            self._call(self._txn.put, MAGIC, self._record.encode())
+            self._call(self._txn.commit)
 
-    def _note_edit(self, table: str, checksum: TableChecksum) -> None:
-        self._next_record.tables[table] = checksum
-        self._edited[table] = self._edits(table) + 1
+    def _put(self, table: str, key: bytes, value: bytes) -> None:
+        txn, db, checksums = self._txn, self._tables[table][0], self._record.tables
+        self._guard.check(txn, table, key)
+        self._guard.check(txn, table, _LAST_KEY)
+        # Appending fills each page. A plain put splits the last page in half, even at its end.
+        if not (
+            txn.put(key, value, append=True, db=db) or txn.put(key, value, overwrite=False, db=db)
+        ):
+            # LMDB would reuse a long value's pages for a shorter one, and keep them all.
+            if (self._release(table, key) or 0) > max(len(value), _ALWAYS_INLINE_BYTES):
+                txn.delete(key, db=db)
+            txn.put(key, value, db=db)
+        checksums[table] = checksums[table].plus(value)
+        self._edited.add(table)
 
-    def _commit_record(self) -> CommitRecord:
-        return self._next_record
-
-    def _edits(self, table: str) -> int:
-        return self._edited.get(table, 0)
+    def _release(self, table: str, key: bytes) -> int | None:
+        """Get ready to delete or replace a value. Returns its length, if there is one."""
+        if (old := self._find(table, key)) is None:
+            return None
+        self._guard.check_around(self._txn, table, key)
+        if len(old) > _ALWAYS_INLINE_BYTES:
+            self._guard.check_removal(self._txn, table, key)
+        self._record.tables[table] = self._record.tables[table].plus(old, -1)
+        self._edited.add(table)
+        return len(old)
 
 
 @lru_cache(maxsize=4 * _GATHER_ROWS)
-def _signature(seed: int, count: int, width: int) -> tuple[int, int]:
-    """The length and CRC32 of `count` sound records (key, payload, checksum) laid end to end.
+def _signature(seed: int, count: int, width: int) -> int:
+    """The CRC32 of `count` sound records (key, payload, checksum) laid end to end.
 
     A CRC is linear, and a sound record ends in its own, so the result does not depend on what
     the records hold: one pass checks them all.
     """
-    key = bytes(4)
-    records = (key + frame(seed, key, bytes(width))) * count
-    return len(records), crc32(records, seed)
+    key = row_key(0)
+    return crc32((key + frame(seed, key, bytes(width))) * count, seed)

@@ -80,7 +80,7 @@ def test_reader_processes_see_whole_commits(lab):
 
 def test_a_store_grows_to_hundreds_of_megabytes_beside_a_thread_and_a_process(db, monkeypatch):
     large = bulky(CLIPS[0])
-    monkeypatch.setattr("motiondb.store.environment.least_room", lambda: 1 << 20)
+    monkeypatch.setattr("motiondb.store.engine.least_room", lambda: 1 << 20)
     path, stop = db.path.with_name("growing.mdb"), PROCESSES.Event()
     with MotionDB.open(path) as db, ThreadPoolExecutor(1) as pool:
         process = PROCESSES.Process(target=follow_to, args=(db, stop, []))
@@ -158,7 +158,7 @@ def test_a_child_forked_while_a_thread_begins_a_query_can_search(lab):
 
 def test_a_newer_format_is_refused_untouched(lab, tmp_path):
     path = tmp_path / "newer.mdb"
-    Store.open(path, tables=layout.TABLES, version=layout.FORMAT_VERSION + 1).close()
+    Store(path, tables=layout.TABLES, version=layout.FORMAT_VERSION + 1).close()
     before = (path / "data.mdb").read_bytes()
     for words in ["check", path, "--repair"], ["compact", path], ["merge", lab.path, path]:
         assert "upgrade motiondb" in refusal(*words)

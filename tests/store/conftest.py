@@ -19,4 +19,4 @@ def store(path):
 
 @pytest.fixture
 def small_map(monkeypatch):
-    monkeypatch.setattr("motiondb.store.environment.least_room", lambda: 1 << 16)
+    monkeypatch.setattr("motiondb.store.engine.least_room", lambda: 1 << 16)

@@ -19,14 +19,14 @@ from motiondb.errors import *
 from motiondb.store import *
 path = sys.argv[1]
 def open_store(**options):
-    return Store.open(path, tables=("a", "b"), version=1, **options)
+    return Store(path, tables=("a", "b"), version=1, **options)
 def say(*words):
     print(*words, flush=True)
 """
 
 
 def open_store(path, **options):
-    return Store.open(path, **{"tables": TABLES, "version": 1, **options})
+    return Store(path, **{"tables": TABLES, "version": 1, **options})
 
 
 def put(store, values, table="a"):

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from motiondb.errors import BusyError, StoreError
+from motiondb.errors import BusyError
 from motiondb.store import row_key
-from motiondb.store.locks import SharedLock
 from tests.store.support import (
     child,
     contents,
@@ -45,8 +44,8 @@ def increment(store):
 def test_it_grows_while_a_thread_and_a_process_read_whole_commits(small_map, store, path):
     rounds = 50
     follow = f"""
-import motiondb.store.environment
-motiondb.store.environment.least_room = lambda: 1 << 16
+import motiondb.store.engine
+motiondb.store.engine.least_room = lambda: 1 << 16
 count = 0
 store = open_store(readonly=True)
 say("reading")
@@ -278,38 +277,26 @@ def test_kills_lose_no_acknowledged_write(path):
         assert not (path / "draft.mdb").exists()
 
 
-def test_shared_lock_keeps_readers_and_writers_apart_and_serves_both():
-    lock, pair, finished = SharedLock(), [0, 0], threading.Event()
+def test_threads_read_whole_commits_while_another_compacts(store):
+    finished = threading.Event()
 
     def read():
         seen = set()
         while not finished.is_set():
-            with lock.shared():
-                first = pair[0]
+            with store.read() as txn:
+                count = txn.get("a", b"count")
                 time.sleep(0)
-                with lock.shared():
-                    assert pair[1] == first
-            seen.add(first)
+                assert contents(store, "b") == {b"count": count}
+            seen.add(count)
         return len(seen)
 
+    increment(store)
     with ThreadPoolExecutor(3) as pool:
         readers = [pool.submit(read) for _ in range(3)]
         try:
-            for _ in range(200):
-                with lock.exclusive(timeout=10), lock.exclusive(), lock.shared():
-                    pair[0] += 1
-                    time.sleep(0.0001)
-                    pair[1] += 1
+            for _ in range(30):
+                increment(store)
+                store.compact()
         finally:
             finished.set()
         assert min(reader.result() for reader in readers) > 5
-
-
-def test_shared_lock_refuses_an_upgrade_and_survives_a_time_out():
-    lock = SharedLock()
-    with lock.shared(), pytest.raises(StoreError), lock.exclusive():
-        pass
-    with held_by_thread(lock.shared), pytest.raises(TimeoutError), lock.exclusive(timeout=0.01):
-        pass
-    with held_by_thread(lock.exclusive), pytest.raises(TimeoutError), lock.exclusive(timeout=0.01):
-        pass

@@ -1,7 +1,8 @@
 import itertools
 import random
 import struct
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ def file(path):
 
 @pytest.fixture
 def large(file, path):
-    """Both tables get so many keys that opening does not walk them."""
+    """Both tables get so many keys that they are checked page by page, as they are used."""
     enlarge(path)
 
 
@@ -40,8 +41,16 @@ def enlarge(path):
 
 
 def layout(file):
-    with DataFile(file) as data:
-        return data.page_size, verification.current(file.parent, data, 1)
+    with closing(DataFile(file.parent, 1)) as data:
+        return data.page_size, verification.current(data)
+
+
+def pages_in_use(file):
+    """The offsets of the branches and of the leaves."""
+    with closing(DataFile(file.parent, 1)) as data:
+        data.load_free(verification.current(data).meta)
+        pages = {n * data.page_size: data.page(n) for n in range(data.pages)}
+    return [[at for at, x in pages.items() if x and x.is_leaf == leaf] for leaf in (False, True)]
 
 
 def replace(file, old, new):
@@ -121,16 +130,14 @@ def test_every_change_to_a_branchs_key_count_is_reported(path):
         store.compact()
         store.write(lambda txn: [txn.delete("a", key) for key in list(keys)[100:200]])
     file, chance = path / "data.mdb", random.Random(0)
-    sound, (page_size, commit) = file.read_bytes(), layout(file)
-    with DataFile(file) as data:
-        used = set(range(2, commit.meta.last_page)) - set(data.free_pages(commit.meta))
-    branches = [n * page_size for n in used if sound[n * page_size + 10] == 1]
+    sound, (_, commit) = file.read_bytes(), layout(file)
+    branches, _ = pages_in_use(file)
 
     def trials():
         for page, byte, bit in itertools.product(branches, (12, 13), chance.sample(range(8), 2)):
             overwrite(file, page + byte, bytes([sound[page + byte] ^ 1 << bit]))
             with pytest.raises(DamagedError), open_store(path) as store, store.read() as txn:
-                txn.get("a", min(keys))
+                [txn.get("a", key) for key in list(keys)[::50]]
             overwrite(file, page + byte, sound[page + byte : page + byte + 1])
 
     assert commit.trees["a"].depth > 2
@@ -144,14 +151,14 @@ def test_salvage_finds_the_leaves_of_a_lost_root_and_no_old_ones(file, path):
         with pytest.raises(DamagedError):
             contents(store)
         with pytest.raises(DamagedError):
-            put(store, {b"k": b"v"}, "b")
+            put(store, {b"k": b"v"})
         assert contents(store, "b") == NAMES
         assert store.salvage().lost == ()
         assert contents(store) == ROWS
 
 
-@pytest.mark.parametrize(("size", "sparse"), [("small", []), ("large", ["a"]), ("large", [])])
-def test_a_leaf_that_hides_a_record_is_caught(file, path, size, sparse):
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_a_leaf_that_hides_a_record_is_caught(file, path, size):
     if size == "large":
         enlarge(path)
     with open_store(path) as store:
@@ -159,15 +166,18 @@ def test_a_leaf_that_hides_a_record_is_caught(file, path, size, sparse):
     leaf = leaf_of(file, b"value 0100")
     (lower,) = struct.unpack_from("<H", file.read_bytes(), leaf + 12)
     overwrite(file, leaf + 12, struct.pack("<H", lower - 2))
-    with open_store(path, sparse=sparse) as store:
+    with open_store(path) as store:
         with store.read() as txn, pytest.raises(DamagedError):
             [txn.get("a", key) for key in ROWS]
         with pytest.raises(DamagedError):
             contents(store)
-        assert ["values can be reached" in damage.reason for damage in store.verify()] == [True]
+        assert "values can be reached" in store.verify()[-1].reason
 
 
-def test_an_old_page_in_place_of_a_new_one_is_caught(file, path, large):
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_an_old_page_in_place_of_a_new_one_is_caught(file, path, size):
+    if size == "large":
+        enlarge(path)
     with open_store(path) as store:
         store.compact()
     page_size, _ = layout(file)
@@ -178,6 +188,9 @@ def test_an_old_page_in_place_of_a_new_one_is_caught(file, path, large):
     with open_store(path) as store:
         with pytest.raises(DamagedError):
             contents(store)
+        if size == "small":
+            with store.read() as txn, pytest.raises(DamagedError):
+                txn.get("a", row_key(100))
         assert [damage.table for damage in store.verify()] == ["a"]
 
 
@@ -261,3 +274,129 @@ def test_no_damage_gives_wrong_data_and_verify_and_salvage_cope_with_all(file, p
     process = forked(trials)  # in case LMDB aborts
     process.join()
     assert exit_code(process) == 0
+
+
+def test_a_pointer_to_an_old_copy_of_a_page_is_not_followed(path):
+    with open_store(path) as store:
+        put(store, FILLER | {row_key(0): b"older value"})
+        put(store, {row_key(0): b"newer value"})
+    file = path / "data.mdb"
+    page_size, commit = layout(file)
+    root = commit.trees["a"].root * page_size
+    (first,) = struct.unpack_from("<H", file.read_bytes(), root + 16)
+    overwrite(file, root + first, struct.pack("<I", leaf_of(file, b"older value") // page_size))
+    with open_store(path) as store, store.read() as txn:
+        with pytest.raises(DamagedError):
+            txn.get("a", row_key(0))
+        with pytest.raises(DamagedError):
+            txn.gather("a", np.array([0]), 11)
+
+
+def test_a_long_value_with_a_wrong_count_of_pages_is_not_freed(file, path):
+    overwrite(file, leaf_of(file, b"0040" * 500) + 12, struct.pack("<I", 9))
+    with open_store(path) as store:
+        for change in (
+            lambda txn: txn.delete("b", b"name 0040"),
+            lambda txn: txn.put("b", b"name 0040", b""),
+            lambda txn: txn.clear("b"),
+        ):
+            with pytest.raises(DamagedError):
+                store.write(change)
+        assert store.verify()
+        assert (store.salvage().lost, contents(store, "b")) == ((), NAMES)
+
+
+DEEP = {
+    "a": {row_key(n): b"%05d" % n * (500 if n % 100 == 0 else 8) for n in range(1100)},
+    "b": {b"%0150d" % (2 * n): b"%d" % n for n in range(1100)},
+}
+
+
+def use(store, chance):
+    """Read and change, in any order. Whatever is not refused must be right. Returns the refusals."""
+    model, refusals = {table: dict(values) for table, values in DEEP.items()}, []
+
+    def attempt(work, *arguments):
+        try:
+            work(*arguments)
+        except DamagedError as error:
+            refusals.append(error)
+
+    def get(txn, table, key):
+        assert txn.get(table, key) == model[table].get(key)
+
+    def items(txn, table, prefix):
+        expected = sorted(x for x in model[table].items() if x[0].startswith(prefix))
+        assert list(txn.items(table, prefix)) == expected
+
+    def rows(txn):
+        short = {int.from_bytes(k): v for k, v in model["a"].items() if len(v) == 40}
+        assert txn.gather("a", np.array([*short]), 40).tobytes() == b"".join(short.values())
+
+    def change(table, gone, new):
+        def apply(txn):
+            assert all(txn.delete(table, key) for key in gone)
+            for key in new:
+                txn.put(table, key, b"new")
+
+        store.write(apply)
+        model[table] = {k: v for k, v in model[table].items() if k not in gone}
+        model[table] |= dict.fromkeys(new, b"new")
+
+    def read(txn):
+        attempt(rows, txn)
+        for table, values in DEEP.items():
+            keys = chance.sample(list(values), 60)
+            for key in keys:
+                attempt(get, txn, table, key)
+                attempt(get, txn, table, key + b"!")
+            attempt(items, txn, table, keys[0][:-1])
+            attempt(items, txn, table, b"")
+
+    def read_apart():
+        with store.read() as txn:
+            read(txn)
+
+    def change_some(table):
+        keys, start = sorted(model[table]), chance.randrange(700)
+        attempt(change, table, set(keys[start : start + 300]), chance.sample(list(DEEP[table]), 5))
+
+    # A write transaction reads through LMDB alone, and a read one may search the file itself.
+    steps = [read_apart, partial(store.write, read), *(partial(change_some, x) for x in "aab")]
+    for step in chance.sample(steps, len(steps)):
+        step()
+    return refusals
+
+
+def change_one_byte(path, rounds, seed=0):
+    with open_store(path) as store:
+        for table, values in DEEP.items():
+            put(store, dict.fromkeys(values, b"old"), table)
+            put(store, values, table)
+        assert use(store, random.Random(0)) == []
+        for table, values in DEEP.items():
+            store.write(lambda txn, table=table: txn.clear(table))
+            put(store, values, table)
+    file = path / "data.mdb"
+    sound, (page_size, commit), kinds = file.read_bytes(), layout(file), pages_in_use(file)
+    assert commit.trees["b"].depth > 2
+
+    def trials():
+        for chance in map(random.Random, range(seed, seed + rounds)):
+            page, spoilt = chance.choice(chance.choice(kinds)), bytearray(sound)
+            lower, _ = struct.unpack_from("<HH", sound, page + 12)
+            (node,) = struct.unpack_from("<H", sound, page + chance.randrange(16, lower, 2))
+            places = range(16), range(lower), range(node, min(node + 20, page_size))
+            spoilt[page + chance.choice(chance.choice(places))] ^= 1 << chance.randrange(8)
+            file.write_bytes(spoilt)
+            with suppress(DamagedError), open_store(path) as store:
+                use(store, chance)
+
+    process = forked(trials)  # in case LMDB aborts
+    process.join()
+    return process.exitcode
+
+
+@posix
+def test_no_changed_byte_in_a_large_table_misleads_a_read_or_a_write(path):
+    assert change_one_byte(path, 40) == 0

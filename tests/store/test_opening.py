@@ -65,7 +65,7 @@ def test_a_cut_file_is_damage_and_never_a_new_store(path, share):
         put(store, {b"k": bytes(500_000)})
         size = int(store.size * share)
     os.truncate(path / "data.mdb", size)
-    with pytest.raises(DamagedError, match=r"cut short|empty"):
+    with pytest.raises(DamagedError, match=r"cut short"):
         open_store(path)
     assert (path / "data.mdb").stat().st_size == size
 
@@ -85,18 +85,6 @@ def test_a_file_that_lacks_only_free_pages_is_healthy(store, path):
     store.close()
     with open_store(path) as again:
         assert contents(again) == {b"k": b"v"}
-
-
-@pytest.mark.parametrize("readonly", [False, True])
-def test_a_table_that_the_store_lacks_reads_as_empty_until_it_is_written(path, readonly):
-    open_store(path, tables=["a"]).close()
-    before = files(path)["data.mdb"]
-    with open_store(path, readonly=readonly) as store:
-        with store.read() as txn:
-            assert (txn.get("b", b"k"), txn.count("b"), list(txn.keys("b"))) == (None, 0, [])
-        assert (path / "data.mdb").read_bytes() == before
-        run(path, "open_store().write(lambda txn: txn.put('b', b'k', b'v'))")
-        assert contents(store, "b") == {b"k": b"v"}
 
 
 @posix

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from motiondb.errors import DamagedError, StoreError
 from motiondb.store import pack, row_key, unpack
-from tests.store.support import TABLES, contents, open_store, put, run
+from tests.store.support import TABLES, contents, held_by_thread, open_store, put, run
 
 keys = st.lists(st.sampled_from([0, 1, 255]), min_size=1, max_size=3).map(bytes)
 values = st.builds(lambda b, n: b * n, st.binary(max_size=2), st.sampled_from([1, 900, 5000]))
@@ -81,6 +81,25 @@ def test_gather_refuses_a_missing_key_and_other_widths(store, rows):
     put(store, {row_key(0): b"four", row_key(1): b"3 b", row_key(2): b"five!"})
     with store.read() as txn, pytest.raises(DamagedError, match="no value of 4 bytes"):
         txn.gather("a", np.array(rows), 4)
+
+
+def test_a_writer_gathers_its_own_changes(store):
+    put(store, {row_key(0): b"old", row_key(1): b"old"})
+    found = store.write(
+        lambda txn: (txn.put("a", row_key(1), b"new"), txn.gather("a", np.array([1, 0]), 3))[1]
+    )
+    assert found.tobytes() == b"newold"
+
+
+def test_a_snapshot_gathers_its_own_rows_after_their_pages_are_freed(store):
+    put(store, {row_key(row): b"old" * 600 for row in range(2000)})
+    with held_by_thread(store.read) as txn:
+        for _ in range(3):
+            put(store, {row_key(row): b"new" * 600 for row in range(2000)})
+        with store.read() as later:
+            assert later.gather("a", np.arange(2000), 1800).tobytes() == b"new" * 1_200_000
+        assert txn.gather("a", np.arange(2000), 1800).tobytes() == b"old" * 1_200_000
+        assert {value for _, value in txn.items("a")} == {b"old" * 600}
 
 
 def test_put_takes_any_bytes_like_value(store):
