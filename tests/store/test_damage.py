@@ -313,7 +313,7 @@ DEEP = {
 
 
 def use(store, chance):
-    """Read and change, in any order. Whatever is not refused must be right. Returns the refusals."""
+    """Read and change in any order, and return the refusals. All else must be right."""
     model, refusals = {table: dict(values) for table, values in DEEP.items()}, []
 
     def attempt(work, *arguments):
