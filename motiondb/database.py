@@ -36,7 +36,7 @@ from motiondb.query.filters import Where, all_names, matching, suggestions
 from motiondb.query.names import resolve
 from motiondb.query.request import Request, require_movement
 from motiondb.query.results import Explanation, Hits
-from motiondb.search import pipeline, vectors
+from motiondb.search import vectors
 from motiondb.store import Store
 
 if TYPE_CHECKING:
@@ -281,6 +281,8 @@ class MotionDB:
 
     def explain(self, query: Source, **options: Any) -> Explanation:
         """Run `search` with these options, and tell what each stage kept and cost."""
+        from motiondb.search import pipeline
+
         request, motion = Request(**options), as_motion(query)
         with self._snapshots.latest() as snapshot:
             explanation = pipeline.explain(snapshot, motion, request)
@@ -299,6 +301,8 @@ class MotionDB:
         return [*map(self._playable, found)]
 
     def _search(self, request: Request, queries: Sequence[Source]) -> list[Hits]:
+        from motiondb.search import pipeline
+
         motions = [as_motion(query) for query in queries]
         with self._snapshots.latest() as snapshot:
             return [pipeline.search(snapshot, motion, request)[0] for motion in motions]

@@ -33,6 +33,11 @@ class Selection:
         return tuple(dict.fromkeys(PARTS[joint // LEVELS] for joint in self.joints))
 
     @cached_property
+    def share(self) -> float:
+        """Of those parts' joints, the share that is selected."""
+        return len(self.joints) / (LEVELS * len(self.parts))
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(JOINTS[joint] for joint in self.joints)
 

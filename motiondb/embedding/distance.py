@@ -9,7 +9,8 @@ from motiondb.body.canonical import LEVELS, PARTS, Body
 from motiondb.body.selection import Selection
 from motiondb.embedding import model
 from motiondb.features import descriptor
-from motiondb.features.frame import body_frame
+from motiondb.features.frame import body_track
+from motiondb.numeric.jit import kernel
 
 _DTW, _DTW_SCALE = 0.7, 0.6
 """DTW adds _DTW × tanh(d / _DTW_SCALE). It tells close clips apart, but says little of far ones."""
@@ -27,20 +28,13 @@ class Encoded(NamedTuple):
 
     @classmethod
     def of(cls, body: Body, selection: Selection) -> "Encoded":
-        return cls.of_track(descriptor.as_track(*body_frame(body)), body.fps, selection)
+        return cls.of_track(body_track(body), body.fps, selection)
 
     @classmethod
     def of_track(cls, track: np.ndarray, fps: float, selection: Selection) -> "Encoded":
         views = model.views_of(selection)
-        codes = model.codes(track, fps, views)
-        return cls(selection, views, codes, descriptor.describe(track, fps), track)
-
-    @property
-    def poses(self) -> np.ndarray:
-        """(frames, 20, 3) in the body frame."""
-        poses = self.track[:, : descriptor.TURN].reshape(len(self.track), -1, 3).copy()
-        poses[:, 0] = 0
-        return poses
+        codes, described = model.codes(track, fps, views), descriptor.describe(track, fps)
+        return cls(selection, views, codes, described, track)
 
     def embedding_term(self, squared_l2: np.ndarray) -> np.ndarray:
         """(n,) float32, from the squared L2 between codes, summed over the views."""
@@ -51,7 +45,7 @@ class Encoded(NamedTuple):
         from motiondb.features import dtw
 
         distances, mirrored = dtw.distances(self.descriptor, descriptors, self.selection)
-        return np.tanh(distances / _DTW_SCALE) * _weights(self.selection)[1], mirrored
+        return _limited(distances, _weights(self.selection)[1]), mirrored
 
     def distance_to(self, other: "Encoded") -> tuple[float, bool]:
         """The ranking distance, and whether it was the mirror image that matched."""
@@ -81,6 +75,14 @@ def follows_embedding(selection: Selection) -> bool:
 @lru_cache(maxsize=64)
 def _weights(selection: Selection) -> tuple[float, float]:
     """Of the codes' L2 and of DTW, which sees the selected joints alone."""
-    share = len(selection.joints) / (LEVELS * len(selection.parts))
-    embedding, dtw = (1, _DTW * share**0.5) if follows_embedding(selection) else (0.4, 2 * _DTW)
+    embedding, dtw = (
+        (1, _DTW * selection.share**0.5) if follows_embedding(selection) else (0.4, 2 * _DTW)
+    )
     return embedding / (model.CODE * len(model.views_of(selection)) ** 0.5), dtw
+
+
+@kernel
+def _limited(distances: np.ndarray, weight: float) -> np.ndarray:
+    for n in range(len(distances)):
+        distances[n] = weight * np.tanh(distances[n] / np.float32(_DTW_SCALE))
+    return distances

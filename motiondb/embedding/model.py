@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -33,14 +32,6 @@ _STANDING = np.array(
 """Each part of someone who stands at ease, in the body frame."""
 
 
-class _Network(NamedTuple):
-    """The arguments of `network.forward` for one view."""
-
-    selectors: np.ndarray
-    layers: tuple[np.ndarray, ...]
-    even: int
-
-
 def views_of(selection: Selection) -> tuple[str, ...]:
     """The views that cover these joints."""
     return ("body",) if selection.parts == PARTS else selection.parts
@@ -62,36 +53,32 @@ class Input(NamedTuple):
         return cls(samples, (len(track) - 1) / fps)
 
 
-def encode(clips: Sequence[Input], views: tuple[str, ...] = VIEWS) -> np.ndarray:
-    """(n, d) int8: each clip's codes for these views, side by side. Other threads run meanwhile."""
+def codes(
+    track: np.ndarray, fps: float, views: tuple[str, ...], parts: tuple[str, ...] = PARTS
+) -> list[np.ndarray]:
+    """The int8 code for each view of a track. The arguments are those of `Input.of`."""
     from motiondb.embedding.network import forward
 
-    columns = _columns(views)
-    out = np.empty((len(clips), columns[-1].stop), np.int8)
+    given = Input.of(track, fps, parts)
+    return [forward(given.samples, given.seconds, *_network(view)) for view in views]
+
+
+def encode(clips: Sequence[Input], views: tuple[str, ...] = VIEWS) -> np.ndarray:
+    """(n, d) int8: each clip's `codes`, side by side. Other threads run meanwhile."""
+    from motiondb.embedding.network import forward_many
+
+    out = [np.empty((len(clips), SIZES[view]), np.int8) for view in views]
     if clips:
         samples, seconds = zip(*clips, strict=True)
-        ends = np.array([0, *accumulate(map(len, samples))])
-        given = np.concatenate(samples), ends, np.array(seconds)
-        for view, own in zip(views, columns, strict=True):
-            forward(*given, *_network(view), CODE, out, own.start)
-    return out
+        given = np.concatenate(samples), np.cumsum([0, *map(len, samples)]), np.array(seconds)
+        for view, own in zip(views, out, strict=True):
+            forward_many(*given, _network(view), own)
+    return np.hstack(out)
 
 
 def by_view(codes: np.ndarray, views: tuple[str, ...] = VIEWS) -> list[np.ndarray]:
     """Each view's share of what `encode` gives, or of one row of it."""
-    return [codes[..., own] for own in _columns(views)]
-
-
-def codes(
-    track: np.ndarray, fps: float, views: tuple[str, ...], parts: tuple[str, ...] = PARTS
-) -> list[np.ndarray]:
-    """The code for each view of one track."""
-    return by_view(encode([Input.of(track, fps, parts)], views)[0], views)
-
-
-@cache
-def _columns(views: tuple[str, ...]) -> list[slice]:
-    return [*starmap(slice, pairwise([0, *accumulate(SIZES[view] for view in views)]))]
+    return np.split(codes, np.cumsum([SIZES[view] for view in views[:-1]], dtype=int), axis=-1)
 
 
 @cache
@@ -106,7 +93,8 @@ def _network_of(view: str) -> str:
 
 
 @cache
-def _network(view: str) -> _Network:
+def _network(view: str) -> tuple[np.ndarray, tuple[np.ndarray, ...], int]:
+    """The last three arguments of `network.forward`."""
     name = _network_of(view)
     sides = (False, True) if name == view else (view.startswith("left"),)
     layers = []
@@ -115,7 +103,7 @@ def _network(view: str) -> _Network:
         blocks = matrix.reshape(len(matrix), -1, _BLOCK).swapaxes(0, 1)
         layers.append(np.ascontiguousarray(blocks, np.float32))
     selectors = np.array([inputs.selector(name, side) for side in sides])
-    return _Network(selectors, tuple(layers), even_size(view))
+    return selectors, tuple(layers), even_size(view)
 
 
 def even_size(view: str) -> int:

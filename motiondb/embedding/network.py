@@ -8,8 +8,11 @@ and a linear projection. The arithmetic is the same for any batch, so a copy get
 import numpy as np
 
 from motiondb.embedding.inputs import PER_CHANNEL, SUBSTEPS, step_features
+from motiondb.embedding.model import CODE
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.simd import LANES, filled, least, load, store
+
+Layers = tuple[np.ndarray, ...]
 
 _TILE = 4
 """Rows multiplied at once, so that their sums stay in registers."""
@@ -17,37 +20,13 @@ _TILE = 4
 
 @kernel
 def forward(
-    samples: np.ndarray,
-    ends: np.ndarray,
-    seconds: np.ndarray,
-    selectors: np.ndarray,
-    layers: tuple[np.ndarray, ...],
-    even: int,
-    length: int,
-    out: np.ndarray,
-    start: int,
-) -> None:
-    """Write each clip's int8 vector, of about this `length`, to its row of `out` from `start` on.
-
-    The clips' `inputs.sampled` tracks lie end to end. With two `selectors`, the second reads the
-    mirror image. The first `even` values are then projected from the sum of the two pooled vectors,
-    and the others from their difference.
-    """
-    for n in range(len(out)):
-        pooled = _pooled(samples[ends[n] : ends[n + 1]], seconds[n], selectors, layers)
-        projected, square = _dense(pooled, layers[4], False), np.float32(1e-12)
-        for c in range(projected.shape[1]):
-            square += projected[int(c >= even), c] ** 2
-        scale = np.float32(length) / np.sqrt(square)
-        for c in range(projected.shape[1]):
-            out[n, start + c] = np.rint(min(max(projected[int(c >= even), c] * scale, -127), 127))
-
-
-@kernel
-def _pooled(
-    samples: np.ndarray, seconds: float, selectors: np.ndarray, layers: tuple[np.ndarray, ...]
+    samples: np.ndarray, seconds: float, selectors: np.ndarray, layers: Layers, even: int
 ) -> np.ndarray:
-    """The sides' sum in row 0, and their difference in row 1."""
+    """The int8 code of an `inputs.sampled` track.
+
+    With two `selectors`, the second reads the mirror image. The first `even` values are then
+    projected from the sum of the two pooled vectors, and the others from their difference.
+    """
     sides, steps = len(selectors), len(samples) // SUBSTEPS
     rows = -(-sides * steps // _TILE) * _TILE
     features = np.zeros((rows, PER_CHANNEL * selectors.shape[1]), np.float32)
@@ -81,7 +60,29 @@ def _pooled(
             mean[c] += weights[row] * hidden[row, c]
     for c in range(2 * width):
         pooled[0, c], pooled[1, c] = pooled[0, c] + pooled[1, c], pooled[0, c] - pooled[1, c]
-    return pooled
+    projected, square = _dense(pooled, layers[4], False), np.float32(1e-12)
+    code = np.empty(projected.shape[1], np.int8)
+    for c in range(len(code)):
+        square += projected[int(c >= even), c] ** 2
+    scale = np.float32(CODE) / np.sqrt(square)
+    for c in range(len(code)):
+        code[c] = np.rint(min(max(projected[int(c >= even), c] * scale, -127), 127))
+    return code
+
+
+@kernel
+def forward_many(
+    samples: np.ndarray,
+    ends: np.ndarray,
+    seconds: np.ndarray,
+    network: tuple[np.ndarray, Layers, int],
+    out: np.ndarray,
+) -> None:
+    """`forward` into the rows of `out`, for clips whose samples lie end to end."""
+    for n in range(len(out)):
+        code = forward(samples[ends[n] : ends[n + 1]], seconds[n], *network)
+        for c in range(len(code)):
+            out[n, c] = code[c]
 
 
 @kernel

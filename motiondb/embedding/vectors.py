@@ -8,8 +8,7 @@ import numpy as np
 
 from motiondb.body.selection import PartSpec, Selection, select
 from motiondb.embedding import model
-from motiondb.features.descriptor import as_track
-from motiondb.features.frame import body_frame
+from motiondb.features.frame import body_track
 from motiondb.formats.sources import Source, as_list, as_motion
 from motiondb.numeric.parallel import map_chunks
 
@@ -40,5 +39,5 @@ def _codes(selection: Selection | None, sources: Sequence[Source]) -> list[np.nd
         body = motion.body
         if selection:
             selection.require(body.parts, motion.name or "a motion")
-        inputs.append(model.Input.of(as_track(*body_frame(body)), body.fps, body.parts))
+        inputs.append(model.Input.of(body_track(body), body.fps, body.parts))
     return [*model.encode(inputs, model.views_of(selection or select(None)))]

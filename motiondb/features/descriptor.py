@@ -1,8 +1,6 @@
 """The descriptor: all that DTW needs of a clip, in a fixed number of bytes.
 
-A descriptor is one record for each channel, then the clip's duration. Channel 3j + a is axis a of
-joint j in the body frame. The pelvis, which never leaves that frame's origin, has its path there
-instead, and the last channel is its turn.
+A descriptor is one record for each channel of a `body_track`, then the clip's duration.
 """
 
 import math
@@ -10,13 +8,11 @@ import math
 import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, MIRROR
-from motiondb.numeric.arrays import aligned, per_thread
+from motiondb.features.frame import CHANNELS, PADDED, TURN
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import linear_span_mean
 
 STEPS = 24
-TURN = 3 * len(JOINTS)
-CHANNELS = TURN + 1
 
 RECORD = np.dtype([("steps", "i1", STEPS), ("mean", "<i2"), ("spread", "u1"), ("speed", "u1")])
 """One channel, with each field multiplied by its code below.
@@ -36,8 +32,6 @@ MIRROR_SIGNS = np.array([*(-1, 1, 1) * len(JOINTS), -1], np.int8)
 _SPEED_SECONDS = 0.08
 """Speed is taken between averages over this long, whatever the frame rate or the sensor's noise."""
 _RECORD_BYTES = RECORD.itemsize
-PADDED = 64
-"""Channels, rounded up to whole SIMD vectors."""
 _IDLE, _MARGIN_SECONDS = 0.08, 0.2
 """A body is idle within this many leg lengths of a pose, or up to twice that in a large move."""
 _STEADY = np.isin(np.arange(PADDED) // 3, (0, 2, 5, 6, 9, 10, 13, 14, 17, 18)).astype(np.float32)
@@ -54,27 +48,19 @@ def as_track(poses: np.ndarray, path: np.ndarray) -> np.ndarray:
 
 def describe(track: np.ndarray, fps: float) -> np.ndarray:
     """(WIDTH,) uint8, for a track less its idle ends. An absent part's bytes are 0."""
-    return describe_ranges(track, fps, [_active_range(track, round(_MARGIN_SECONDS * fps))])[0]
+    return _describe(track, float(fps), _active_range(track, round(_MARGIN_SECONDS * fps)))[0]
 
 
 def describe_ranges(
     tracks: np.ndarray, fps: float, ranges: np.ndarray | list[tuple[int, int]]
 ) -> np.ndarray:
     """(n, WIDTH) uint8, for n ranges [start, stop) of a track's frames, none of them empty."""
-    out = np.empty((len(ranges), WIDTH), np.uint8)
-    spans = np.array(ranges, np.int64, order="C")
-    _describe(tracks, float(fps), spans, _work(_BEFORE + 1), out, out.view(np.float32))
-    return out
-
-
-@per_thread
-def _work(rows: int) -> np.ndarray:
-    return aligned((rows, PADDED))
+    return _describe(tracks, float(fps), np.array(ranges, np.int64, order="C"))
 
 
 @kernel
-def _active_range(track: np.ndarray, margin: int) -> tuple[int, int]:
-    """From `margin` frames before the body leaves its first pose, to as many after it settles."""
+def _active_range(track: np.ndarray, margin: int) -> np.ndarray:
+    """(1, 2): from `margin` frames before the body starts to move to as many after it rests."""
     frames = len(track)
     away = np.zeros((2, frames), np.float32)  # squared, from the first pose and from the last
     for frame in range(frames):
@@ -85,14 +71,15 @@ def _active_range(track: np.ndarray, margin: int) -> tuple[int, int]:
         away[0, frame], away[1, frame] = first, last
     extent = away.max()
     idle = _IDLE**2 * min(max(extent, 1.0), 4.0)
-    if extent < 9 * idle:
-        return 0, frames
     start, stop = 0, frames
-    while start < frames - 1 and away[0, start] < idle:
-        start += 1
-    while stop > start + 1 and away[1, stop - 1] < idle:
-        stop -= 1
-    return max(start - 1 - margin, 0), min(stop + 1 + margin, frames)
+    if extent >= 9 * idle:
+        while start < frames - 1 and away[0, start] < idle:
+            start += 1
+        while stop > start + 1 and away[1, stop - 1] < idle:
+            stop -= 1
+    out = np.empty((1, 2), np.int64)
+    out[0, 0], out[0, 1] = max(start - 1 - margin, 0), min(stop + 1 + margin, frames)
+    return out
 
 
 # Rows of the work array that follow the steps.
@@ -143,14 +130,11 @@ def _measure(tracks: np.ndarray, first: int, last: int, seconds: float, work: np
 
 
 @kernel
-def _describe(
-    tracks: np.ndarray,
-    fps: float,
-    ranges: np.ndarray,
-    work: np.ndarray,
-    out: np.ndarray,
-    out_floats: np.ndarray,
-) -> None:
+def _describe(tracks: np.ndarray, fps: float, ranges: np.ndarray) -> np.ndarray:
+    out, work = (
+        np.empty((len(ranges), WIDTH), np.uint8),
+        np.empty((_BEFORE + 1, PADDED), np.float32),
+    )
     for n in range(len(ranges)):
         first, last = ranges[n, 0], ranges[n, 1] - 1
         seconds = (last - first) / fps
@@ -171,4 +155,5 @@ def _describe(
                 out[n, at + step] = _code(scale * (work[step, c] - work[_MEAN, c]), 127)
             out[n, at + STEPS], out[n, at + STEPS + 1] = mean_code, mean_code >> 8
             out[n, at + STEPS + 2], out[n, at + STEPS + 3] = spread, speed
-        out_floats[n, -1] = seconds
+        out[n].view(np.float32)[-1] = seconds
+    return out

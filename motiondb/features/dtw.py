@@ -9,7 +9,7 @@ Importing this module imports numba.
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from motiondb.features.descriptor import (
     TURN,
     WIDTH,
 )
-from motiondb.numeric.arrays import aligned, per_thread
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.simd import (
     LANES,
@@ -85,24 +84,20 @@ def distances(
     of the clips as wholes. It is symmetric. Where the selection is the same on both sides, the
     query's mirror image matches too, at a penalty. The (n,) bools tell where it won.
     """
+    return _compare(query, others, *_weighting(selection))
+
+
+def features_of(descriptors: np.ndarray, selection: Selection) -> np.ndarray:
+    """The features of the first 16 descriptors, one in each lane."""
     channels, weights = _weighting(selection)
-    out, mirrored = np.empty(len(others), np.float32), np.zeros(len(others), bool)
-    own, words = query[None].view(np.int32), others.view(np.int32)
-    _compare(own, words, channels, weights, *_workspace(channels.shape[1]), out, mirrored)
-    return out, mirrored
+    return _features(descriptors, channels[0], weights[0])
 
 
 def clip_features(descriptors: np.ndarray, selection: Selection) -> np.ndarray:
     """(n, 2C + SCALARS) float32: the features of the clips as wholes, whose L2 is `whole`."""
-    channels, weights = _weighting(selection)
-    rows, packed, features, _, _ = _workspace(channels.shape[1])
-    out = np.empty((len(descriptors), features.shape[1]), np.float32)
-    for first in range(0, len(out), LANES):
-        some = out[first : first + LANES]
-        rows[:] = first + np.arange(LANES) % len(some)
-        _unpack(descriptors.view(np.int32), rows, channels[0], weights[0], packed, features)
-        some[:] = features[STEPS].T[: len(some)]
-    return out
+    starts = range(0, len(descriptors), LANES)
+    blocks = [features_of(descriptors[at:], selection)[STEPS].T.copy() for at in starts]
+    return np.concatenate(blocks)[: len(descriptors)]
 
 
 @lru_cache(maxsize=64)
@@ -123,42 +118,17 @@ def _weighting(selection: Selection) -> tuple[np.ndarray, np.ndarray]:
     return np.array([channels, MIRROR_CHANNELS[channels]][:sides]), signed.astype("f4", order="C")
 
 
-class _Workspace(NamedTuple):
-    rows: np.ndarray
-    """The 16 rows to unpack."""
-    packed: np.ndarray
-    features: np.ndarray
-    table: np.ndarray
-    queries: np.ndarray
-    """The features of the query and of its mirror image, (2, 2C + SCALARS, STEPS + 1)."""
-
-
-@per_thread
-def _workspace(channels: int) -> _Workspace:
-    width = 2 * channels + SCALARS
-    return _Workspace(
-        np.empty(LANES, np.int64),
-        aligned((channels, TURNED, LANES), np.int32),
-        aligned((STEPS + 1, width, LANES)),
-        aligned((STEPS + 1, STEPS + 1, LANES)),
-        np.empty((2, width, STEPS + 1), np.float32),
-    )
-
-
 @kernel
-def _unpack(
-    words: np.ndarray,
-    rows: np.ndarray,
-    channels: np.ndarray,
-    weights: np.ndarray,
-    packed: np.ndarray,
-    features: np.ndarray,
-) -> None:
-    """The features of the descriptors in `rows`.
+def _features(descriptors: np.ndarray, channels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the first 16 descriptors; fewer are repeated to fill the lanes.
 
     `weights` is (2, C): each channel's weight in the steps, and in the mean.
     """
-    count = len(channels)
+    count, words, rows = len(channels), descriptors.view(np.int32), np.empty(LANES, np.int64)
+    packed = np.empty((count, TURNED, LANES), np.int32)
+    features = np.empty((STEPS + 1, 2 * count + SCALARS, LANES), np.float32)
+    for lane in range(LANES):
+        rows[lane] = lane % len(words)
     for c in range(count):
         # One word too many is read, which after the last record is the duration.
         turn_words(words, rows, channels[c] * _WORDS, packed, c)
@@ -203,6 +173,7 @@ def _unpack(
         scale = moving * _DIRECTION / sqrt(length)
         for c in range(count, 2 * count):
             store(features, step, c, load(features, step, c) * scale)
+    return features
 
 
 @kernel
@@ -247,32 +218,22 @@ def _warp(query: np.ndarray, features: np.ndarray, table: np.ndarray) -> Any:
 
 @kernel
 def _compare(
-    query: np.ndarray,
-    words: np.ndarray,
-    channels: np.ndarray,
-    weights: np.ndarray,
-    rows: np.ndarray,
-    packed: np.ndarray,
-    features: np.ndarray,
-    table: np.ndarray,
-    queries: np.ndarray,
-    out: np.ndarray,
-    mirrored: np.ndarray,
-) -> None:
-    (sides, count), width = channels.shape, features.shape[1]
-    for lane in range(LANES):
-        rows[lane] = 0
+    query: np.ndarray, others: np.ndarray, channels: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    sides, count = channels.shape
+    width = 2 * count + SCALARS
+    out, mirrored = np.empty(len(others), np.float32), np.empty(len(others), np.bool_)
+    table = np.empty((STEPS + 1, STEPS + 1, LANES), np.float32)
+    queries = np.empty((sides, width, STEPS + 1), np.float32)
     for side in range(sides):
-        _unpack(query, rows, channels[side], weights[side], packed, features)
+        features = _features(query.reshape(1, WIDTH), channels[side], weights[side])
         for step in range(STEPS + 1):
             for k in range(width):
                 queries[side, k, step] = features[step, k, 0]
 
-    for first in range(0, len(words), LANES):
-        clips = min(LANES, len(words) - first)
-        for lane in range(LANES):
-            rows[lane] = first + lane % clips
-        _unpack(words, rows, channels[0], weights[0], packed, features)
+    for first in range(0, len(others), LANES):
+        clips = min(LANES, len(others) - first)
+        features = _features(others[first:], channels[0], weights[0])
         for side in range(sides):
             whole = shares = filled(0)
             for k in range(width):
@@ -292,3 +253,4 @@ def _compare(
                 for lane in range(clips):
                     if side == 0 or table[0, 0, lane] < out[first + lane]:
                         out[first + lane], mirrored[first + lane] = table[0, 0, lane], side == 1
+    return out, mirrored

@@ -21,24 +21,37 @@ _SHOULDERS = JOINTS.index("left_shoulder"), JOINTS.index("right_shoulder")
 _HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
 
 
-def body_frame(body: Body) -> tuple[np.ndarray, np.ndarray]:
-    """Poses (frames, 20, 3) and the pelvis's path (frames, 4), both float32.
+TURN = 3 * len(JOINTS)
+CHANNELS = TURN + 1
+PADDED = 64
+"""Channels, rounded up to whole SIMD vectors."""
 
-    Poses have the pelvis at the origin, +X to the performer's left, +Y up and +Z ahead. They show
-    the performer's bone directions on one standard skeleton whose legs are 1 long, so no limb
-    depends on another. Absent parts are 0.
 
-    The path is the distance covered so far to the left, upwards and ahead, in the same unit, and
-    the angle turned to the left, in radians. It belongs to the torso, and is 0 without one.
+def body_track(body: Body) -> np.ndarray:
+    """(frames, 64) float32. Channel 3j + a is axis a of joint j; the last three channels are 0.
+
+    The pelvis is the origin, with +X to the performer's left, +Y up and +Z ahead. The performer's
+    bone directions are put on one standard skeleton whose legs are 1 long, so no limb depends on
+    another. Absent parts are 0.
+
+    The pelvis's own channels hold its path: the distance covered so far to the left, upwards and
+    ahead, and in TURN the angle turned to the left, in radians. It is 0 without a torso.
     """
-    frames = len(body.joints)
-    heading = np.empty(frames)
-    poses = np.zeros((frames, len(JOINTS), 3), np.float32)
-    path = np.zeros((frames, 4), np.float32)
-    _heading(body.joints, heading)
-    _smooth(np.empty((frames + 1, 2)), int(0.5 * HEADING_SECONDS * body.fps + 0.5), heading)
-    _retarget(body.joints, part_bits(body.parts), heading, poses, path)
-    return poses, path
+    heading = _heading(body.joints, int(0.5 * HEADING_SECONDS * body.fps + 0.5))
+    return _retarget(body.joints, part_bits(body.parts), heading)
+
+
+def poses_of(track: np.ndarray) -> np.ndarray:
+    """(frames, 20, 3): the joints of a `body_track`, with the pelvis at the origin."""
+    poses = track[:, :TURN].reshape(len(track), -1, 3).copy()
+    poses[:, _PELVIS] = 0
+    return poses
+
+
+def body_frame(body: Body) -> tuple[np.ndarray, np.ndarray]:
+    """A `body_track` as poses, (frames, 20, 3), and the pelvis's path, (frames, 4)."""
+    track = body_track(body)
+    return poses_of(track), track.take([0, 1, 2, TURN], axis=1)
 
 
 @kernel
@@ -53,12 +66,17 @@ def _bone(joints: np.ndarray, frame: int, start: int, end: int) -> tuple[float, 
 
 
 @kernel
-def _heading(joints: np.ndarray, angles: np.ndarray) -> None:
-    """Each frame's angle about +Y, unwrapped, from the hips or else from the shoulders."""
+def _heading(joints: np.ndarray, radius: int) -> np.ndarray:
+    """Each frame's angle about +Y, unwrapped, from the hips or else from the shoulders.
+
+    It is read from a line fitted to ±`radius` frames, which keeps a steady turn to its ends.
+    """
+    frames = len(joints)
+    angles, sums = np.empty(frames), np.zeros((frames + 1, 2))
     left, right = _SHOULDERS if math.isnan(joints[0, _PELVIS, 0]) else _HIPS
     has_trunk = not math.isnan(joints[0, _PELVIS, 0] + joints[0, _NECK, 0])
     angle, last_x, last_z = 0.0, 1.0, 0.0
-    for frame in range(len(joints)):
+    for frame in range(frames):
         x, y, z, _ = _bone(joints, frame, right, left)
         if has_trunk:
             up_x, up_y, up_z, _ = _bone(joints, frame, _PELVIS, _NECK)
@@ -72,32 +90,25 @@ def _heading(joints: np.ndarray, angles: np.ndarray) -> None:
         if x * x + z * z > 1e-6:
             angle += math.atan2(x * last_z - z * last_x, x * last_x + z * last_z)
             last_x, last_z = x, z
-        angles[frame] = angle
+        sums[frame + 1, 0], sums[frame + 1, 1] = (
+            sums[frame, 0] + angle,
+            sums[frame, 1] + angle * frame,
+        )
 
-
-@kernel
-def _smooth(sums: np.ndarray, reach: int, angles: np.ndarray) -> None:
-    """Fit a line to the ±`reach` frames about each frame: a steady turn is kept to its ends."""
-    frames = len(angles)
-    sums[0, 0] = sums[0, 1] = 0.0
     for frame in range(frames):
-        sums[frame + 1, 0] = sums[frame, 0] + angles[frame]
-        sums[frame + 1, 1] = sums[frame, 1] + angles[frame] * frame
-    for frame in range(frames):
-        start = frame - reach if frame > reach else 0
-        stop = frame + reach + 1 if frame + reach < frames else frames
+        start, stop = max(frame - radius, 0), min(frame + radius + 1, frames)
         count, middle = stop - start, 0.5 * (start + stop - 1)
         mean = (sums[stop, 0] - sums[start, 0]) / count
         covariance = (sums[stop, 1] - sums[start, 1]) / count - mean * middle
         slope = 12 * covariance / (count * count - 1) if count > 1 else 0.0
         angles[frame] = mean + slope * (frame - middle)
+    return angles
 
 
 @kernel
-def _retarget(
-    joints: np.ndarray, parts: int, heading: np.ndarray, poses: np.ndarray, path: np.ndarray
-) -> None:
+def _retarget(joints: np.ndarray, parts: int, heading: np.ndarray) -> np.ndarray:
     frames = len(joints)
+    track = np.zeros((frames, PADDED), np.float32)
     has_pelvis = not math.isnan(joints[0, _PELVIS, 0])
     trunk = 1e-9
     for frame in range(frames if parts & 1 else 0):
@@ -115,15 +126,16 @@ def _retarget(
                     parent, length, y = _NECK, np.float32(_HALF_SHOULDERS), np.float32(_TRUNK)
                 dx, dy, dz, _ = _bone(joints, frame, parent, joint)
                 x, y, z = x + length * dx, y + length * dy, z + length * dz
-                poses[frame, joint, 0] = cos * x - sin * z
-                poses[frame, joint, 1] = y
-                poses[frame, joint, 2] = sin * x + cos * z
+                track[frame, 3 * joint] = cos * x - sin * z
+                track[frame, 3 * joint + 1] = y
+                track[frame, 3 * joint + 2] = sin * x + cos * z
 
         if frame and parts & 1:
             unit = _TRUNK / trunk
             dx = joints[frame, _PELVIS, 0] - joints[frame - 1, _PELVIS, 0]
             dz = joints[frame, _PELVIS, 2] - joints[frame - 1, _PELVIS, 2]
-            path[frame, 0] = path[frame - 1, 0] + unit * (cos * dx - sin * dz)
-            path[frame, 1] = unit * (joints[frame, _PELVIS, 1] - joints[0, _PELVIS, 1])
-            path[frame, 2] = path[frame - 1, 2] + unit * (sin * dx + cos * dz)
-            path[frame, 3] = heading[frame] - heading[0]
+            track[frame, 0] = track[frame - 1, 0] + unit * (cos * dx - sin * dz)
+            track[frame, 1] = unit * (joints[frame, _PELVIS, 1] - joints[0, _PELVIS, 1])
+            track[frame, 2] = track[frame - 1, 2] + unit * (sin * dx + cos * dz)
+            track[frame, TURN] = heading[frame] - heading[0]
+    return track

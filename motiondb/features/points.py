@@ -14,38 +14,35 @@ SCALE = 30_000
 """Feature points are fixed-point numbers, so that no rounding can open a gap between groups."""
 
 
-def feature_points(poses: np.ndarray, parts: tuple[str, ...] = PARTS) -> np.ndarray:
+def feature_points(track: np.ndarray, parts: tuple[str, ...] = PARTS) -> np.ndarray:
     """(5, 24) int16: for each part, the six distinct entries of Σ wᵢ vᵢvᵢᵀ for each of its joints.
 
-    vᵢ are the right singular vectors of the joint's (frames, 3) matrix in the body frame's `poses`,
+    vᵢ are the right singular vectors of the joint's (frames, 3) matrix in a `body_track`,
     and wᵢ = σᵢ / Σσ. The paper's Σ wᵢ vᵢ depends on the vectors' arbitrary signs; this does not.
     A joint is taken relative to the one a level above, so that each level tells something new.
     Other parts than `parts` are 0.
     """
-    points = np.zeros((len(JOINTS), COMPONENTS), np.int16)
-    _weighted_svd(poses, part_bits(parts), points)
-    return points.reshape(len(PARTS), PART_WIDTH)
+    return _weighted_svd(track, part_bits(parts)).reshape(len(PARTS), PART_WIDTH)
 
 
 @kernel
-def _weighted_svd(poses: np.ndarray, parts: int, points: np.ndarray) -> None:
+def _weighted_svd(track: np.ndarray, parts: int) -> np.ndarray:
     """Σ wᵢ vᵢvᵢᵀ is √M over its trace, for M = AᵀA. Cayley-Hamilton gives √M without the vᵢ."""
-    for joint in range(poses.shape[1]):
+    points = np.zeros((len(JOINTS), COMPONENTS), np.int16)
+    for joint in range(1, len(JOINTS)):  # The pelvis is the origin.
         if not parts >> joint // LEVELS & 1:
             continue
         xx = yy = zz = xy = xz = yz = 0.0
-        for frame in range(len(poses)):
-            x = np.float64(poses[frame, joint, 0])
-            y = np.float64(poses[frame, joint, 1])
-            z = np.float64(poses[frame, joint, 2])
-            if joint % LEVELS:
-                x -= poses[frame, joint - 1, 0]
-                y -= poses[frame, joint - 1, 1]
-                z -= poses[frame, joint - 1, 2]
+        at, relative = 3 * joint, joint > 1 and joint % LEVELS > 0
+        for frame in range(len(track)):
+            now = track[frame]
+            x, y, z = np.float64(now[at]), np.float64(now[at + 1]), np.float64(now[at + 2])
+            if relative:
+                x, y, z = x - now[at - 3], y - now[at - 2], z - now[at - 1]
             xx, yy, zz = xx + x * x, yy + y * y, zz + z * z
             xy, xz, yz = xy + x * y, xz + x * z, yz + y * z
         trace = xx + yy + zz
-        if not trace > 1e-9 * len(poses):
+        if not trace > 1e-9 * len(track):
             continue
         # The ridge keeps a joint that holds still, whose M has rank 1, clear of a division by 0.
         xx, yy, zz = xx / trace + 1e-6, yy / trace + 1e-6, zz / trace + 1e-6
@@ -70,3 +67,4 @@ def _weighted_svd(poses: np.ndarray, parts: int, points: np.ndarray) -> None:
         points[joint, 3] = scale * (linear * xy - xx * xy - xy * yy - xz * yz)
         points[joint, 4] = scale * (linear * xz - xx * xz - xy * yz - xz * zz)
         points[joint, 5] = scale * (linear * yz - xy * xz - yy * yz - yz * zz)
+    return points

@@ -57,11 +57,7 @@ class Tree:
 
         points: (n, 24) int16. radius: (24,) int32.
         """
-        pairs = np.empty((2, 8 * len(points) + 8), np.int32)
-        stack = np.empty(len(self.regions), np.int32)
-        while (found := _route(self.regions, root, points, radius, stack, pairs)) > pairs.shape[1]:
-            pairs = np.empty((2, found), np.int32)
-        return pairs[0, :found], pairs[1, :found]
+        return _route(self.regions, root, points, radius)
 
     def cut(self, leaf: int, axis: int, value: int) -> tuple[int, int]:
         """Turn `leaf` into two empty leaves, which are returned."""
@@ -89,16 +85,12 @@ def single_leaf() -> np.ndarray:
 
 @kernel
 def _route(
-    regions: np.ndarray,
-    root: int,
-    points: np.ndarray,
-    radius: np.ndarray,
-    stack: np.ndarray,
-    pairs: np.ndarray,
-) -> int:
-    """Fill `pairs` as far as it goes, and return how many there are."""
-    found = 0
+    regions: np.ndarray, root: int, points: np.ndarray, radius: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    pairs, stack, found = np.empty((len(regions), 2), np.int32), np.empty(len(regions), np.int32), 0
     for point in range(len(points)):
+        if found + len(regions) > len(pairs):
+            pairs = np.concatenate((pairs, pairs))
         stack[0] = root
         depth = 1
         while depth:
@@ -106,9 +98,7 @@ def _route(
             region = stack[depth]
             axis = regions[region, AXIS]
             if axis == LEAF:
-                if found < pairs.shape[1]:
-                    pairs[0, found] = region
-                    pairs[1, found] = point
+                pairs[found, 0], pairs[found, 1] = region, point
                 found += 1
                 continue
             if points[point, axis] - radius[axis] < regions[region, CUT]:
@@ -117,4 +107,4 @@ def _route(
             if points[point, axis] + radius[axis] >= regions[region, CUT]:
                 stack[depth] = regions[region, HIGH]
                 depth += 1
-    return found
+    return pairs[:found, 0], pairs[:found, 1]

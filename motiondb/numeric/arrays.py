@@ -1,14 +1,9 @@
-"""Small array helpers: memory for kernels to work in, and runs of equal values."""
+"""Small array helpers: aligned memory, and runs of equal values."""
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, wraps
-from threading import get_ident
-from typing import TypeVar
 
 import numpy as np
-
-T = TypeVar("T")
 
 _LINE = 64
 
@@ -21,12 +16,6 @@ def aligned(
     """An array that starts on a cache line, so that no vector or 64-byte row straddles two."""
     memory = make(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _LINE)
-
-
-def per_thread(make: Callable[[int], T]) -> Callable[[int], T]:
-    """Cache `make(size)` for each thread, so that working arrays are reused but never shared."""
-    kept = lru_cache(maxsize=32)(lambda size, _thread: make(size))
-    return wraps(make)(lambda size: kept(size, get_ident()))
 
 
 def run_edges(signs: np.ndarray) -> np.ndarray:

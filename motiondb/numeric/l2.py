@@ -11,13 +11,6 @@ _AHEAD = 2 * LANES
 """Rows between the one being fetched and the one being used."""
 
 
-def to_all(code: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """(len(table),) int32."""
-    out = np.zeros(len(table), np.int32)
-    add_to_rows(code, table, np.arange(len(table)), out)
-    return out
-
-
 @kernel
 def add_to_rows(code: np.ndarray, table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """Add the squared L2 from `code` to each of `table[rows]` to `out`."""

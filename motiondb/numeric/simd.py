@@ -199,8 +199,8 @@ def prefetch(typing: Any, table: Any, rows: Any, at: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for address in _row_addresses(context, builder, signature, args):
-            # To read, into the second level, as data.
-            builder.call(function, [builder.bitcast(address, byte), *map(number, (0, 2, 1))])
+            # To read, as data that is used once and need not stay.
+            builder.call(function, [builder.bitcast(address, byte), *map(number, (0, 0, 1))])
 
     return types.void(table, rows, types.intp), emit
 

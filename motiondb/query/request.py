@@ -35,7 +35,7 @@ class Request:
 
     def wanted(self, scores: np.ndarray, given: int = 0) -> int:
         """How many more hits to return after `given`, of some with these descending scores."""
-        good = int(np.count_nonzero(scores >= self.min_score))
+        good = int(np.count_nonzero(scores >= self.min_score)) if self.min_score else len(scores)
         return good if self.k is None else min(good, self.k - given)
 
 

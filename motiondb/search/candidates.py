@@ -13,10 +13,9 @@ from motiondb.body.selection import Selection
 from motiondb.embedding.distance import Encoded
 from motiondb.features.points import COMPONENTS
 from motiondb.index.entry import CODES
-from motiondb.index.forest import blank_bitmap
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tree import EVERYWHERE
-from motiondb.numeric import topk
+from motiondb.numeric import l2, topk
 from motiondb.numeric.jit import kernel
 
 SCANNED = 4096
@@ -74,22 +73,17 @@ def probe_lists(
     snapshot: Snapshot, query: Encoded, allowed: np.ndarray, trees: Survivors | None, wanted: int
 ) -> np.ndarray:
     """The rows of the trees' survivors, and of the allowed clips in the lists about the query."""
-    from motiondb.numeric import l2
-
-    marks = trees.bitmap.copy() if trees else blank_bitmap(len(allowed)).view(np.uint64)
+    taken = trees.bitmap.copy() if trees else np.zeros(len(allowed) // 64 + 1, np.uint64)
+    found, enough = [trees.rows()] if trees else [], max(SCANNED // 2, 4 * wanted)
     for view, code in zip(query.views, query.codes, strict=True):
-        centres, edges, members = snapshot.lists(view)
-        enough = max(SCANNED // 2, 4 * wanted)
-        _mark_lists(l2.to_all(code, centres), edges, members, allowed, enough, marks)
-    return _rows_of(marks, allowed)
+        found.append(_probe(code, *snapshot.lists(view), allowed, enough, taken))
+    return np.concatenate(found)
 
 
 def scan(
     snapshot: Snapshot, query: Encoded, rows: np.ndarray, count: int, name: str | None = None
 ) -> Shortlist:
     """The `count` of `rows` that are nearest by embedding. Of copies, clip `name` is first."""
-    from motiondb.numeric import l2
-
     squared_l2 = np.zeros(len(rows), np.int32)
     for view, code in zip(query.views, query.codes, strict=True):
         l2.add_to_rows(code, snapshot.column(CODES[view]), rows, squared_l2)
@@ -121,25 +115,35 @@ def _nearest(squared_l2: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray
 
 
 @kernel
-def _mark_lists(
-    to_centres: np.ndarray,
+def _probe(
+    code: np.ndarray,
+    centres: np.ndarray,
     edges: np.ndarray,
     members: np.ndarray,
     allowed: np.ndarray,
     enough: int,
-    marks: np.ndarray,
-) -> None:
-    """Set the bits of the nearest _PROBES lists, and of more until `enough` rows are allowed."""
-    found, inner, probes = 0, -1, _PROBES
+    taken: np.ndarray,
+) -> np.ndarray:
+    """The allowed rows of the nearest _PROBES lists, and of more until there are `enough`.
+
+    Rows whose bits are set in `taken` count, but are left out. The others' bits are set.
+    """
+    to_centres, rows = np.zeros(len(centres), np.int32), np.empty(len(members) + 1, np.int64)
+    l2.add_to_rows(code, centres, np.arange(len(centres)), to_centres)
+    count, found, inner, probes = 0, 0, -1, _PROBES
     while found < enough and inner < (1 << _BITS) - 1:
         outer = topk.kth_smallest(to_centres, probes, _BITS)
-        for n in range(len(to_centres)):
+        for n in range(len(centres)):
             if inner < to_centres[n] <= outer:
                 for at in range(edges[n], edges[n + 1]):
                     row = np.uint64(members[np.uint64(at)])
-                    marks[row >> np.uint64(6)] |= np.uint64(1) << (row & np.uint64(63))
+                    word, bit = row >> np.uint64(6), np.uint64(1) << (row & np.uint64(63))
+                    rows[np.uint64(count)] = row
+                    count += allowed[row] & (taken[word] & bit == 0)
                     found += allowed[row]
+                    taken[word] |= bit
         inner, probes = outer, probes + probes // 3
+    return rows[:count]
 
 
 @kernel

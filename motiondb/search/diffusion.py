@@ -4,6 +4,7 @@ import numpy as np
 
 from motiondb.embedding.distance import Encoded
 from motiondb.embedding.model import CODE
+from motiondb.features.dtw import clip_features
 from motiondb.index import descriptors
 from motiondb.index.snapshot import Snapshot
 from motiondb.numeric import topk
@@ -32,8 +33,6 @@ def rerank(snapshot: Snapshot, sides: list[Encoded], clips: Measured) -> Measure
 
 def _vectors(snapshot: Snapshot, query: Encoded, rows: np.ndarray) -> np.ndarray:
     """Each clip's embedding, beside its order-free DTW features, which know its range and tempo."""
-    from motiondb.features.dtw import clip_features
-
     codes = snapshot.codes(query.views, rows)
     features = clip_features(descriptors.gather(snapshot.txn, rows), query.selection)
     return np.hstack([codes / np.float32(CODE * len(query.views) ** 0.5), _FEATURES * features])

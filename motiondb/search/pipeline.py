@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.canonical import LEVELS
 from motiondb.body.selection import Selection, select
 from motiondb.embedding.distance import Encoded, follows_embedding
 from motiondb.embedding.model import views_of
@@ -44,7 +43,7 @@ def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, T
         trace.note("encode", total)
         trees = None
         if request.plan == "tree" or (request.plan == "auto" and total > SCANNED):
-            points = feature_points(encoded.poses, selection.parts)
+            points = feature_points(encoded.track, selection.parts)
             for part, trees in candidates.walk_trees(snapshot, points, selection, allowed):
                 trace.note(f"{part} tree", trees)
             if request.plan == "auto" and not (trees and trees.worthwhile):
@@ -67,7 +66,7 @@ def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, T
             measured.append(ranking.measure(snapshot, encoded, shortlist, request.rank, early_stop))
             trace.note(request.rank, len(measured[-1].rows))
 
-        best = ranking.in_order(measured, fixed).take(slice(ranks - len(fixed)))
+        best = ranking.in_order(measured, fixed, ranks - len(fixed))
         scored = ranking.scores(best, request.rank)
         if request.rank == "dtw" and total <= SCANNED and not fixed:
             best = diffusion.rerank(snapshot, [encoded for encoded, *_ in sides], best)
@@ -76,7 +75,7 @@ def search(snapshot: Snapshot, query: Motion, request: Request) -> tuple[Hits, T
         # A longer shortlist may turn up a clip that was missed. It cannot pass the fixed ranks.
         scored = np.minimum(scored, hits[-1].score) if hits else scored
         wanted = request.wanted(scored, len(hits))
-        hits += _hits(snapshot, best.take(slice(wanted)), scored[:wanted])
+        hits += _hits(snapshot, best, scored, wanted)
         if wanted < len(scored) or len(hits) == request.k:
             break
         fixed += best.rows.tolist()
@@ -95,7 +94,7 @@ def _rounds(request: Request, selection: Selection, total: int) -> Iterator[tupl
     if request.plan == "auto":
         least = 0 if follows_embedding(selection) or request.rank == "kwas" else _JOINT_SHORTLIST
         if total > max(SCANNED, least):
-            one_view = len(views_of(selection)) == 1 and len(selection.joints) % LEVELS == 0
+            one_view = len(views_of(selection)) == 1 and selection.share == 1
             yield least or _SHORTLIST * (1 if one_view else 4), ranking.BEST
         ranks = diffusion.RERANKED
         while (length := max(least, ranks * (16 if total > SCANNED else 3) // 2)) < total:
@@ -104,8 +103,8 @@ def _rounds(request: Request, selection: Selection, total: int) -> Iterator[tupl
     yield total, total
 
 
-def _hits(snapshot: Snapshot, clips: Measured, scored: np.ndarray) -> Iterator[Hit]:
+def _hits(snapshot: Snapshot, clips: Measured, scored: np.ndarray, count: int) -> Iterator[Hit]:
     columns = clips.rows, scored, clips.distances, clips.mirrored ^ clips.second_side
-    for row, score, distance, mirrored in zip(*[each.tolist() for each in columns], strict=True):
+    for row, score, distance, mirrored in zip(*[x[:count].tolist() for x in columns], strict=True):
         name, label, meta, frames = catalog.heading(snapshot.txn, row)
         yield Hit(name, score, distance, label, meta, 0, frames, mirrored)

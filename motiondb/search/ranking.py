@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.canonical import LEVELS
 from motiondb.embedding import distance
 from motiondb.embedding.distance import Encoded
 from motiondb.features import kwas
-from motiondb.features.frame import body_frame
+from motiondb.features.frame import body_track, poses_of
 from motiondb.index import descriptors
 from motiondb.index.snapshot import Snapshot
 from motiondb.numeric.jit import kernel
@@ -46,8 +45,7 @@ def measure(
         return Measured(rows, _kwas(snapshot, query, rows), nowhere, nowhere)
     dtw, mirrored = np.empty_like(terms), nowhere.copy()
     # The embedding predicts DTW less well over several views, and for some of a part's joints.
-    share = len(query.selection.joints) / (LEVELS * len(query.selection.parts))
-    margin = _MARGIN * len(query.views) ** 0.5 / share
+    margin = _MARGIN * len(query.views) ** 0.5 / query.selection.share
     done, stop = 0, min(len(rows), _FIRST if early_stop else _CHUNK)
     while done < stop:
         some = slice(done, stop)
@@ -57,8 +55,8 @@ def measure(
     return Measured(rows[:done], terms[:done] + dtw[:done], mirrored[:done], nowhere[:done])
 
 
-def in_order(sides: Sequence[Measured], fixed: list[int]) -> Measured:
-    """The clips that are not `fixed`, nearest first, each by the side that it is nearer to."""
+def in_order(sides: Sequence[Measured], fixed: list[int], count: int) -> Measured:
+    """The `count` nearest clips that are not `fixed`, each by the side that it is nearer to."""
     clips = sides[0]
     if len(sides) > 1:
         second = sides[1]._replace(second_side=~sides[1].second_side)
@@ -66,7 +64,9 @@ def in_order(sides: Sequence[Measured], fixed: list[int]) -> Measured:
     order = clips.distances.argsort(kind="stable")
     if len(sides) > 1:
         order = order[np.sort(np.unique(clips.rows[order], return_index=True)[1])]
-    return clips.take(order[~np.isin(clips.rows[order], fixed)] if fixed else order)
+    if fixed:
+        order = order[~np.isin(clips.rows[order], fixed)]
+    return clips.take(order[:count])
 
 
 def scores(clips: Measured, rank: str) -> np.ndarray:
@@ -80,19 +80,19 @@ def _next_stop(terms: np.ndarray, dtw: np.ndarray, margin: float) -> int:
     It is those that would enter the BEST with a DTW term `margin` deviations under the mean.
     """
     done = len(dtw)
-    lowest, best = dtw.mean() - margin * dtw.std(), np.full(BEST, np.inf, np.float32)
+    hoped, best = dtw.mean() - margin * dtw.std(), np.full(BEST, np.inf, np.float32)
     unused = np.empty(BEST, np.int64)
     for n in range(done):
         offer(best, unused, BEST - 1, terms[n] + dtw[n], n)
     stop = done
-    while stop < min(len(terms), 4 * done) and terms[stop] + lowest < best[-1]:
+    while stop < min(len(terms), 4 * done) and terms[stop] + hoped < best[-1]:
         stop += 16
     return stop
 
 
 def _kwas(snapshot: Snapshot, query: Encoded, rows: np.ndarray) -> np.ndarray:
-    own = kwas.eigenbasis(query.poses, query.selection)
+    own = kwas.eigenbasis(poses_of(query.track), query.selection)
     bodies = (catalog.motion(snapshot.txn, row).body for row in rows.tolist())
-    others = (kwas.eigenbasis(body_frame(body)[0], query.selection) for body in bodies)
+    others = (kwas.eigenbasis(poses_of(body_track(body)), query.selection) for body in bodies)
     distances = [1 - kwas.similarity(own, other) for other in others]
     return np.abs(np.round(distances, 9)).astype(np.float32)

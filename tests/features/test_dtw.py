@@ -27,10 +27,7 @@ def test_symmetric_and_zero_for_a_copy(clips, part):
 
 
 def test_agrees_with_plain_time_warping(clips):
-    channels, weights = dtw._weighting(select("left_arm"))
-    _, packed, features, _, _ = dtw._workspace(channels.shape[1])
-    dtw._unpack(clips.view("i4"), np.arange(simd.LANES), channels[0], weights[0], packed, features)
-    features = features.copy()
+    features = dtw.features_of(clips, select("left_arm"))
     steps, whole = features[:STEPS, : -dtw.SCALARS], features[STEPS]
 
     total = np.full((STEPS + 1, STEPS + 1, simd.LANES), np.inf)

@@ -10,7 +10,7 @@ from motiondb.body.canonical import JOINTS, PARTS
 from motiondb.body.selection import select
 from motiondb.catalog import row_of
 from motiondb.demo import ACTIONS, perform
-from motiondb.features.frame import body_frame
+from motiondb.features.frame import body_track
 from motiondb.features.points import COMPONENTS, PART_WIDTH, feature_points
 from motiondb.index import forest, grouping, tolerance
 from motiondb.index.entry import POINTS
@@ -141,7 +141,7 @@ def test_a_store_keeps_the_promise_through_inserts_deletes_and_reopenings(tmp_pa
                     joint = rng.choice([*motion.parts, *JOINTS[12:]])
                     (part,) = (selection := select(joint)).parts
                     delta = snapshot.tree(PARTS.index(part)).tolerance
-                    query = feature_points(body_frame(motion.body)[0])
+                    query = feature_points(body_track(motion.body))
                     query = query + delta * rng.choice([-1, 1], (5, 24))
                     query.reshape(20, -1)[~selection.mask] = rng.integers(-9000, 9000)
                     ((_, alive),) = walk_trees(
