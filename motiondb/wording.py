@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_SHORTLIST = 200
+_SHORTLIST, _NEAR = 200, 0.6
 
 
 def counted(count: int, noun: str) -> str:
@@ -59,7 +59,7 @@ def nearest(typed: str, values: Iterable[str]) -> str | None:
     def likeness(value: str) -> float:
         forms = value.casefold(), value.casefold().rpartition("/")[2]
         ratio = max(difflib.SequenceMatcher(None, typed, form).ratio() for form in forms)
-        return max(ratio, 0.5 + ratio / 2 if typed and typed in forms[0] else 0)
+        return max(ratio, _NEAR + ratio / 3 if typed and typed in forms[0] else 0)
 
     best = max(heapq.nlargest(_SHORTLIST, values, key=shared), key=likeness, default=None)
-    return best if best is not None and likeness(best) >= 0.5 else None
+    return best if best is not None and likeness(best) >= _NEAR else None

@@ -4,9 +4,10 @@ import fnmatch
 import math
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
-from functools import partial
+from functools import partial, reduce
 from itertools import filterfalse
 from typing import Any
 
@@ -18,12 +19,14 @@ from motiondb.index import fields
 from motiondb.index.fields import Field, as_number, as_period
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion.metadata import Scalar, clean_meta
+from motiondb.query.where import is_many, listed, tests_of
 from motiondb.wording import nearest
 
 Where = Mapping[str, Any] | None
+Test = tuple[str, Any]
+"""A test and its operand: "in" or "ne" and a list, a bound and a value, or "exists" and a bool."""
 
 _BOUNDS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
-_TESTS = ("eq", "ne", "in", "exists", *_BOUNDS)
 _WILDCARD = re.compile(r"[*?[]")
 _EXACT = 2**53
 """From here on, neighbouring whole numbers round to one float."""
@@ -33,14 +36,18 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?", re.
 
 def matching(snapshot: Snapshot, where: Where) -> np.ndarray:
     """(rows,) bool: the clips that pass every test. A clip without a key fails its tests."""
-    if where is None or (isinstance(where, Mapping) and not where):
-        return snapshot.having(())
-    if not isinstance(where, Mapping):
-        raise QueryError(f"where is {where!r:.60}; give a dict such as {{'age': {{'gt': 40}}}}")
-    passed = np.ones(snapshot.state.rows, bool)
-    for key, condition in where.items():
-        passed &= _rows(snapshot, key, _tests(condition))
-    return passed
+    passing = [_rows(snapshot, key, tests) for key, tests in _checked(where).items()]
+    return reduce(operator.and_, passing) if passing else snapshot.having(())
+
+
+def all_names(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
+    """Every clip's name, in order, and its row."""
+
+    def load() -> tuple[np.ndarray, np.ndarray]:
+        rows = dict(catalog.rows_by_name(snapshot.txn))
+        return np.array(list(rows), object), np.fromiter(rows.values(), np.intp)
+
+    return snapshot.cached("names", snapshot.state.generation, load)
 
 
 def suggestions(snapshot: Snapshot, where: Where) -> Iterator[str]:
@@ -48,11 +55,9 @@ def suggestions(snapshot: Snapshot, where: Where) -> Iterator[str]:
 
     Also one for each wildcard that misses some values only by their letter case.
     """
-    matching(snapshot, where)  # refuses a malformed filter
-    for key, condition in (where or {}).items():
-        asked = [x for test, x in _tests(condition) if test in ("eq", "ne", "in")]
-        for value in (value for operand in asked for value in _listed(operand)):
-            if not _rows(snapshot, key, [("eq", value)]).any():
+    for key, tests in _checked(where).items():
+        for value in (x for test, operand in tests if test in ("in", "ne") for x in operand):
+            if not _rows(snapshot, key, [("in", [value])]).any():
                 yield f"No clip has the {key} {value!r}; {_remedy(snapshot, key, str(value))}"
             elif isinstance(value, str) and _WILDCARD.search(value):
                 loose = filter(_wildcards([value], re.IGNORECASE), _values(snapshot, key))
@@ -82,27 +87,47 @@ def _remedy(snapshot: Snapshot, key: str, typed: str) -> str:
     return f"some that are stored: {', '.join(map(repr, sorted(set(values))[:5])) or 'none'}"
 
 
-def _rows(snapshot: Snapshot, key: str, tests: list[tuple[str, Any]]) -> np.ndarray:
+def _checked(where: Where) -> dict[str, list[Test]]:
+    if where is None:
+        return {}
+    if not isinstance(where, Mapping):
+        raise QueryError(f"where is {where!r:.60}; give a dict such as {{'age': {{'gt': 40}}}}")
+    return {key: [_test(key, *each) for each in tests_of(given)] for key, given in where.items()}
+
+
+def _test(key: str, test: str, operand: Any) -> Test:
+    if test in ("eq", "ne") or (test == "in" and is_many(operand)):
+        return "ne" if test == "ne" else "in", [_scalar(key, each) for each in listed(operand)]
+    if test in _BOUNDS:
+        return test, _scalar(key, operand)
+    if test == "exists" and isinstance(operand, bool | np.bool_):
+        return test, operand
+    if takes := {"in": "a list", "exists": "True or False"}.get(test):
+        raise QueryError(f"the test {test!r} on {key!r} takes {takes}, not {operand!r}")
+    raise QueryError(f"unknown test {test!r} on {key!r}; use eq, ne, in, exists, lt, le, gt or ge")
+
+
+def _scalar(key: str, operand: Any) -> Scalar:
+    """`operand` as it would have been stored."""
+    with suppress(MotionError):
+        if not isinstance(value := clean_meta({"value": operand}).get("value"), list | None):
+            return value
+    raise QueryError(f"{key!r} cannot be compared with {operand!r}; give text or a number")
+
+
+def _rows(snapshot: Snapshot, key: str, tests: list[Test]) -> np.ndarray:
     """(rows,) bool: the clips that pass these tests of one key."""
-    for test, operand in tests:
-        if test not in _TESTS:
-            raise QueryError(f"unknown test {test!r} on {key!r}; use {', '.join(_TESTS)}")
-        if test == "in" and not _is_many(operand):
-            raise QueryError(f"the test 'in' on {key!r} takes a list, not {operand!r}")
-        if test == "exists" and not isinstance(operand, bool | np.bool_):
-            raise QueryError(f"the test 'exists' on {key!r} takes True or False, not {operand!r}")
     if _is_name(snapshot, key):
-        passing = [_named(snapshot, *each) for each in tests]
-        return np.all(passing or [_stored(snapshot)], axis=0)
-    absent = any(test == "exists" and not operand for test, operand in tests)
+        return np.all([_named(snapshot, *each) for each in tests] or [_stored(snapshot)], axis=0)
+    absent = ("exists", False) in tests
     if not (absent and isinstance(key, str)):
         known = partial(fields.require, snapshot.txn, key)
         snapshot.cached(("key", key), snapshot.state.generation, known)
     field = snapshot.field(key)
     by_code = np.ones(len(field.values), bool)
-    by_code[0] = absent and len(tests) == 1
     for test, operand in tests:
-        by_code[1:] &= operand if test == "exists" else _passing(snapshot, field, test, operand)[1:]
+        by_code &= operand if test == "exists" else _passing(snapshot, field, test, operand)
+    by_code[0] = absent and len(tests) == 1
     passed = field.rows_with(by_code, snapshot.state.rows)
     return passed & _stored(snapshot) if absent else passed
 
@@ -117,22 +142,12 @@ def _is_name(snapshot: Snapshot, key: str) -> bool:
     return key in ("name", "clip.name") and not fields.exists(snapshot.txn, key)
 
 
-def all_names(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
-    """Every clip's name, in order, and its row."""
-
-    def load() -> tuple[np.ndarray, np.ndarray]:
-        rows = dict(catalog.rows_by_name(snapshot.txn))
-        return np.array(list(rows), object), np.fromiter(rows.values(), np.intp)
-
-    return snapshot.cached("names", snapshot.state.generation, load)
-
-
 def _named(snapshot: Snapshot, test: str, operand: Any) -> np.ndarray:
     """(rows,) bool: one test of the clips' names."""
-    if test not in ("eq", "ne", "in"):
+    if test not in ("in", "ne"):
         raise QueryError(f"names cannot be tested with {test!r}; use eq, ne or in")
     passed, patterns = np.zeros(snapshot.state.rows, bool), []
-    for name in (str(_scalar("name", each)) for each in _listed(operand)):
+    for name in map(str, operand):
         if (row := catalog.find(snapshot.txn, name)) is not None:
             passed[row] = True
         elif _WILDCARD.search(name):
@@ -149,42 +164,22 @@ def _wildcards(patterns: list[str], flags: int = 0) -> Callable[[str], object]:
     return re.compile("|".join(map(fnmatch.translate, forms)), flags).match
 
 
-def _globbed(
-    snapshot: Snapshot,
-    slot: tuple[str | None, str],
-    patterns: list[str],
-    items: list[Any] | np.ndarray,
-) -> np.ndarray:
+def _globbed(snapshot: Snapshot, slot: tuple, patterns: list[str], items: Iterable) -> np.ndarray:
     """A bool for each item. The last answer for each key and test is kept for the next query."""
 
     def test() -> np.ndarray:
-        return np.fromiter(map(bool, map(_wildcards(patterns), map(str, items))), bool, len(items))
+        return np.fromiter(map(bool, map(_wildcards(patterns), map(str, items))), bool)
 
     return snapshot.cached(("wildcards", slot), (snapshot.state.generation, *patterns), test)
-
-
-def _tests(condition: Any) -> list[tuple[str, Any]]:
-    if isinstance(condition, Mapping):
-        return list(condition.items())
-    return [("in" if _is_many(condition) else "eq", condition)]
-
-
-def _is_many(operand: Any) -> bool:
-    return np.iterable(operand) and not isinstance(operand, str | bytes)
-
-
-def _listed(operand: Any) -> Any:
-    return operand if _is_many(operand) else [operand]
 
 
 def _passing(snapshot: Snapshot, field: Field, test: str, operand: Any) -> np.ndarray:
     """A bool for each of the field's codes. Text that a clip has exactly is not a pattern."""
     passed, patterns = np.zeros(len(field.values), bool), []
     if test in _BOUNDS:
-        passed[field.owners[_within(field, test, _scalar(field.key, operand))]] = True
+        passed[field.owners[_within(field, test, operand)]] = True
         return passed
-    for each in _listed(operand):
-        value = _scalar(field.key, each)
+    for value in operand:
         equal = _compared(field, operator.eq, value)
         if isinstance(value, str | bool):
             # Text equals a stored number that it spells, but no other text: 007 is not 7.
@@ -237,14 +232,3 @@ def _within(field: Field, test: str, bound: Scalar) -> np.ndarray:
         f"{field.key!r} holds {kind}, which cannot be compared with {bound!r}; "
         "bounds are for numbers such as 1.5 and dates such as 2024-12-31"
     )
-
-
-def _scalar(key: str, operand: Any) -> Scalar:
-    """`operand` as it would have been stored."""
-    try:
-        value = clean_meta({"value": operand}).get("value")
-    except MotionError:
-        value = None
-    if value is None or isinstance(value, list):
-        raise QueryError(f"{key!r} cannot be compared with {operand!r}; give text or a number")
-    return value

@@ -1,11 +1,11 @@
-"""`--where`, as people type it, becomes the `where` of a query.
+"""The forms of a filter: `--where` as people type it, and the `where` of a query.
 
-Values stay text: the store compares them with numbers as numbers, and 007 does not become 7.
+Typed values stay text: the store compares them with numbers as numbers, and 007 does not become 7.
 """
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from motiondb.errors import QueryError
@@ -16,7 +16,24 @@ _SIGN = re.compile(r"[=!<>]+")
 _WORD = re.compile(r"\s(not\s+)?in(?=[\s(\[]|$)", re.IGNORECASE)
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _ITEM = re.compile(rf"\s*({_QUOTED.pattern})\s*(?:,|$)|([^,]+)")
+_LIST = re.compile(r"""[,'"]|\s(and|or)\s""", re.IGNORECASE)
 _SECOND_TEST = re.compile(r"[=<>]|(\s(and|or)\s|&&|\|\|).*\sin\s", re.IGNORECASE)
+
+
+def tests_of(condition: Any) -> Iterable[tuple[str, Any]]:
+    """Each test, with its operand, that a `where` has for one key. A bare value is one too."""
+    if isinstance(condition, Mapping):
+        return condition.items()
+    return [("in" if is_many(condition) else "eq", condition)]
+
+
+def is_many(operand: Any) -> bool:
+    one = isinstance(operand, str | bytes) or getattr(operand, "ndim", 1) == 0
+    return not one and isinstance(operand, Iterable)
+
+
+def listed(operand: Any) -> list[Any]:
+    return [*operand] if is_many(operand) else [operand]
 
 
 def parse_where(conditions: Iterable[str]) -> dict[str, dict[str, Any]] | None:
@@ -26,7 +43,7 @@ def parse_where(conditions: Iterable[str]) -> dict[str, dict[str, Any]] | None:
         for key, test, operand in _from_json(text) if text[:1] == "{" else [_typed(text)]:
             tests = where.setdefault(key, {})
             if test == "ne" and test in tests:
-                tests[test] = [*_listed(tests[test]), *_listed(operand)]
+                tests[test] = listed(tests[test]) + listed(operand)
             elif tests.setdefault(test, operand) != operand:
                 raise QueryError(
                     f"--where tests {key!r} twice in the same way, and a clip has to pass both; "
@@ -35,24 +52,17 @@ def parse_where(conditions: Iterable[str]) -> dict[str, dict[str, Any]] | None:
     return where or None
 
 
-def _from_json(text: str) -> Iterator[tuple[str, str, Any]]:
+def _from_json(text: str) -> list[tuple[str, str, Any]]:
     try:
-        given = json.loads(text)
+        return [(key, *test) for key, each in json.loads(text).items() for test in tests_of(each)]
     except (ValueError, RecursionError) as error:
         raise _refusal(text, f'is not JSON ({error}); write {{"subject": "s1"}}') from None
-    for key, condition in given.items():
-        if not isinstance(condition, dict):
-            condition = {"in" if isinstance(condition, list) else "eq": condition}
-        for test, operand in condition.items():
-            yield key, test, operand
 
 
 def _typed(text: str) -> tuple[str, str, Any]:
-    found = _SIGN.search(text)
+    found, word = _SIGN.search(text), _WORD.search(text)
     # A key may hold the word, as in "time in s>=2".
-    if (word := _WORD.search(text)) and (
-        not found or _holds_list(text[word.end() : found.start()])
-    ):
+    if word and (not found or _LIST.search(text, word.end(), found.start())):
         found = word
     if not found:
         raise _refusal(
@@ -80,16 +90,8 @@ def _typed(text: str) -> tuple[str, str, Any]:
     return key, _TESTS[sign], _unquoted(value)
 
 
-def _holds_list(text: str) -> bool:
-    return bool(re.search(r"""[,'"]|\s(and|or)\s""", text, re.IGNORECASE))
-
-
 def _unquoted(text: str) -> str:
     return text[1:-1] if _QUOTED.fullmatch(text) else text
-
-
-def _listed(operand: Any) -> list[Any]:
-    return operand if isinstance(operand, list) else [operand]
 
 
 def _refusal(text: str, cause: str) -> QueryError:
