@@ -189,7 +189,9 @@ def _outcomes(report: "Report", sheet: Path | None) -> Iterator[str]:
     if sheet:
         unmatched = f"; {left:,} unmatched" if (left := len(report.unmatched) - unfit) else ""
         yield f"The sheet gave values to {counted(len(report.updated), 'clip')}{unmatched}."
-    paths = [x for x in map(Path, report.ignored) if not sheet or x.resolve() != sheet.resolve()]
+    # Skeletons and the sheet hold no motion either, but they were read.
+    paths = [path for path in map(Path, report.ignored) if path.suffix.lower() != ".asf"]
+    paths = [path for path in paths if not sheet or path.resolve() != sheet.resolve()]
     if poses := [f"{path.parent.stem}/{path.name}" for path in paths if path.parent.is_file()]:
         yield f"Passed over {counted(len(poses), 'take')} of a single pose: {some(poses, 3)}."
     if files := [path for path in paths if not path.parent.is_file()]:

@@ -1,6 +1,7 @@
 """The command group: which commands there are, and how a failure becomes a line and a status."""
 
 import atexit
+import difflib
 import gc
 import os
 import signal
@@ -16,7 +17,6 @@ import click
 
 from motiondb.cli.output import note
 from motiondb.errors import MotionDBError
-from motiondb.wording import nearest
 
 # Under each heading: the command, its module, and its line in the help.
 SECTIONS = {
@@ -89,8 +89,8 @@ class Commands(click.Group):
             members = vars(import_module(f"motiondb.cli.{MODULES[name]}")).values()
             return next(x for x in members if isinstance(x, click.Command) and x.name == name)
         if not ctx.resilient_parsing:
-            hint = f" Did you mean {near}?" if (near := nearest(name, MODULES)) else ""
-            ctx.fail(f"There is no command {name!r}.{hint}")
+            near = difflib.get_close_matches(name.lower(), MODULES, n=1, cutoff=0.7)
+            ctx.fail(f"There is no command {name!r}.{f' Did you mean {near[0]}?' if near else ''}")
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -100,8 +100,10 @@ class Commands(click.Group):
                 formatter.write_dl([(n.ljust(width), line) for n, _, line in section if n in names])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[:1] in ([], ["help"], ["?"]):
+            args = [*args[1:], "--help"]
         with _one_line_errors():
-            return super().parse_args(ctx, args or ["--help"])
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         with _one_line_errors():
@@ -160,7 +162,8 @@ def _ending(error: BaseException) -> tuple[str, int]:
         case click.UsageError():
             command = f"{error.ctx.command_path if error.ctx else ''} --help".strip()
             cause = " ".join(error.format_message().split())
-            return f"Error: {cause}{'' if cause[-1] in '.?)' else '.'} See `{command}`.", 2
+            stop = "" if cause.endswith((".", "?", "?)")) else "."
+            return f"Error: {cause}{stop} See `{command}`.", 2
         case MotionDBError() | click.ClickException():
             return f"Error: {error}", 1
         case BrokenPipeError():

@@ -192,8 +192,8 @@ class Query:
             return cut(db.get(full_name(db, self.name)), self.frames)
         if self.file is None or self.name is not None:
             raise click.UsageError("give either a FILE, or a stored clip with --name")
-        if not self.file.is_file() and (name := self.file.as_posix()) in db:
-            raise QueryError(f"{name} is a stored clip, not a file; put --name before it")
+        if not self.file.exists() and (not self.file.suffix or self.file.as_posix() in db):
+            raise FormatError(f"{self.file}: no such file; for a stored clip, put --name before it")
         motion = cut(formats.read(self.file, **self.reading), self.frames)
         with naming(self.file):
             motion.body  # noqa: B018 (so that a file with no body in it is named)

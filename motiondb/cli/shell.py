@@ -84,8 +84,6 @@ class Shell(Commands):
             del words[0]
         if len(words) > 1 and Path(words[1]) == self._store:
             del words[1]
-        if words[:1] in (["help"], ["?"]):
-            words = [*words[1:], "--help"]
         try:
             return self.main(words, "", standalone_mode=False) if words else None
         except Exception:  # a bug in one command need not end the session

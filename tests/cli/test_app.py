@@ -38,6 +38,11 @@ def test_help_lists_every_command_without_numpy():
     assert "numpy" not in imported_by("--help")
 
 
+def test_help_is_a_command_too():
+    assert run("help").stdout == run("--help").stdout
+    assert run("help", "search").stdout == run("search", "--help").stdout
+
+
 def test_no_commands_module_imports_numpy():
     modules = ", ".join(f"motiondb.cli.{module}" for module in sorted(set(MODULES.values())))
     code = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
@@ -53,6 +58,7 @@ def test_listing_needs_no_numba(stocked, words):
 
 def test_mistakes_of_usage_take_one_line():
     assert "Did you mean search?" in refusal("serch", status=2)
+    assert "Did you mean" not in refusal("import", status=2)
     assert "search --help" in refusal("search", status=2)
     assert "--bogus" in refusal("--bogus", status=2)
     assert "empty" in refusal("add", "", "walk.bvh", status=2)
