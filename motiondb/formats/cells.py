@@ -3,7 +3,8 @@
 import datetime
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,11 @@ from motiondb.errors import FormatError
 
 Column = Mapping[int, str]
 """The cells that are not blank, by their line in the file."""
+Readings = dict[str, str]
+"""What a cell means under each convention that it fits: a decimal mark, or an order of dates."""
+
+ERROR = re.compile(r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я\d/]+[!?]|#N/?[ABDV]|#Н/Д|#{3,}|Err:\d{3}")
+"""What a spreadsheet shows for a failed formula, such as #DIV/0!, #WERT! or #N/A."""
 
 _FORMULA = re.compile(r"\s*+[=+@-]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d++)?", re.ASCII)
@@ -39,6 +45,9 @@ _DATES = tuple(
         r"(?P<one>\d\d?)-(?P<two>\d\d?)-(?P<year>\d{4})",
     )
 )
+_SERIAL, _DAY_ZERO = r"(?:[1-6]\d|7[0-2])\d{3}(?:[.,]\d+)?", datetime.datetime(1899, 12, 30)
+_DATE_HEADING = re.compile(r"(?<![a-z])(date|datum|fecha|dob|born|birth(day|date))(?![a-z])")
+_MAYBE_DATES = ("visit", "session", "day", "recorded")
 
 
 def to_cell(value: Any) -> str:
@@ -82,109 +91,104 @@ def _needs_apostrophe(text: str) -> bool:
     text = text.lstrip("'")
     if _PLAIN_NUMBER.fullmatch(text):
         return False
-    if _FORMULA.match(text) or _marks(text) or isinstance(_json(text), list | str):
+    if _FORMULA.match(text) or ERROR.fullmatch(text) or isinstance(_json(text), list | str):
         return True
-    try:
-        return _dates("", {0: text}).get(0, text) != text
-    except FormatError:
-        return True
+    return bool(_number(text)) or _date(text) not in (None, {"dm": text, "md": text})
 
 
 def normalise(columns: Mapping[str, Column], *, delimiter: str) -> dict[str, Column]:
     """Numbers get a decimal point and no grouping, and dates become 2024-01-31.
 
     A column is changed only if most of its cells with a digit are numbers, or most are dates, so
-    ids and notes stay as typed.
+    ids and notes stay as typed. 1,234 and 01/02/2024 follow the other cells of their column. In a
+    column that does not tell, a number follows the rest of the sheet.
     """
-    figures = {
-        key: {line: cell for line, cell in column.items() if re.search(r"\d", cell)}
-        for key, column in columns.items()
-    }
-    marks = {
-        key: {line: mark for line, cell in own.items() if (mark := _marks(cell))}
-        for key, own in figures.items()
-    }
-    numeric = {key: own for key, own in marks.items() if 2 * len(own) > len(figures[key])}
-    in_sheet = {mark for own in numeric.values() for mark in own.values() if len(mark) == 1}
+    numbers = {key: _most(column, _number) for key, column in columns.items()}
+    marks = _conventions(each for own in numbers.values() for each in own.values())
     # Semicolons are how spreadsheets save where the decimal mark is a comma.
-    usual = in_sheet or ({","} if delimiter == ";" else set())
-    return {
-        key: {**column}
-        | (
-            _numbers(key, figures[key], numeric[key], usual, point=in_sheet <= {"."})
-            if key in numeric
-            else _dates(key, figures[key])
+    for_commas = marks or ({","} if delimiter == ";" else set())
+    for_points = {"."} if marks <= {"."} else set()
+    clean = {key: {**column} for key, column in columns.items()}
+    for key, column in columns.items():
+        readings = numbers[key] or _most(column, _date)
+        evident = _conventions(readings.values())
+        for line, own in readings.items():
+            cell = column[line]
+            if not evident and re.fullmatch(r"[^.,]* [^.,]*", cell) and numbers[key]:
+                continue  # 123 456 may as well be an id
+            usual = evident or (for_commas if "," in cell else for_points)
+            meanings = {own[convention] for convention in own.keys() & usual or own}
+            if len(meanings) != 1:
+                raise FormatError(f"line {line}, column {key!r}: {cell!r} {_doubt(cell, own)}")
+            (clean[key][line],) = meanings
+    return {**clean}
+
+
+def _most(column: Column, read: Callable[[str], Readings | None]) -> dict[int, Readings]:
+    """The cells that `read` knows, if they are most of those with a digit."""
+    figures = {line: read(cell) for line, cell in column.items() if re.search(r"\d", cell)}
+    known = {line: readings for line, readings in figures.items() if readings is not None}
+    return known if 2 * len(known) > len(figures) else {}
+
+
+def _conventions(cells: Iterable[Readings]) -> set[str]:
+    """Those that some cell proves, by fitting no other."""
+    return {next(iter(readings)) for readings in cells if len(readings) == 1}
+
+
+def _doubt(cell: str, readings: Readings) -> str:
+    if "." in readings:
+        return (
+            "has a mark that may be decimal or may group thousands; save the sheet with decimal "
+            "points and no thousands separators"
         )
-        for key, column in columns.items()
-    }
+    if readings:
+        return "may have the day or the month first; write dates as 2024-01-31"
+    cause = "is no day in the calendar" if re.search(r"\d{4}", cell) else "lacks its century"
+    return f"{cause}; write dates as 2024-01-31"
 
 
-def _marks(cell: str) -> str:
-    """The decimal marks under which `cell` is a number."""
-    return "".join(mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(cell))
+def _number(cell: str) -> Readings | None:
+    return {
+        mark: re.sub(rf"{_SPACES}|\{other}", "", cell).replace(",", ".").replace("−", "-")
+        for mark, other in (".,", ",.")
+        if _NUMBERS[mark].fullmatch(cell)
+    } or None
 
 
-def _numbers(
-    key: str, column: Column, marks: Mapping[int, str], usual: set[str], *, point: bool
-) -> dict[int, str]:
-    """1,234 and 1.234 follow their column or else the sheet. With no comma about, 1.234 stands."""
-    in_column = {mark for mark in marks.values() if len(mark) == 1}
-    clean = {}
-    for line in marks:
-        cell = column[line]
-        if "," not in cell and "." not in cell:
-            # 123 456 may as well be an id, unless the column holds fractions or the space is fixed.
-            plain = in_column or " " not in cell
-            clean[line] = re.sub(_SPACES, "", cell).replace("−", "-") if plain else cell
-            continue
-        if len(marks[line]) == 1:
-            possible = {marks[line]}
-        elif in_column or "," in cell:
-            possible = in_column or usual
-        else:
-            possible = {"."} if point else set()
-        if len(possible) != 1:
-            raise FormatError(
-                f"line {line}, column {key!r}: the mark in {cell!r} may be decimal or may group "
-                "thousands; save the sheet with decimal points and no thousands separators"
-            )
-        (mark,) = possible
-        digits = re.sub(rf"{_SPACES}|\{'.' if mark == ',' else ','}", "", cell)
-        clean[line] = digits.replace(",", ".").replace("−", "-")
-    return clean
-
-
-def _dates(key: str, column: Column) -> dict[int, str]:
-    found = {}
-    for line, cell in column.items():
-        match = next(filter(None, (pattern.fullmatch(cell) for pattern in _DATES)), None)
-        if match:
-            found[line] = match.groupdict()
-    if 2 * len(found) <= len(column):
-        return {}
-    day_first = any(int(parts.get("one", 0)) > 12 for parts in found.values())
-    month_first = any(int(parts.get("two", 0)) > 12 for parts in found.values())
-
-    clean = {}
-    for line, parts in found.items():
-        place = f"line {line}, column {key!r}: {column[line]!r}"
-        remedy = "write dates as 2024-01-31"
-        if "one" in parts:
-            if day_first == month_first and int(parts["one"]) != int(parts["two"]):
-                raise FormatError(f"{place} may have the day or the month first; {remedy}")
-            order = ("day", "month") if day_first else ("month", "day")
-            parts |= dict(zip(order, (parts["one"], parts["two"]), strict=True))
-        if len(parts["year"]) == 2:
-            raise FormatError(f"{place} does not give its century; {remedy}")
-        month = parts["month"].casefold()
-        try:
+def _date(cell: str) -> Readings | None:
+    """With the day first and with the month first. A date of no reading gives an empty dict."""
+    if not (found := next(filter(None, (pattern.fullmatch(cell) for pattern in _DATES)), None)):
+        return None
+    parts, clock, readings = found.groupdict(), "", {}
+    if parts["hour"]:
+        hour, half = int(parts["hour"]), (parts["half"] or "").lower()
+        clock = f"T{hour % 12 + 12 * (half == 'pm') if half else hour:02}:{parts['rest']}"
+    for order, day, month in (("dm", "one", "two"), ("md", "two", "one")):
+        day, month = parts.get("day") or parts[day], (parts.get("month") or parts[month]).casefold()
+        with suppress(ValueError):
             number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
-            clean[line] = datetime.date(int(parts["year"]), number, int(parts["day"])).isoformat()
-        except ValueError:
-            raise FormatError(f"{place} is no day in the calendar; {remedy}") from None
-        if parts["hour"]:
-            hour = int(parts["hour"])
-            if parts["half"]:
-                hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
-            clean[line] += f"T{hour:02}:{parts['rest']}"
-    return clean
+            readings[order] = f"{datetime.date(int(parts['year']), number, int(day))}{clock}"
+    return readings if len(parts["year"]) == 4 else {}
+
+
+def serial_dates(key: str, column: Column) -> dict[int, str]:
+    """The dates that were saved as Excel's count of days, such as 45352 for 2024-03-01.
+
+    A number for a day from 1927 to 2099 is taken so if the rest of its column is dates, or if the
+    whole column is such numbers under a heading such as `date`. Under one such as `visit`, which
+    may hold ids, they must all lie from 2000 to 2036.
+    """
+    figures = {line: cell for line, cell in column.items() if re.search(r"\d", cell)}
+    serials = {line: cell for line, cell in figures.items() if re.fullmatch(_SERIAL, cell)}
+    others = [cell for line, cell in figures.items() if line not in serials]
+    recent = key in _MAYBE_DATES and all("36526" <= cell < "50000" for cell in serials.values())
+    if not serials or not (
+        all(map(_date, others)) if others else recent or _DATE_HEADING.search(key)
+    ):
+        return {}
+    seconds = {line: round(86400 * float(cell.replace(",", "."))) for line, cell in serials.items()}
+    return {
+        line: (_DAY_ZERO + datetime.timedelta(seconds=count)).isoformat().removesuffix("T00:00:00")
+        for line, count in seconds.items()
+    }

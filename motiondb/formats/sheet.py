@@ -2,18 +2,19 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from motiondb.errors import FormatError
 from motiondb.formats import text
-from motiondb.formats.cells import from_cell, from_listing, normalise, to_cell
+from motiondb.formats.cells import ERROR, from_cell, from_listing, normalise, serial_dates, to_cell
 from motiondb.formats.files import PathLike, contents, naming
 from motiondb.formats.registry import SUFFIXES
 
@@ -55,15 +56,30 @@ class Matching(NamedTuple):
         return self.unjoined
 
 
-def read_sheet(path: PathLike) -> list[Row]:
-    """The rows of a sheet with a column of file names. A `label` column gives the labels."""
+def read_sheet(path: PathLike, warn: Callable[[str], object] = lambda _: None) -> list[Row]:
+    """The rows of a sheet with a column of file names. A `label` column gives the labels.
+
+    `warn` is called with a line for each column that has failed formulas, which are no values, or
+    dates that were saved as serial numbers.
+    """
     with naming(path) as file:
-        content, (delimiter, top, file_column) = _table(file)
+        content, (top, file_column, delimiter) = _table(file)
         (_, headings), *records = islice(_records(content, delimiter), top, None)
         records = [(line, cells) for line, cells in records if cells != headings]
         if not records:
             raise FormatError("no rows follow the header; add one for each file")
         columns = _columns(headings, records, file_column)
+        for key, column in columns.items():
+            errors = {line: "" for line, cell in column.items() if ERROR.fullmatch(cell)}
+            typed = {line: cell for line, cell in column.items() if line not in errors}
+            dates = {} if _is_listing(headings) or key == "label" else serial_dates(key, typed)
+            for changed in filter(None, (errors, dates)):
+                line, more = min(changed), f", with {len(changed) - 1:,} more" * (len(changed) > 1)
+                read = f"the date {dates[line]}" if changed is dates else "no value"
+                warn(
+                    f"{path}: line {line}, column {key!r}: {column[line]!r} is read as {read}{more}"
+                )
+            columns[key] = typed | dates
         labels = columns.pop("label", {})
         meta = normalise(columns, delimiter=delimiter)
     decode = from_listing if _is_listing(headings) else from_cell
@@ -78,22 +94,25 @@ def read_sheet(path: PathLike) -> list[Row]:
     ]
 
 
-def _table(file: Path) -> tuple[str, tuple[str, int, int]]:
-    """A sheet's text and `_header`. From a workbook, the first worksheet that has a header."""
-    if file.suffix.lower() not in (".xlsx", ".xlsm"):
-        content = text.decode(contents(file))
-        if (at := content.find(text.UNDECODED)) >= 0:
-            raise text.not_unicode(f"line {1 + content.count(chr(10), 0, at)}")
-        return content, _header(content)
-    from motiondb.formats.xlsx import worksheets
+def _table(file: Path) -> tuple[str, tuple[int, int, str]]:
+    """A sheet's text and best header. From a workbook, the first worksheet that has a header."""
+    if file.suffix.lower() in (".xlsx", ".xlsm"):
+        from motiondb.formats.xlsx import worksheets
 
-    problem = FormatError("the sheet is empty; save it again")
-    for content in filter(str.strip, worksheets(file)):
-        try:
-            return content, _header(content)
-        except FormatError as error:
-            problem = error
-    raise problem
+        sheets = worksheets(file)
+    else:
+        sheets = [text.decode(contents(file))]
+        if (at := sheets[0].find(text.UNDECODED)) >= 0:
+            raise text.not_unicode(f"line {1 + sheets[0].count(chr(10), 0, at)}")
+    for content in sheets:
+        if header := min(_headers(content), default=None):
+            return content, header[2:]
+    if not any(map(str.strip, sheets)):
+        raise FormatError("the sheet is empty; save it again")
+    raise FormatError(
+        "no header names a column of files and one of labels or metadata; head the column of file "
+        "names `file`"
+    )
 
 
 def _records(
@@ -113,51 +132,41 @@ def _records(
             raise FormatError(f"line {line}: {error}; check its quotes, or save it again") from None
 
 
-def _header(content: str) -> tuple[str, int, int]:
-    """The delimiter, the header's place among the rows, and the column of file names."""
-    if not content.strip():
-        raise FormatError("the sheet is empty; save it again")
-    candidates = []
+def _headers(content: str) -> Iterator[tuple[float, int, int, int, str]]:
+    """Each candidate's two ranks, its place among the rows, its column of files and its delimiter.
+
+    The best is a listing's, or else the widest, and then the one whose heading is plainest.
+    """
     lines = filter(str.strip, io.StringIO(content, newline=""))
-    for delimiter in sorted(set(map(text.delimiter, islice(lines, 2 * _TITLE_ROWS))) - {""}):
+    for delimiter in set(map(text.delimiter, islice(lines, 2 * _TITLE_ROWS))) - {text.BLANKS}:
         rows = [row for _, row in islice(_records(content, delimiter, strict=False), _TITLE_ROWS)]
-        for top, (cells, below) in enumerate(zip(rows, [*rows[1:], []], strict=False)):
+        for top, (cells, below) in enumerate(pairwise([*rows, []])):
             filled = sum(map(bool, cells))
             if filled < 2 or any(cell.lower().endswith(SUFFIXES) for cell in cells):
                 continue
             if _is_listing(cells):
-                return delimiter, top, cells.index("name")
+                yield -math.inf, 0, top, cells.index("name"), delimiter
             for column, cell in enumerate(cells):
                 heading = re.sub("[^a-z]", "", cell.lower())
                 files = column < len(below) and below[column].lower().endswith(SUFFIXES)
                 if heading in _FILE or heading in _OTHERS or files:
                     rank = 0 if heading in _FILE else 1 if files else 2 + _OTHERS.index(heading)
-                    candidates.append((-filled, rank, top, column, delimiter))
-    if not candidates:
-        raise FormatError(
-            "no header names a column of files and one of labels or metadata; head the column of "
-            "file names `file`"
-        )
-    _, _, top, column, delimiter = min(candidates)
-    return delimiter, top, column
+                    yield -filled, rank, top, column, delimiter
 
 
 def _is_listing(headings: list[str]) -> bool:
     return {"name", "first_frame", "parts"}.issubset(headings)
 
 
-def _keys(headings: list[str]) -> list[str]:
-    """Each column's metadata key; blank for a column that is passed over."""
-    if _is_listing(headings):
-        return ["" if key in _COMPUTED else key.removeprefix("meta.") for key in headings]
-    keys = (" ".join(heading.lower().split()) for heading in headings)
-    return [_RENAMED.get(key, key) for key in keys]
-
-
 def _columns(
     headings: list[str], records: list[tuple[int, list[str]]], file_column: int
 ) -> dict[str, dict[int, str]]:
-    keys = _keys([from_cell(heading) for heading in headings])
+    """The cells that are not blank, by their metadata key and line."""
+    keys = [from_cell(heading) for heading in headings]
+    if _is_listing(headings):
+        keys = ["" if key in _COMPUTED else key.removeprefix("meta.") for key in keys]
+    else:
+        keys = [_RENAMED.get(key, key) for key in (" ".join(key.lower().split()) for key in keys)]
     for key, count in Counter(keys[:file_column] + keys[file_column + 1 :]).items():
         if key and count > 1:
             raise FormatError(f"{count} columns are headed {key!r}; give each its own heading")

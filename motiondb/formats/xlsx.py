@@ -38,7 +38,7 @@ def worksheets(path: Path) -> list[str]:
 
 def _text(cell: Any) -> str:
     value = cell.value
-    if value is None or cell.data_type == "e":  # an error, such as #N/A
+    if value is None:
         return ""
     if isinstance(value, bool):
         return str(value).lower()

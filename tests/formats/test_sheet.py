@@ -187,3 +187,57 @@ def test_a_workbook_keeps_its_cells_types(tmp_path):
     (tmp_path / "a.xlsx").write_text("file,label")
     with pytest.raises(FormatError, match=r"not a valid \.xlsx"):
         read_sheet(tmp_path / "a.xlsx")
+
+
+def values_and_warnings(path):
+    warnings = []
+    rows = read_sheet(path, warnings.append)
+    return [(row.label, row.meta) for row in rows], [w.removeprefix(f"{path}: ") for w in warnings]
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#NAME?", "#WERT!", "#¡REF!", "#####"])
+def test_a_failed_formula_is_no_value_and_is_named(save, error):
+    path = save("a.csv", f"file,label,bmi\na,{error},#1\nb,hop,{error}\nc,#run,{error}\n")
+    assert values_and_warnings(path) == (
+        [(None, {"bmi": "#1"}), ("hop", {}), ("#run", {})],
+        [
+            f"line 2, column 'label': {error!r} is read as no value",
+            f"line 3, column 'bmi': {error!r} is read as no value, with 1 more",
+        ],
+    )
+
+
+@pytest.mark.parametrize(
+    ("heading", "typed", "kept"),
+    [
+        ("Date of birth", ["25861", "unknown"], ["1970-10-20", "unknown"]),
+        ("visit", ["45352", "45353,75"], ["2024-03-01", "2024-03-02T18:00:00"]),
+        ("seen", ["25/02/2024", "45352"], ["2024-02-25", "2024-03-01"]),
+        ("visit", ["10001", "45352"], ["10001", "45352"]),
+        ("subject", ["45352", "45353"], ["45352", "45353"]),
+        ("candidate", ["45352"], ["45352"]),
+        ("date", ["20240301", "45352"], ["20240301", "45352"]),
+    ],
+)
+def test_serial_numbers_become_dates_only_where_dates_are_meant(save, heading, typed, kept):
+    path = save("a.csv", f"file;{heading}\n" + "".join(f"a.bvh;{cell}\n" for cell in typed))
+    values, warnings = values_and_warnings(path)
+    assert [meta[heading.lower()] for _, meta in values] == kept
+    assert len(warnings) == (typed != kept)
+
+
+def test_a_listing_keeps_what_looks_like_a_serial_date_or_an_error(save):
+    path = save("a.csv", f"name,first_frame,parts,date,note\na,0,,45352,{to_cell('#N/A')}\n")
+    assert values_and_warnings(path) == ([(None, {"date": 45352, "note": "#N/A"})], [])
+
+
+def test_a_workbooks_number_format_makes_a_date(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["file", "seen", "code", "bmi"])
+    book.active.append(["a.c3d", 45352, 45352, "#DIV/0!"])
+    book.active["B2"].number_format = "dd/mm/yy"
+    book.save(tmp_path / "a.xlsx")
+    assert values_and_warnings(tmp_path / "a.xlsx") == (
+        [(None, {"seen": "2024-03-01", "code": "45352"})],
+        ["line 2, column 'bmi': '#DIV/0!' is read as no value"],
+    )
