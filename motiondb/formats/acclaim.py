@@ -3,7 +3,8 @@
 import os
 import re
 import time
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,8 +13,8 @@ import numpy as np
 from motiondb.body.skeleton import Skeleton, frozen, rotation
 from motiondb.errors import FormatError
 from motiondb.formats import text
-from motiondb.formats.files import PathLike, damaged
-from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps
+from motiondb.formats.files import PathLike, damaged, naming
+from motiondb.formats.kinematics import CHANNELS, POSITION, forward
 from motiondb.formats.numbers import NUMBER, Cells, scan
 from motiondb.formats.recording import TIP, Recording
 from motiondb.limits import check_depth, check_size
@@ -44,39 +45,34 @@ class Rig:
     """Each point's index, by what `scan` makes of its name."""
 
 
-@dataclass
-class _Block:
+class _Block(dict[str, list[str]]):
     """The keywords and values of one bone, or of a section such as :root."""
 
-    line: int
-    fields: dict[str, list[str]] = field(default_factory=dict)
+    def __init__(self, line: int) -> None:
+        self.place = f"the block at line {line}"
 
-    def numbers(self, key: str, count: int, *, optional: bool = False) -> np.ndarray:
-        if optional and key not in self.fields:
-            return np.zeros(count)
-        values = [text.number(word) for word in self.fields.get(key, [])[:count]]
+    def numbers(self, key: str, count: int, default: Sequence[str] = ()) -> np.ndarray:
+        values = [text.number(word) for word in self.get(key, default)[:count]]
         if len(values) < count or None in values:
-            raise damaged(f"the block at line {self.line} lacks {count} number(s) for `{key}`")
+            raise damaged(f"{self.place} lacks {count} number(s) for `{key}`")
         return np.array(values)
 
     def dofs(self, key: str) -> tuple[str, ...]:
-        words = [word.lower() for word in self.fields.get(key, [])]
+        words = [word.lower() for word in self.get(key, [])]
         if len(set(words)) < len(words) or not set(words) <= set(_DOFS):
             raise FormatError(
-                f"the block at line {self.line} has {key} {text.quote(' '.join(words))}; "
-                f"export with only {' '.join(_DOFS)}, each at most once"
+                f"{self.place} has {key} {text.quote(' '.join(words))}; export with only "
+                f"{' '.join(_DOFS)}, each at most once"
             )
         return tuple(_DOFS[word] for word in words)
 
     def axes(self, key: str, radians: bool) -> np.ndarray:
-        angles = self.numbers(key, 3, optional=True)
-        order = "".join(self.fields.get("axis", [])[3 if key == "axis" else 0 :]).upper() or "XYZ"
+        angles = self.numbers(key, 3, ["0"] * 3) * (180 / np.pi if radians else 1)
+        order = "".join(self.get("axis", [])[3 if key == "axis" else 0 :]).upper() or "XYZ"
         if sorted(order) != ["X", "Y", "Z"]:
-            raise damaged(f"the block at line {self.line} has axis order {text.quote(order)}")
-        matrix = np.eye(3)
-        for axis in map("XYZ".index, order):
-            matrix = rotation(axis, angles[axis] * (180 / np.pi if radians else 1)) @ matrix
-        return matrix
+            raise damaged(f"{self.place} has axis order {text.quote(order)}")
+        first, second, third = (rotation(axis, angles[axis]) for axis in map("XYZ".index, order))
+        return third @ (second @ first)
 
 
 def parse(path: Path, skeleton: PathLike | None) -> Recording:
@@ -85,23 +81,17 @@ def parse(path: Path, skeleton: PathLike | None) -> Recording:
     if not opening:
         raise damaged("no frame number is on a line of its own, so it may be no AMC file")
     header = data[: opening.start()]
-    skeleton = Path(skeleton) if skeleton else _find_skeleton(path)
-    try:
+    with naming(skeleton or _find_skeleton(path)) as skeleton:
         rig = _parse_asf(skeleton.read_bytes())
-    except OSError as error:
-        raise FormatError(f"skeleton {skeleton}: {error.strerror}; check its path") from error
-    except FormatError as error:
-        raise FormatError(f"skeleton {skeleton}: {error}") from error
     if data.find(b"#", len(header)) >= 0:
         data = header + _COMMENT.sub(b"", data[len(header) :])
 
     cells = scan(data, len(header))
     rows, first_frame = _frames(cells)
     check_size(len(rows), len(rig.points))
+    values, warnings = cells.channels(_channel_cells(cells, rows, rig, skeleton.name))
     unit, rate = _UNIT.search(header), _RATE.search(header)
-    radians = unit[1].upper() == b"RADIANS" if unit else rig.radians
-    values, warnings = _values(cells, rows, rig, radians, skeleton.name)
-    moving = replace(rig.skeleton, values=values)
+    moving = _moving(rig, values, radians=unit[1].upper() == b"RADIANS" if unit else rig.radians)
     positions = forward(moving)
     inches = rig.scale and np.ptp(positions[0], axis=0).max() < _TALLEST
     return Recording(
@@ -144,9 +134,10 @@ def _find_skeleton(path: Path) -> Path:
     if len(nearest) == 1:
         return next(iter(nearest.values()))
     cause = "no .asf skeleton lies in its folder or the one above"
-    if shown := [file.name for file in nearest.values()]:
-        shown[5:] = ["…"] if shown[5:] else []
-        cause = f"none of the skeletons {', '.join(shown)} matches its name"
+    if shown := ", ".join(
+        [file.name for file in nearest.values()][:5] + ["…"] * (len(nearest) > 5)
+    ):
+        cause = f"none of the skeletons {shown} matches its name"
     raise FormatError(f"{cause}; name one with --skeleton (skeleton=)")
 
 
@@ -166,7 +157,7 @@ def _frames(cells: Cells) -> tuple[np.ndarray, int]:
     """The row of each bone in each frame, (frames, bones), and the first frame's number."""
     heads = np.flatnonzero(cells.kinds[cells.firsts] == NUMBER)
     if not len(heads):
-        raise cells.not_a_number(0)
+        cells.garbage(0, fatal=True)
     sizes = np.diff(heads, append=len(cells.firsts)) - 1
     cells.refuse(
         heads[(sizes != sizes[0]) | (sizes == 0) | (cells.widths[heads] != 1)],
@@ -188,10 +179,8 @@ def _frames(cells: Cells) -> tuple[np.ndarray, int]:
     return rows, int(numbers[0])
 
 
-def _values(
-    cells: Cells, rows: np.ndarray, rig: Rig, radians: bool, skeleton: str
-) -> tuple[np.ndarray, tuple[str, ...]]:
-    """The values as (frames, channels) in the skeleton's order and units, and any warning."""
+def _channel_cells(cells: Cells, rows: np.ndarray, rig: Rig, skeleton: str) -> np.ndarray:
+    """The cell of each frame and each channel, in the skeleton's order."""
     names = cells.firsts[rows]
     joints = [rig.joints.get(name, -1) for name in cells.values[names[0]].tolist()]
     lines = {joint: line for line, joint in enumerate(joints) if joint >= 0}
@@ -209,86 +198,82 @@ def _values(
         lambda row: f"has {cells.widths[row] - 1} values where {skeleton} has {stated}",
         remedy,
     )
-    cells.kinds[names], cells.values[names] = NUMBER, 0  # the bones' names are not garbage
-    warnings = cells.garbage_channels()
-
     # For each channel: the bone's line within a frame, and its place on it. A channel that the take
-    # lacks gets place 0, which is a bone's name and now holds 0.
+    # lacks gets place 0, which is a bone's name and is made to hold 0.
+    cells.kinds[names[:, 0]], cells.values[names[:, 0]] = NUMBER, 0
     sources = [
         (lines[joint], 1 + dofs.index(name)) if joint in lines and name in dofs else (0, 0)
         for joint, dofs in enumerate(rig.dofs)
         for name in rig.skeleton.channels[joint]
     ]
     line, place = np.array(sources, np.int64).reshape(-1, 2).T
-    values = cells.values.take(names.take(line, axis=1) + place)
-    if warnings:
-        hold_gaps(values)
-    column = 0
-    assert rig.skeleton.axes is not None
-    for joint, channels in enumerate(rig.skeleton.channels):
-        moves = 3 if channels[:3] == CHANNELS[:3] else 0
-        if moves:
+    return names.take(line, axis=1) + place
+
+
+def _moving(rig: Rig, values: np.ndarray, *, radians: bool) -> Skeleton:
+    """The skeleton with the take's values, in degrees and with offsets added to translations."""
+    skeleton, column = replace(rig.skeleton, values=values), 0
+    assert skeleton.axes is not None
+    if radians:
+        values[:, [name not in POSITION for own in skeleton.channels for name in own]] *= (
+            180 / np.pi
+        )
+    for joint, channels in enumerate(skeleton.channels):
+        if channels[:3] == POSITION:
             shift = values[:, column : column + 3] / (rig.scale or 1)
             # The root moves along the world's axes, and any other bone along its own.
-            shift = shift @ rig.skeleton.axes[joint].T if joint else shift
-            values[:, column : column + 3] = rig.skeleton.offsets[joint] + shift
-        if radians:
-            values[:, column + moves : column + len(channels)] *= 180 / np.pi
+            shift = shift @ skeleton.axes[joint].T if joint else shift
+            values[:, column : column + 3] = skeleton.offsets[joint] + shift
         column += len(channels)
-    return values, warnings
+    return skeleton
 
 
 @lru_cache(maxsize=32)
 def _parse_asf(data: bytes) -> Rig:
     """Cached by the file's content, so an edited skeleton is parsed again."""
     units, root, bones, children = _sections(text.decode(data))
-    radians = "".join(units.fields.get("angle", [])).lower().startswith("rad")
-    scale = float(units.numbers("length", 1)[0]) if "length" in units.fields else None
+    radians = "".join(units.get("angle", [])).lower().startswith("rad")
+    scale = float(units.numbers("length", 1)[0]) if "length" in units else None
     if scale is not None and scale <= 0:
         raise damaged("the unit of length is not positive")
 
-    points: list[str] = []
-    parents, offsets, dofs, axes = [], [], [], []
-    pending = [("root", -1, root.numbers("position", 3, optional=True), 1)]
-    while pending:
-        key, parent, offset, depth = pending.pop()
+    joints: list[tuple[str, int, np.ndarray, tuple[str, ...], np.ndarray]] = []
+
+    def add_children(key: str, reach: np.ndarray, depth: int) -> None:
+        """Those of the last joint, or else its tip. They lie `reach` away from it."""
         check_depth(depth)
-        if parent < 0:
-            name, reach = "root", np.zeros(3)
-            dofs.append(root.dofs("order"))
-            axes.append(root.axes("orientation", radians))
-        elif bone := bones.pop(key, None):
-            name, direction = bone.fields["name"][0], bone.numbers("direction", 3)
-            reach = direction * bone.numbers("length", 1) / (np.linalg.norm(direction) or 1)
-            dofs.append(bone.dofs("dof"))
-            axes.append(bone.axes("axis", radians))
-        else:
-            raise damaged(f"the hierarchy has bone {text.quote(key)} twice, or no data for it")
-        joint = len(points)
-        points.append(name)
-        parents.append(parent)
-        offsets.append(offset)
-        if key in children:
-            pending += [(child, joint, reach, depth + 1) for child in reversed(children[key])]
-        else:
-            points.append(name + TIP)
-            parents.append(joint)
-            offsets.append(reach)
-            dofs.append(())
-            axes.append(np.eye(3))
+        parent = len(joints) - 1
+        if key not in children:
+            joints.append((joints[parent][0] + TIP, parent, reach, (), np.eye(3)))
+        for child in children.get(key, []):
+            if (bone := bones.pop(child, None)) is None:
+                raise damaged(
+                    f"the hierarchy has bone {text.quote(child)} twice, or lacks its data"
+                )
+            joints.append(
+                (bone["name"][0], parent, reach, bone.dofs("dof"), bone.axes("axis", radians))
+            )
+            direction = bone.numbers("direction", 3)
+            own = direction * bone.numbers("length", 1) / (np.linalg.norm(direction) or 1)
+            add_children(child, own, depth + 1)
+
+    place = root.numbers("position", 3, ["0"] * 3)
+    joints.append(("root", -1, place, root.dofs("order"), root.axes("orientation", radians)))
+    add_children("root", np.zeros(3), 1)
     if bones:
         raise damaged(f"bone {text.quote(next(iter(bones)))} is not in the hierarchy")
 
+    points, parents, offsets, dofs, axes = zip(*joints, strict=True)
     rest, frames = frozen(np.array(offsets) / (scale or 1)), frozen(np.array(axes))
-    skeleton = Skeleton(tuple(parents), rest, tuple(map(_channels, dofs)), np.empty((0, 0)), frames)
-    joints = {name: joint for joint, name in enumerate(scan(" ".join(points).encode()).values)}
-    return Rig(tuple(points), skeleton, tuple(dofs), scale, radians, joints)
+    skeleton = Skeleton(parents, rest, tuple(map(_channels, dofs)), np.empty((0, 0)), frames)
+    index = {name: joint for joint, name in enumerate(scan(" ".join(points).encode()).values)}
+    return Rig(points, skeleton, dofs, scale, radians, index)
 
 
 def _channels(dofs: tuple[str, ...]) -> tuple[str, ...]:
     """ASF lists first the rotation that is applied first; BVH lists it last."""
     turns = tuple(name for name in reversed(dofs) if name.endswith("rotation"))
-    return turns if len(turns) == len(dofs) else CHANNELS[:3] + turns
+    return turns if len(turns) == len(dofs) else POSITION + turns
 
 
 def _sections(content: str) -> tuple[_Block, _Block, dict[str, _Block], dict[str, list[str]]]:
@@ -309,15 +294,14 @@ def _sections(content: str) -> tuple[_Block, _Block, dict[str, _Block], dict[str
             bones.append(_Block(number))
             check_size(1, len(bones))
         elif section == ":bonedata" and bones:
-            bones[-1].fields[key] = words[1:]
+            bones[-1][key] = words[1:]
         elif section == ":hierarchy" and len(words) > 1:
             children.setdefault(key, []).extend(word.lower() for word in words[1:])
         elif section in blocks:
-            blocks[section].fields[key] = words[1:]
+            blocks[section][key] = words[1:]
     if "root" not in children:
         raise damaged("it has no :hierarchy from the root, so it may be no ASF file")
-    for bone in bones:
-        if not bone.fields.get("name"):
-            raise damaged(f"the bone at line {bone.line} has no name")
-    named = {bone.fields["name"][0].lower(): bone for bone in bones}
+    if nameless := [bone.place for bone in bones if not bone.get("name")]:
+        raise damaged(f"{nameless[0]} has no name")
+    named = {bone["name"][0].lower(): bone for bone in bones}
     return blocks[":units"], blocks[":root"], named, children

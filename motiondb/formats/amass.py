@@ -5,6 +5,7 @@ stands in for the licensed body model. Body shape, fingers and face are not read
 """
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +71,7 @@ def parse(path: Path) -> Recording:
     ]
     if trans is not None:
         curves.append((1, TRANSLATION, LINEAR, times, trans.astype(np.float32).tobytes()))
-    recording = Scene("AMASS", _nodes(), 1.0, "+y").record(Animation(curves, 0, frames - 1, 1))
+    recording = _scene().record(lambda: Animation(curves, 0, frames - 1, 1))
 
     # AMASS has Z up. Other tools write the same arrays with the body standing along Y.
     pelvis, neck = (recording.positions[:, recording.points.index(n)] for n in ("pelvis", "neck"))
@@ -80,7 +81,8 @@ def parse(path: Path) -> Recording:
     return replace(recording, fps=fps, units="m", up="+z" if certain else None, up_hint="+z")
 
 
-def _nodes() -> list[Node]:
+@cache
+def _scene() -> Scene:
     names = ["world", *layouts()["smpl24"], "head" + TIP]
     nodes: list[Node] = []
     for name in names:
@@ -89,4 +91,4 @@ def _nodes() -> list[Node]:
             parent, x = parent.replace("left", "right"), -x
         transform = (x / 100, y / 100, z / 100, 0, 0, 0, 1, 1, 1, 1)
         nodes.append(Node(name, names.index(parent) if nodes else -1, transform, "bone"))
-    return nodes
+    return Scene("AMASS", nodes, 1.0, "+y")

@@ -14,7 +14,7 @@ from motiondb.body.skeleton import Skeleton, frozen
 from motiondb.errors import FormatError
 from motiondb.formats import text
 from motiondb.formats.files import damaged
-from motiondb.formats.kinematics import CHANNELS, forward, hold_gaps, without_axes
+from motiondb.formats.kinematics import CHANNELS, forward, without_axes
 from motiondb.formats.numbers import scan
 from motiondb.formats.plain_rig import rigged
 from motiondb.formats.recording import TIP, Recording, fewer_frames, rate_of
@@ -123,12 +123,10 @@ def _frames(data: bytes, start: int, stated: int, width: int) -> tuple[np.ndarra
     # Some exporters wrap a frame over several lines; then the total must be exact.
     if len(uneven) and (len(cells.values) != stated * width or len(uneven) < len(cells.widths) / 2):
         cells.refuse(uneven, lambda row: f"has {cells.widths[row]} values for {width} channels")
-    values = cells.values.reshape(-1, width)
-    if fewer := fewer_frames(stated, len(values)):
+    index = np.arange(len(cells.values)).reshape(-1, width)
+    if fewer := fewer_frames(stated, len(index)):
         raise damaged(*fewer)
-    if warnings := cells.garbage_channels():
-        hold_gaps(values)
-    return values, warnings
+    return cells.channels(index)
 
 
 def _rate(frame_time: bytes) -> float | None:
@@ -141,9 +139,9 @@ def _rate(frame_time: bytes) -> float | None:
 
 def _without_scales(skeleton: Skeleton) -> Skeleton:
     """Drop the scale channels that a few exporters fill with ones."""
-    if not any(name in _SCALES for joint in skeleton.channels for name in joint):
-        return skeleton
     scales = np.array([name in _SCALES for joint in skeleton.channels for name in joint])
+    if not scales.any():
+        return skeleton
     if not np.allclose(skeleton.values[:, scales], 1, atol=1e-3):
         raise FormatError("joints are scaled by channels; apply the scale and export again")
     channels = tuple(tuple(n for n in joint if n in CHANNELS) for joint in skeleton.channels)
@@ -155,34 +153,27 @@ def write(motion: Motion, file: BinaryIO) -> None:
     motion = rigged(motion)
     assert motion.skeleton
     skeleton = without_axes(motion.skeleton)
-    lines, order = _hierarchy_lines(motion.points, skeleton)
     bounds = np.cumsum([0, *map(len, skeleton.channels)])
-    columns = [column for joint in order for column in range(bounds[joint], bounds[joint + 1])]
-    if motion.up:
-        lines[-1] += _UP_MARK + " " * AXES.index(motion.up)
-    lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / motion.fps:.15f}"]
-    text.save(file, lines, text.rows(skeleton.values[:, columns], " "))
-
-
-def _hierarchy_lines(points: tuple[str, ...], skeleton: Skeleton) -> tuple[list[str], list[int]]:
-    """The lines of the hierarchy, and the joints in the order in which they appear there."""
     children: dict[int, list[int]] = {}
     for joint, parent in enumerate(skeleton.parents):
         children.setdefault(parent, []).append(joint)
-    lines, order = ["HIERARCHY"], []
+    lines, columns = ["HIERARCHY"], list[int]()
 
     def add_children(parent: int, indent: str) -> None:
         for joint in children.get(parent, []):
-            name, channels = re.sub(r"[\s{}]+", "_", points[joint]), skeleton.channels[joint]
+            name, channels = re.sub(r"[\s{}]+", "_", motion.points[joint]), skeleton.channels[joint]
             tip = parent >= 0 and joint not in children and not channels and name.endswith(TIP)
             title = "End Site" if tip else f"{'ROOT' if parent < 0 else 'JOINT'} {name}"
             offset = " ".join(map(repr, skeleton.offsets[joint].tolist()))
             lines.extend([indent + title, indent + "{", f"{indent}\tOFFSET {offset}"])
             if not tip:
                 lines.append(f"{indent}\tCHANNELS {len(channels)} {' '.join(channels)}")
-            order.append(joint)
+            columns.extend(range(bounds[joint], bounds[joint + 1]))
             add_children(joint, indent + "\t")
             lines.append(indent + "}")
 
     add_children(-1, "")
-    return lines, order
+    if motion.up:
+        lines[-1] += _UP_MARK + " " * AXES.index(motion.up)
+    lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / motion.fps:.15f}"]
+    text.save(file, lines, text.rows(skeleton.values[:, columns], " "))

@@ -1,12 +1,13 @@
 """C3D files: a header block, a section of parameters, and an array of samples."""
 
 import math
+import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -29,27 +30,31 @@ _SOFTWARE = "motiondb"
 _MOST = 255  # entries along a parameter's dimension, and blocks of parameters
 _LONGEST = 127  # bytes in a name, so that 255 of them fit one parameter
 
-Group = dict[str, np.ndarray]
 
+class _File:
+    """An open file's header, and its parameters by `GROUP:NAME`."""
 
-class _Header:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, file: BinaryIO) -> None:
+        data, self.stream = file.read(_LONGEST_PREAMBLE), file
         if len(data) < 2 or data[1] != KEY or data[0] < 2:
             raise FormatError("it does not begin as a C3D file does; check its suffix")
-        self.parameters = (data[0] - 1) * BLOCK + 4  # the offset of the first record
-        if len(data) < self.parameters:
+        if len(data) < (records := (data[0] - 1) * BLOCK + 4):
             raise damaged("the file ends before its parameters")
-        self.processor = data[self.parameters - 1]
+        self.processor = data[records - 1]
         self.order = ">" if self.processor == MIPS else "<"
         words = struct.unpack_from(f"{self.order}151H", data)
         self.points, self.analog, self.first, self.last = words[1:5]
         self.start = (words[8] - 1) * BLOCK  # the offset of the samples
+        self.size = file.seek(0, os.SEEK_END) - self.start  # from there on
         # A negative scale means that samples are floats. A positive one multiplies integers.
         self.scale, _, self.rate = self.floats(data[12:24]).tolist()
-        if self.start < self.parameters or not math.isfinite(self.scale) or not self.scale:
+        if self.start < records or not math.isfinite(self.scale) or not self.scale:
             raise damaged("its header gives no start or scale for the samples")
+        if self.size < 0:
+            raise damaged("the file ends within its parameters")
         times = self.floats(data[304:376])[: words[150] if words[149] == 12345 else 0].tolist()
         self.events = list(zip(times, _strings(data[396 : 396 + 4 * len(times)], 4), strict=True))
+        self._parameters = _parameters(memoryview(data)[records : self.start], self.order)
 
     def floats(self, data: bytes | np.ndarray) -> np.ndarray:
         """Bytes, or 32-bit words, as floats. DEC swaps their halves and adds 2 to the exponent."""
@@ -61,45 +66,18 @@ class _Header:
     def frame_bytes(self, points: int) -> int:
         return (4 * points + self.analog) * (4 if self.scale < 0 else 2)
 
-
-def _strings(data: bytes, width: int) -> list[str]:
-    """Fixed-width strings, without their padding."""
-    data = re.sub(rb"[\x00-\x1f]", b" ", data)
-    lines = b"".join(b" %b\n" % data[at : at + width] for at in range(0, len(data), width or 1))
-    return [line.strip() for line in text.decode(lines).split("\n")[:-1]] if data else []
-
-
-class _Parameters:
-    """Values by `GROUP:NAME`, joined with their continuations: LABELS, LABELS2 and so on."""
-
-    def __init__(self, data: bytes, header: _Header) -> None:
-        self._header = header
-        groups, records = {}, []
-        at, stop = header.parameters, min(header.start, len(data))
-        # A record is its name's length, its group's number, its name, and the step to the next.
-        # The section ends at the first record that does not fit, since some writers leave junk.
-        while at + 2 <= stop and data[at]:
-            length, group = struct.unpack_from("2b", data, at)
-            link = at + 2 + abs(length)
-            if link + 4 > stop:
-                break
-            name = data[at + 2 : link].decode("latin-1").strip().upper()
-            step, kind, rank = struct.unpack_from(f"{header.order}HbB", data, link)
-            shape, begin = data[link + 4 : link + 4 + rank], link + 4 + rank
-            if group < 0:
-                groups[-group] = name
-            elif (end := begin + abs(kind) * math.prod(shape)) <= stop:
-                records.append((group, name, (kind, shape[0] if shape else 1, slice(begin, end))))
-            at = link + step if step else stop
-        self._data = data
-        self._records = {f"{groups.get(group)}:{name}": value for group, name, value in records}
+    def read(self, start: int, size: int) -> bytes:
+        self.stream.seek(start)
+        if len(data := self.stream.read(min(size, self.size))) < size:
+            raise damaged("its samples do not fit the file")
+        return data
 
     def _parts(self, key: str) -> Iterator[tuple[int, int, bytes]]:
-        """The type, first dimension and bytes of the parameter and of each continuation."""
+        """A parameter and its continuations: LABELS, LABELS2 and so on."""
         name, part = key, 1
-        while name in self._records:
-            kind, width, span = self._records[name]
-            yield kind, width, self._data[span]
+        while name in self._parameters:
+            kind, width, data = self._parameters[name]
+            yield kind, width, bytes(data)
             name = f"{key}{(part := part + 1)}"
 
     def strings(self, key: str, fewest: int = 1) -> list[str]:
@@ -112,9 +90,9 @@ class _Parameters:
         values: list[float] = []
         for kind, _, data in self._parts(key):
             if kind == 4:
-                values += self._header.floats(data).tolist()
+                values += self.floats(data).tolist()
             elif kind in (1, 2):
-                values += np.frombuffer(data, f"{self._header.order}u{kind}").tolist()
+                values += np.frombuffer(data, f"{self.order}u{kind}").tolist()
         return [value if math.isfinite(value) else 0 for value in values]
 
     def count(self, key: str) -> int:
@@ -123,105 +101,124 @@ class _Parameters:
         return int(low) if low > WORD_MAX else (int(low) & WORD_MAX) + (int(high) << 16)
 
 
-def parse(path: Path) -> Recording:
-    with path.open("rb") as file:
-        preamble = file.read(_LONGEST_PREAMBLE)
-        header = _Header(preamble)
-        size = path.stat().st_size - header.start
-        if size < 0:
-            raise damaged("the file ends within its parameters")
-        parameters = _Parameters(preamble, header)
-        first, counts = _stated_frames(header, parameters, size)
-        if any(name.endswith(_POSE) for name in parameters.strings("ROTATION:LABELS")):
-            positions, names = _segments(file, header, parameters, counts[0], size)
-        else:
-            positions, names = _markers(file, header, parameters, counts, size)
+def _parameters(data: memoryview, order: str) -> dict[str, Any]:
+    """Each one's type, first dimension and bytes.
 
-    rates = (*parameters.numbers("POINT:RATE")[:1], header.rate)
+    A record is its name's length, its group's number, its name, and the step to the next. The
+    section ends at the first record that does not fit, since some writers leave junk.
+    """
+    groups, records, at = {}, [], 0
+    while at + 2 <= len(data) and data[at]:
+        length, group = struct.unpack_from("2b", data, at)
+        if (link := at + 2 + abs(length)) + 4 > len(data):
+            break
+        name = str(data[at + 2 : link], "latin-1").strip().upper()
+        step, kind, rank = struct.unpack_from(f"{order}HbB", data, link)
+        shape, begin = data[link + 4 : link + 4 + rank], link + 4 + rank
+        if group < 0:
+            groups[-group] = name
+        elif (end := begin + abs(kind) * math.prod(shape)) <= len(data):
+            records.append((group, name, (kind, shape[0] if shape else 1, data[begin:end])))
+        at = link + step if step else len(data)
+    return {f"{groups.get(group)}:{name}": value for group, name, value in records}
+
+
+def _strings(data: bytes, width: int) -> list[str]:
+    """Fixed-width strings, without their padding."""
+    data = re.sub(rb"[\x00-\x1f]", b" ", data)
+    lines = b"".join(b" %b\n" % data[at : at + width] for at in range(0, len(data), width or 1))
+    return [line.strip() for line in text.decode(lines).split("\n")[:-1]] if data else []
+
+
+def parse(path: Path) -> Recording:
+    with path.open("rb") as stream:
+        file = _File(stream)
+        first, counts = _stated_frames(file)
+        if any(name.endswith(_POSE) for name in file.strings("ROTATION:LABELS")):
+            positions, names = _segments(file, counts[0])
+        else:
+            positions, names = _markers(file, *_shape(file, counts))
+
+    rates = (*file.numbers("POINT:RATE")[:1], file.rate)
     fps = next((rate_of(1 / rate, 1e-7 / rate) for rate in rates if 0 < rate < math.inf), None)
-    screen_up = parameters.strings("POINT:Y_SCREEN")[0].lower()
-    ours = parameters.strings("MANUFACTURER:SOFTWARE")[0] == _SOFTWARE
+    screen_up = file.strings("POINT:Y_SCREEN")[0].lower()
+    ours = file.strings("MANUFACTURER:SOFTWARE")[0] == _SOFTWARE
     recording = Recording(
         "C3D",
         positions,
         names,
         fps,
-        units=parameters.strings("POINT:UNITS")[0],
+        units=file.strings("POINT:UNITS")[0],
         first_frame=first,
         up=screen_up if ours and screen_up in AXES else None,
         up_hint="+y" if screen_up in ("+y", "y") else "+z",
         warnings=fewer_frames(counts[0], len(positions)),
+        stated_events=_events(file, fps, first) if fps else (),
     )
-    if fps:
-        recording = recording.with_events(_events(header, parameters, fps, first))
     recording = markers.clean(recording)
     markers.check_rigid(recording.positions, recording.points)
     return recording
 
 
-def _stated_frames(header: _Header, parameters: _Parameters, size: int) -> tuple[int, list[int]]:
+def _stated_frames(file: _File) -> tuple[int, list[int]]:
     """The first frame's number, and the frame counts that the file suggests, the surest first."""
-    first, span = header.first, header.last - header.first + 1
-    start, end = (parameters.count(f"TRIAL:ACTUAL_{edge}_FIELD") for edge in ("START", "END"))
-    frames, long = parameters.count("POINT:FRAMES"), parameters.count("POINT:LONG_FRAMES")
-    agrees = header.last in (WORD_MAX, end & WORD_MAX) or span == end - start + 1
+    first, span = file.first, file.last - file.first + 1
+    start, end = (file.count(f"TRIAL:ACTUAL_{edge}_FIELD") for edge in ("START", "END"))
+    frames, long = file.count("POINT:FRAMES"), file.count("POINT:LONG_FRAMES")
+    agrees = file.last in (WORD_MAX, end & WORD_MAX) or span == end - start + 1
     if end > WORD_MAX and end >= start and agrees:  # the header's 16 bits have overflowed
         first, counts = start, [end - start + 1]
     elif first + long - 1 > WORD_MAX:
         counts = [long]
     else:
         # Past 16 bits, some writers stop counting and others wrap round.
-        present = size // (header.frame_bytes(header.points) or 1)
+        present = file.size // (file.frame_bytes(file.points) or 1)
         wrapped = frames + ((present - frames) & ~WORD_MAX)
-        counts = [frames, span, present if WORD_MAX in (header.last, frames) else wrapped]
+        counts = [frames, span, present if WORD_MAX in (file.last, frames) else wrapped]
     counts = [n for n in counts if n > 0] or [0]
     check_size(counts[0], 1)
     return first, counts
 
 
-def _markers(
-    file: BinaryIO, header: _Header, parameters: _Parameters, counts: list[int], size: int
-) -> tuple[np.ndarray, tuple[str, ...]]:
+def _markers(file: _File, frames: int, points: int) -> tuple[np.ndarray, tuple[str, ...]]:
     """The positions, NaN where the residual is negative, and the names."""
-    frames, points = _shape(header, parameters.count("POINT:USED"), counts, size)
     check_size(frames, points)
-    labels = parameters.strings("POINT:LABELS", points)[:points]
-    outputs = {name for kind in _OUTPUTS for name in parameters.strings(f"POINT:{kind}")} - {""}
+    labels = file.strings("POINT:LABELS", points)[:points]
+    outputs = {name for kind in _OUTPUTS for name in file.strings(f"POINT:{kind}")} - {""}
     kept = [point for point, label in enumerate(labels) if label not in outputs]
     if not kept:
         raise NotMotionError("it holds no markers, only model outputs; export its trajectories")
     positions = np.empty((frames, points, 3), np.float32)
-    frame_bytes = header.frame_bytes(points)
+    frame_bytes = file.frame_bytes(points)
     step = max(1, (1 << 22) // frame_bytes)  # analog channels can dwarf the points: read in chunks
-    file.seek(header.start)
-    for chunk in np.split(positions, range(step, frames, step)):
-        data = file.read(len(chunk) * frame_bytes)
-        if len(data) < len(chunk) * frame_bytes:
-            raise damaged("the file shrank while it was read")
-        rows = np.frombuffer(data, "<u4" if header.scale < 0 else f"{header.order}i2")
+    for first in range(0, frames, step):
+        chunk = positions[first : first + step]
+        data = file.read(file.start + first * frame_bytes, len(chunk) * frame_bytes)
+        rows = np.frombuffer(data, "<u4" if file.scale < 0 else f"{file.order}i2")
         words = rows.reshape(len(chunk), -1)[:, : 4 * points].reshape(-1, points, 4)
-        samples = header.floats(words) if header.scale < 0 else words * header.scale
+        samples = file.floats(words) if file.scale < 0 else words * file.scale
         chunk[:] = np.where(samples[..., 3:] < 0, np.nan, samples[..., :3])
-    names = _names(labels, parameters.strings("POINT:DESCRIPTIONS", points)[:points])
+    names = _names(labels, file.strings("POINT:DESCRIPTIONS", points)[:points])
     return positions[:, kept] if len(kept) < points else positions, tuple(names[n] for n in kept)
 
 
-def _shape(header: _Header, used: int, counts: list[int], size: int) -> tuple[int, int]:
+def _shape(file: _File, counts: list[int]) -> tuple[int, int]:
     """The counts of frames and points. Where the file gives several, its size decides."""
-    widths = [n for n in dict.fromkeys((header.points, used)) if n]
+    used, size = file.count("POINT:USED"), file.size
+    widths = [n for n in dict.fromkeys((file.points, used)) if n]
     if not widths:
         raise NotMotionError(
             "it holds no markers, only analog channels or rotations; export it with 3-D points"
         )
     for frames, points in product(counts, widths):
-        if 0 <= size - frames * header.frame_bytes(points) <= BLOCK:
+        if 0 <= size - frames * file.frame_bytes(points) <= BLOCK:
             return frames, points
-    if widths != [header.points]:
+    if widths != [file.points]:
         raise damaged(
-            f"its header states {header.points} points and its parameters {used}, and neither "
+            f"its header states {file.points} points and its parameters {used}, and neither "
             "fits its size"
         )
-    present, rest = divmod(size, header.frame_bytes(header.points))
+    present, rest = divmod(size, file.frame_bytes(file.points))
     # A capture that was stopped early keeps its planned count, but ends with a whole frame.
     if present < counts[0] and (rest or not present):
         raise damaged(
@@ -229,26 +226,24 @@ def _shape(header: _Header, used: int, counts: list[int], size: int) -> tuple[in
         )
     if not counts[0]:
         raise damaged("its last frame comes before its first")
-    return min(counts[0], present), header.points
+    return min(counts[0], present), file.points
 
 
-def _segments(
-    file: BinaryIO, header: _Header, parameters: _Parameters, frames: int, size: int
-) -> tuple[np.ndarray, tuple[str, ...]]:
+def _segments(file: _File, frames: int) -> tuple[np.ndarray, tuple[str, ...]]:
     """Theia3D stores no markers, but a 4 × 4 pose for each segment, with its origin at the joint.
 
     A pose is 16 floats, column by column, and a reliability that is negative in a gap.
     """
-    labels = parameters.strings("ROTATION:LABELS")
+    labels = file.strings("ROTATION:LABELS")
     check_size(frames, len(labels))
-    start, length = (parameters.count("ROTATION:DATA_START") - 1) * BLOCK, frames * len(labels) * 68
-    fits = frames > 0 and header.start <= start <= header.start + size - length
-    if not fits or parameters.count("ROTATION:USED") != len(labels):
+    start = (file.count("ROTATION:DATA_START") - 1) * BLOCK
+    if not frames or start < file.start or file.count("ROTATION:USED") != len(labels):
         raise damaged("its segments' poses do not fit the file")
-    if parameters.count("ROTATION:RATIO") > 1:
+    if file.count("ROTATION:RATIO") > 1:
         raise FormatError("it has several poses for each frame; export it with one")
-    file.seek(start)
-    poses = header.floats(file.read(length)).reshape(frames, len(labels), 17)
+    poses = file.floats(file.read(start, frames * len(labels) * 68)).reshape(
+        frames, len(labels), 17
+    )
     positions = np.where(poses[..., 16:] < 0, np.nan, poses[..., 12:15])
     return positions, tuple(label.removesuffix(_POSE) for label in labels)
 
@@ -263,19 +258,17 @@ def _names(labels: list[str], descriptions: list[str]) -> tuple[str, ...]:
     return tuple(label or f"*{point + 1}" for point, label in enumerate(labels))
 
 
-def _events(
-    header: _Header, parameters: _Parameters, fps: float, first: int
-) -> list[tuple[Event, str]]:
+def _events(file: _File, fps: float, first: int) -> list[tuple[Event, str]]:
     """Each event and its person's name, from the EVENT group or else from the header."""
-    times = parameters.numbers("EVENT:TIMES")  # pairs of minutes and seconds
-    used = min(parameters.count("EVENT:USED"), len(times) // 2)
-    texts = (parameters.strings(f"EVENT:{key}", used) for key in ("LABELS", "CONTEXTS", "SUBJECTS"))
+    times = file.numbers("EVENT:TIMES")  # pairs of minutes and seconds
+    used = min(file.count("EVENT:USED"), len(times) // 2)
+    texts = (file.strings(f"EVENT:{key}", used) for key in ("LABELS", "CONTEXTS", "SUBJECTS"))
     rows = list(
         zip((60 * times[2 * n] + times[2 * n + 1] for n in range(used)), *texts, strict=False)
     )
     return [
         (markers.event(markers.frame_at(seconds, fps, first), label, context), whose)
-        for seconds, label, context, whose in rows or [(*e, "", "") for e in header.events]
+        for seconds, label, context, whose in rows or [(*e, "", "") for e in file.events]
         if math.isfinite(seconds)
     ]
 
@@ -284,7 +277,7 @@ def write(motion: Motion, file: BinaryIO) -> None:
     """In Intel byte order, with float samples and no analog channels."""
     first = min(max(motion.first_frame, 1), 2**31 - 1 - len(motion))  # C3D counts from 1
     last = first + len(motion) - 1
-    blocks = len(_section(_groups(motion, first, last, start=0))) // BLOCK
+    blocks = len(_section(motion, first, last, start=0)) // BLOCK
     # Where the numbers pass 16 bits, the TRIAL group has them and the header only their count.
     span = (first, last) if last <= WORD_MAX else (1, min(len(motion), WORD_MAX))
     header = struct.pack(
@@ -295,80 +288,68 @@ def write(motion: Motion, file: BinaryIO) -> None:
     samples[..., :3] = positions
     samples[np.isnan(positions).any(axis=2)] = (0, 0, 0, -1)
     file.write(header.ljust(BLOCK, b"\0"))
-    file.write(_section(_groups(motion, first, last, start=2 + blocks)))
+    file.write(_section(motion, first, last, start=2 + blocks))
     file.write(samples.data)
     file.write(bytes(-samples.nbytes % BLOCK))
 
 
-def _groups(motion: Motion, first: int, last: int, *, start: int) -> dict[str, Group]:
-    point = {
-        "USED": np.array(len(motion.points), "<u2"),
-        "FRAMES": np.array(min(len(motion), WORD_MAX), "<u2"),
-        "LONG_FRAMES": np.array(len(motion), "<f4"),
-        "DATA_START": np.array(start, "<u2"),
-        "SCALE": np.array(-1, "<f4"),
-        "RATE": np.array(motion.fps, "<f4"),
-        "UNITS": _text([motion.units or ""])[0],
-        **_continued("LABELS", _text(motion.points)),
-        **_continued("DESCRIPTIONS", _text([""] * len(motion.points))),
+def _section(motion: Motion, first: int, last: int, *, start: int) -> bytes:
+    """The parameter section, in whole blocks. `start` is the block of the first sample."""
+    point: dict[str, Any] = {
+        "USED": len(motion.points),
+        "FRAMES": min(len(motion), WORD_MAX),
+        "LONG_FRAMES": float(len(motion)),
+        "DATA_START": start,
+        "SCALE": -1.0,
+        "RATE": float(motion.fps),
+        "UNITS": motion.units or "",
+        "LABELS": motion.points,
+        "DESCRIPTIONS": [""] * len(motion.points),
     }
     if motion.up:
-        across = "+Y" if motion.up[1] == "x" else "+X"
-        point |= {"X_SCREEN": _text([across])[0], "Y_SCREEN": _text([motion.up.upper()])[0]}
-    groups = {
+        point |= {"X_SCREEN": "+Y" if motion.up[1] == "x" else "+X", "Y_SCREEN": motion.up.upper()}
+    groups: dict[str, dict[str, Any]] = {
         "POINT": point,
-        "ANALOG": {"USED": np.array(0, "<u2"), "RATE": np.array(0, "<f4")},
-        "MANUFACTURER": {"SOFTWARE": _text([_SOFTWARE])[0]},
-        "FORCE_PLATFORM": {"USED": np.array(0, "<u2")},
+        "ANALOG": {"USED": 0, "RATE": 0.0},
+        "MANUFACTURER": {"SOFTWARE": _SOFTWARE},
+        "FORCE_PLATFORM": {"USED": 0},
         "TRIAL": {
-            "ACTUAL_START_FIELD": np.array([first & WORD_MAX, first >> 16], "<u2"),
-            "ACTUAL_END_FIELD": np.array([last & WORD_MAX, last >> 16], "<u2"),
+            "ACTUAL_START_FIELD": [first & WORD_MAX, first >> 16],
+            "ACTUAL_END_FIELD": [last & WORD_MAX, last >> 16],
         },
     }
     if events := motion.events:
-        seconds = np.array([(first - 1 + event.frame) / motion.fps for event in events])
         groups["EVENT"] = {
-            "USED": np.array(min(len(events), WORD_MAX), "<u2"),
-            **_continued("TIMES", np.stack(np.divmod(seconds, 60), axis=1).astype("<f4")),
-            **_continued("LABELS", _text([event.label for event in events])),
-            **_continued("CONTEXTS", _text([event.side.title() or "General" for event in events])),
+            "USED": min(len(events), WORD_MAX),
+            "TIMES": [divmod((first - 1 + event.frame) / motion.fps, 60) for event in events],
+            "LABELS": [event.label for event in events],
+            "CONTEXTS": [event.side.title() or "General" for event in events],
         }
-    return groups
-
-
-def _text(names: Sequence[str]) -> np.ndarray:
-    """(names, longest) characters, padded with spaces."""
-    encoded = [name.encode() for name in names]
-    width = max(1, *map(len, encoded))
-    if width > _LONGEST:
-        raise FormatError(f"C3D takes names of up to {_LONGEST} bytes; write .trc or .csv")
-    return np.frombuffer(b"".join(name.ljust(width) for name in encoded), "S1").reshape(-1, width)
-
-
-def _continued(name: str, rows: np.ndarray) -> Group:
-    """LABELS, LABELS2 and so on."""
-    return {
-        f"{name}{part if part > 1 else ''}": rows[start : start + _MOST]
-        for part, start in enumerate(range(0, len(rows), _MOST), 1)
-    }
-
-
-def _section(groups: dict[str, Group]) -> bytes:
-    """The parameter section, in whole blocks."""
 
     def record(number: int, name: str, body: bytes) -> bytes:
         opening = struct.pack("<2b", len(name), number) + name.encode()
         return opening + struct.pack("<h", len(body) + 3) + body + b"\0"  # with no description
 
-    records = []
+    section = b""
     for number, (group, parameters) in enumerate(groups.items(), 1):
-        records.append(record(-number, group, b""))
+        section += record(-number, group, b"")
         for name, value in parameters.items():
-            kind = 0xFF if value.dtype.kind == "S" else value.itemsize
-            shape = bytes([kind, value.ndim, *reversed(value.shape)])
-            records.append(record(number, name, shape + value.tobytes()))
-    section = b"".join(records)
-    blocks = (4 + len(section)) // BLOCK + 1
-    if blocks > _MOST:
+            for part, body in enumerate(_encoded(np.array(value)), 1):
+                section += record(number, f"{name}{part if part > 1 else ''}", body)
+    if (blocks := (4 + len(section)) // BLOCK + 1) > _MOST:
         raise FormatError("the names and events are too many for C3D; write .trc or .csv")
     return (bytes([1, KEY, blocks, INTEL]) + section).ljust(blocks * BLOCK, b"\0")
+
+
+def _encoded(value: np.ndarray) -> Iterator[bytes]:
+    """The type, shape and data of a parameter, and of each continuation that it needs."""
+    if value.dtype.kind == "U":
+        value = np.char.encode(value, "utf-8")
+        if value.itemsize > _LONGEST:
+            raise FormatError(f"C3D takes names of up to {_LONGEST} bytes; write .trc or .csv")
+        kind, value = 0xFF, np.char.ljust(value[..., None], value.itemsize).view("S1")
+    else:
+        value = value.astype("<f4" if value.dtype.kind == "f" else "<u2")
+        kind = value.itemsize
+    for part in np.split(value, range(_MOST, len(value), _MOST)) if value.ndim else [value]:
+        yield bytes([kind, part.ndim, *reversed(part.shape)]) + part.tobytes()

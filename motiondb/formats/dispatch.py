@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 from motiondb.errors import FormatError, MotionDBError, NotMotionError
 from motiondb.formats.files import PathLike, atomic_write, naming
-from motiondb.formats.recording import Recording, Takes
+from motiondb.formats.recording import ONE_POSE, Recording, Takes
 from motiondb.formats.registry import READERS, WRITERS, split_name
 from motiondb.motion import Motion
 
@@ -73,14 +72,12 @@ def read_takes(
     The motions are named `name/take`, where `name` defaults to the file's stem. A file of a format
     without takes gives one motion, named `name`. An error of the whole file is raised.
     """
-    with naming(path) as file, np.errstate(all="ignore"):
-        takes = _takes(file, take, points=points, skeleton=skeleton)
-    for own, load in takes.items():
+    for own, load in _takes(path, take, points, skeleton).items():
         try:
-            with naming(path):
-                recording = _load(own, load)
-            full = _name(split_name(file)[0] if name is None else name, own)
-            found: Motion | MotionDBError = to_motion(recording, path, name=full, **options)
+            recording = _load(path, own, load)
+            found: Motion | MotionDBError = to_motion(
+                recording, path, name=_name(path, own, name), **options
+            )
         except MotionDBError as error:
             if own is None:
                 raise
@@ -96,48 +93,51 @@ def parse(
     take: str | None = None,
 ) -> Recording:
     """The first half of `read`: what the file holds, with its `.format` and its `.people`."""
-    with naming(path) as file, np.errstate(all="ignore"):
-        takes = _takes(file, take, points=points, skeleton=skeleton)
-        found, reason = None, None
-        for name, load in takes.items():
-            try:
-                recording = _load(name, load, pose=len(takes) == 1)
-            except NotMotionError as error:  # Mixamo, for one, adds an empty take
-                reason = error
-                continue
-            if found:
-                raise FormatError(f"it holds {len(takes)} takes; {_choice(takes)}")
-            found = recording
-        if not found:
-            raise reason or AssertionError
-        return found
+    takes, found, reasons = _takes(path, take, points, skeleton), None, []
+    for name, load in takes.items():
+        try:
+            recording = _load(path, name, load, pose=len(takes) == 1)
+        except NotMotionError as error:  # Mixamo, for one, adds an empty take
+            reasons.append(error)
+            continue
+        if found:
+            raise FormatError(f"{path}: it holds {len(takes)} takes; {_choice(takes)}")
+        found = recording
+    if not found:
+        raise reasons[-1]
+    return found
 
 
-def _takes(file: Path, take: str | None, **options: Any) -> Mapping[Any, Callable[[], Recording]]:
+def _takes(
+    path: PathLike, take: str | None, points: str | Iterable[str] | None, skeleton: PathLike | None
+) -> Mapping[Any, Callable[[], Recording]]:
     """The file's takes, or the one asked for. In a format without takes, its name is None."""
-    status, (_, suffix) = file.stat(), split_name(file)
-    entry = READERS.get(suffix)
-    if not stat.S_ISREG(status.st_mode):
-        raise FormatError("this is a folder or a device; give one file")
-    if suffix == ".asf":
-        raise NotMotionError("this is a skeleton, not a motion; give one of its .amc takes")
-    if entry is None:
-        raise NotMotionError(f"unknown format; give one of {', '.join(sorted(READERS))}")
-    if file.suffix.lower() == ".gz" and not entry.gzip:
-        raise FormatError(f"a {suffix} file is not read from gzip; expand it first")
-    if not status.st_size:
-        error = NotMotionError if suffix == ".txt" else FormatError  # it may be any note or log
-        raise error("the file is empty; copy or export it again")
-    if not hasattr(entry.module, "takes"):
-        return {None: partial(entry.module.parse, file, **{k: options[k] for k in entry.options})}
-    takes: Takes = entry.module.takes(file)
-    if take is None:
-        return takes
-    # Blender names a take `Armature|Walk`.
-    for spelling in (str, str.casefold, lambda name: name.rpartition("|")[2].casefold()):
-        if len(fitting := [name for name in takes if spelling(name) == spelling(str(take))]) == 1:
-            return {fitting[0]: takes[fitting[0]]}
-    raise FormatError(f"no take {take!r}; {_choice(takes)}")
+    with naming(path) as file, np.errstate(all="ignore"):
+        status, (_, suffix) = file.stat(), split_name(file)
+        if not stat.S_ISREG(status.st_mode):
+            raise FormatError("this is a folder or a device; give one file")
+        if suffix == ".asf":
+            raise NotMotionError("this is a skeleton, not a motion; give one of its .amc takes")
+        if not (entry := READERS.get(suffix)):
+            raise NotMotionError(f"unknown format; give one of {', '.join(sorted(READERS))}")
+        if file.suffix.lower() == ".gz" and not entry.gzip:
+            raise FormatError(f"a {suffix} file is not read from gzip; expand it first")
+        if not status.st_size:
+            error = NotMotionError if suffix == ".txt" else FormatError  # it may be any note or log
+            raise error("the file is empty; copy or export it again")
+        if not hasattr(entry.module, "takes"):
+            if isinstance(points, Iterable) and not isinstance(points, str):
+                points = tuple(points)
+            given = {"points": points, "skeleton": skeleton}
+            return {None: partial(entry.module.parse, file, *map(given.get, entry.options))}
+        takes: Takes = entry.module.takes(file)
+        if take is None:
+            return takes
+        # Blender names a take `Armature|Walk`.
+        for spelt in (str, str.casefold, lambda name: name.rpartition("|")[2].casefold()):
+            if len(fitting := {n: takes[n] for n in takes if spelt(n) == spelt(str(take))}) == 1:
+                return fitting
+        raise FormatError(f"no take {take!r}; {_choice(takes)}")
 
 
 def _choice(takes: Iterable[str]) -> str:
@@ -146,30 +146,23 @@ def _choice(takes: Iterable[str]) -> str:
     return f"choose one of {listed} with --take (take=)"
 
 
-def _load(take: str | None, load: Callable[[], Recording], *, pose: bool = False) -> Recording:
+def _load(
+    path: PathLike, take: str | None, load: Callable[[], Recording], *, pose: bool = False
+) -> Recording:
     """`pose` allows a take of one frame."""
-    with _naming_take(take), np.errstate(all="ignore"):  # garbage may overflow on the way
+    with naming(path, take), np.errstate(all="ignore"):  # garbage may overflow on the way
         recording = load()
         if not len(recording.positions):
             raise FormatError("the file holds no frames; export it again with its motion")
         if take is not None and len(recording.positions) == 1 and not pose:
-            raise NotMotionError("it is one pose, not a motion; choose another take")
+            raise NotMotionError(ONE_POSE)
         if recording.skeleton and not np.isfinite(recording.positions).all():
             raise FormatError("an offset or channel is absurdly large; export the file again")
-    return recording if take is None else replace(recording, take=take)
+    return replace(recording, take=take)
 
 
-@contextmanager
-def _naming_take(take: str | None) -> Iterator[None]:
-    try:
-        yield
-    except MotionDBError as error:
-        if take is None:
-            raise
-        raise type(error)(f"take {take!r}: {error}") from None
-
-
-def _name(stem: str, take: str | None) -> str:
+def _name(path: PathLike, take: str | None, stem: str | None = None) -> str:
+    stem = split_name(Path(path))[0] if stem is None else stem
     return stem if take is None else f"{stem}/{take}"
 
 
@@ -183,7 +176,7 @@ def to_motion(
     **options: Any,
 ) -> Motion:
     """The second half of `read`: apply its other options to what was parsed from `path`."""
-    with naming(path) as file, _naming_take(recording.take):
+    with naming(path, recording.take):
         warnings, recording = recording.warnings, recording.of(person)
         from_file = {"fps": recording.fps, "units": recording.units, "up": recording.up}
         options |= {key: value for key, value in from_file.items() if options.get(key) is None}
@@ -192,7 +185,7 @@ def to_motion(
         motion = Motion(
             recording.positions,
             points=recording.points,
-            name=_name(split_name(file)[0], recording.take) if name is None else name,
+            name=_name(path, recording.take) if name is None else name,
             events=recording.events,
             first_frame=recording.first_frame,
             skeleton=recording.skeleton,
@@ -212,7 +205,7 @@ def dependencies(path: PathLike, **options: Any) -> list[Path]:
     """
     entry, files = READERS.get(split_name(Path(path))[1]), []
     if entry and (find := getattr(entry.module, "dependencies", None)):
-        files += find(Path(path), **{key: options.get(key) for key in entry.options})
+        files += find(Path(path), *map(options.get, entry.options))
     if isinstance(options.get("mapping"), str | os.PathLike):
         files.append(Path(options["mapping"]))
     return [file for file in files if os.path.isfile(file)]  # noqa: PTH113 (it never raises)

@@ -21,20 +21,21 @@ def damaged(cause: str) -> FormatError:
 
 
 @contextmanager
-def naming(path: PathLike) -> Iterator[Path]:
+def naming(path: PathLike, take: str | None = None) -> Iterator[Path]:
     """Put the file's name before any error raised within, and make the system's errors ours."""
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise FormatError(f"{path!r:.60} is no path; give a file's path, or Motion(array, ...)")
+    place = path if take is None else f"{path}: take {take!r}"
     try:
         yield Path(path)
     except FileNotFoundError as error:
-        raise FormatError(f"{path}: no such file or folder; check the path") from error
+        raise FormatError(f"{place}: no such file or folder; check the path") from error
     except OSError as error:
-        raise FormatError(f"{path}: {error.strerror or error}; check the path and disk") from error
+        raise FormatError(f"{place}: {error.strerror or error}; check the path and disk") from error
     except MemoryError as error:
-        raise FormatError(f"{path}: there is not enough memory for it; split it") from error
+        raise FormatError(f"{place}: there is not enough memory for it; split it") from error
     except MotionDBError as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def contents(path: Path) -> bytes:

@@ -7,7 +7,7 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -76,6 +76,7 @@ class _File:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._buffers: dict[int, bytes] = {}
+        self._accessors: dict[int, bytes] = {}
         self._decoded = 0  # bytes
         data = contents(path)
         self._size = len(data)
@@ -101,48 +102,22 @@ class _File:
                 times, values = sampler["input"], sampler["output"]
                 times, values = known(times) or floats(times), known(values) or floats(values)
                 curves.append((node, start, kind, times, values))
-            check_keys(sum([len(curve[3]) + len(curve[4]) for curve in curves]))
+            if not curves:
+                return Animation([], 0, 0, 0)
             clocks = np.frombuffer(b"".join({curve[3] for curve in curves}), np.float32)
             times = np.unique(clocks).astype(np.float64)
-            if not len(times):
-                return Animation([], 0, 0, 0)
             return Animation(curves, times[0], times[-1], _rate(times))
 
-    @cached_property
-    def _accessors(self) -> dict[int, Any]:
-        """The numbers of each accessor as float32, as far as they are known.
-
-        A library has thousands, nearly all plain floats in the first buffer. Those start as views.
-        """
-        views = self.json.get("bufferViews", [])
-        plain = {
-            n
-            for n, v in enumerate(views)
-            if not (v["buffer"] or "byteStride" in v or "extensions" in v)
-        }
-        data, found = memoryview(self._buffer(0) if plain else b""), {}
-        for index, accessor in enumerate(self.json["accessors"]):
-            if accessor.get("bufferView") in plain and accessor["componentType"] == _FLOAT:
-                start = views[accessor["bufferView"]].get("byteOffset", 0)
-                start += accessor.get("byteOffset", 0)
-                stop = start + 4 * WIDTHS.get(accessor["type"], 0) * accessor["count"]
-                if 0 <= start < stop <= len(data) and "sparse" not in accessor:
-                    found[index] = data[start:stop]
-        return found
-
     def _floats(self, index: int) -> bytes:
-        """Decode an accessor that is not plain."""
+        """An accessor's numbers as float32. A library has thousands, nearly all plain floats."""
         accessor = self.json["accessors"][index]
         count, width, kind = accessor["count"], WIDTHS[accessor["type"]], accessor["componentType"]
-        self._decoded += 4 * width * max(count, 0)
+        self._decoded += 4 * width * abs(count)
         check_keys(self._decoded)
-        if "bufferView" in accessor:
-            array = self._array(accessor, kind, count, width).astype(np.float32)
-        elif count > self._size:  # their times would be in the file
-            raise ValueError(f"{count} keys with no data")
-        else:
-            array = np.zeros((count, width), np.float32)
-        if sparse := accessor.get("sparse"):
+        if not (sparse := accessor.get("sparse")) and kind == _FLOAT:
+            return self._accessors.setdefault(index, self._bytes(accessor, count, 4 * width))
+        array = self._array(accessor, kind, count, width).astype(np.float32)
+        if sparse:
             where, changed = sparse["indices"], sparse["count"]
             rows = self._array(where, where["componentType"], changed, 1)[:, 0]
             array[rows] = self._array(sparse["values"], kind, changed, width)
@@ -151,33 +126,31 @@ class _File:
         return self._accessors.setdefault(index, array.tobytes())
 
     def _array(self, place: dict[str, Any], kind: int, count: int, width: int) -> np.ndarray:
-        data, start, stop, stride = self._view(place)
-        size = np.dtype(COMPONENTS[kind]).itemsize
-        strides = max(stride, width * size), size
-        view = memoryview(data)[start:stop]
-        if not 0 < count <= (len(view) - width * size) // strides[0] + 1:
-            raise ValueError(f"{count} keys do not fit their buffer")
-        return np.ndarray((count, width), COMPONENTS[kind], view, strides=strides)
+        element = np.dtype((COMPONENTS[kind], (width,)))
+        return np.frombuffer(self._bytes(place, count, element.itemsize), element)
 
-    def _view(self, place: dict[str, Any]) -> tuple[bytes, int, int, int]:
-        """A buffer, where in it the numbers start, where their view stops, and any stride."""
+    def _bytes(self, place: dict[str, Any], count: int, size: int) -> bytes:
+        """`count` elements of `size` bytes, with no padding between. With no view, zeros."""
+        if "bufferView" not in place and count <= self._size:  # their times would be in the file
+            return bytes(count * size)
         view = self.json["bufferViews"][place["bufferView"]]
-        if "extensions" in view and any("meshopt" in name for name in view["extensions"]):
-            buffer = self.json["buffers"][view["buffer"]]
-            if "uri" not in buffer and "extensions" in buffer:
-                raise FormatError(
-                    "its keys are compressed with meshopt; export it without compression, or "
-                    "expand it with `gltf-transform copy`"
-                )
         data = self._buffers.get(view["buffer"]) or self._buffer(view["buffer"])
-        first = view.get("byteOffset", 0)
-        start, stop = first + place.get("byteOffset", 0), first + view["byteLength"]
-        if not 0 <= start <= stop <= len(data):
+        start = view.get("byteOffset", 0) + place.get("byteOffset", 0)
+        stride = view.get("byteStride") or size
+        stop = start + stride * (count - 1) + size
+        if not 0 <= start < stop <= len(data):
             raise damaged("its keys lie beyond the end of their buffer")
-        return data, start, stop, view.get("byteStride", 0)
+        if stride == size:
+            return data[start:stop]
+        return np.ndarray((count,), f"V{size}", data, start, (stride,)).tobytes()
 
     def _buffer(self, index: int) -> bytes:
-        uri = self.json["buffers"][index].get("uri")
+        buffer = self.json["buffers"][index]
+        if (uri := buffer.get("uri")) is None and "meshopt" in str(buffer.get("extensions")):
+            raise FormatError(
+                "its keys are compressed with meshopt; export it without compression, or expand it "
+                "with `gltf-transform copy`"
+            )
         if uri is None:
             data = self._binary
         elif uri.startswith("data:"):
@@ -187,8 +160,7 @@ class _File:
             self._size += len(data)
         else:
             raise FormatError(f"its buffer {text.quote(uri)} is missing; put that file beside it")
-        self._buffers[index] = data
-        return data
+        return self._buffers.setdefault(index, data)
 
 
 def _beside(path: Path, uri: str) -> Path:

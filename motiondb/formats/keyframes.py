@@ -14,6 +14,7 @@ STEP, LINEAR, CUBIC = 0, 1, 2
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
 """Its columns."""
+_IDENTITY = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 
 
 @exact_kernel
@@ -23,44 +24,44 @@ def sample(
     keys: np.ndarray,
     transforms: np.ndarray,
     parents: np.ndarray,
+    nodes: np.ndarray,
     joints: np.ndarray,
-    axes: np.ndarray,
-    channels: np.ndarray,
-) -> None:
-    """Fill `axes`, (joints, 3, 3), and `channels`, (1 + times, joints, 6), whose first is at rest.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The axes, (joints, 3, 3), and the channels, (1 + times, joints, 6), whose first is at rest.
 
     A row of `curves` is a node, a property, an interpolation, the number of keys, and where in
-    `keys` their times start; their values follow. `transforms` comes in as the nodes' at rest.
-    A row of `joints` is a node and the joint's parent. Node 0 is the world.
+    `keys` their times start; their values follow. `transforms` and `parents` are those of all
+    nodes at rest, and `nodes` lists the ones that matter, parents first, from the world's node 0.
+    A row of `joints` is a node and the joint's parent.
 
     Let G be a joint's orientation in the world with all scale taken out, C that at rest, p its
     place, and let primes mark its parent. Its channels are the offset A (p - p') and the Z, Y and X
     angles of C⁻¹ A G, where A = C' G'⁻¹. So `kinematics.forward` gives p under any scaling.
     """
-    world, turns = np.zeros((len(parents), 3, 4)), np.zeros((len(joints), 3, 3))
-    cursors = np.zeros(len(curves), np.int64)
-    identity = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+    world, places = np.empty((len(parents), 3, 3)), np.empty((len(parents), 3))
+    axes, turns = np.empty((len(joints), 3, 3)), np.empty((len(joints), 3, 3))
+    channels = np.empty((1 + len(times), len(joints), 6))
+    transforms, cursors = transforms.copy(), np.zeros(len(curves), np.int64)
     for frame in range(len(channels)):
         if frame:
             _interpolate(times[frame - 1], curves, keys, cursors, transforms)
-        for node in range(len(parents)):
-            matrix = _local(transforms, node)
-            place = (transforms[node, 0], transforms[node, 1], transforms[node, 2])
+        for node in nodes:
+            matrix, place = _local(transforms, node), _vector(transforms, node)
             if node:
                 above = _get(world, parents[node])
                 matrix = _product(above, matrix)
-                place = _sum(_column(world, parents[node], 3), _apply(above, place), 1.0)
+                place = _sum(_vector(places, parents[node]), _apply(above, place), 1.0)
             _put(world, node, matrix)
-            world[node, 0, 3], world[node, 1, 3], world[node, 2, 3] = place
+            places[node, 0], places[node, 1], places[node, 2] = place
         for j in range(len(joints)):
             node, parent = joints[j, 0], joints[j, 1]
-            turn, undo, offset = _unscaled(_get(world, node)), identity, _column(world, node, 3)
+            turn, undo, offset = _unscaled(_get(world, node)), _IDENTITY, _vector(places, node)
             _put(turns, j, turn)
             if not frame:
                 _put(axes, j, turn)
             if parent >= 0:
                 undo = _product(_get(axes, parent), _transposed(_get(turns, parent)))
-                offset = _apply(undo, _sum(offset, _column(world, joints[parent, 0], 3), -1.0))
+                offset = _apply(undo, _sum(offset, _vector(places, joints[parent, 0]), -1.0))
             angles = _zyx(_product(_transposed(_get(axes, j)), _product(undo, turn)))
             for k in range(3):
                 before = channels[frame - 1, j, 3 + k] if frame > 1 else 0.0
@@ -69,6 +70,7 @@ def sample(
                 # Rounding hides the last bits, in which machines' arc tangents differ.
                 angle += 360 * np.rint((before - angle) / 360)
                 channels[frame, j, 3 + k] = np.rint(angle * 1e5) / 1e5 + 0.0
+    return axes, channels
 
 
 @exact_kernel
@@ -126,7 +128,7 @@ def _unscaled(m: Matrix) -> Matrix:
     """The rotation by Gram-Schmidt, which undoes a reflection too. None for a scale of 0."""
     z = _cross(m[0], m[1])
     if not _dot(z, z) > 1e-200:
-        return (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+        return _IDENTITY
     x = _sum((0.0, 0.0, 0.0), m[0], 1 / math.sqrt(_dot(m[0], m[0])))
     z = _sum((0.0, 0.0, 0.0), z, 1 / math.sqrt(_dot(z, z)))
     return x, _cross(z, x), z
@@ -142,8 +144,8 @@ def _zyx(m: Matrix) -> Vector:
 
 
 @exact_kernel
-def _column(stack: np.ndarray, n: int, k: int) -> Vector:
-    return stack[n, 0, k], stack[n, 1, k], stack[n, 2, k]
+def _vector(rows: np.ndarray, n: int) -> Vector:
+    return rows[n, 0], rows[n, 1], rows[n, 2]
 
 
 @exact_kernel

@@ -8,6 +8,7 @@ from motiondb.body.skeleton import Skeleton, rotation
 from motiondb.numeric.jit import exact_kernel
 
 CHANNELS = ("Xposition", "Yposition", "Zposition", "Xrotation", "Yrotation", "Zrotation")
+POSITION, ZYX = CHANNELS[:3], CHANNELS[:2:-1]
 _CODES = {name: code for code, name in enumerate(CHANNELS)}
 
 
@@ -18,31 +19,14 @@ def forward(skeleton: Skeleton) -> np.ndarray:
     t is its offset with position channels in place of the components that they name, C is its
     axes, and R is the product of its rotation channels from left to right.
     """
-    points = len(skeleton.parents)
-    bounds = np.cumsum([0, *map(len, skeleton.channels)], dtype=np.int64)
-    codes = np.array([_CODES[name] for joint in skeleton.channels for name in joint], np.int64)
-    positions = np.empty((len(skeleton.values), points, 3), np.float32)
-    _forward(
+    return _forward(
         np.require(skeleton.values, np.float64, ["C", "W"]),
         np.array(skeleton.parents, np.int64),
         np.array(skeleton.offsets, np.float64, order="C"),
         np.empty((0, 3, 3)) if skeleton.axes is None else np.array(skeleton.axes, order="C"),
-        bounds,
-        codes,
-        np.empty((2, len(codes))),
-        np.vstack([np.eye(3, 4)[None], np.empty((points, 3, 4))]),
-        positions,
+        np.cumsum([0, *map(len, skeleton.channels)], dtype=np.int64),
+        np.array([_CODES[name] for joint in skeleton.channels for name in joint], np.int64),
     )
-    return positions
-
-
-def hold_gaps(values: np.ndarray) -> None:
-    """Give each NaN in (frames, channels) its channel's last value, since a rig has no gaps."""
-    for channel in np.flatnonzero(np.isnan(values).any(axis=0)):
-        lost = np.isnan(values[:, channel])
-        if len(known := np.flatnonzero(~lost)):
-            before = np.searchsorted(known, np.flatnonzero(lost)).clip(1) - 1
-            values[lost, channel] = values[known[before], channel]
 
 
 def local_transforms(skeleton: Skeleton) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -52,7 +36,7 @@ def local_transforms(skeleton: Skeleton) -> Iterator[tuple[np.ndarray, np.ndarra
         axes = np.eye(3) if skeleton.axes is None else skeleton.axes[joint]
         shift, turn = np.tile(skeleton.offsets[joint], (frames, 1)), np.tile(axes, (frames, 1, 1))
         for name, column in zip(names, columns, strict=False):
-            if name in CHANNELS[:3]:
+            if name in POSITION:
                 shift[:, _CODES[name]] = column
             else:
                 turn = turn @ rotation(_CODES[name] - 3, column)
@@ -63,16 +47,12 @@ def without_axes(skeleton: Skeleton) -> Skeleton:
     """The same movement with each joint's C R C⁻¹ as Z, Y and X rotations, as BVH needs."""
     if skeleton.axes is None:
         return skeleton
-    values: list[np.ndarray] = []
-    channels: list[tuple[str, ...]] = []
+    values, channels = [], []
     for joint, (shift, turn) in enumerate(local_transforms(skeleton)):
-        names = skeleton.channels[joint]
-        if not names and joint not in skeleton.parents:
-            channels.append(())
-            continue
-        slides = [name for name in names if name in CHANNELS[:3]]
-        values += [*(shift[:, _CODES[name]] for name in slides), *zyx(turn)]
-        channels.append((*slides, *CHANNELS[:2:-1]))
+        slides = [name for name in skeleton.channels[joint] if name in POSITION]
+        turns = bool(skeleton.channels[joint]) or joint in skeleton.parents
+        values += [shift[:, _CODES[name]] for name in slides] + zyx(turn) * turns
+        channels.append((*slides, *ZYX * turns))
     return Skeleton(skeleton.parents, skeleton.offsets, tuple(channels), np.stack(values, axis=1))
 
 
@@ -93,15 +73,15 @@ def _forward(
     axes: np.ndarray,
     bounds: np.ndarray,
     codes: np.ndarray,
-    trig: np.ndarray,
-    poses: np.ndarray,
-    positions: np.ndarray,
-) -> None:
+) -> np.ndarray:
     """`poses[1 + joint]` is [G | p], and `poses[0]` is the world frame.
 
     Sines come from a Taylor series, good to 10⁻¹¹ within a quarter turn. That vectorises, and
     gives the same bits on every machine, so that a file has one content hash.
     """
+    trig, poses = np.empty((2, len(codes))), np.zeros((1 + len(parents), 3, 4))
+    poses[0, 0, 0] = poses[0, 1, 1] = poses[0, 2, 2] = 1
+    positions = np.empty((len(values), len(parents), 3), np.float32)
     for frame in range(len(values)):
         for k in range(len(codes)):
             halves = np.rint(values[frame, k] * (1 / 180))
@@ -145,8 +125,6 @@ def _forward(
                         u * axes[j, 1, 0] + v * axes[j, 1, 1] + w * axes[j, 1, 2],
                         u * axes[j, 2, 0] + v * axes[j, 2, 1] + w * axes[j, 2, 2],
                     )
-                poses[j + 1, row, 0] = u
-                poses[j + 1, row, 1] = v
-                poses[j + 1, row, 2] = w
-                poses[j + 1, row, 3] = place
-                positions[frame, j, row] = place
+                poses[j + 1, row, 0], poses[j + 1, row, 1], poses[j + 1, row, 2] = u, v, w
+                poses[j + 1, row, 3] = positions[frame, j, row] = place
+    return positions

@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tokenize import TokenError
 from typing import BinaryIO
@@ -21,6 +21,9 @@ from motiondb.limits import check_size
 from motiondb.motion import Motion
 from motiondb.motion.checks import clean_points
 
+Points = str | tuple[str, ...] | None
+"""The user's `points=`: a layout or names."""
+
 _REMEDY = "save the joints' 3-D positions as numbers of shape (frames, points, 3)"
 _FEATURES = {263: ("HumanML3D", "smpl22", 20.0, "m"), 251: ("KIT-ML", "kit21", 12.5, "mm")}
 _MOST_PEOPLE = 6
@@ -29,15 +32,13 @@ _MOST_PEOPLE = 6
 _UP = re.compile(rb"}( {0,5})\t")
 
 
-def parse(path: Path, points: str | Iterable[str] | None) -> Recording:
+def parse(path: Path, points: Points) -> Recording:
     data = np.memmap(path, np.uint8, "r")
     array = numbers(data.data)
     while array.ndim > 2 and len(array) == 1 and (array.ndim > 3 or array.shape[2] in _FEATURES):
         array = array[0]  # a batch of one
     if array.ndim == 2 and array.shape[1] in _FEATURES:
         return _from_features(array)
-    if points is not None and not isinstance(points, str):
-        points = tuple(points)
     people = _arranged(array, point_counts(points))
     check_size(people.shape[1], people.shape[2])
     names = name_points(points, people.shape[2])
@@ -57,9 +58,8 @@ def numbers(data: bytes | memoryview) -> np.ndarray:
     file, npy = io.BytesIO(data[:20_000]), np.lib.format
     try:
         old = npy.read_magic(file) == (1, 0)
-        shape, fortran, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
-            file
-        )
+        read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
+        shape, fortran, dtype = read_header(file)
         if dtype.kind not in "fiu":
             what = "pickled objects, which are never loaded" if dtype.hasobject else dtype
             raise NotMotionError(f"it holds {what!s:.60}; {_REMEDY}")
@@ -88,10 +88,8 @@ def _readings(array: np.ndarray) -> Iterator[np.ndarray]:
         yield array.reshape(1, len(array), array.shape[1] // 3, 3)
     # M stands for the people, T the frames, V the points and C the coordinates.
     for order in ("TVC", "TCV", "VCT", "CTV", "VTC", "MTVC", "CTVM", "TMVC"):
-        if len(order) == array.ndim and array.shape[order.index("C")] in (
-            3,
-            3 + (order[-1] == "C"),
-        ):
+        sizes = (3, 4) if order.endswith("C") else (3,)
+        if len(order) == array.ndim and array.shape[order.index("C")] in sizes:
             moved = array.transpose([order.index(axis) for axis in "MTVC" if axis in order])
             yield moved if array.ndim == 4 else moved[None]
 
@@ -140,16 +138,16 @@ def _from_features(features: np.ndarray) -> Recording:
     return Recording(f"{title} features", positions, names, fps, units, up="+y")
 
 
-def point_counts(points: str | Iterable[str] | None) -> list[int]:
+def point_counts(points: Points) -> list[int]:
     """The number of points that the user named, or -1, and then those of the layouts."""
     try:
-        given = len(layout_points(points) if isinstance(points, str) else tuple(points or ()))
+        given = len(layout_points(points) if isinstance(points, str) else points or ())
     except MotionError:
         given = 0
     return [given or -1, *map(len, layouts().values())]
 
 
-def name_points(points: str | Iterable[str] | None, count: int) -> tuple[str, ...]:
+def name_points(points: Points, count: int) -> tuple[str, ...]:
     """The names that the user gave for a file's `count` points."""
     fitting = [name for name, names in layouts().items() if len(names) == count]
     choice = f"a layout ({' or '.join(fitting)})" if fitting else f"{count} names"
@@ -166,12 +164,8 @@ def name_points(points: str | Iterable[str] | None, count: int) -> tuple[str, ..
 
 
 def write(motion: Motion, file: BinaryIO) -> None:
-    plain = io.BytesIO()
-    np.lib.format.write_array_header_1_0(
-        plain, np.lib.format.header_data_from_array_1_0(motion.positions)
-    )
-    header = bytearray(plain.getvalue())
+    np.save(plain := io.BytesIO(), motion.positions)
+    data = plain.getbuffer()
     if motion.up:
-        header[header.rindex(b"}") + 1 + AXES.index(motion.up)] = ord("\t")
-    file.write(header)
-    file.write(motion.positions.data)
+        data[bytes(data[:128]).index(b"}") + 1 + AXES.index(motion.up)] = ord("\t")
+    file.write(data)

@@ -58,9 +58,9 @@ def parse(path: Path) -> Recording:
     for track in tracks:
         rows = np.array(list(track.values()))[:, None] + np.arange(_JOINTS)
         cells.refuse(rows[cells.widths[rows] < 3], lambda _: "lacks a joint's x, y and z")
-        places = cells.firsts[rows][..., None] + np.arange(3)
+        kinds, values = cells.take(rows, np.arange(3))
         positions = np.full((frames, _JOINTS, 3), np.nan, np.float32)
-        positions[list(track)] = np.where(cells.kinds[places], np.nan, cells.values[places])
+        positions[list(track)] = np.where(kinds == NUMBER, values, np.nan)
         people.append(
             Recording("NTU RGB+D", positions, layouts()["kinect2"], 30, "m", up_hint="+y")
         )

@@ -1,15 +1,32 @@
 """A plain rig for a motion that has only points, so that it can be written as BVH or GLB."""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from motiondb.body.canonical import JOINTS
-from motiondb.body.skeleton import Skeleton
-from motiondb.formats.kinematics import CHANNELS, forward, zyx
+from motiondb.body.canonical import JOINTS, Body
+from motiondb.body.skeleton import Skeleton, lengths, unit_vectors
+from motiondb.formats.kinematics import POSITION, ZYX, forward, zyx
 from motiondb.formats.recording import TIP
 from motiondb.motion import Motion
 
 _X, _Y, _Z = np.eye(3)  # leftward, up and forward in the T-pose
 _FOOT = np.array([0, -0.4, 0.92])
+_LIMBS = {
+    "leg": {"hip": "UpLeg", "knee": "Leg", "ankle": "Foot", "foot": "ToeBase"},
+    "arm": {"shoulder": "Arm", "elbow": "ForeArm", "wrist": "Hand", "hand": "HandMiddle1"},
+}
+
+
+class _Joint(NamedTuple):
+    name: str
+    parent: str
+    offset: np.ndarray
+    aim: tuple[np.ndarray, np.ndarray] | None = None
+    """A direction in the T-pose, and where it points on each frame."""
+    twist: tuple[np.ndarray, np.ndarray] | None = None
+    """A second such pair, which sets the turn about the first. The shorter, the less it counts."""
 
 
 def rigged(motion: Motion) -> Motion:
@@ -20,140 +37,88 @@ def rigged(motion: Motion) -> Motion:
     """
     if motion.skeleton:
         return motion
-    body = motion.body
-    at = dict(zip(JOINTS, body.joints.astype(np.float64).swapaxes(0, 1), strict=True))
-    at = {joint: path for joint, path in at.items() if np.isfinite(path).all()}
-    rig = _Builder(at["pelvis" if "pelvis" in at else "neck"])
-    hips = chest = -1
+    paths = zip(JOINTS, motion.body.joints.astype(np.float64).swapaxes(0, 1), strict=True)
+    at = {joint: path for joint, path in paths if np.isfinite(path).all()}
+    joints, root = list(_joints(at, motion.body)), at["pelvis" if "pelvis" in at else "neck"]
+    values, turns = list(root.T), {"": np.tile(np.eye(3), (len(root), 1, 1))}  # in the world
+    for joint in joints:
+        turns[joint.name] = _turn(joint, above := turns[joint.parent])
+        if not joint.name.endswith(TIP):
+            values += zyx(above.swapaxes(1, 2) @ turns[joint.name])
+    names = [joint.name for joint in joints]
+    skeleton = Skeleton(
+        (-1, *(names.index(joint.parent) for joint in joints[1:])),
+        np.round([joint.offset for joint in joints], 6) + 0.0,
+        (POSITION + ZYX, *(() if name.endswith(TIP) else ZYX for name in names[1:])),
+        np.stack(values, axis=1).round(6),
+    )
+    options: dict = {"fps": motion.fps, "name": motion.name, "units": "m", "up": "+y"}
+    return Motion(forward(skeleton), points=names, skeleton=skeleton, **options)
+
+
+def _joints(at: dict[str, np.ndarray], body: Body) -> Iterator[_Joint]:
+    """The rig for a body whose joints are `at` these places, parents first."""
+    chest = _Joint("Spine2", "", 0 * _Y)
     if "pelvis" in at:
         rise = at["neck"] - at["pelvis"] if "neck" in at else _Y
-        hips = rig.add("Hips", -1, 0 * _X, _X, at["left_hip"] - at["right_hip"], (_Y, 100 * rise))
+        yield _Joint("Hips", "", 0 * _Y, (_X, at["left_hip"] - at["right_hip"]), (_Y, 100 * rise))
+    if "pelvis" in at and "neck" in at:
+        path = [at["pelvis"], at.get("spine", (at["pelvis"] + at["neck"]) / 2), at["neck"]]
+        *spine, chest, _ = _chain("Hips", 0 * _Y, ["Spine", "Spine1", "Spine2"], path, [_Y, _Y])
+        yield from spine
     if "neck" in at:
-        offset = 0 * _Y
-        if hips >= 0:
-            path = [at["pelvis"], at.get("spine", (at["pelvis"] + at["neck"]) / 2), at["neck"]]
-            chest, offset = rig.chain(("Spine", "Spine1"), hips, offset, path, (_Y, _Y))
         rise = at["neck"] - at.get("spine", at.get("pelvis", at["neck"] - _Y))
         across = at["left_shoulder"] - at["right_shoulder"]
-        chest = rig.add("Spine2", chest, offset, _X, across, (_Y, 100 * rise))
-        if "head" in at:
-            rig.end("Head", *rig.chain(("Neck",), chest, 0 * _Y, [at["neck"], at["head"]], (_Y,)))
+        yield chest._replace(aim=(_X, across), twist=(_Y, 100 * rise))
+    if "neck" in at and "head" in at:
+        yield from _chain("Spine2", 0 * _Y, ["Neck", "Head"], [at["neck"], at["head"]], [_Y])
     for side, out in (("left", _X), ("right", -_X)):
-        for part, parent, kinds, names, directions, bend in (
-            ("leg", hips, "hip knee ankle foot", "UpLeg Leg Foot ToeBase", (-_Y, -_Y, _FOOT), -_Z),
-            (
-                "arm",
-                chest,
-                "shoulder elbow wrist hand",
-                "Arm ForeArm Hand HandMiddle1",
-                (out,) * 3,
-                _Z,
-            ),
+        for part, base, parent, rests, bend in (
+            ("leg", "pelvis", "Hips", [-_Y, -_Y, _FOOT], -_Z),
+            ("arm", "neck", "Spine2", [out] * 3, _Z),
         ):
-            if parent < 0:
-                continue
-            path = [at[name] for kind in kinds.split() if (name := f"{side}_{kind}") in at]
-            *bones, last = (side.title() + name for name in names.split())
-            offset = out * _length(path[0] - at["pelvis" if part == "leg" else "neck"])
-            if f"{side}_{part}" in body.parts:
-                rig.end(last, *rig.chain(tuple(bones), parent, offset, path, directions, bend))
-            else:
-                rig.end(bones[0], parent, offset)
-    skeleton = rig.skeleton()
-    return Motion(
-        forward(skeleton),
-        points=rig.names,
-        fps=motion.fps,
-        name=motion.name,
-        units="m",
-        up="+y",
-        skeleton=skeleton,
-    )
+            if base in at:
+                kinds = list(_LIMBS[part])[: 4 if f"{side}_{part}" in body.parts else 1]
+                path = [at[f"{side}_{kind}"] for kind in kinds]
+                names = [side.title() + _LIMBS[part][kind] for kind in kinds]
+                offset = out * np.median(lengths(path[0] - at[base]))
+                yield from _chain(parent, offset, names, path, rests, bend)
 
 
-class _Builder:
-    def __init__(self, root: np.ndarray) -> None:
-        self.names: list[str] = []
-        self._parents: list[int] = []
-        self._offsets: list[np.ndarray] = []
-        self._channels: list[tuple[str, ...]] = []
-        self._values = list(root.T)
-        self._turns = {-1: np.tile(np.eye(3), (len(root), 1, 1))}  # in the world
+def _chain(
+    parent: str,
+    offset: np.ndarray,
+    names: Sequence[str],
+    path: Sequence[np.ndarray],
+    rests: Sequence[np.ndarray],
+    bend: np.ndarray | None = None,
+) -> Iterator[_Joint]:
+    """A joint at each place on `path`, and a tip. The second bone bends towards `bend`."""
+    bones = np.diff(path, axis=0)
+    for name, rest, bone in zip(names, rests, bones, strict=False):
+        hinge = None
+        if bend is not None and name == names[0]:
+            hinge = np.cross(rest, bend), np.cross(*unit_vectors(bones[:2]))
+        yield _Joint(name, parent, offset, (unit_vectors(rest), bone), hinge)
+        parent, offset = name, unit_vectors(rest) * np.median(lengths(bone))
+    yield _Joint(names[-1], parent, offset)
+    yield _Joint(names[-1] + TIP, names[-1], offset / 2)
 
-    def add(
-        self,
-        name: str,
-        parent: int,
-        offset: np.ndarray,
-        rest: np.ndarray,
-        aim: np.ndarray,
-        twist: tuple[np.ndarray, np.ndarray] | None = None,
-    ) -> int:
-        """A joint that turns `rest` to `aim`, and as far as it can `twist[0]` to `twist[1]`.
 
-        The shorter `twist[1]` is, the more the joint takes the shortest turn from its parent.
-        """
-        above = self._turns[parent]
-        start = above @ (rest := _unit(rest))
-        aim = _unit(aim + 1e-9 * start)
-        side = twist[0] if twist else _X if rest[0] == 0 else _Z
-        # The shortest turn is two reflections. The first leaves `side`, at right angles, alone.
-        half, own = _unit(start + aim), above @ side
-        toward = own - 2 * half * (own * half).sum(axis=1, keepdims=True)
-        if twist:
-            toward = twist[1] + 0.25 * toward
-        turn = _frame(aim, toward) @ _frame(rest, side).T
-        self._turns[len(self.names)] = turn
-        self._values += zyx(above.swapaxes(1, 2) @ turn)
-        return self._append(name, parent, offset, CHANNELS[:3] * (parent < 0) + CHANNELS[:2:-1])
-
-    def chain(
-        self,
-        names: tuple[str, ...],
-        parent: int,
-        offset: np.ndarray,
-        path: list[np.ndarray],
-        directions: tuple[np.ndarray, ...],
-        bend: np.ndarray | None = None,
-    ) -> tuple[int, np.ndarray]:
-        """Bones along `path`, of which the second bends towards `bend`. Gives where they end."""
-        bones = np.diff(path, axis=0)
-        for name, rest, bone in zip(names, directions, bones, strict=True):
-            hinge = None
-            if bend is not None and name == names[0]:
-                hinge = np.cross(rest, bend), np.cross(_unit(bones[0]), _unit(bones[1]))
-            parent = self.add(name, parent, offset, rest, bone, hinge)
-            offset = _unit(rest) * _length(bone)
-        return parent, offset
-
-    def end(self, name: str, parent: int, offset: np.ndarray) -> None:
-        """A last joint, with the tip that gives its bone a length."""
-        self._values += [np.zeros(len(self._values[0]))] * 3
-        joint = self._append(name, parent, offset, CHANNELS[:2:-1])
-        self._append(name + TIP, joint, offset / 2, ())
-
-    def _append(self, name: str, parent: int, offset: np.ndarray, channels: tuple[str, ...]) -> int:
-        self.names.append(name)
-        self._parents.append(parent)
-        self._offsets.append(offset + 0.0)
-        self._channels.append(channels)
-        return len(self.names) - 1
-
-    def skeleton(self) -> Skeleton:
-        values = np.stack(self._values, axis=1).round(6)
-        offsets = np.round(self._offsets, 6)
-        return Skeleton(tuple(self._parents), offsets, tuple(self._channels), values)
+def _turn(joint: _Joint, above: np.ndarray) -> np.ndarray:
+    """The joint's orientation, given its parent's. Without a twist it is the shortest turn away."""
+    if not joint.aim:
+        return above
+    rest, start = joint.aim[0], above @ joint.aim[0]
+    aim = unit_vectors(joint.aim[1] + 1e-9 * start)
+    side, twist = joint.twist or (_X if rest[0] == 0 else _Z, 0)
+    # The shortest turn is two reflections. The first leaves `side`, at right angles, alone.
+    half, own = unit_vectors(start + aim), above @ side
+    toward = own - 2 * half * (own * half).sum(axis=1, keepdims=True)
+    return _frame(aim, twist + 0.25 * toward) @ _frame(rest, side).T
 
 
 def _frame(first: np.ndarray, toward: np.ndarray) -> np.ndarray:
     """Orthonormal columns, of which the second lies as near `toward` as it can."""
-    third = _unit(np.cross(first, toward))
+    third = unit_vectors(np.cross(first, toward))
     return np.stack([first, np.cross(third, first), third], axis=-1)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300)
-
-
-def _length(bone: np.ndarray) -> float:
-    return float(np.median(np.linalg.norm(bone, axis=1)))

@@ -1,10 +1,8 @@
 """What a reader finds in a file, before the user's options make it a `Motion`."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import zip_longest
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from motiondb.motion import Event
 
 TIP = "_end"
 """Added to a bone's name to name its tip."""
+ONE_POSE = "it is one pose, not a motion; choose another take"
 
 _USUAL_RATES = (24, 25, 30, 48, 50, 60, 90, 100, 120, 150, 180, 200, 240, 250, 300, 360, 480, 500)
 FEWEST_JOINTS = 7  # a rig with fewer points than a pair of legs is a prop or a camera
@@ -31,9 +30,8 @@ class Recording:
     points: tuple[str, ...]
     fps: float | None
     units: str | None = None
-    events: tuple[Event, ...] = ()
-    event_people: tuple[str, ...] = ()
-    """Whose each event is, where the file says."""
+    stated_events: Sequence[tuple[Event, str]] = ()
+    """Each event, and whose it is where the file says. Some may lie outside the frames."""
     first_frame: int = 0
     skeleton: Skeleton | None = None
     up: str | None = None
@@ -46,6 +44,10 @@ class Recording:
     """Each person's own recording, where people have separate rows rather than separate points."""
     take: str | None = None
     """Its name, in a format whose files hold several."""
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return tuple(e for e, _ in self.stated_events if 0 <= e.frame < len(self.positions))
 
     @cached_property
     def people(self) -> dict[str, list[int]]:
@@ -77,15 +79,8 @@ class Recording:
         if self.by_person:
             return replace(self.by_person[chosen[0]], take=self.take)
         others = {name.rstrip(":_ ") for name in names if name != chosen[0]} - {""}
-        owned = zip_longest(self.events, self.event_people)
-        events = tuple(event for event, whose in owned if whose not in others)
-        return replace(self.keep(self.people[chosen[0]]), events=events, event_people=())
-
-    def with_events(self, events: Iterable[tuple[Event, str]]) -> "Recording":
-        """Add those events, each with its person's name, that lie within the frames."""
-        kept = [pair for pair in events if 0 <= pair[0].frame < len(self.positions)]
-        own, whose = zip(*kept, strict=True) if kept else ((), ())
-        return replace(self, events=own, event_people=whose)
+        events = [(event, whose) for event, whose in self.stated_events if whose not in others]
+        return replace(self.keep(self.people[chosen[0]]), stated_events=events)
 
     def keep(self, points: list[int]) -> "Recording":
         """Only the points at these indices."""
@@ -124,7 +119,7 @@ def _rigs(points: tuple[str, ...], parents: tuple[int, ...]) -> dict[str, list[i
     if len(rigs) < 2:
         return {"": rigs[0]} if rigs else {}
     names = [points[tree[0]].rpartition(":")[0] or points[tree[0]] for tree in rigs]
-    if max(Counter(names).values()) > 1:
+    if len(set(names)) < len(names):
         names = [str(number) for number in range(1, len(rigs) + 1)]
     return dict(zip(names, rigs, strict=True))
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 class Format(NamedTuple):
     """A format and its module in this package, which is imported on first use.
 
-    The module defines `parse(path, **options) -> Recording`, or `takes(path) -> Takes` if a file
+    The module defines `parse(path, *options) -> Recording`, or `takes(path) -> Takes` if a file
     holds several. If the format is written, it defines `write(motion, file)` for an open binary
-    file. If reading needs other files, it defines `dependencies(path, **options) -> list[Path]`.
+    file. If reading needs other files, it defines `dependencies(path, *options) -> list[Path]`.
     """
 
     module_name: str

@@ -9,20 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import PARTS
+from motiondb.body.canonical import JOINTS, PARTS
 from motiondb.body.coordinates import unit_name
 from motiondb.body.names import kinds_of, words
 from motiondb.body.skeleton import Skeleton
 from motiondb.errors import FormatError, NotMotionError
 from motiondb.formats.files import damaged
 from motiondb.formats.keyframes import CUBIC, ROTATION, sample
-from motiondb.formats.kinematics import CHANNELS, forward
-from motiondb.formats.recording import FEWEST_JOINTS, TIP, Recording, Takes, together
+from motiondb.formats.kinematics import POSITION, ZYX, forward
+from motiondb.formats.recording import FEWEST_JOINTS, ONE_POSE, TIP, Recording, Takes, together
 from motiondb.limits import MAX_FRAMES_PER_KEY, MAX_POINTS, check_depth, check_keys, check_size
 from motiondb.motion import Motion
 
 _CONTROLS = frozenset(("ik", "fk", "ctrl", "control", "pole", "target", "effector", "mch", "org"))
-_TURNS = CHANNELS[:2:-1]
 _STILL = 1e-4  # of the body's size; less than this is rounding
 _MOST_RIGS = 64
 
@@ -48,28 +47,28 @@ class Animation(NamedTuple):
     fps: float
 
 
-class _Rig(NamedTuple):
+@dataclass
+class _Rig:
     points: tuple[str, ...]
     nodes: np.ndarray
-    """Those of the scene that place the joints, parents first."""
-    parents: np.ndarray
-    """Of each of those, as an index into `nodes`."""
-    transforms: np.ndarray
+    """The joints' nodes and all their ancestors, parents first."""
     joints: np.ndarray
-    """(points, 2): each joint's index into `nodes`, and its parent joint."""
+    """(points, 2): each joint's node, and its parent joint."""
+    parts: int = 0
+    """How many parts of a body it has."""
     size: float = 0
     """The longest side of the box around its rest pose."""
     tilted: bool = False
     """Whether its rest pose stands along another axis than the file states as up."""
 
 
-@dataclass(frozen=True)
 class Scene:
-    format: str
-    nodes: Sequence[Node]
-    metres: float
-    """In one unit, as the file states."""
-    up: str
+    def __init__(self, format: str, nodes: Sequence[Node], metres: float, up: str) -> None:
+        """`metres` are in one unit. Like `up`, they are as the file states."""
+        self.format, self.nodes, self.metres, self.up = format, nodes, metres, up
+        self._transforms = np.array([node.transform for node in nodes], np.float64)
+        self._parents = np.array([node.parent for node in nodes], np.int64)
+        self._order = _depth_first(nodes)
 
     def takes(self, animations: Iterable[tuple[str, Callable[[], Animation]]]) -> Takes:
         """Each animation under a name of its own. None is loaded until it is asked for."""
@@ -78,21 +77,18 @@ class Scene:
             name = " ".join(_printable(given).replace("/", "_").split()) or str(number)
             while name in takes:
                 name += f".{number}"
-            takes[name] = partial(self._loaded, load)
+            takes[name] = partial(self.record, load)
         if not takes:
             raise NotMotionError("the scene has no animation; export it with its takes")
         if not self._rigs:
             raise NotMotionError("nothing in the scene is a body; export a character with its rig")
         return takes
 
-    def _loaded(self, load: Callable[[], Animation]) -> Recording:
-        return self.record(load())
-
-    def record(self, animation: Animation) -> Recording:
-        """The people who move in `animation`, on every frame; or everyone, if it has one frame."""
-        curves, start, stop, fps = animation
+    def record(self, load: Callable[[], Animation]) -> Recording:
+        """The people who move in an animation, on every frame; or everyone, if it has one frame."""
+        curves, start, stop, fps = load()
         if not curves or not stop >= start:
-            raise NotMotionError("it is one pose, not a motion; choose another take")
+            raise NotMotionError(ONE_POSE)
         if not math.isfinite(span := (stop - start) * fps):
             raise damaged("its times are not finite")
         frames = int(span + 0.05) + 1
@@ -111,27 +107,21 @@ class Scene:
             doubled = any(_apart(own, other) < 0.02 * rig.size for other in people.values())
             moves = np.abs(own.positions - own.positions[0]).max() > _STILL * rig.size
             if (moves or frames == 1) and not doubled:
-                name = rig.points[0].rpartition(":")[0] or self._owner(rig)
+                above = self._parents[rig.joints[0, 0]]  # such as the armature
+                owner = _printable(self.nodes[above].name) if above > 0 else rig.points[0]
+                name = rig.points[0].rpartition(":")[0] or owner
                 people[name if name and name not in people else str(len(people) + 1)] = own
         if not people:
-            raise NotMotionError("it is one pose, not a motion; choose another take")
+            raise NotMotionError(ONE_POSE)
         return together(people)
-
-    def _owner(self, rig: _Rig) -> str:
-        """The name of the armature or group above a rig, or else of its root."""
-        above = self.nodes[rig.nodes[rig.joints[0, 0]]].parent
-        return _printable(self.nodes[above].name) if above > 0 else rig.points[0]
 
     def _recording(
         self, rig: _Rig, times: np.ndarray, fps: float, table: np.ndarray, keys: np.ndarray
     ) -> Recording:
-        index = np.full(len(self.nodes), -1)
-        index[rig.nodes] = np.arange(len(rig.nodes))
-        table = table[index[table[:, 0]] >= 0]
-        table[:, 0] = index[table[:, 0]]
-        count, parents = len(rig.points), tuple(rig.joints[:, 1].tolist())
-        axes, channels = np.empty((count, 3, 3)), np.empty((1 + len(times), count, 6))
-        sample(times, table, keys, rig.transforms.copy(), rig.parents, rig.joints, axes, channels)
+        table = table[np.bincount(rig.nodes, minlength=len(self.nodes))[table[:, 0]] > 0]
+        axes, channels = sample(
+            times, table, keys, self._transforms, self._parents, rig.nodes, rig.joints
+        )
         rest, channels = channels[0, :, :3], channels[1:]
         spread = channels.max(axis=0) - channels.min(axis=0)
         if not np.isfinite(spread.sum() + rest.sum() + axes.sum()):
@@ -141,17 +131,15 @@ class Scene:
         longest = np.abs(channels[0, 1:, :3]).max(initial=0)
         slides = spread[:, :3].max(axis=1) > _STILL / 10 * longest
         slides[0] = True
-        inner, still = set(parents), ~spread[:, 3:].any(axis=1)
-        tips = [name.endswith(TIP) and j not in inner for j, name in enumerate(rig.points)]
-        turns = ~(still & tips)
-        named = zip(slides.tolist(), turns.tolist(), strict=True)
+        parents = tuple(rig.joints[:, 1].tolist())
+        tips = np.array([name.endswith(TIP) for name in rig.points])
+        tips[list({*parents} - {-1})] = False
+        kept = np.stack([slides, ~tips | spread[:, 3:].any(axis=1)], axis=1)
         skeleton = Skeleton(
             parents,
             np.where(slides[:, None], rest, channels[0, :, :3]),
-            tuple(CHANNELS[:3] * s + _TURNS * t for s, t in named),
-            channels.reshape(len(times), -1).compress(
-                np.array([slides, turns]).T.repeat(3), axis=1
-            ),
+            tuple(POSITION * slide + ZYX * turn for slide, turn in kept.tolist()),
+            channels.reshape(len(times), -1).compress(kept.repeat(3), axis=1),
             axes,
         )
         # Many exporters scale the model whatever the unit, so that it is 2 cm or 180 m tall.
@@ -168,27 +156,13 @@ class Scene:
         )
 
     @cached_property
-    def _order(self) -> list[int]:
-        """The nodes that descend from the world, depth first."""
-        children: dict[int, list[int]] = {}
-        for index, node in enumerate(self.nodes[1:], 1):
-            children.setdefault(node.parent, []).append(index)
-        order, pending = [], [(0, 0)]
-        while pending:
-            index, depth = pending.pop()
-            check_depth(depth)
-            order.append(index)
-            pending += [(child, depth + 1) for child in reversed(children.get(index, []))]
-        return order
-
-    @cached_property
     def _rigs(self) -> list[_Rig]:
         """The first choice of nodes that holds whole bodies, or else that which holds the most."""
         best, rigs = -1, []
         for trees in self._choices():
-            judged = [self._judged(self._rig(tree)) for tree in trees[:_MOST_RIGS]]
-            if (most := max((parts for parts, _ in judged), default=-1)) > best:
-                best, rigs = most, [rig for parts, rig in judged if parts == most]
+            found = [self._rig(tree) for tree in trees[:_MOST_RIGS]]
+            if (most := max((rig.parts for rig in found), default=-1)) > best:
+                best, rigs = most, [rig for rig in found if rig.parts == most]
             if best == len(PARTS):
                 break
         # Shape alone takes any two like chains, such as tentacles, for a pair of limbs.
@@ -231,39 +205,43 @@ class Scene:
         return found
 
     def _rig(self, tree: list[int]) -> _Rig:
-        needed = self._with_ancestors(tree)
-        order = [index for index in self._order if index in needed]
-        place = {index: n for n, index in enumerate(order)}
-        parents = [place.get(self.nodes[index].parent, 0) for index in order]
-        joint_of = {index: joint for joint, index in enumerate(tree)}
-        nearest: dict[int, int] = {}  # the joint at or above each node
-        for index in order:
-            nearest[index] = joint_of.get(index, nearest.get(self.nodes[index].parent, -1))
-        joints = [(place[index], nearest.get(self.nodes[index].parent, -1)) for index in tree]
-        return _Rig(
+        """The rig with these nodes as joints, judged by its rest pose."""
+        needed, joint_of = self._with_ancestors(tree), {node: n for n, node in enumerate(tree)}
+        nearest = {-1: -1}  # the joint at or above each node
+        for index in filter(needed.__contains__, self._order):
+            nearest[index] = joint_of.get(index, nearest[self.nodes[index].parent])
+        rig = _Rig(
             tuple(_printable(self.nodes[index].name) or f"node{index}" for index in tree),
-            np.array(order),
-            np.array(parents, np.int64),
-            np.array([self.nodes[index].transform for index in order], np.float64),
-            np.array(joints, np.int64),
+            np.array([*nearest][1:], np.int64),
+            np.array([(index, nearest[self.nodes[index].parent]) for index in tree], np.int64),
         )
-
-    def _judged(self, rig: _Rig) -> tuple[int, _Rig]:
-        """How many parts of a body it has at rest, and the rig with `size` and `tilted` set."""
         no_curves = np.empty((0, 5), np.int64), np.empty(0, np.float32)
         rest = self._recording(rig, np.zeros(1), 1, *no_curves)
         pose = Motion(rest.positions, points=rig.points, fps=1, skeleton=rest.skeleton, up=self.up)
         # The root is left out, as it may stay behind at the origin.
-        rig = rig._replace(size=float(np.ptp(rest.positions[0, 1:], axis=0).max()))
-        if not pose.parts:
-            return 0, rig
-        joints = pose.body.joints[0]
-        rise = joints[2] - (joints[14] + joints[18]) / 2  # from the ankles to the neck
-        axis = np.abs(rise).argmax()
-        # Some exporters save the frame on show in place of the rest pose, which is symmetric.
-        uneven = np.abs(joints[[6, 14], axis] - joints[[10, 18], axis]).max()
-        tilted = rise[1] < abs(rise[axis]) and uneven < 0.005 * abs(rise[axis])
-        return len(pose.parts), rig._replace(tilted=bool(tilted))
+        rig.parts, rig.size = len(pose.parts), float(np.ptp(rest.positions[0, 1:], axis=0).max())
+        if rig.parts:
+            at = dict(zip(JOINTS, pose.body.joints[0], strict=True))
+            rise = at["neck"] - (at["left_ankle"] + at["right_ankle"]) / 2
+            axis = np.abs(rise).argmax()
+            # Some exporters save the frame on show in place of the rest pose, which is symmetric.
+            uneven = np.abs([at[f"left_{j}"] - at[f"right_{j}"] for j in ("wrist", "ankle")])
+            rig.tilted = rise[1] < abs(rise[axis]) > 200 * uneven[:, axis].max()
+        return rig
+
+
+def _depth_first(nodes: Sequence[Node]) -> list[int]:
+    """The nodes that descend from the world."""
+    children: dict[int, list[int]] = {}
+    for index, node in enumerate(nodes[1:], 1):
+        children.setdefault(node.parent, []).append(index)
+    order, pending = [], [(0, 0)]
+    while pending:
+        index, depth = pending.pop()
+        check_depth(depth)
+        order.append(index)
+        pending += [(child, depth + 1) for child in reversed(children.get(index, []))]
+    return order
 
 
 def _packed(curves: Sequence[Curve]) -> tuple[np.ndarray, np.ndarray]:

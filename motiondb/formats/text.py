@@ -1,15 +1,19 @@
-"""Text files: decoding, the delimiter, numbers in headers, and writing rows."""
+"""Text files: decoding, delimiters, the lines of a header, and writing rows."""
 
+import csv
 import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from motiondb.errors import FormatError
 from motiondb.formats.files import contents
+from motiondb.limits import MAX_NAME_BYTES, MAX_POINTS, check_size
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,6 +21,9 @@ if TYPE_CHECKING:
 UNDECODED = "\ufffd"
 BLANKS = ""
 """The delimiter of text whose cells are separated by any run of spaces and tabs."""
+
+_FILLED_LINE = re.compile(rb'(?m)^[ \t,;|"\r]*+[^\n][^\n]*+')
+_LONGEST_LINE, _MOST_CELLS = 1 << 21, 16 * MAX_POINTS
 
 
 def decode(data: bytes) -> str:
@@ -49,6 +56,59 @@ def delimiter(line: str) -> str:
     if 3 * count >= max(bare.count(","), 1) and count >= len(re.findall(r",[^\d ]", bare)):
         return other
     return "," if "," in bare else BLANKS
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """The cells of one line, without quotes and outer blanks."""
+    try:
+        row = next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
+    except csv.Error:
+        return [line]
+    return [cell.strip() for cell in row]
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line near the top of a table, and its place in the file's bytes."""
+
+    start: int
+    stop: int
+    content: str
+
+    @cached_property
+    def delimiter(self) -> str:
+        return delimiter(self.content)
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """Without those past the limits of count and length, so that matching them stays fast."""
+        cells = split(self.content, self.delimiter)
+        if len(cells) > _MOST_CELLS:
+            check_size(1, sum(map(bool, cells)) // 3)
+        return [cell if len(cell) < 2 * MAX_NAME_BYTES else "" for cell in cells[:_MOST_CELLS]]
+
+    @property
+    def words(self) -> list[str]:
+        return [cell for cell in self.cells if cell] or [""]
+
+    @property
+    def numeric(self) -> bool:
+        """Whether it opens with a number, as rows of data do."""
+        return bool(re.match(r'[\s,;|"]*+[-+]?[.,]?\d[-+\d.eE]*+(?:[\s,;|"]|$)', self.content))
+
+    def all_numbers(self, start: int = 0) -> bool:
+        """Whether it holds three or more numbers from cell `start` on, and nothing else."""
+        words = self.words[start:]
+        return len(words) >= 3 and all(
+            number(word) is not None or word.lower() in ("nan", "null") for word in words
+        )
+
+
+def lines(data: bytes, start: int = 0) -> Iterator[Line]:
+    """The lines from `start` on that have something in a cell."""
+    for found in _FILLED_LINE.finditer(data, start):
+        content = found[0][:_LONGEST_LINE].decode(errors="ignore").replace("\r", "")
+        yield Line(found.start(), found.end(), content)
 
 
 def line_at(text: bytes, offset: int) -> int:

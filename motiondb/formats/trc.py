@@ -5,15 +5,17 @@ Their headers' counts of frames and markers are often stale, so the rows decide.
 
 import re
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 from motiondb.errors import FormatError
-from motiondb.formats import grid, markers, text
+from motiondb.formats import markers, text
 from motiondb.formats.cells import from_cell, to_cell
+from motiondb.formats.columns import Columns, triples
 from motiondb.formats.files import damaged
 from motiondb.formats.recording import Recording
-from motiondb.limits import check_size
+from motiondb.formats.rows import Table, scan_rows
 from motiondb.motion import Motion
 
 _UP = re.compile(r"motiondb_up([+-][xyz])\.trc")  # `write` states it in the header's file name
@@ -21,7 +23,7 @@ _UP = re.compile(r"motiondb_up([+-][xyz])\.trc")  # `write` states it in the hea
 
 def parse(path: Path) -> Recording:
     data = text.load(path)
-    lines = grid.lines(data, most=30)
+    lines = islice(text.lines(data), 30)
     keys = next((line for line in lines if "datarate" in line.content.lower()), None)
     if keys is None:
         raise damaged("its header has no DataRate line, so it may be no TRC file")
@@ -32,24 +34,24 @@ def parse(path: Path) -> Recording:
     stated = dict(zip(map(str.lower, _words(keys)), _words(values), strict=False))
     frames, fps = (text.number(stated.get(key, "")) for key in ("numframes", "datarate"))
     delimiter = text.BLANKS if re.search(r"\d +[-+.\d]", first.content) else first.delimiter
-    table = grid.Grid(data, first.start, None, delimiter, frames)
-    names = _names(titles, table.width)
-    columns = grid.Columns(names, grid.triples(2, len(names)), stated.get("units"), frame=0, time=1)
+    cells = scan_rows(data, first.start, delimiter)
+    names = _names(titles, cells.widths.max())
+    columns = Columns(names, triples(2, len(names)), stated.get("units"), frame=0, time=1)
+    recording = Table(cells, columns, frames or 0).recording("TRC", fps or None)
     up = _UP.search(data[: keys.start].decode())
-    return replace(table.recording("TRC", columns, fps or None), up=up[1] if up else None)
+    return replace(recording, up=up[1] if up else None)
 
 
-def _words(line: grid.Line) -> list[str]:
+def _words(line: text.Line) -> list[str]:
     """The values of a header line, which some writers separate with tabs and spaces at once."""
     if line.delimiter == "," and re.search(r"\w +\w", line.content):  # those are decimal commas
         return line.content.split()
     return [word for cell in line.cells for word in cell.split()]
 
 
-def _names(line: grid.Line, width: int) -> tuple[str, ...]:
+def _names(line: text.Line, width: int) -> tuple[str, ...]:
     """The names that have columns. Each stands over its X, unless blanks were squeezed out."""
     cells = line.cells[2:]
-    check_size(1, len(cells) // 3)
     if any(cells[1::3] + cells[2::3]):
         names = [cell for cell in cells if cell]
         if line.delimiter == text.BLANKS and len(names) > (width - 2) // 3:

@@ -454,6 +454,29 @@ def test_a_row_for_each_point(save):
     assert "line 300 repeats a point" in refusal(save("a.csv", tall() + "11,0,LASI,1,2,3\n"))
 
 
+@pytest.mark.parametrize("frame", [0, 12])
+def test_a_name_in_another_case_or_misspelt_is_no_extra_point(save, frame):
+    def with_name(name):
+        row = f"\n{frame + 11},{TIMES[frame]},"
+        return parse(save("a.csv", tall().replace(row + "LKNE", row + name)))
+
+    cased, misspelt, expected = with_name("lkne"), with_name("LKEN"), WALK.copy()
+    assert (cased.points, cased.warnings) == (MARKERS, ())
+    np.testing.assert_array_equal(cased.positions, WALK)
+    expected[frame, MARKERS.index("LKNE")] = np.nan
+    assert sorted(misspelt.points) == sorted(MARKERS)
+    np.testing.assert_array_equal(
+        misspelt.positions[:, [*map(misspelt.points.index, MARKERS)]], expected
+    )
+    (warning,) = misspelt.warnings
+    assert "'LKEN' looks like a misspelling" in warning
+
+
+def test_a_point_seen_once_beside_all_the_others_is_kept(save):
+    recording = parse(save("a.csv", tall() + f"40,{TIMES[-1]},Ball,1,2,3\n"))
+    assert (recording.points, recording.warnings) == ((*MARKERS, "Ball"), ())
+
+
 def test_a_row_for_each_point_of_two_people(save):
     line = "{f},{t},{n},{x},{y},{z},72057594037931101,0.9\n"
     line += "{f},{t},{n},1,{p},{f},72057594037931102,0.{p}"
