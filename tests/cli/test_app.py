@@ -20,7 +20,7 @@ def command(name):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_every_command_is_in_the_manual_with_its_options(name):
-    assert re.search(rf"^### (.*, )?`{name}`", MANUAL, re.MULTILINE)
+    assert re.search(rf"^\| `{name} ", MANUAL, re.MULTILINE)
     flags = [each.opts[0] for each in command(name).params if isinstance(each, click.Option)]
     assert not [flag for flag in flags if not re.search(rf"`{flag}[` ]", MANUAL)]
 
