@@ -446,9 +446,8 @@ class MotionDB:
 
     def annotate(self, query: Source, *, progress: Progress | None = None) -> Timeline:
         """The labelled ranges in a long take, a Motion or a path."""
-        from motiondb.labels.trained import annotate
-
-        return annotate(*self._trained_for(query), progress)
+        trained, motion = self._trained_for(query)
+        return trained.annotate(motion, progress)
 
     def label(
         self,

@@ -16,12 +16,13 @@ from motiondb.cli.output import (
     some,
     write_page,
 )
-from motiondb.cli.stores import open_store
+from motiondb.cli.stores import open_store, store_command
 from motiondb.labels import DYNEMES
 from motiondb.wording import counted
 
 if TYPE_CHECKING:
-    from motiondb.labels.results import Evaluation, Prediction
+    from motiondb import MotionDB
+    from motiondb.labels.results import Evaluation
 
 _MOST_MATRIX_LABELS = 30
 
@@ -41,11 +42,10 @@ _model_options = options.together(
 )
 
 
-@click.command()
-@options.store_argument
+@store_command(writable=True)
 @_model_options
 @options.json_option
-def train(store: Path, as_json: bool, **settings: Any) -> None:
+def train(db: "MotionDB", as_json: bool, **settings: Any) -> None:
     """Learn the stored clips' labels, and keep the model in the store.
 
     \b
@@ -53,7 +53,7 @@ def train(store: Path, as_json: bool, **settings: Any) -> None:
       motiondb train lab.mdb
       motiondb train lab.mdb --part legs --by patient
     """
-    with open_store(store, writable=True) as db, progress("Training") as report:
+    with progress("Training") as report:
         done = db.train(progress=report, **settings)
     if as_json:
         emit([done], "json")
@@ -75,11 +75,10 @@ def train(store: Path, as_json: bool, **settings: Any) -> None:
         note("Labelled clips changed meanwhile, so the model is stale already.")
 
 
-@click.command()
-@options.store_argument
+@store_command()
 @options.output_options
 @options.query_options
-def classify(store: Path, query: options.Query, form: str) -> None:
+def classify(db: "MotionDB", query: options.Query, form: str) -> None:
     """Name the action in FILE, or in a stored clip.
 
     A motion that is unlike every class is "unknown". A stale model is refitted for the answer, if
@@ -90,8 +89,7 @@ def classify(store: Path, query: options.Query, form: str) -> None:
       motiondb classify lab.mdb new.c3d
       motiondb classify lab.mdb take.bvh --frames 120:300 --json
     """
-    with open_store(store) as db:
-        found = db.classify(query.load(db))
+    found = db.classify(query.load(db))
     if form == "json":
         emit([found], form)
         return
@@ -137,7 +135,9 @@ def label(store: Path, where: Any, dry_run: bool, no_suspects: bool, form: str) 
     if form != "table":
         emit(found, form, kind=Prediction)
     else:
-        emit(map(_shown, proposals), form, ["name", "predicted", "confidence:.2f"])
+        blank = {"predicted": "(unknown)", "confidence": None}
+        rows = [vars(each) | (blank if each.unknown else {}) for each in proposals]
+        emit(rows, form, ["name", "predicted", "confidence:.2f"])
         if proposals and suspects:
             say()
         emit(suspects, form, ["name", "label", "predicted", "confidence:.2f"])
@@ -150,12 +150,11 @@ def label(store: Path, where: Any, dry_run: bool, no_suspects: bool, form: str) 
     note_lacking(found.lacking)
 
 
-@click.command()
-@options.store_argument
+@store_command()
 @options.html_option
 @options.output_options
 @options.query_options
-def annotate(store: Path, query: options.Query, html: Path | None, form: str) -> None:
+def annotate(db: "MotionDB", query: options.Query, html: Path | None, form: str) -> None:
     """Mark the actions in a long take: FILE, or a stored clip.
 
     Frames count from the take's first, which is 0, and stop is excluded.
@@ -167,7 +166,7 @@ def annotate(store: Path, query: options.Query, html: Path | None, form: str) ->
     """
     from motiondb.labels.results import Range
 
-    with open_store(store) as db, progress("Annotating") as report:
+    with progress("Annotating") as report:
         found = db.annotate(query.load(db), progress=report)
     first, fps = (query.frames and query.frames.start) or 0, found.motion.fps
     if html:
@@ -183,13 +182,12 @@ def annotate(store: Path, query: options.Query, html: Path | None, form: str) ->
         note("Nothing was recognised.")
 
 
-@click.command()
-@options.store_argument
+@store_command()
 @_model_options
 @click.option("--folds", type=int, metavar="N", help="Group the subjects into N folds, for speed.")
 @options.html_option
 @options.output_options
-def evaluate(store: Path, html: Path | None, form: str, **settings: Any) -> None:
+def evaluate(db: "MotionDB", html: Path | None, form: str, **settings: Any) -> None:
     """Measure how well the labels are predicted for performers left out of training.
 
     Each subject is left out in turn. The stored model is neither used nor changed. --csv prints
@@ -200,7 +198,7 @@ def evaluate(store: Path, html: Path | None, form: str, **settings: Any) -> None
       motiondb evaluate lab.mdb --html confusion.html
       motiondb evaluate lab.mdb --method svm --part legs --folds 5
     """
-    with open_store(store) as db, progress("Evaluating") as report:
+    with progress("Evaluating") as report:
         found = db.evaluate(progress=report, **settings)
     if html:
         from motiondb import view
@@ -239,13 +237,8 @@ def _print_evaluation(found: "Evaluation") -> None:
     if len(rows) > _MOST_MATRIX_LABELS:
         note("The confusion matrix is too wide for a terminal; --html and --json have it.")
         return
-    say()
-    say("Rows are given labels, columns predicted ones, and ? is unknown.")
+    say("", "Rows are given labels, columns predicted ones, and ? is unknown.")
     heads = [*map(str, range(1, len(rows) + 1)), "?"]
     width = 1 + len(str(max(counts.max(), len(rows))))
     for head, cells in zip(["", *heads], [heads, *counts.tolist()], strict=False):
         say("".join(str(cell or ".").rjust(width) for cell in [head or " ", *cells]))
-
-
-def _shown(each: "Prediction") -> dict[str, Any]:
-    return vars(each) | ({"predicted": "(unknown)", "confidence": None} if each.unknown else {})

@@ -89,7 +89,7 @@ class Changes:
         for row, each in added.items():
             catalog.add_motion(self.txn, row, each.encoded)
         self.add_to_index(added)
-        model.added(self.txn, {row: each.record.clip for row, each in added.items()})
+        model.changed(self.txn, (each.record.clip.label for each in added.values()))
         return outcomes, removed
 
     def delete(self, rows: Iterable[int]) -> None:
@@ -98,7 +98,7 @@ class Changes:
             catalog.remove(self.txn, row, record)
         self.index.write_fields({row: dict.fromkeys(r.clip.fields) for row, r in records.items()})
         self.index.remove(np.array(list(records), np.int64))
-        model.removed(self.txn, {row: record.clip for row, record in records.items()})
+        model.changed(self.txn, (record.clip.label for record in records.values()))
 
     def update(
         self, name: str, *, rename: Any = KEEP, label: Any = KEEP, meta: Mapping[str, Any] | None
@@ -152,7 +152,7 @@ class Changes:
 
     def _rewrite(self, row: int, old: Record, clip: Clip) -> None:
         catalog.rewrite(self.txn, row, old, dataclasses.replace(old, clip=clip))
-        model.updated(self.txn, old.clip, clip)
+        model.changed(self.txn, {old.clip.label} ^ {clip.label})
         self.index.state.changes += clip.label != old.clip.label  # labels set the tolerances
         before, after = old.clip.fields, clip.fields
         gone = dict.fromkeys(before.keys() - after.keys())

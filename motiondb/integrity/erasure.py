@@ -56,8 +56,7 @@ def backup(store: Store, target: PathLike) -> int:
     def erase(folder: Path) -> None:
         with catalog.open_store(folder, create=False) as copy:
             with copy.read() as txn:
-                status = model.Status.load(txn)
-                needed = (status and (status.stale or status.traces)) or _stale_predictions(txn)
+                needed = model.is_stale(txn) or _stale_predictions(txn)
             if needed:
                 renew(copy)
                 copy.compact(_forget)

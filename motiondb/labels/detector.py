@@ -1,243 +1,197 @@
-"""Action detection in a long take: sliding windows, scored by kernel ridge regression.
+"""Temporal action segmentation: frame-wise kernel ridge regression, then semi-Markov decoding.
 
-The regression learns how well a window covers an action of each class. Stores hold only cut clips,
-so it learns on a take spliced from them, with pauses and transitions as the background.
+The regression tells whether a step lies at the beginning, in the middle or at the end of an action
+of each class. Stores hold only cut clips, so it learns on a take spliced from them, with pauses and
+transitions as the background.
+
+A step is one of a track's samples, in leg lengths and radians.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import cycle
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS, LEVELS, Body
+from motiondb.body.canonical import LEVELS, Body
 from motiondb.body.selection import Selection
-from motiondb.embedding import model
-from motiondb.features.angles import bones_of
-from motiondb.features.descriptor import CHANNELS, MIRROR_CHANNELS, MIRROR_SIGNS, TURN
-from motiondb.features.track import RATE, Track, decode
-from motiondb.labels.regression import Regression, gaussian, spread, squared_l2
+from motiondb.embedding.model import Input, encode
+from motiondb.features.descriptor import MIRROR_CHANNELS, MIRROR_SIGNS, TURN
+from motiondb.features.track import CODE, RATE, Track
+from motiondb.labels.dynemes import bones_of
+from motiondb.labels.features import channels_of, views
+from motiondb.labels.folds import balanced
+from motiondb.labels.regression import gaussian, nystrom_weights, spread, squared_l2
 from motiondb.numeric.resample import interpolate, resample
 from motiondb.progress import Progress
 
-MOST_EXAMPLES = 400
-
-_RATE = 15
-"""Steps a second."""
 _PATH = [0, 1, 2, TURN]
-"""The channels of the pelvis's path. In steps, unlike tracks, they hold its velocity."""
-_SHORTEST, _LONGEST = 4, 10 * _RATE
-"""Of a window, in steps. A longer example is learnt by its middle, and found in pieces."""
-_LENGTHS, _STRIDES, _SPANS = 8, 5, 6
-_WINDOWS_AN_EXAMPLE, _FEWEST_WINDOWS, _MOST_WINDOWS = 30, 1_500, 5_000
-_LANDMARKS = 512
-_WIDTH, _RIDGE = 0.7, 0.1
-_THRESHOLD, _TEMPERATURE = 0.4, 0.07
-_BATCH = 2048
+"""The channels that hold the pelvis's velocity."""
+_REACH, _STRIDE = 4, 4
+"""The embedding reads this many steps to either side, of every fourth step."""
+_EDGES = np.array([-7, -3, -1, 0, 1, 2, 4, 8])
+"""Of the spans about a step whose mean poses it is described by."""
+_MOST_EXAMPLES, _STEPS_AN_EXAMPLE, _FEWEST_STEPS, _MOST_STEPS = 400, 160, 6_000, 16_000
+_LANDMARKS, _RIDGE, _BATCH = 512, 0.5, 2048
+_BACKGROUND = 0.45
+"""Its share of the training weight. The actions share the rest equally, whatever their length."""
+
+_USUAL, _THRESHOLD = 0.8, 0.44
+"""The mean score of the training actions, and the evidence above which a step gains."""
+_SHARED, _ORDERED = 0.3, 0.72
+"""The weights, in a step's evidence, of all classes together and of being in the right third."""
+_COST, _DURATION_COST = 0.05, 0.05
+"""For each step of a class's usual length: of any segment, and of its squared log ratio to that."""
 
 _PACE, _RANGE = 0.25, 0.2
 """The standard deviations of the logarithms of the factors by which an example is varied."""
-_TURN, _OFFSET, _NOISE = 0.25, 0.02, 0.008
-"""Standard deviations: in radians, and the last two in leg lengths."""
-_PAUSE, _BLEND = 0.8 * _RATE, 0.7 * _RATE
+_TURN, _OFFSET = 0.25, 0.02
+"""Standard deviations, in radians and in leg lengths."""
+_PAUSE, _BLEND = 0.8 * RATE, 0.7 * RATE
 """Mean lengths, in steps."""
 _BACK_TO_BACK, _MIRRORED = 0.15, 0.3
 """Shares of the actions."""
 
 
-class Window(NamedTuple):
-    start: int
-    stop: int
-    """In the body's frames."""
-    scores: np.ndarray
-    """(classes,): near 1 where it covers an action of that class exactly."""
-
-
 @dataclass(frozen=True)
 class Detector:
+    joints: Sequence[int]
+    classes: np.ndarray
     lengths: np.ndarray
+    """The classes that it has examples of, and the median length of each, in steps."""
     scales: np.ndarray
-    """Of the features, so that the codes and the rest count alike."""
+    """Of the features, so that the codes and the poses count alike."""
     landmarks: np.ndarray
     weights: np.ndarray
 
     @classmethod
-    def fit(
-        cls, samples: Sequence[np.ndarray], classes: np.ndarray, joints: tuple[int, ...], count: int
-    ) -> "Detector":
-        """From each example's `Track.samples`, and its class among `count`."""
-        examples = [_middle(_steps(each)) for each in samples]
-        random = np.random.default_rng(0)
-        wanted = min(max(_WINDOWS_AN_EXAMPLE * len(examples), _FEWEST_WINDOWS), _MOST_WINDOWS)
-        symmetric = Selection(joints) == Selection(joints).mirrored()
-        take, actions = _splice(examples, 6 * wanted, symmetric, random)
-        short, long = np.percentile([len(each) for each in examples], (2, 98)).clip(_SHORTEST)
-        lengths = np.unique(np.geomspace(0.9 * short, 1.1 * long, _LENGTHS).round().astype(int))
+    def fit(cls, excerpts: np.ndarray, classes: np.ndarray, joints: tuple[int, ...]) -> "Detector":
+        random, shown = np.random.default_rng(0), balanced(classes, _MOST_EXAMPLES)
+        examples = [each / np.float32(CODE) for each in excerpts[shown]]
+        known, classes = np.unique(classes[shown], return_inverse=True)
+        sizes = np.array([len(each) for each in examples])
+        lengths = np.array([np.median(sizes[classes == each]) for each in range(len(known))])
 
-        windows = _sampled(actions, lengths, len(take), wanted // 2, random)
-        borders = (actions[:-1, 1] + actions[1:, 0]) / 2
-        nearest = actions[borders.searchsorted(windows.mean(axis=1))]
-        targets = np.zeros((len(windows), count), np.float32)
-        worth = ((_overlap(windows, nearest[:, :2]) - 0.4) / 0.5).clip(0, 1)
-        targets[np.arange(len(windows)), classes[nearest[:, 2]]] = worth
-        blocks = _features(take, windows, joints)
+        take, actions = _splice(examples, classes, Selection(joints), random)
+        targets, shares = np.zeros((len(take), len(known), 3), np.float32), np.zeros(len(take))
+        for start, stop, each in actions:
+            third = (np.linspace(0, 3, stop - start) - 0.5).clip(0, 2)
+            targets[start:stop, each] = (1 - np.abs(third[:, None] - np.arange(3))).clip(0)
+            shares[start:stop] = (1 - _BACKGROUND) / len(actions) / (stop - start)
+        idle = shares == 0
+        shares[idle] = _BACKGROUND / idle.sum()
+
+        at = np.arange(0, len(take), _STRIDE)
+        blocks = _features(take, at, joints)
         scales = np.hstack([np.full(x.shape[1], (2 * spread(x)) ** -0.5, "f4") for x in blocks])
-        features = np.hstack(blocks) * scales
-        odds = (worth + 0.2) / (worth + 0.2).sum()
-        chosen = random.choice(len(windows), _LANDMARKS, replace=False, p=odds)
-        near = gaussian(squared_l2(features, features[chosen]), _WIDTH)
-        regression = Regression(near[chosen], _RIDGE)
-        regression.add(near, targets)
-        return cls(lengths, scales, features[chosen], regression.solve())
+        features, odds = np.hstack(blocks) * scales, (shares * np.where(idle, 0.4, 1))[at]
+        chosen = random.choice(len(at), _LANDMARKS, replace=False, p=odds / odds.sum())
+        near = gaussian(squared_l2(features, features[chosen]), 1)
+        roots = np.sqrt(shares[at, None] / shares.mean())
+        rows = near * roots, targets[at].reshape(len(at), -1) * roots
+        weights = nystrom_weights(near[chosen], [rows], _RIDGE)
+        # Noisy or varied classes score lower. Scale each so that its own actions score alike.
+        own = targets[at].sum(axis=2) * shares[at, None] + 1e-9
+        fitted = (near @ weights.T).reshape(len(at), -1, 3).sum(axis=2)
+        weights *= np.repeat(_USUAL / np.average(fitted, 0, own).clip(_USUAL / 2), 3)[:, None]
+        return cls(joints, known, lengths, scales, features[chosen], weights)
 
-    def detect(self, body: Body, joints: tuple[int, ...], progress: Progress) -> list[Window]:
-        """The windows without overlap whose Σ √length × (score − threshold) is greatest."""
-        steps = _steps(Track.of(body).samples)
-        windows = _sliding_windows(len(steps), self.lengths)
-        best = np.empty(len(windows))
-        for first in range(0, len(windows), _BATCH):
-            batch = slice(first, min(first + _BATCH, len(windows)))
-            best[batch] = any_action(self._scores(steps, windows[batch], joints))
-            progress(batch.stop, len(windows))
-        good = windows[best > _THRESHOLD]
-        gains = (best[best > _THRESHOLD] - _THRESHOLD) * np.sqrt(good[:, 1] - good[:, 0])
-        chosen = _averaged(good[_schedule(good, gains)], windows, best)
-        frames = np.rint(chosen * len(body.joints) / len(steps)).astype(int)
-        if not (kept := np.minimum(np.diff(chosen), np.diff(frames))[:, 0] > 1).any():
-            return []
-        pairs = zip(frames[kept].tolist(), self._scores(steps, chosen[kept], joints), strict=True)
-        return [Window(start, stop, scores) for (start, stop), scores in pairs]
+    def detect(self, body: Body, progress: Progress) -> list[tuple[int, int, np.ndarray]]:
+        """Each action's start and stop in the body's frames, and its score for each class."""
+        steps = Track.of(body).samples / np.float32(CODE)
+        scores = np.empty((len(steps), len(self.classes), 3), np.float32)
+        for first in range(0, len(steps), _BATCH):
+            at = np.arange(first, min(first + _BATCH, len(steps)))
+            features = np.hstack(_features(steps, at, tuple(self.joints))) * self.scales
+            near = gaussian(squared_l2(features, self.landmarks), 1)
+            scores[at] = (near @ self.weights.T).reshape(len(at), -1, 3)
+            progress(first + len(at), len(steps))
+        frames = np.linspace(0, len(body.joints), len(steps) + 1).round().astype(int).tolist()
+        return [
+            (frames[start], frames[stop], scores[start:stop].sum(axis=2).mean(axis=0))
+            for start, stop in _schedule(*self._candidates(scores))
+            if frames[stop] - frames[start] > 1
+        ]
 
-    def _scores(
-        self, steps: np.ndarray, windows: np.ndarray, joints: tuple[int, ...]
-    ) -> np.ndarray:
-        features = np.hstack(_features(steps, windows, joints)) * self.scales
-        return gaussian(squared_l2(features, self.landmarks), _WIDTH) @ self.weights.T
+    def _candidates(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (n, 2) segments that gain something, in the order of their ends, and their gains.
 
-
-def any_action(scores: np.ndarray) -> np.ndarray:
-    """(n,) from (n, classes). An action that several classes resemble splits its score."""
-    return 0.7 * scores.max(axis=1) + 0.3 * scores.sum(axis=1)
-
-
-def _steps(samples: np.ndarray) -> np.ndarray:
-    steps = resample(decode(samples), max(2, round(len(samples) * _RATE / RATE)))
-    steps[:, _PATH] = np.gradient(steps[:, _PATH], axis=0)
-    return steps
-
-
-def _middle(steps: np.ndarray) -> np.ndarray:
-    start = max(len(steps) - _LONGEST, 0) // 2
-    return steps[start : start + _LONGEST].copy()
-
-
-def _sliding_windows(steps: int, lengths: np.ndarray) -> np.ndarray:
-    """(n, 2), in the order of their ends. The last of each length is at the very end."""
-    each = []
-    for length in np.unique(np.minimum(lengths, steps)):
-        starts = np.r_[0 : steps - length : max(1, round(length / _STRIDES)), steps - length]
-        each.append(np.c_[starts, starts + length])
-    windows = np.concatenate(each)
-    return windows[np.argsort(windows[:, 1], kind="stable")]
+        A segment's gain for a class is its steps' evidence above the threshold, less its cost. An
+        action that several classes resemble splits its score, so the others' scores count a little.
+        """
+        scores = (1 - _SHARED) * scores + _SHARED * scores.sum(axis=1, keepdims=True)
+        evidence = 0.5 * scores.sum(axis=2, keepdims=True) + _ORDERED * scores - _THRESHOLD
+        sums = np.pad(evidence, ((1, 0), (0, 0), (0, 0))).cumsum(axis=0)
+        lengths = np.unique(np.geomspace(3, 3 * self.lengths.max(), 30).round().astype(int))
+        gains = np.zeros((len(sums), len(lengths)), np.float32)
+        for i, length in enumerate(lengths):
+            starts, ends = np.arange(len(sums) - length), np.arange(4) * (length + 0.5) // 3
+            at = starts + ends.astype(int)[:, None]
+            total = sum(
+                sums[at[third + 1], :, third] - sums[at[third], :, third] for third in range(3)
+            )
+            cost = self.lengths * (_COST + _DURATION_COST * np.log(length / self.lengths) ** 2)
+            gains[length:, i] = (total - cost).max(axis=1)
+        stops, columns = np.nonzero(gains > 0)
+        return np.c_[stops - lengths[columns], stops], gains[stops, columns]
 
 
-def _sampled(
-    actions: np.ndarray, lengths: np.ndarray, steps: int, half: int, random: np.random.Generator
-) -> np.ndarray:
-    """(2 × half, 2): half of them about an action, more or less exactly, and half anywhere."""
-    near = actions[random.integers(len(actions), size=half), :2]
-    slack = np.diff(near) * random.choice((0.05, 0.3), (half, 1))
-    starts = random.uniform(0, steps, half)
-    anywhere = np.stack([starts, starts + random.choice(lengths, half)], axis=1)
-    windows = np.rint(np.r_[near + slack * random.normal(size=near.shape), anywhere]).astype(int)
-    windows[:, 0] = windows[:, 0].clip(0, steps - 2)
-    windows[:, 1] = windows[:, 1].clip(windows[:, 0] + 2, steps)
-    return windows
-
-
-def _overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The intersection over union of ranges, (..., 2)."""
-    low, high = np.minimum(a, b), np.maximum(a, b)
-    return (low[..., 1] - high[..., 0]).clip(0) / (high[..., 1] - low[..., 0])
-
-
-def _schedule(windows: np.ndarray, gains: np.ndarray) -> list[int]:
-    """Weighted interval scheduling, of windows in the order of their ends."""
-    earlier = windows[:, 1].searchsorted(windows[:, 0], side="right").tolist()
+def _schedule(segments: np.ndarray, gains: np.ndarray) -> list[list[int]]:
+    """Those without overlap whose gains sum to the most: weighted interval scheduling."""
+    earlier = segments[:, 1].searchsorted(segments[:, 0], side="right").tolist()
     totals = [0.0]
     for before, gain in zip(earlier, gains.tolist(), strict=True):
         totals.append(max(totals[-1], totals[before] + gain))
-    chosen, left = [], len(windows)
+    chosen, left = [], len(segments)
     while left:
         if totals[left] > totals[left - 1]:
             chosen.append(left - 1)
             left = earlier[left - 1]
         else:
             left -= 1
-    return chosen[::-1]
+    return segments[chosen[::-1]].tolist()
 
 
-def _averaged(chosen: np.ndarray, windows: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Each chosen window as the mean of those like it, weighted by a softmax of their scores."""
-    means = np.empty(chosen.shape)
-    for mean, own in zip(means, chosen, strict=True):
-        near = slice(*windows[:, 1].searchsorted([own[0], 3 * own[1] - 2 * own[0]]))
-        weights = np.exp(scores[near] / _TEMPERATURE) * (_overlap(windows[near], own) > 0.3)
-        mean[:] = weights @ windows[near] / weights.sum()
-    ends = means.ravel()  # Where two now overlap, they meet half way.
-    ends = (np.maximum.accumulate(ends) + np.minimum.accumulate(ends[::-1])[::-1]) / 2
-    return np.rint(ends).astype(int).reshape(-1, 2)
+def _features(steps: np.ndarray, at: np.ndarray, joints: tuple[int, ...]) -> list[np.ndarray]:
+    """For the steps `at`: the codes of the movement about each, and the poses before and after it.
 
-
-def _features(steps: np.ndarray, windows: np.ndarray, joints: tuple[int, ...]) -> list[np.ndarray]:
-    """Each window's codes, which say what happens in it, and features that say when.
-
-    The codes ignore idle ends, so they cannot place an action's start and stop. The others are
-    the mean pose, the length and, in each of `_SPANS` spans, the offset from that pose, the
-    joints' speeds and the pelvis's velocity. Roots give small movements a say.
+    The poses are offsets from the step's own, which follows them. Roots give small movements a say.
     """
-    steps, windows = steps[windows.min() : windows.max()], windows - windows.min()
-    starts, stops = windows.T
-    track, views = steps.copy(), model.views_of(Selection(joints))
-    track[:, _PATH] = steps[:, _PATH].cumsum(axis=0)
-    codes = [np.concatenate(model.codes(track[a:b], _RATE, views)) for a, b in windows.tolist()]
+    centres = np.arange(at[0], at[-1] + _STRIDE, _STRIDE)
+    tracks = steps.take(centres[:, None] + np.arange(-_REACH, _REACH + 1), axis=0, mode="clip")
+    tracks[..., _PATH] = tracks[..., _PATH].cumsum(axis=1)
+    codes = encode([Input.of(each, RATE) for each in tracks], views(joints)).astype(np.float32)
 
-    # Of many joints, keep those that every sensor sees well: the middle two of each part.
+    # Of several limbs, follow the joints that every sensor sees well: neck, wrists and ankles.
     bones = bones_of(joints)
-    main = bones[np.isin(bones % LEVELS, (1, 2))]
-    followed = main if len(main) > LEVELS else bones
-    poses = steps[:, :TURN].reshape(-1, len(JOINTS), 3)[:, followed]
-    speeds = np.abs(np.gradient(poses, axis=0)).sum(axis=2)
-    channels = np.c_[poses.reshape(len(steps), -1), 8 * steps[:, _PATH] * (0 in joints), 4 * speeds]
-    sums = np.pad(channels, ((1, 0), (0, 0))).cumsum(axis=0, dtype=float)
-    edges, lengths = np.linspace(starts, stops, _SPANS + 1, axis=1), np.diff(windows)
-    totals = interpolate(sums, edges.ravel()).reshape(*edges.shape, -1)
-    spans = (np.diff(totals, axis=1) * (_SPANS / lengths[..., None])).astype(np.float32)
-    mean = spans[..., : poses[0].size].mean(axis=1)
-    spans[..., : poses[0].size] -= mean[:, None]
-    spans /= np.sqrt(_SPANS * (np.abs(spans) + 0.03))
-    timing = spans.reshape(len(spans), -1), mean, 0.8 * np.log(lengths)
-    return [np.array(codes, np.float32), np.hstack(timing, dtype=np.float32)]
+    steady = bones[bones % LEVELS == 2]
+    channels = np.r_[_PATH, channels_of(steady if len(steady) > 1 else bones)]
+    rows = (at[:, None] + np.arange(_EDGES[0], _EDGES[-1])).clip(0, len(steps) - 1)
+    spans = np.add.reduceat(steps[rows[..., None], channels], _EDGES[:-1] - _EDGES[0], axis=1)
+    spans /= np.diff(_EDGES)[:, None]
+    own = steps[at[:, None], channels[len(_PATH) :]]
+    spans[..., : len(_PATH)] *= 5 * (0 in joints)
+    spans[..., len(_PATH) :] -= own[:, None]
+    spans /= np.sqrt(spans.shape[1] * (np.abs(spans) + 0.03))
+    poses = np.c_[spans.reshape(len(at), -1), 1.5 * own]
+    return [interpolate(codes, (at - at[0]) / _STRIDE), poses]
 
 
 def _splice(
-    examples: Sequence[np.ndarray], steps: int, symmetric: bool, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """A take of every example and at least `steps` steps, and (n, 3): start, stop, example."""
-    pieces: list[np.ndarray] = []
-    ranges, length = [], 0
-    while length < steps:
-        for i in random.permutation(len(examples)).tolist():
-            action = _varied(examples[i], symmetric, random)
-            if pieces:
-                rest = examples[int(random.integers(len(examples)))][-random.integers(2)]
-                pieces.append(_between(pieces[-1][-1], rest, action[0], random))
-                length += len(pieces[-1])
-            pieces.append(action)
-            ranges.append((length, length := length + len(action), i))
-    take = np.concatenate(pieces, dtype=np.float32)
-    take[:, 3:TURN] += _NOISE * random.standard_normal(take[:, 3:TURN].shape, np.float32)
-    return take, np.array(ranges)
+    examples: list[np.ndarray], classes: np.ndarray, joints: Selection, random: np.random.Generator
+) -> tuple[np.ndarray, list[tuple[int, int, int]]]:
+    """A take of varied examples, each class in turn, and each action's start, stop and class."""
+    wanted = np.clip(_STEPS_AN_EXAMPLE * len(examples), _FEWEST_STEPS, _MOST_STEPS)
+    turns = [cycle(np.flatnonzero(classes == each)) for each in range(classes.max() + 1)]
+    pieces, actions, length = [examples[0][:1]], [], 1
+    while length < wanted:
+        for each in random.permutation(len(turns)).tolist():
+            action = _varied(examples[next(turns[each])], joints == joints.mirrored(), random)
+            rest = examples[int(random.integers(len(examples)))][-random.integers(2)]
+            pieces += [gap := _between(pieces[-1][-1], rest, action[0], random), action]
+            length += len(gap) + len(action)
+            actions.append((length - len(action), length, each))
+    return np.concatenate(pieces, dtype=np.float32), actions
 
 
 def _varied(example: np.ndarray, symmetric: bool, random: np.random.Generator) -> np.ndarray:
@@ -246,7 +200,7 @@ def _varied(example: np.ndarray, symmetric: bool, random: np.random.Generator) -
     out = resample(example, max(2, round(len(example) * pace)))
     out[:, _PATH] *= len(example) / len(out)
     if symmetric and random.random() < _MIRRORED:
-        out[:, :CHANNELS] = out[:, MIRROR_CHANNELS] * MIRROR_SIGNS
+        out = out[:, MIRROR_CHANNELS] * MIRROR_SIGNS
     mean, turn = out[:, 3:TURN].mean(axis=0), random.normal(0, _TURN)
     poses = mean + size * (out[:, 3:TURN] - mean) + random.normal(0, _OFFSET, len(mean))
     cos, sin = np.cos(turn), np.sin(turn)
@@ -260,12 +214,10 @@ def _between(
 ) -> np.ndarray:
     """From one action's last step to the next one's first, mostly by way of a pause in `rest`."""
     if random.random() < _BACK_TO_BACK:
-        keys, spans = np.array([last, first]), np.array([3.0])
-    else:
-        keys = np.array([last, last, last, rest, rest, first, first, first])
-        keys[1:-1, _PATH] = 0
-        holds = random.exponential((_PAUSE / 4, _PAUSE, _PAUSE / 4))
-        blends = _BLEND * random.uniform(0.5, 1.5, 2)
-        spans = np.array([2, holds[0], blends[0], holds[1], blends[1], holds[2], 2])
-    times = np.append(0, spans.cumsum())
+        return (last + first)[None] / 2
+    keys = np.array([last, last, last, rest, rest, first, first, first])
+    keys[1:-1, _PATH] = 0
+    holds = random.exponential((_PAUSE / 4, _PAUSE, _PAUSE / 4))
+    blends = _BLEND * random.uniform(0.5, 1.5, 2)
+    times = np.cumsum([0, 1.3, holds[0], blends[0], holds[1], blends[1], holds[2], 1.3])
     return interpolate(keys, np.interp(np.arange(1, times[-1]), times, np.arange(len(keys))))

@@ -12,15 +12,15 @@ from motiondb import catalog
 from motiondb.body.canonical import JOINTS, LEVELS, PARTS
 from motiondb.body.selection import Selection, part_bits
 from motiondb.errors import ModelError
-from motiondb.features.angles import bones_of
 from motiondb.labels import folds
+from motiondb.labels.dynemes import bones_of
 from motiondb.labels.features import Features, of_rows
-from motiondb.labels.model import LANDMARKS
 from motiondb.labels.options import Options
 from motiondb.progress import Progress, reporter
 from motiondb.store import Reader, Store, pack
 
-MOST_EXAMPLES = 30_000
+LANDMARKS, _MOST_EXAMPLES = 2048, 30_000
+"""The most examples that a model keeps, and so the most classes; and that it learns from."""
 EVERY_PART = part_bits(PARTS)
 _BATCH = 256
 
@@ -39,9 +39,6 @@ class Stored(NamedTuple):
     """Empty for none."""
     subject: str
     parts: int
-
-    def has(self, parts: int) -> bool:
-        return self.parts & parts == parts
 
 
 def listed(txn: Reader, by: str) -> list[Stored]:
@@ -95,22 +92,21 @@ class Meter:
 
 @dataclass(frozen=True)
 class Examples:
+    store: Store
+    options: Options
     joints: tuple[int, ...]
     clips: list[Stored]
     lacking: list[Stored]
     """Labelled clips without one of those joints."""
+    fingerprint: bytes
 
     @classmethod
-    def among(
-        cls,
-        clips: Sequence[Stored],
-        options: Options,
-        *,
-        within: int = EVERY_PART,
-        most: int = MOST_EXAMPLES,
+    def of(
+        cls, store: Store, options: Options, *, within: int = EVERY_PART, most: int = _MOST_EXAMPLES
     ) -> "Examples":
         """Up to `most` labelled clips, and the joints to learn, all in the parts `within`."""
-        labelled = [each for each in clips if each.label]
+        with store.read() as txn:
+            labelled = [each for each in listed(txn, options.by) if each.label]
         if not labelled:
             raise UnfitError(
                 "no clip has a label; give some with `motiondb update`, "
@@ -123,33 +119,39 @@ class Examples:
             learnt = " or ".join(Selection(tuple(wanted)).parts)
             raise UnfitError(f"the query has no {learnt}; train on a part that it has")
         needed = parts_of(joints)
-        usable = [each for each in labelled if each.has(needed)]
-        _require_two(usable, "" if len(usable) == len(labelled) else _having(joints))
+        usable = [each for each in labelled if not needed & ~each.parts]
+        lacking = [each for each in labelled if needed & ~each.parts]
+        having = f" with a {' and a '.join(Selection(joints).parts)}"
+        _require_two(usable, having if lacking else "")
         names, classes = folds.numbered([each.label for each in usable])
         if len(names) > LANDMARKS:
             raise ModelError(
                 f"there are {len(names):,} labels, and a model learns at most {LANDMARKS:,}; "
                 "label clips by their class, not one by one"
             )
-        return cls(
-            joints,
-            [usable[i] for i in folds.balanced(classes, most)],
-            [each for each in labelled if not each.has(needed)],
-        )
+        clips = [usable[i] for i in folds.balanced(classes, most)]
+        return cls(store, options, joints, clips, lacking, fingerprint(labelled))
 
-    def read(self, store: Store, meter: Meter) -> tuple[list[Stored], Features]:
+    @property
+    def repeated(self) -> bool:
+        """Whether some class has two clips, so that one can be held out."""
+        return len({each.label for each in self.clips}) < len(self.clips)
+
+    def folds(self, most: int | None) -> tuple[dict[Stored, int], bool]:
+        """Each clip's fold, and whether subjects are kept whole."""
+        classes = folds.numbered([each.label for each in self.clips])[1]
+        dealt, grouped = folds.assign(classes, [each.subject for each in self.clips], most)
+        return dict(zip(self.clips, dealt.tolist(), strict=True)), grouped
+
+    def read(self, meter: Meter) -> tuple[list[Stored], Features]:
         """The clips that are still there, and their features."""
-        kept, found = [], []
-        for clips, each in read(store, self.clips, self.joints):
-            kept += clips
-            found.append(each)
-            meter.add(len(clips))
-        _require_two(kept, "")
-        return kept, {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+        batches = list(read(self.store, self.clips, self.joints, meter))
+        _require_two(kept := [each for clips, _ in batches for each in clips], "")
+        return kept, {key: np.concatenate([x[key] for _, x in batches]) for key in batches[0][1]}
 
 
 def read(
-    store: Store, clips: Sequence[Stored], joints: tuple[int, ...]
+    store: Store, clips: Sequence[Stored], joints: tuple[int, ...], meter: Meter
 ) -> Iterator[tuple[list[Stored], Features]]:
     """Batches of the clips that are still there, with their features.
 
@@ -161,6 +163,7 @@ def read(
             found = of_rows(txn, [each.row for each in batch], joints) if batch else None
         if found:
             yield batch, found
+        meter.add(len(batch))
 
 
 def _shared_parts(labelled: Sequence[Stored], within: int) -> int:
@@ -174,10 +177,6 @@ def _shared_parts(labelled: Sequence[Stored], within: int) -> int:
         return parts.bit_count() * shares[np.arange(len(shares)) & parts == parts].sum() ** 4
 
     return max((parts for parts in range(1, len(shares)) if parts & within == parts), key=worth)
-
-
-def _having(joints: tuple[int, ...]) -> str:
-    return f" with a {' and a '.join(Selection(joints).parts)}"
 
 
 def _require_two(clips: Sequence[Stored], having: str) -> None:

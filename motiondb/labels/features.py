@@ -11,12 +11,12 @@ import numpy as np
 from motiondb.body.canonical import Body
 from motiondb.body.selection import Selection
 from motiondb.embedding import model
-from motiondb.features.angles import postures
 from motiondb.features.descriptor import as_track, describe
 from motiondb.features.frame import body_frame
-from motiondb.features.track import Track
+from motiondb.features.track import RATE, Track
 from motiondb.index import descriptors, tracks
 from motiondb.index.entry import CODES
+from motiondb.labels.dynemes import postures
 from motiondb.store import Reader
 
 Features = dict[str, np.ndarray]
@@ -25,8 +25,11 @@ Features = dict[str, np.ndarray]
 codes        the embedding's int8 codes for `views`, side by side
 descriptors  for DTW
 postures     the angles that the dynemes are counted on
-histograms   those counts, once there is a codebook
+histograms   those counts, which a model adds
+excerpts     for the detector, of stored clips: the middle of the track, as an object
 """
+
+_EXCERPT = 10 * RATE
 
 
 @cache
@@ -36,33 +39,36 @@ def views(joints: tuple[int, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*model.views_of(selection), *selection.parts)))
 
 
+def channels_of(joints: np.ndarray) -> np.ndarray:
+    return (3 * joints[:, None] + np.arange(3)).ravel()
+
+
 def of_bodies(bodies: Iterable[Body], joints: tuple[int, ...]) -> Features:
-    rows = []
+    inputs, described, angles = [], [], []
     for body in bodies:
         poses, path = body_frame(body)
         track = as_track(poses, path)
-        codes = np.concatenate(model.codes(track, body.fps, views(joints)))
-        angles = postures(Track.of_poses(body, poses, path).samples, joints)
-        rows.append((codes, describe(track, body.fps), angles))
-    columns = map(np.array, zip(*rows, strict=True))
-    return dict(zip(("codes", "descriptors", "postures"), columns, strict=True))
+        inputs.append(model.Input.of(track, body.fps))
+        described.append(describe(track, body.fps))
+        angles.append(postures(Track.of_poses(body, poses, path).samples, joints))
+    codes = model.encode(inputs, views(joints))
+    return {"codes": codes, "descriptors": np.array(described), "postures": np.array(angles)}
 
 
 def of_rows(txn: Reader, rows: Sequence[int], joints: tuple[int, ...]) -> Features:
-    """What `of_bodies` gives for the clips in these rows, with no motion decoded."""
+    """The same for the clips in these rows, with no motion decoded."""
     at = np.array(rows, np.int64)
+    angles, excerpts = [], np.empty(len(at), object)
+    for i, count in enumerate(tracks.as_extents(tracks.EXTENTS.take(txn, at))["samples"]):
+        samples = tracks.read(txn, *np.array([[at[i]], [0], [count]]))
+        angles.append(postures(samples, joints))
+        excerpts[i] = samples[max(len(samples) - _EXCERPT, 0) // 2 :][:_EXCERPT].copy()
     return {
         "codes": np.hstack([CODES[view].take(txn, at) for view in views(joints)]),
         "descriptors": descriptors.gather(txn, at),
-        "postures": np.array([postures(each, joints) for each in stored_samples(txn, rows)]),
+        "postures": np.array(angles),
+        "excerpts": excerpts,
     }
-
-
-def stored_samples(txn: Reader, rows: Sequence[int]) -> Iterable[np.ndarray]:
-    """Each clip's `Track.samples`."""
-    at = np.array(rows, np.int64)[:, None]
-    counts = tracks.as_extents(tracks.EXTENTS.take(txn, at[:, 0]))["samples"][:, None]
-    return (tracks.read(txn, row, 0 * n, n) for row, n in zip(at, counts, strict=True))
 
 
 def rows_of(features: Features, rows: np.ndarray | slice) -> Features:

@@ -1,40 +1,31 @@
 """Gaussian kernels, and ridge regression on them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from motiondb.numeric.jit import kernel
 
 
-def dots(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """rows @ others.T, of float32. For one query, waking BLAS's threads costs more than the sum."""
-    if len(rows) > 2:
-        return rows @ others.T
-    out = np.empty((len(rows), len(others)), np.float32)
-    _dots(np.ascontiguousarray(rows), np.ascontiguousarray(others), out)
-    return out
-
-
-@kernel
-def _dots(rows: np.ndarray, others: np.ndarray, out: np.ndarray) -> None:
-    for j in range(len(others)):
-        for i in range(len(rows)):
-            total = np.float32(0)
-            for k in range(rows.shape[1]):
-                total += rows[i, k] * others[j, k]
-            out[i, j] = total
-
-
-def squared_l2(rows: np.ndarray, others: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
-    """(n, m). `norms` are the squared lengths of `others`, if known."""
-    out = dots(rows, others)
-    out *= -2
-    out += squares(rows)[:, None]
-    out += squares(others) if norms is None else norms
+def squared_l2(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(n, m), all float32. For one query, waking BLAS's threads would cost more than the sums."""
+    if len(rows) == 1:
+        return _squared_l2(np.ascontiguousarray(rows[0]), np.ascontiguousarray(others))[None]
+    out = (-2 * rows) @ others.T
+    out += np.vecdot(rows, rows)[:, None]
+    out += np.vecdot(others, others)
     return np.maximum(out, 0, out=out)
 
 
-def squares(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", rows, rows)
+@kernel
+def _squared_l2(row: np.ndarray, others: np.ndarray) -> np.ndarray:
+    out = np.empty(len(others), np.float32)
+    for j in range(len(others)):
+        total = np.float32(0)
+        for k in range(len(row)):
+            total += (row[k] - others[j, k]) * (row[k] - others[j, k])
+        out[j] = total
+    return out
 
 
 def spread(rows: np.ndarray) -> float:
@@ -46,32 +37,37 @@ def gaussian(squared: np.ndarray, width: float) -> np.ndarray:
     return np.exp(squared * np.float32(-1 / width))
 
 
-def inverse(matrix: np.ndarray) -> np.ndarray:
-    """Of a symmetric, positive definite matrix, in float64."""
+def held_out_scores(
+    gram: np.ndarray, targets: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights α = G × targets with G = gram⁻¹, and each row's scores without its fold.
+
+    Those are targets − G[fold, fold]⁻¹ α[fold], so one inverse serves all the folds.
+    """
     from scipy.linalg.lapack import dpotrf, dpotri
 
-    factor, failed = dpotrf(matrix.T)
+    factor, failed = dpotrf(gram.T)
     if failed:  # Rounding in float32 has pushed an eigenvalue below zero.
-        return np.linalg.pinv(matrix.astype(float), hermitian=True)
-    upper = dpotri(factor, overwrite_c=True)[0]
-    return upper + np.triu(upper, 1).T
+        inverse = np.linalg.pinv(gram.astype(float), hermitian=True)
+    else:
+        inverse = dpotri(factor, overwrite_c=True)[0]
+        inverse += np.triu(inverse, 1).T
+    weights, scores = inverse @ targets, targets.copy()
+    for fold in np.unique(folds):
+        rows = np.flatnonzero(folds == fold)
+        scores[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], weights[rows])
+    return weights.T.astype(np.float32, order="C"), scores
 
 
-class Regression:
-    """Ridge regression of any number of rows on their kernel with a few landmarks (Nyström).
+def nystrom_weights(
+    gram: np.ndarray, batches: Iterable[tuple[np.ndarray, np.ndarray]], ridge: float
+) -> np.ndarray:
+    """The (targets, landmarks) α that minimises |K α − targets|² + ridge × αᵀ gram α.
 
-    It minimises |K α − targets|² + ridge × αᵀ K₀ α, where K₀ is the landmarks' own kernel.
+    `gram` is the landmarks' own kernel. Each batch has some rows of K and their targets.
     """
-
-    def __init__(self, among_landmarks: np.ndarray, ridge: float) -> None:
-        self._left = ridge * (among_landmarks + 1e-3 * np.eye(len(among_landmarks)))
-        self._right: np.ndarray | float = 0.0
-
-    def add(self, near: np.ndarray, targets: np.ndarray) -> None:
-        near = near.astype(float)
-        self._left += near.T @ near
-        self._right = self._right + near.T @ targets
-
-    def solve(self) -> np.ndarray:
-        """(targets, landmarks) float32."""
-        return np.linalg.solve(self._left, self._right).T.astype(np.float32, order="C")
+    left, right = ridge * (gram + 1e-3 * np.eye(len(gram))), np.zeros(())
+    for near, targets in batches:
+        rows = near.astype(float)
+        left, right = left + rows.T @ rows, right + rows.T @ targets
+    return np.linalg.solve(left, right).T.astype(np.float32, order="C")

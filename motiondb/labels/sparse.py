@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from motiondb.errors import ModelError
-from motiondb.labels.classifier import HeldOut, TrainingSet
+from motiondb.labels.classifier import TrainingSet
 from motiondb.labels.features import Features
 from motiondb.labels.folds import balanced
 
@@ -60,16 +60,16 @@ class Sparse:
     classes: np.ndarray
 
     @classmethod
-    def fit(cls, data: TrainingSet) -> tuple["Sparse", HeldOut]:
-        histograms = data.features["histograms"]
-        atoms = balanced(data.classes, max(_MOST_ATOMS, data.count))
+    def fit(cls, data: TrainingSet) -> tuple["Sparse", np.ndarray, np.ndarray]:
+        histograms, count = data.features["histograms"], data.classes.max() + 1
+        atoms = balanced(data.classes, max(_MOST_ATOMS, count))
         sparse = cls(histograms[atoms], data.classes[atoms])
         tested = data.tested[balanced(data.classes[data.tested], _MOST_HELD_OUT)]
-        scores = np.empty((len(tested), data.count))
+        scores = np.empty((len(tested), count))
         for out, each in zip(scores, tested, strict=True):
             data.tick()
             out[:] = sparse._score(histograms[each], data.folds[atoms] != data.folds[each])
-        return sparse, HeldOut(tested, scores)
+        return sparse, tested, scores
 
     @property
     def chosen(self) -> dict[str, float]:

@@ -5,13 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from motiondb.labels.classifier import HeldOut, TrainingSet, calibrate
+from motiondb.labels.classifier import TrainingSet, calibrate
 from motiondb.labels.features import Features
-from motiondb.labels.regression import (
-    gaussian,
-    spread,
-    squared_l2,
-)
+from motiondb.labels.regression import gaussian, spread, squared_l2
 from motiondb.numeric.pca import principal_axes
 
 _ENERGY = 0.9
@@ -35,12 +31,12 @@ class Svm:
     intercepts: np.ndarray
 
     @classmethod
-    def fit(cls, data: TrainingSet) -> tuple["Svm", HeldOut]:
+    def fit(cls, data: TrainingSet) -> tuple["Svm", np.ndarray, np.ndarray]:
         histograms, classes, tested = data.features["histograms"], data.classes, data.tested
         trials = []
         for cost, gamma in _GRID:
             data.tick()
-            scores = np.zeros((len(classes), data.count), np.float32)
+            scores = np.zeros((len(classes), classes.max() + 1), np.float32)
             for fold in np.unique(data.folds[tested]):
                 out = data.folds == fold
                 seen = np.unique(classes[~out])
@@ -49,7 +45,7 @@ class Svm:
                     scores[np.ix_(out, seen)] = svm.scores({"histograms": histograms[out]})
             trials.append((calibrate(scores[tested], classes[tested])[1], cost, gamma, scores))
         _, cost, gamma, scores = min(trials, key=lambda trial: trial[0])
-        return cls.with_settings(histograms, classes, cost, gamma), HeldOut(tested, scores[tested])
+        return cls.with_settings(histograms, classes, cost, gamma), tested, scores[tested]
 
     def scores(self, features: Features) -> np.ndarray:
         """Each class's worst margin against another, with margins of ±1 mapped to 1 and 0."""

@@ -1,26 +1,25 @@
-"""A trained model with its detector and its examples, which classifies and annotates."""
+"""What a store keeps of a training, and how that classifies and annotates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from motiondb import layout
 from motiondb.errors import DamagedError
 from motiondb.labels.classifier import confidences
-from motiondb.labels.detector import Detector, any_action
-from motiondb.labels.examples import unchanged
-from motiondb.labels.features import Features, of_bodies
-from motiondb.labels.model import Decisions, Model
-from motiondb.labels.results import UNKNOWN, Classification, Guess, Neighbour, Range, Timeline
+from motiondb.labels.detector import Detector
+from motiondb.labels.examples import LANDMARKS, Examples, Meter, unchanged
+from motiondb.labels.features import of_bodies
+from motiondb.labels.folds import numbered
+from motiondb.labels.model import Model
+from motiondb.labels.results import Classification, Guess, Neighbour, Range, Timeline
 from motiondb.motion import Motion
 from motiondb.progress import Progress, reporter
-from motiondb.store import Reader, Store, pack, unpack
+from motiondb.store import Reader, Store, Writer, pack, unpack
 
 _RUNNERS_UP, _NEIGHBOURS = 3, 5
-_BATCH = 256
-_NAMING = 0.65
-"""The classifier's share in a range's score; the rest is the detector's."""
-_LEAST_WORTH = 0.5
+_NAMING, _LEAST_SCORE = 0.65, 0.5
+"""The classifier's share in a range's score, beside the detector's; and the least that is kept."""
 _JOINED_SECONDS, _JOINED_SHARE = 0.2, 0.35
 """Ranges of one label are one if they lie this close: in time, or as a share of the shorter."""
 
@@ -29,76 +28,58 @@ _JOINED_SECONDS, _JOINED_SHARE = 0.2, 0.35
 class Trained:
     model: Model
     detector: Detector
-    rows: list[int]
-    digests: list[bytes]
-    """These two are the landmarks'."""
 
-    def __bytes__(self) -> bytes:
-        return pack([self.model.to_plain(), vars(self.detector), self.rows, self.digests])
+    @classmethod
+    def fit(cls, examples: Examples, meter: Meter) -> "Trained":
+        clips, found = examples.read(meter)
+        step = min(len(clips), LANDMARKS) // 8
+        model = Model.fit(examples.options, examples.joints, clips, found, lambda: meter.add(step))
+        classes = numbered([each.label for each in clips])[1]
+        return cls(model, Detector.fit(found["excerpts"], classes, model.joints))
 
     @classmethod
     def load(cls, txn: Reader) -> "Trained":
         if (data := txn.get(layout.MODEL, b"model")) is None:
             raise DamagedError("the store's model is missing; run `motiondb train`")
-        model, detector, rows, digests = unpack(data)
-        return cls(Model.from_plain(model), Detector(**detector), rows, digests)
+        plain = unpack(data)
+        return cls(Model.from_plain(plain["model"]), Detector(**plain["detector"]))
+
+    def save(self, txn: Writer) -> None:
+        txn.put(layout.MODEL, b"model", pack(asdict(self)))
 
     def classify(self, store: Store, query: Motion) -> Classification:
         model = self.model
-        found = model.counted(of_bodies([query.body], model.joints))
-        decisions = model.predict(found)
-        label, confidence, unknown = outcome(model, decisions, 0)
-        chances = decisions.confidences[0]
-        order = np.argsort(-chances, kind="stable")
-        others = order[:_RUNNERS_UP] if unknown else order[1 : 1 + _RUNNERS_UP]
+        found = of_bodies([query.body], model.joints)
+        (decision,) = model.predict(found)
+        label, confidence, unknown = decision.outcome
+        others = np.argsort(-decision.confidences, kind="stable")[not unknown :][:_RUNNERS_UP]
+        runners_up = [Guess(model.labels[i], float(decision.confidences[i])) for i in others]
+
+        near, apart = model.nearest(found, 0, np.arange(len(model.examples)))
+        examples = []
         with store.read() as txn:
-            neighbours = self._neighbours(txn, found)
-        return Classification(
-            name=query.name,
-            label=label,
-            confidence=confidence,
-            unknown=unknown,
-            runners_up=[Guess(model.labels[i], float(chances[i])) for i in others],
-            examples=neighbours,
-            parts=list(model.selection.parts),
-        )
+            for i in np.argsort(apart, kind="stable")[:_NEIGHBOURS]:
+                record = unchanged(txn, *model.examples[near[i]])
+                if record is not None and record.clip.label is not None:
+                    examples.append(Neighbour(record.clip.name, record.clip.label, float(apart[i])))
+        parts = list(model.selection.parts)
+        return Classification(query.name, label, confidence, unknown, runners_up, examples, parts)
 
-    def _neighbours(self, txn: Reader, found: Features) -> list[Neighbour]:
-        landmarks, apart = self.model.nearest(found, 0, np.arange(len(self.rows)))
-        neighbours = []
-        for i in np.argsort(apart, kind="stable")[:_NEIGHBOURS]:
-            record = unchanged(txn, self.rows[landmarks[i]], self.digests[landmarks[i]])
-            if record is not None and record.clip.label is not None:
-                neighbours.append(Neighbour(record.clip.name, record.clip.label, float(apart[i])))
-        return neighbours
-
-
-def outcome(model: Model, decisions: Decisions, clip: int) -> tuple[str, float, bool]:
-    """A clip's label, its confidence, and whether it is unknown."""
-    if decisions.unknown[clip]:
-        return UNKNOWN, 0.0, True
-    best = decisions.confidences[clip].argmax()
-    return model.labels[best], float(decisions.confidences[clip, best]), False
-
-
-def annotate(trained: Trained, motion: Motion, progress: Progress | None) -> Timeline:
-    """The detector finds the ranges, and the classifier names or rejects each."""
-    model, body = trained.model, motion.body
-    windows = trained.detector.detect(body, model.joints, reporter(progress))
-    ranges: list[Range] = []
-    for first in range(0, len(windows), _BATCH):
-        batch = windows[first : first + _BATCH]
-        cuts = (replace(body, joints=body.joints[start:stop]) for start, stop, _ in batch)
-        decisions = model.predict(model.counted(of_bodies(cuts, model.joints)))
-        found = np.array([window.scores for window in batch])
-        worth = _NAMING * decisions.scores.max(axis=1) + (1 - _NAMING) * any_action(found)
-        chances = confidences(_NAMING * decisions.scores + (1 - _NAMING) * found, model.sharpness)
-        chances *= decisions.confidences.sum(axis=1, keepdims=True)
-        for i in np.flatnonzero((worth > _LEAST_WORTH) & ~decisions.unknown):
-            start, stop = body.start + batch[i].start, body.start + batch[i].stop
-            label = model.labels[chances[i].argmax()]
-            ranges.append(Range(label, start, stop, float(chances[i].max())))
-    return Timeline(motion, _joined(ranges, _JOINED_SECONDS * body.fps))
+    def annotate(self, motion: Motion, progress: Progress | None) -> Timeline:
+        """The detector finds the ranges, and the classifier names or rejects each."""
+        model, body, ranges = self.model, motion.body, []
+        for start, stop, detected in self.detector.detect(body, reporter(progress)):
+            cut = replace(body, joints=body.joints[start:stop])
+            (decision,) = model.predict(of_bodies([cut], model.joints))
+            scores = decision.scores.copy()
+            scores[self.detector.classes] += (1 - _NAMING) * (
+                detected - scores[self.detector.classes]
+            )
+            if scores.max() > _LEAST_SCORE and not decision.outcome.unknown:
+                chance = confidences(scores, model.sharpness).max() * decision.confidences.sum()
+                label = model.labels[scores.argmax()]
+                ranges.append(Range(label, body.start + start, body.start + stop, float(chance)))
+        return Timeline(motion, _joined(ranges, _JOINED_SECONDS * body.fps))
 
 
 def _joined(ranges: list[Range], reach: float) -> list[Range]:

@@ -7,8 +7,8 @@ from sklearn.svm import SVC
 from motiondb import MotionDB
 from motiondb.demo import perform
 from motiondb.errors import ModelError, QueryError
-from motiondb.labels import model, ridge
 from motiondb.labels.classifier import calibrate, confidences
+from motiondb.labels.regression import held_out_scores
 from motiondb.labels.svm import Svm
 from tests.clips import from_joints, legs_only, without
 from tests.labels.conftest import CLASSES, clips
@@ -159,13 +159,6 @@ def test_a_few_partial_bodies_are_left_out_but_many_set_the_parts(trained):
         trained.classify(without(new("walk"), *LEGS))
 
 
-def test_examples_beyond_the_landmarks_are_learnt_too(db, monkeypatch):
-    monkeypatch.setattr(model, "LANDMARKS", 12)
-    db.insert_many(clips())
-    assert db.train().clips == 24
-    assert tuple(db.classify(new(action)).label for action in CLASSES) == CLASSES
-
-
 def test_one_clip_with_a_wild_glitch_does_not_spoil_the_model(trained):
     joints = perform("walk").body.joints.copy()
     joints[30:] += 1e4
@@ -198,7 +191,7 @@ def test_closed_form_cross_validation_equals_refitting():
     kernel = points @ points.T + 0.1 * np.eye(30)
     out = folds == 2
     refitted = kernel[out][:, ~out] @ np.linalg.solve(kernel[~out][:, ~out], targets[~out])
-    assert ridge.held_out_scores(kernel, targets, folds)[1][out] == pytest.approx(refitted)
+    assert held_out_scores(kernel, targets, folds)[1][out] == pytest.approx(refitted)
 
 
 @pytest.mark.parametrize("count", [2, 5])

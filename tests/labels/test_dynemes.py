@@ -5,10 +5,16 @@ from hypothesis import strategies as st
 
 from motiondb.body.selection import select
 from motiondb.demo import perform
-from motiondb.features.angles import POSTURES, postures
 from motiondb.features.track import Track
 from motiondb.labels import features, folds
-from motiondb.labels.dynemes import Codebook, angular_kmeans, arcs, circular_means
+from motiondb.labels.dynemes import (
+    POSTURES,
+    Codebook,
+    angular_kmeans,
+    arcs,
+    circular_means,
+    postures,
+)
 from motiondb.numeric.resample import resample
 from tests.clips import from_joints, legs_only
 

@@ -2,17 +2,18 @@
 
 import threading
 
+import numpy as np
 import pytest
 
-from motiondb import MotionDB, catalog, layout
+from motiondb import MotionDB, layout
 from motiondb.demo import perform
 from motiondb.errors import ModelError, StoreError
 from motiondb.ingest.changes import derive_anew
-from motiondb.labels import stored, training
+from motiondb.labels import stored
 from motiondb.labels.checking import disagreements
-from motiondb.store import row_key
-from tests.clips import legs_only
-from tests.labels.conftest import clips
+from motiondb.labels.trained import Trained
+from tests.clips import from_joints
+from tests.labels.conftest import CLASSES, clips
 
 WALK, JUMP = perform("walk", performer=7), perform("jump", performer=7)
 
@@ -20,10 +21,6 @@ WALK, JUMP = perform("walk", performer=7), perform("jump", performer=7)
 def look(db, at):
     with db._store.read() as txn:
         return at(txn)
-
-
-def histogram(txn, name):
-    return txn.get(layout.MODEL, stored.HISTOGRAM + row_key(catalog.row_of(txn, name)))
 
 
 def stale(db):
@@ -34,8 +31,8 @@ def stale(db):
 @pytest.fixture
 def fits(monkeypatch):
     """A list that grows with each fit."""
-    calls, fit = [], training.fit
-    monkeypatch.setattr(training, "fit", lambda *given: calls.append(given) or fit(*given))
+    calls, fit = [], Trained.fit
+    monkeypatch.setattr(Trained, "fit", lambda *given: calls.append(given) or fit(*given))
     return calls
 
 
@@ -50,18 +47,6 @@ def test_reopening_reindexing_and_renaming_change_no_answer(trained, fits):
         assert again.classify(WALK) == before
         assert not stale(again)
     assert not fits
-
-
-def test_a_new_clip_gets_the_histogram_that_training_gives(trained):
-    trained.insert(trained.get("walk_p1_t1").replace(name="twin", label=None))
-    trained.insert(legs_only(JUMP).replace(label=None))
-    own, twin = (
-        look(trained, lambda txn, name=name: histogram(txn, name))
-        for name in ("walk_p1_t1", "twin")
-    )
-    assert list(twin) == pytest.approx(list(own), abs=1)
-    assert len(twin) == 91
-    assert not stale(trained)
 
 
 def test_a_deleted_or_relabelled_clip_leaves_the_examples_at_once(trained, fits):
@@ -88,26 +73,25 @@ def test_a_reader_refits_in_memory_once(trained, fits):
     assert stale(trained)
 
 
-def test_a_long_refit_is_left_to_train(trained, monkeypatch):
-    monkeypatch.setattr(training, "QUICK_CLIPS", 10)
-    trained.delete("walk_p1_t1")
-    for call in trained.classify, trained.annotate:
-        with pytest.raises(ModelError, match=r"stale.*run `motiondb train`"):
+def test_a_large_store_is_learnt_whole_and_its_refit_is_left_to_train(db):
+    random, originals = np.random.default_rng(0), clips(performers=range(5))
+    for take in range(70):
+        db.insert_many(
+            from_joints(
+                (joints := each.body.joints[::6]) + random.normal(0, 0.004, joints.shape),
+                fps=each.fps / 6,
+                name=f"{each.name} {take}",
+                label=each.label,
+                meta=each.meta,
+            )
+            for each in originals
+        )
+    assert db.train().clips == 2100
+    assert tuple(db.classify(perform(action, performer=7)).label for action in CLASSES) == CLASSES
+    db.delete("walk_p1_t1 0")
+    for call in db.classify, db.annotate:
+        with pytest.raises(ModelError, match=r"stale.*2,099 clips.*run `motiondb train`"):
             call(WALK)
-    trained.train()
-    assert trained.classify(WALK).label == "walk"
-
-
-def test_a_large_store_refits_on_its_dynemes_and_remembers_their_traces(trained, monkeypatch):
-    monkeypatch.setattr(training, "QUICK_CLIPS", 24)
-    trained.insert_many(each.replace(label=None) for each in clips(["jump"]))
-    codebook = look(trained, lambda txn: txn.get(layout.MODEL, b"codebook"))
-    trained.delete("walk_p1_t1")
-    assert trained.classify(WALK).label == "walk"
-    assert not stale(trained)
-    assert look(trained, lambda txn: txn.get(layout.MODEL, b"codebook")) == codebook
-    assert trained._store.write(stored.drop_if_stale)
-    assert trained.classify(WALK).label == "walk"
 
 
 def test_only_a_stale_model_is_dropped_and_its_options_outlive_it(trained):
@@ -145,21 +129,13 @@ def test_training_lets_others_write_and_notices(trained, labelled, moment):
     assert calls[-1][0] == calls[-1][1]
 
 
-@pytest.mark.parametrize(
-    ("key", "value", "message"),
-    [
-        (b"#" + row_key(0), None, "has no histogram"),
-        (b"#" + row_key(0), bytes(91), "is not that of its motion"),
-        (b"#" + row_key(99), bytes(91), "row 99 has a histogram"),
-        (b"codebook", None, "a piece of the model is missing"),
-    ],
-)
-def test_disagreements_are_found(trained, key, value, message):
-    trained._store.write(
-        lambda txn: txn.put(layout.MODEL, key, value) if value else txn.delete(layout.MODEL, key)
-    )
-    (found,) = look(trained, disagreements)
-    assert message in found
+@pytest.mark.parametrize("key", [b"status", b"model"])
+def test_a_missing_piece_is_found_and_repaired(trained, key):
+    trained._store.write(lambda txn: txn.delete(layout.MODEL, key))
+    (found,) = trained.check().problems
+    assert "a piece of the model is missing" in found
+    assert trained.check(repair=True).ok
+    assert trained.classify(WALK).label == "walk"
 
 
 def test_a_model_that_missed_a_change_is_found(trained):
