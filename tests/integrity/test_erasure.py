@@ -34,7 +34,7 @@ def test_compaction_bounds_the_size_and_leaves_no_trace_of_a_subject(lab, path):
             lab.label(suspects=False)
             assert lab.clip("unlabelled").predicted == secret["label"]
         lab.delete(*(take.name for take in takes))
-    model = tamper(path, lambda txn: txn.get(layout.MODEL, b"codebook"))
+    model = tamper(path, lambda txn: txn.get(layout.MODEL, b"model")[:1000])
     assert "model was stale" in run("compact", path).stderr
     data = (path / "data.mdb").read_bytes()
     assert len(data) < 1.2 * size
