@@ -42,3 +42,8 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'motiondb' has no attribute {name!r}")
     return getattr(import_module(f"motiondb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """So that a notebook completes the names that are not loaded yet."""
+    return [*{*globals(), *__all__}]

@@ -15,8 +15,8 @@ from typing import Any
 
 import click
 
-from motiondb.cli.output import note
 from motiondb.errors import MotionDBError
+from motiondb.wording import printable
 
 # Under each heading: the command, its module, and its line in the help.
 SECTIONS = {
@@ -128,7 +128,7 @@ def main() -> None:
 
 @cache
 def _say_compiling() -> None:
-    note("Compiling for this machine, which takes some seconds the first time only...")
+    print("Compiling for this machine, which takes seconds the first time only...", file=sys.stderr)
 
 
 def _interrupt(*_: object) -> None:
@@ -150,7 +150,7 @@ def _one_line_errors() -> Iterator[None]:
             sys.stdout.flush()
         except OSError:  # keep Python from failing on it again at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        note(line)
+        print(printable(line), file=sys.stderr)
         raise click.exceptions.Exit(status) from None
 
 

@@ -112,7 +112,8 @@ def _scalar(key: str, operand: Any) -> Scalar:
     with suppress(MotionError):
         if not isinstance(value := clean_meta({"value": operand}).get("value"), list | None):
             return value
-    raise QueryError(f"{key!r} cannot be compared with {operand!r}; give text or a number")
+    remedy = "test {'exists': False}" if operand is None else "give text or a number"
+    raise QueryError(f"{key!r} cannot be compared with {operand!r}; {remedy}")
 
 
 def _rows(snapshot: Snapshot, key: str, tests: list[Test]) -> np.ndarray:

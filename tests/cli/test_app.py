@@ -107,3 +107,8 @@ def test_compiling_is_announced_but_loading_from_the_cache_is_not(tmp_path):
     )
     first, second = (subprocess.check_output([sys.executable, script]).split() for _ in range(2))
     assert (first, second) == ([b"compiling", b"42"], [b"42"])
+
+
+def test_the_package_lists_its_names_before_it_loads_them():
+    code = "import sys, motiondb; assert 'MotionDB' in dir(motiondb) and 'numpy' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
