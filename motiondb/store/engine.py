@@ -59,7 +59,12 @@ class Engine:
             start = np.frombuffer(value, np.uint8).ctypes.data - first.offset
             size = min(self.map_size, self._file.pages * page_size)
             mapped = np.ctypeslib.as_array(ctypes.cast(start, _BYTES), (size,))
-        arguments = mapped, np.frombuffer(free, np.uint8), page_size, root if first else 0
+        arguments = (
+            mapped,
+            np.frombuffer(free, np.uint8)[: len(mapped) // page_size],
+            page_size,
+            root if first else 0,
+        )
         self._entrances[table] = commit, arguments
         return arguments
 

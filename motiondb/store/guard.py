@@ -37,6 +37,7 @@ class Guard:
         # By table: the start and end of each range of keys that has passed, in order.
         self._passed: dict[str, list[bytes]] = defaultdict(list)
         self._passed_around: dict[str, list[bytes]] = defaultdict(list)
+        self._removable: set[tuple[str, bytes | None]] = set()
 
     def check(self, txn: Any, table: str, key: bytes) -> None:
         """Check the key's leaf."""
@@ -62,6 +63,8 @@ class Guard:
 
     def check_removal(self, txn: Any, table: str, key: bytes | None) -> None:
         """Check what tells LMDB which pages to free with a value, or without a key with all."""
+        if (table, key) in self._removable:
+            return
         with self._lock:
             faults: list[str] = []
             if key is None:
@@ -71,6 +74,7 @@ class Guard:
                 records = (self._file.record(leaf, i) for i, x in enumerate(leaf.keys) if x == key)
             if any(self._file.spare_pages(record) != 0 for record in records) or faults:
                 raise self._damaged(table, faults[0] if faults else "a page is damaged")
+            self._removable.add((table, key))
 
     def entrance(self, txn: Any, table: str) -> tuple[int, bytearray, Record | None]:
         """For `lookup`: the table's root page, `DataFile.free`, and the table's first record."""

@@ -1,8 +1,9 @@
 """Reading and changing tables inside one transaction."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import lmdb
@@ -55,19 +56,28 @@ class Reader:
         value = self._call(self._find, table, key)
         return None if value is None else value[:-CRC_BYTES].tobytes()
 
+    def get_rows(self, table: str, rows: Sequence[int] | np.ndarray) -> list[bytes | None]:
+        """`get` for each of these `row_key`s, more quickly."""
+        (records, bounds), seed = self._copy(table, rows), self._tables[table][1]
+        data = records.tobytes()
+        found = (data[start:end] for start, end in pairwise(bounds.tolist()))
+        return [
+            x[ROW_BYTES:-CRC_BYTES]
+            if is_sound(seed, x[:ROW_BYTES], x[ROW_BYTES:])
+            else self.get(table, x[:ROW_BYTES])
+            for x in found
+        ]
+
     def gather(self, table: str, rows: np.ndarray, width: int) -> np.ndarray:
-        """The values of n `row_key`s, each `width` bytes, as a writable (n, width) uint8 array."""
+        """The same for values of `width` bytes each, as a writable (rows, width) uint8 array."""
         values, seed = np.empty((len(rows), width), np.uint8), self._tables[table][1]
-        keys = np.ascontiguousarray(rows, ">u4").view(np.uint8).reshape(-1, ROW_BYTES)
         for start in range(0, len(rows), _GATHER_ROWS):
-            some, copy = keys[start : start + _GATHER_ROWS], values[start : start + _GATHER_ROWS]
-            if self._in_file:
-                file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
-                records = lookup.copy_records(file, free, page_size, root, some, width + CRC_BYTES)
-                if crc32(records, seed) == _signature(seed, len(some), width):
-                    copy[:] = records[:, ROW_BYTES:-CRC_BYTES]
-                    continue
-            for key, row in zip(map(bytes, some), copy, strict=True):
+            some, copy = rows[start : start + _GATHER_ROWS], values[start : start + _GATHER_ROWS]
+            records, _ = self._copy(table, some)
+            if (len(records), crc32(records, seed)) == _signature(seed, len(some), width):
+                copy[:] = records.reshape(len(some), -1)[:, ROW_BYTES:-CRC_BYTES]
+                continue
+            for key, row in zip(map(row_key, some), copy, strict=True):
                 if len(value := self.get(table, key) or b"") != width:
                     raise self._damaged(table, key, f"no value of {width} bytes is stored")
                 row.data[:] = value
@@ -99,6 +109,14 @@ class Reader:
         if record is None:
             raise damaged(self._engine.folder, "the list of tables cannot be read")
         return record
+
+    def _copy(self, table: str, rows: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`lookup.copy_records`. A writer gets no values, since its own are not in the file yet."""
+        keys = np.array(rows, ">u4").view(np.uint8).reshape(-1, ROW_BYTES)
+        if not self._in_file:
+            return keys.ravel(), ROW_BYTES * np.arange(len(keys) + 1)
+        file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
+        return lookup.copy_records(file, free, page_size, root, keys)
 
     def _find(self, table: str, key: bytes) -> memoryview | None:
         """The value with its checksum."""
@@ -224,11 +242,12 @@ class Writer(Reader):
 
 
 @lru_cache(maxsize=4 * _GATHER_ROWS)
-def _signature(seed: int, count: int, width: int) -> int:
-    """The CRC32 of `count` sound records (key, payload, checksum) laid end to end.
+def _signature(seed: int, count: int, width: int) -> tuple[int, int]:
+    """The length and CRC32 of `count` sound records (key, payload, checksum) laid end to end.
 
     A CRC is linear, and a sound record ends in its own, so the result does not depend on what
     the records hold: one pass checks them all.
     """
     key = row_key(0)
-    return crc32((key + frame(seed, key, bytes(width))) * count, seed)
+    records = (key + frame(seed, key, bytes(width))) * count
+    return len(records), crc32(records, seed)

@@ -83,6 +83,17 @@ def test_gather_refuses_a_missing_key_and_other_widths(store, rows):
         txn.gather("a", np.array(rows), 4)
 
 
+def test_rows_of_any_length_are_read_at_once_in_a_read_and_in_a_write(store):
+    stored = {row: b"%d" % row * (row % 7) ** 4 for row in range(0, 4000, 2)}
+    asked = [3998, 0, 6, 6, 1234, 1235, 4000]
+    put(store, {row_key(row): value for row, value in stored.items()})
+    assert store.write(lambda txn: txn.get_rows("a", asked)) == [*map(stored.get, asked)]
+    with store.read() as txn:
+        assert txn.get_rows("a", asked) == [*map(stored.get, asked)]
+        assert txn.get_rows("a", np.array([*stored])) == [*stored.values()]
+        assert (txn.get_rows("b", [0]), txn.get_rows("a", [])) == ([None], [])
+
+
 def test_a_writer_gathers_its_own_changes(store):
     put(store, {row_key(0): b"old", row_key(1): b"old"})
     found = store.write(
