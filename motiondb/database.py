@@ -24,7 +24,8 @@ from motiondb.index.snapshot import Snapshots
 from motiondb.index.summary import Summary, summarise
 from motiondb.ingest import importing, merging
 from motiondb.ingest.changes import KEEP, Changes, commit, renew
-from motiondb.ingest.importing import Import, Report
+from motiondb.ingest.importing import Import
+from motiondb.ingest.report import Report
 from motiondb.ingest.sources import several
 from motiondb.labels import DYNEMES
 from motiondb.labels.options import Options

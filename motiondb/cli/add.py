@@ -21,7 +21,7 @@ from motiondb.wording import counted
 
 if TYPE_CHECKING:
     from motiondb import MotionDB
-    from motiondb.ingest.importing import Report
+    from motiondb.ingest.report import Report
 
 _WORKER_BYTES, _MOST_WORKERS = 16 << 20, 8
 """A process is worth its start, of about a second, for this much of FBX and glTF."""
@@ -82,7 +82,8 @@ def add(store: Path, paths: tuple[Path, ...], as_json: bool, **given: Any) -> No
 def _insert(
     store: Path, files: list[Path], name: str | None, replace: bool, reading: dict, **bulk: Any
 ) -> "Report":
-    from motiondb.ingest.importing import Import, Problem
+    from motiondb.ingest.importing import Import
+    from motiondb.ingest.report import Problem
     from motiondb.motion.metadata import clean_label
     from motiondb.store.errors import explained
     from motiondb.store.folder import holds_store
@@ -116,7 +117,7 @@ def _expanded(path: Path) -> list[Path]:
 
 def _workers(sources: list[Path]) -> AbstractContextManager[Any]:
     """Processes for a large library of takes: unlike other formats, those mostly hold the GIL."""
-    from motiondb.ingest.sources import has_takes
+    from motiondb.ingest.files import has_takes
     from motiondb.ingest.workers import processes
 
     below = (Path(top, name) for x in sources for top, _, names in os.walk(x) for name in names)
@@ -142,7 +143,7 @@ def merge(db: "MotionDB", source: Path, replace: bool, prefix: str, as_json: boo
       motiondb merge lab.mdb laptop.mdb
       motiondb merge lab.mdb partner.mdb --prefix partner/
     """
-    from motiondb.ingest.merging import DIFFERS
+    from motiondb.ingest.report import DIFFERS
 
     with progress("Merging") as advance:
         report = db.merge(source, replace=replace, prefix=prefix, progress=advance)
@@ -172,7 +173,7 @@ def _tell(report: "Report", as_json: bool, place: str, sheet: Path | None = None
 
 
 def _outcomes(report: "Report", sheet: Path | None) -> Iterator[str]:
-    from motiondb.ingest.importing import NO_FIT
+    from motiondb.ingest.report import NO_FIT
 
     lacking = defaultdict(list)
     for name, parts in report.lacking.items():

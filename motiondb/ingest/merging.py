@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from motiondb import catalog
 from motiondb.catalog import Record, digest
 from motiondb.errors import ConflictError, DamagedError, MotionError, QueryError
-from motiondb.ingest.importing import Import, Problem, Report
+from motiondb.ingest.importing import Import
+from motiondb.ingest.report import ALREADY_STORED, DIFFERS, Problem, Report
 from motiondb.ingest.sources import Stored
 from motiondb.motion.metadata import clean_name
 from motiondb.progress import Progress, reporter
 from motiondb.store import Reader, Store
-
-DIFFERS = "already stored, with another label or other metadata"
 
 
 def merge(store: Store, source: Store, replace: bool, prefix: str, progress: Progress) -> Report:
@@ -21,7 +20,7 @@ def merge(store: Store, source: Store, replace: bool, prefix: str, progress: Pro
     if source.path.samefile(store.path):
         raise QueryError(f"{store.path}: a store cannot be merged into itself; give another")
     run = Import(replace=replace)
-    return run.take(store, _copies(run, store, source, prefix, progress), None, reporter(None))
+    return run.write(store, _copies(run, store, source, prefix, progress), None, reporter(None))
 
 
 def _copies(
@@ -50,7 +49,7 @@ def _copy(run: Import, ours: Reader, theirs: Reader, name: str, prefix: str) -> 
         if (stored := _same_content(ours, each, record)) is not None:
             same = (stored.clip.label, stored.clip.meta) == (clip.label, clip.meta)
             if same or (each == clip.name and not run.replace):
-                run.report.skipped.append(Problem(each, "already stored" if same else DIFFERS))
+                run.report.skipped.append(Problem(each, ALREADY_STORED if same else DIFFERS))
                 return None
             break
     rival = catalog.find(ours, clip.name)

@@ -10,21 +10,21 @@ from motiondb.formats import SUFFIXES
 from motiondb.formats.sheet import Row, match
 from motiondb.index import fields
 from motiondb.ingest.changes import KEEP, Changes
-from motiondb.ingest.sources import is_take
+from motiondb.ingest.files import is_take
+from motiondb.ingest.report import Report
+from motiondb.segment import own_keys, stated, trial_of
 
 _SUFFIX = f"(?i:{'|'.join(map(re.escape, SUFFIXES))})"
 _NO_ROW = ": no row in the sheet"
 
 
-def join(changes: Changes, sheet: list[Row], names: Iterable[str]) -> tuple[list[str], list[str]]:
-    """The names of the clips that have a row, and a line for each row or clip left over.
+def join(changes: Changes, sheet: list[Row], names: Iterable[str]) -> Report:
+    """Give these clips their rows' values, and report each row or clip that is left over.
 
     A cycle or repetition takes its own row or else its trial's, but keeps what was measured in it.
     A take gets its file's row, and then its own. A heading takes the letter case that its key has
     in the store, so that it replaces its values.
     """
-    from motiondb.segment import own_keys, stated, trial_of
-
     clips: dict[str, list[catalog.Clip]] = defaultdict(list)
     files, named = {}, {line.file for line in sheet}
     for name in dict.fromkeys(names):
@@ -48,7 +48,7 @@ def join(changes: Changes, sheet: list[Row], names: Iterable[str]) -> tuple[list
                 changes.update(clip.name, label=line.label or KEEP, meta=meta)
             updated.append(clip.name)
     changes.index.rebuild_if_stale(bulk=True)
-    return updated, problems
+    return Report(updated=updated, unmatched=problems)
 
 
 def _rows_of(sheet: list[Row], files: Mapping[str, str]) -> tuple[dict[str, list[Row]], list[str]]:

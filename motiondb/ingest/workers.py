@@ -1,19 +1,126 @@
-"""Spreading work over threads or processes, in order and in bounded memory."""
+"""Preparing clips on threads or on a caller's executor, in order and in bounded memory."""
 
 import os
 import signal
+import textwrap
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from typing import TypeVar
 
+from motiondb import catalog
+from motiondb.errors import MotionDBError
+from motiondb.index.entry import encode
+from motiondb.ingest.files import File
+from motiondb.ingest.patterns import Pattern
+from motiondb.ingest.report import Problem
+from motiondb.ingest.sources import Contents, Prepared, Stored, Take
+from motiondb.motion import Motion
+from motiondb.segment import Cut
+from motiondb.store import Reader
+
 T = TypeVar("T")
-R = TypeVar("R")
+Item = Motion | File | Stored
 
 BATCH_BYTES, BATCH_CLIPS = 24 << 20, 2000
 """How much is indexed at once. About as many bytes again are with the workers meanwhile."""
 _TASK_BYTES, _TASK_ITEMS, _TASKS_AHEAD = 1 << 20, 64, 256
+_CLUSTER_BYTES = 16 * BATCH_BYTES  # ahead with the caller's executor, which may have many workers
+_SHORT = 600  # frames of a motion that costs more in Python than in kernels
+
+
+class WorkersGoneError(MotionDBError):
+    """The executor is broken or shut down."""
+
+
+def contents(item: Item, kind: Cut | None, pattern: Pattern | None) -> Contents:
+    """The item's clips, cut into pieces of this `kind` if there is one, or why it has none."""
+    try:
+        if isinstance(item, File):
+            return item.contents(kind, pattern)
+        if isinstance(item, Stored):
+            return Contents([Take([item.prepare()])])
+        return Contents([Take.of(item, kind, pattern.of_name(item.name or "") if pattern else {})])
+    except MotionDBError as error:
+        return Contents(failed=[Problem(title(item), str(error))])
+
+
+def prepare_all(
+    items: Iterable[Item],
+    executor: Executor | None = None,
+    kind: Cut | None = None,
+    pattern: Pattern | None = None,
+) -> Generator[Contents, None, None]:
+    """`contents` of each. If a task fails, as when its worker dies, each item is tried alone."""
+
+    def submit(task: list[Item]) -> Future[list[Contents]]:
+        # Threads would spend longer handing the interpreter to and fro than on short motions.
+        # So those are prepared here, and only the networks run beside this thread.
+        if not executor and all(map(_is_short, task)):
+            with suppress(Exception):  # which a worker will meet again, and report
+                return threads.submit(_with_codes, [contents(x, kind, pattern) for x in task])
+        try:
+            return (executor or threads).submit(_work, task, kind, pattern)
+        except Exception as error:
+            raise WorkersGoneError(
+                f"the executor takes no more work ({_cause(error)}); "
+                "run the import again with a new one, and it goes on where it stopped"
+            ) from error
+
+    def results(
+        task: list[Item], future: Future[list[Contents]], retry: bool
+    ) -> Iterable[Contents]:
+        try:
+            return future.result()
+        except Exception as error:
+            if retry:
+                return (x for item in task for x in results([item], submit([item]), False))
+            reason = f"{title(task[0])}: its worker failed ({_cause(error)}); try it by itself"
+            return [Contents(failed=[Problem(title(task[0]), reason)])]
+
+    pending: deque[tuple[list[Item], Future[list[Contents]], int]] = deque()
+    room, cores = _CLUSTER_BYTES if executor else BATCH_BYTES, os.cpu_count() or 1
+    with ThreadPoolExecutor(cores) as threads:
+        try:
+            for task, size in _batched(items, _size, _TASK_BYTES, _TASK_ITEMS):
+                pending.append((task, submit(task), size))
+                room -= size
+                while len(pending) > cores and (
+                    room < 0 or len(pending) > _TASKS_AHEAD or pending[0][1].done()
+                ):
+                    room += pending[0][2]
+                    yield from results(*pending.popleft()[:2], True)
+            while pending:
+                yield from results(*pending.popleft()[:2], True)
+        finally:
+            for _, future, _ in pending:
+                future.cancel()
+
+
+def prepare_stored(txn: Reader, rows: list[int]) -> Iterator[dict[int, Prepared]]:
+    """Work out stored clips' features, and yield them in batches, by row."""
+
+    def only_clip(found: Contents) -> Prepared:
+        if found.failed:  # for want of memory
+            raise MotionDBError(found.failed[0].reason)
+        return found.clips[0]
+
+    stored = (Stored(catalog.record(txn, row), catalog.encoded(txn, row)) for row in rows)
+    with closing(prepare_all(stored)) as done:
+        pairs = zip(rows, map(only_clip, done), strict=True)
+        for batch, _ in _batched(pairs, lambda x: len(x[1].encoded), BATCH_BYTES, BATCH_CLIPS):
+            yield dict(batch)
+
+
+def title(source: object) -> str:
+    """What a report calls a source that gave no clip."""
+    if isinstance(source, Motion):
+        return source.name or repr(source)
+    if isinstance(source, Stored):
+        return source.record.clip.name
+    return str(source.path if isinstance(source, File) else source)[:500]
 
 
 def processes(count: int) -> Executor:
@@ -36,40 +143,42 @@ def _follow_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def batched(
+def _work(task: list[Item], kind: Cut | None, pattern: Pattern | None) -> list[Contents]:
+    return _with_codes([contents(item, kind, pattern) for item in task])
+
+
+def _with_codes(made: list[Contents]) -> list[Contents]:
+    encode([clip.entry for each in made for clip in each.clips])
+    return made
+
+
+def _is_short(item: Item) -> bool:
+    if isinstance(item, File):
+        return False
+    return (len(item) if isinstance(item, Motion) else item.record.clip.frames) <= _SHORT
+
+
+def _size(item: Item) -> int:
+    if isinstance(item, File):
+        with suppress(OSError):  # reading it will give the reason
+            return item.path.stat().st_size
+        return 0
+    return item.positions.nbytes if isinstance(item, Motion) else len(item.encoded)
+
+
+def _cause(error: Exception) -> str:
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 120)
+
+
+def _batched(
     items: Iterable[T], size_of: Callable[[T], int], most_bytes: int, most_items: int
-) -> Iterator[list[T]]:
+) -> Iterator[tuple[list[T], int]]:
     batch, size = [], 0
     for item in items:
         batch.append(item)
         size += size_of(item)
         if size >= most_bytes or len(batch) >= most_items:
-            yield batch
+            yield batch, size
             batch, size = [], 0
     if batch:
-        yield batch
-
-
-def submitted(
-    submit: Callable[[list[T]], Future[R]],
-    items: Iterable[T],
-    size_of: Callable[[T], int],
-    bytes_ahead: int = BATCH_BYTES,
-) -> Generator[tuple[list[T], Future[R]], None, None]:
-    """Group `items` into tasks, and yield each with its future. Closing cancels those pending."""
-    pending: deque[tuple[list[T], Future[R], int]] = deque()
-    ahead, workers = 0, os.cpu_count() or 1
-    try:
-        for task in batched(items, size_of, _TASK_BYTES, _TASK_ITEMS):
-            ahead += (size := sum(map(size_of, task)))
-            pending.append((task, submit(task), size))
-            while len(pending) > workers and (
-                ahead > bytes_ahead or len(pending) > _TASKS_AHEAD or pending[0][1].done()
-            ):
-                ahead -= pending[0][2]
-                yield pending.popleft()[:2]
-        while pending:
-            yield pending.popleft()[:2]
-    finally:
-        for _, future, _ in pending:
-            future.cancel()
+        yield batch, size

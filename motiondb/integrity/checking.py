@@ -12,7 +12,7 @@ from motiondb.errors import DamagedError, StoreError
 from motiondb.index import checking as index
 from motiondb.index import state
 from motiondb.ingest.changes import derive_anew
-from motiondb.ingest.sources import prepare_stored
+from motiondb.ingest.workers import prepare_stored
 from motiondb.integrity import recovery
 from motiondb.labels import checking as model
 from motiondb.progress import Progress
@@ -125,7 +125,7 @@ def _of_derived(txn: Reader, records: Mapping[int, Record], progress: Progress) 
     for what, problems in index.CHECKS.items():
         yield from _attempt(what, problems, txn, clips)
     yield from _attempt("the model", model.disagreements, txn)
-    for batch in prepare_stored(txn, records):
+    for batch in prepare_stored(txn, [*records]):
         some = {row: clips[row] for row in batch}
         for row, clip in some.items():
             if clip.parts != batch[row].record.clip.parts:

@@ -12,7 +12,8 @@ from motiondb import MotionDB, layout
 from motiondb.catalog import open_store
 from motiondb.errors import BusyError, StoreError
 from motiondb.ingest.changes import commit
-from motiondb.ingest.sources import prepare
+from motiondb.ingest.inserting import insert
+from motiondb.ingest.sources import Take
 from motiondb.store import Store
 from tests.cli.running import refusal
 from tests.database.support import CLIPS, bulky, contents
@@ -41,14 +42,15 @@ def hits(db):
 def test_threads_share_a_handle_through_writes_backups_and_compactions(lab, tmp_path):
     def write(first):
         for n in range(first, first + 4):
-            commit(tables, lambda changes, n=n: changes.insert(prepared[n], replace=False))
+            commit(tables, lambda changes, n=n: insert(changes, prepared[n], replace=False))
             if n % 2:
                 lab.delete(f"{n} a", f"{n} b")
                 lab.compact()
         lab.backup(tmp_path / f"backup {first}")
         assert lab.check().ok
 
-    prepared, stop = [[prepare(each)[0] for each in pair(n)] for n in range(8)], threading.Event()
+    prepared = [[Take.of(each, None, {}) for each in pair(n)] for n in range(8)]
+    stop = threading.Event()
     with ThreadPoolExecutor(5) as pool, open_store(lab.path) as tables:
         readers = [pool.submit(follow, lab, stop) for _ in range(3)]
         try:

@@ -11,7 +11,7 @@ import motiondb
 from motiondb import Motion, MotionDB, errors
 from motiondb.catalog import Clip
 from motiondb.index.summary import Summary, TreeSummary
-from motiondb.ingest.importing import Problem, Report
+from motiondb.ingest.report import Problem, Report
 from motiondb.integrity.erasure import Compaction
 from motiondb.labels import results as labels
 from motiondb.query.results import Explanation, Hit, Stage

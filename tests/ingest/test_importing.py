@@ -9,7 +9,7 @@ import pytest
 from motiondb import Motion, MotionDBError, read
 from motiondb.demo import perform
 from motiondb.formats import write
-from motiondb.ingest import sources
+from motiondb.ingest import files
 from motiondb.motion import Event
 from tests.clips import from_joints, library
 from tests.database.support import bulky, slow_machine
@@ -138,8 +138,8 @@ def test_an_interrupted_import_goes_on_where_it_stopped(db, lab, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         db.insert_many(lab, progress=interrupt)
     opened = []
-    real = sources.read_takes
-    monkeypatch.setattr(sources, "read_takes", lambda x, **o: opened.append(x) or real(x, **o))
+    real = files.read_takes
+    monkeypatch.setattr(files, "read_takes", lambda x, **o: opened.append(x) or real(x, **o))
     assert db.insert_many(lab).added == NAMES[2:]
     assert [path.name for path in opened] == ["meta.csv", "notes.txt", "walk01.bvh"]
 

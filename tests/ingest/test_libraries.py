@@ -6,7 +6,7 @@ import pytest
 from motiondb import MotionDBError, read
 from motiondb.demo import perform
 from motiondb.formats import write
-from motiondb.ingest import sources
+from motiondb.ingest import files
 from tests.clips import from_joints
 from tests.ingest.scenes import write_takes
 
@@ -33,8 +33,8 @@ def test_every_take_that_moves_becomes_a_clip(db, lib):
 
 def test_adding_again_reads_only_a_file_that_lacks_a_take(db, lib, monkeypatch):
     db.insert_many(lib)
-    opened, real = [], sources.read_takes
-    monkeypatch.setattr(sources, "read_takes", lambda x, **o: opened.append(x.name) or real(x, **o))
+    opened, real = [], files.read_takes
+    monkeypatch.setattr(files, "read_takes", lambda x, **o: opened.append(x.name) or real(x, **o))
     assert [name for name, _ in db.insert_many(lib).skipped] == TAKES
     assert opened == ["mesh.glb"]
     for name in TAKES:

@@ -3,7 +3,7 @@ import pytest
 from motiondb import MotionDB
 from motiondb.errors import QueryError, StoreError
 from motiondb.formats import write
-from motiondb.ingest.merging import DIFFERS
+from motiondb.ingest.report import DIFFERS
 from tests.cli.running import run
 from tests.database.support import CLIPS, bulky, contents, damage_motion, slow_machine, whole
 

@@ -20,12 +20,12 @@ def test_dask_workers_in_another_folder_and_one_that_dies(db, tmp_path, monkeypa
     import dask
 
     def arm():
-        from motiondb.ingest import sources
+        from motiondb.ingest import files
 
-        def read(path, read=sources.read_takes, **options):
+        def read(path, read=files.read_takes, **options):
             return os._exit(1) if path.stem == "fatal" else read(path, **options)
 
-        sources.read_takes = read
+        files.read_takes = read
 
     class Armed(distributed.WorkerPlugin):
         def setup(self, worker):
