@@ -10,7 +10,7 @@ from motiondb import formats
 from motiondb.cli import options
 from motiondb.cli.output import emit, emit_facts, note, say, some
 from motiondb.cli.stores import store_command
-from motiondb.errors import FormatError
+from motiondb.errors import FormatError, MotionDBError
 from motiondb.formats.files import atomic_write
 from motiondb.wording import size
 
@@ -130,25 +130,26 @@ def inspect(file: Path, draft: Path | None, as_json: bool, reading: dict[str, An
         "points": recording.points,
         "events": recording.events,
         "warnings": recording.warnings,
-        "rig": None,
     }
     try:
         motion = formats.to_motion(recording, file, **reading)
-        facts.update(fps=motion.fps, points=motion.points, events=motion.events, rig=motion.rig)
-        if draft:
-            with atomic_write(draft) as mapping:
-                mapping.write(motion.rig.draft().encode())
-            note(f"Wrote {draft}; correct it, then give it with --mapping.")
-    finally:  # even after an error, as the facts help to choose the missing option
-        if as_json:
-            emit([facts], "json")
-        else:
-            _show_file(facts, facts["rig"])
+    except MotionDBError:
+        _show_file(facts, None, as_json)  # which helps to choose the missing option
+        raise
+    if draft:
+        with atomic_write(draft) as mapping:
+            mapping.write(motion.rig.draft().encode())
+        note(f"Wrote {draft}; correct it, then give it with --mapping.")
+    facts.update(fps=motion.fps, points=motion.points, events=motion.events)
+    _show_file(facts, motion.rig, as_json)
     if motion.rig.problem and not draft:
         note("--draft FILE writes a mapping file to fill in.")
 
 
-def _show_file(facts: dict[str, Any], rig: "Rig | None") -> None:
+def _show_file(facts: dict[str, Any], rig: "Rig | None", as_json: bool) -> None:
+    if as_json:
+        emit([facts | {"rig": rig}], "json")
+        return
     frames, events = facts["frames"], facts["events"]
     lines = {key: facts[key] for key in ("file", "format", "take", "people")}
     lines |= _length(frames, facts["first_frame"], facts["fps"])

@@ -203,7 +203,9 @@ def show(store: Path, frames: slice | None, html: Path | None, reading: dict, **
 @click.command()
 @options.store_argument
 @click.option("--readonly", is_flag=True, help="Forbid changes to the store.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, a free one."
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def ui(store: Path, readonly: bool, port: int, no_browser: bool) -> None:
     """Browse, search, compare, label and export the clips in your browser.

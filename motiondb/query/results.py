@@ -130,8 +130,7 @@ class Explanation:
     hits: Hits
 
     def __str__(self) -> str:
-        head = (
-            f"plan {self.plan}, rank {self.rank}, on {', '.join(self.parts)}: {self.clips:,} clips"
-        )
-        lines = [f"  {each.name:<16}{each.kept:>10,}{each.ms:>9.2f} ms" for each in self.stages]
-        return "\n".join([head, *lines])
+        head = f"Plan {self.plan}, rank {self.rank}, {self.clips:,} clips: {', '.join(self.parts)}"
+        lines = [f"{each.name:<16}{each.kept:>10,}{each.ms:>9.2f}" for each in self.stages]
+        total = f"{'total':<26}{sum(each.ms for each in self.stages):>9.2f}"
+        return "\n".join([head, f"{'stage':<16}{'kept':>10}{'ms':>9}", *lines, total])

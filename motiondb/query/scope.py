@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb import catalog
 from motiondb.body.canonical import Body
 from motiondb.body.selection import PartSpec, Selection, select
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
-from motiondb.query.filters import Where, matching
+from motiondb.query.filters import Where, all_names, matching
 from motiondb.query.request import Request
 from motiondb.query.results import Hits
 
@@ -58,8 +57,8 @@ def with_part(snapshot: Snapshot, where: Where, part: PartSpec) -> tuple[np.ndar
 
 def by_name(snapshot: Snapshot, allowed: np.ndarray) -> tuple[list[str], np.ndarray]:
     """The allowed clips' names in order, and their rows."""
-    rows = {name: row for name, row in catalog.rows_by_name(snapshot.txn) if allowed[row]}
-    return [*rows], np.array([*rows.values()], np.int64)
+    names, rows = all_names(snapshot)
+    return names[allowed[rows]].tolist(), rows[allowed[rows]]
 
 
 def _clips(

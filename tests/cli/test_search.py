@@ -96,7 +96,7 @@ def test_explain_gives_the_stages_and_the_hits(store, kick):
     assert found["hits"] == records("search", store, kick, "-k", 2)
     table = run("explain", store, kick, "-k", 2).stdout
     assert found["stages"]
-    assert all(f" {stage['name']} " in table for stage in found["stages"])
+    assert all(f"\n{stage['name']} " in table for stage in found["stages"])
 
 
 def test_a_query_renews_another_releases_index_once(tmp_path, kick):
