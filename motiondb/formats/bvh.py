@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,7 +18,7 @@ from motiondb.formats.files import damaged
 from motiondb.formats.kinematics import CHANNELS, forward, without_axes
 from motiondb.formats.numbers import scan
 from motiondb.formats.plain_rig import rigged
-from motiondb.formats.recording import TIP, Recording, fewer_frames, rate_of
+from motiondb.formats.recording import FEWEST_JOINTS, TIP, Recording, fewer_frames, rate_of
 from motiondb.limits import check_depth, check_size
 from motiondb.motion import Motion
 
@@ -61,8 +62,33 @@ def parse(path: Path) -> Recording:
     check_size(len(values), len(names))
     skeleton = _without_scales(replace(rig, values=values))
     up = AXES[len(mark[1])] if (mark := _UP.match(data, header.start())) else None
-    positions, fps = forward(skeleton), _rate(header[2])
-    return Recording("BVH", positions, names, fps, skeleton=skeleton, up=up, warnings=warnings)
+    whole = Recording(
+        "BVH",
+        forward(skeleton),
+        names,
+        _rate(header[2]),
+        skeleton=skeleton,
+        up=up,
+        warnings=warnings,
+    )
+    return replace(whole, by_person=_people(whole, skeleton))
+
+
+def _people(whole: Recording, skeleton: Skeleton) -> dict[str, Recording]:
+    """Each rig of several, by its root's namespace or name, or by number where those repeat."""
+    roots = [joint for joint, parent in enumerate(skeleton.parents) if parent < 0]
+    rigs = [(a, b) for a, b in pairwise([*roots, len(whole.points)]) if b - a >= FEWEST_JOINTS]
+    if len(rigs) < 2:
+        return {}
+    names = [whole.points[root].rpartition(":")[0] or whole.points[root] for root, _ in rigs]
+    bounds, people = np.cumsum([0, *map(len, skeleton.channels)]), {}
+    for number, (name, (a, b)) in enumerate(zip(names, rigs, strict=True), 1):
+        parents = (-1, *(parent - a for parent in skeleton.parents[a + 1 : b]))
+        values = skeleton.values[:, bounds[a] : bounds[b]]
+        rig = Skeleton(parents, skeleton.offsets[a:b], skeleton.channels[a:b], values)
+        own = replace(whole.keep(list(range(a, b))), skeleton=rig)
+        people[name if len(set(names)) == len(names) else str(number)] = own
+    return people
 
 
 @lru_cache(maxsize=16)

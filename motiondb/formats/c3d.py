@@ -17,7 +17,7 @@ from motiondb.formats import markers, text
 from motiondb.formats.files import damaged
 from motiondb.formats.recording import Recording, fewer_frames, rate_of
 from motiondb.limits import check_size
-from motiondb.motion import Event, Motion
+from motiondb.motion import Motion
 
 BLOCK = 512
 KEY, INTEL, DEC, MIPS = 0x50, 84, 85, 86
@@ -72,17 +72,18 @@ class _File:
             raise damaged("its samples do not fit the file")
         return data
 
-    def _parts(self, key: str) -> Iterator[tuple[int, int, bytes]]:
+    def _parts(self, key: str) -> Iterator[tuple[int, int, memoryview]]:
         """A parameter and its continuations: LABELS, LABELS2 and so on."""
         name, part = key, 1
         while name in self._parameters:
-            kind, width, data = self._parameters[name]
-            yield kind, width, bytes(data)
+            yield self._parameters[name]
             name = f"{key}{(part := part + 1)}"
 
     def strings(self, key: str, fewest: int = 1) -> list[str]:
         """At least `fewest` of them, blank where the file has too few."""
-        parts = (_strings(data, width) for kind, width, data in self._parts(key) if kind == -1)
+        parts = (
+            _strings(bytes(data), width) for kind, width, data in self._parts(key) if kind == -1
+        )
         strings = [string for part in parts for string in part]
         return strings + [""] * (fewest - len(strings))
 
@@ -90,7 +91,7 @@ class _File:
         values: list[float] = []
         for kind, _, data in self._parts(key):
             if kind == 4:
-                values += self.floats(data).tolist()
+                values += self.floats(bytes(data)).tolist()
             elif kind in (1, 2):
                 values += np.frombuffer(data, f"{self.order}u{kind}").tolist()
         return [value if math.isfinite(value) else 0 for value in values]
@@ -153,7 +154,7 @@ def parse(path: Path) -> Recording:
         up=screen_up if ours and screen_up in AXES else None,
         up_hint="+y" if screen_up in ("+y", "y") else "+z",
         warnings=fewer_frames(counts[0], len(positions)),
-        stated_events=_events(file, fps, first) if fps else (),
+        stated_events=markers.timed_events(_events(file), fps, first),
     )
     recording = markers.clean(recording)
     markers.check_rigid(recording.positions, recording.points)
@@ -258,19 +259,12 @@ def _names(labels: list[str], descriptions: list[str]) -> tuple[str, ...]:
     return tuple(label or f"*{point + 1}" for point, label in enumerate(labels))
 
 
-def _events(file: _File, fps: float, first: int) -> list[tuple[Event, str]]:
-    """Each event and its person's name, from the EVENT group or else from the header."""
-    times = file.numbers("EVENT:TIMES")  # pairs of minutes and seconds
-    used = min(file.count("EVENT:USED"), len(times) // 2)
-    texts = (file.strings(f"EVENT:{key}", used) for key in ("LABELS", "CONTEXTS", "SUBJECTS"))
-    rows = list(
-        zip((60 * times[2 * n] + times[2 * n + 1] for n in range(used)), *texts, strict=False)
-    )
-    return [
-        (markers.event(markers.frame_at(seconds, fps, first), label, context), whose)
-        for seconds, label, context, whose in rows or [(*e, "", "") for e in file.events]
-        if math.isfinite(seconds)
-    ]
+def _events(file: _File) -> list[tuple[float, str, str, str]]:
+    """Each one's seconds, label, context and person, from the EVENT group or else the header."""
+    times = file.numbers("EVENT:TIMES")[: 2 * file.count("EVENT:USED")]
+    seconds = [60 * minutes + rest for minutes, rest in zip(times[::2], times[1::2], strict=False)]
+    texts = (file.strings(f"EVENT:{k}", len(seconds)) for k in ("LABELS", "CONTEXTS", "SUBJECTS"))
+    return list(zip(seconds, *texts, strict=False)) or [(*event, "", "") for event in file.events]
 
 
 def write(motion: Motion, file: BinaryIO) -> None:

@@ -3,6 +3,8 @@
 import datetime
 import json
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -10,21 +12,22 @@ from typing import Any
 
 from motiondb.errors import FormatError
 
-Column = Mapping[int, str]
+Column = dict[int, str]
 """The cells that are not blank, by their line in the file."""
 Readings = dict[str, str]
 """What a cell means under each convention that it fits: a decimal mark, or an order of dates."""
 
-ERROR = re.compile(r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я\d/]+[!?]|#N/?[ABDV]|#Н/Д|#{3,}|Err:\d{3}")
+_ERROR = re.compile(r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я\d/]+[!?]|#N/?[ABDV]|#Н/Д|#{3,}|Err:\d{3}")
 """What a spreadsheet shows for a failed formula, such as #DIV/0!, #WERT! or #N/A."""
 
 _FORMULA = re.compile(r"\s*+[=+@-]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ASCII = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
 _SPACES = "[ \u00a0\u202f'’]"
 _NUMBERS = {
     mark: re.compile(
-        rf"[-+−]?(?:[1-9]\d{{0,2}}(?:(?:\{other}|{_SPACES})\d{{3}})+|\d*)(?:\{mark}\d+)?"
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?:(?:\{other}|{_SPACES})\d{{3}})+|\d*)(?:\{mark}\d+)?"
         r"(?<=\d)(?:[eE][-+]?\d+)?"
     )
     for mark, other in (".,", ",.")
@@ -91,9 +94,38 @@ def _needs_apostrophe(text: str) -> bool:
     text = text.lstrip("'")
     if _PLAIN_NUMBER.fullmatch(text):
         return False
-    if _FORMULA.match(text) or ERROR.fullmatch(text) or isinstance(_json(text), list | str):
+    if _FORMULA.match(text) or _ERROR.fullmatch(text) or isinstance(_json(text), list | str):
         return True
     return bool(_number(text)) or _date(text) not in (None, {"dm": text, "md": text})
+
+
+def repair(key: str, column: Column, *, typed: bool) -> tuple[Column, list[str]]:
+    """A column without what spreadsheets do to it, and a warning for each kind of flaw.
+
+    Failed formulas are left out. Unless the sheet is a listing of the store, serial numbers become
+    dates, accents are composed, and values that are spelt in two ways are pointed out.
+    """
+    errors = [line for line, cell in column.items() if _ERROR.fullmatch(cell)]
+    clean = {line: cell for line, cell in column.items() if not _ERROR.fullmatch(cell)}
+    found = [dict.fromkeys(errors, "is read as no value")]
+    if typed:
+        dates = {} if key == "label" else _serial_dates(key, clean)
+        clean = {line: unicodedata.normalize("NFC", cell) for line, cell in (clean | dates).items()}
+        usual = {_folded(cell): cell for cell, _ in Counter(clean.values()).most_common()[::-1]}
+        others = {
+            line: other for line, cell in clean.items() if (other := usual[_folded(cell)]) != cell
+        }
+        found.append({line: f"is read as the date {date}" for line, date in dates.items()})
+        found.append({line: f"is kept apart from {other!r:.60}" for line, other in others.items()})
+    warnings = []
+    for flaws in filter(None, found):
+        line, more = min(flaws), f", with {len(flaws) - 1:,} more" * (len(flaws) > 1)
+        warnings.append(f"line {line}, column {key!r}: {column[line]!r:.60} {flaws[line]}{more}")
+    return clean, warnings
+
+
+def _folded(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
 
 
 def normalise(columns: Mapping[str, Column], *, delimiter: str) -> dict[str, Column]:
@@ -121,7 +153,7 @@ def normalise(columns: Mapping[str, Column], *, delimiter: str) -> dict[str, Col
             if len(meanings) != 1:
                 raise FormatError(f"line {line}, column {key!r}: {cell!r} {_doubt(cell, own)}")
             (clean[key][line],) = meanings
-    return {**clean}
+    return clean
 
 
 def _most(column: Column, read: Callable[[str], Readings | None]) -> dict[int, Readings]:
@@ -149,8 +181,9 @@ def _doubt(cell: str, readings: Readings) -> str:
 
 
 def _number(cell: str) -> Readings | None:
+    cell = cell.translate(_ASCII)
     return {
-        mark: re.sub(rf"{_SPACES}|\{other}", "", cell).replace(",", ".").replace("−", "-")
+        mark: re.sub(rf"{_SPACES}|\{other}", "", cell).replace(",", ".")
         for mark, other in (".,", ",.")
         if _NUMBERS[mark].fullmatch(cell)
     } or None
@@ -172,7 +205,7 @@ def _date(cell: str) -> Readings | None:
     return readings if len(parts["year"]) == 4 else {}
 
 
-def serial_dates(key: str, column: Column) -> dict[int, str]:
+def _serial_dates(key: str, column: Column) -> dict[int, str]:
     """The dates that were saved as Excel's count of days, such as 45352 for 2024-03-01.
 
     A number for a day from 1927 to 2099 is taken so if the rest of its column is dates, or if the

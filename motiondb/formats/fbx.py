@@ -5,7 +5,6 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,70 +18,62 @@ from motiondb.formats.scene import Animation, Node, Scene
 from motiondb.limits import MAX_FBX_MEMORY, MAX_FBX_SECONDS
 
 _REUSED_UP_TO = 256 << 20  # bytes of files; a new worker then frees whatever ufbx has leaked
+_idle: list["_Worker"] = []
 
 
 def takes(path: Path) -> Takes:
     path.open("rb").close()  # so that the system's errors are raised here
-    try:
-        worker = _idle.pop()
-    except IndexError:
-        worker = _Worker()
-    if worker.process.poll() is not None:
-        worker.close()
-        worker = _Worker()
-    answer = None
-    try:
-        answer = worker.read(path)
-    finally:
-        if answer is not None and worker.bytes_read < _REUSED_UP_TO:
-            _idle.append(worker)
-        else:
-            worker.close()
+    answer = _idle_worker().read(path)
+    if isinstance(answer, str) and "Memory" in answer:
+        raise FormatError(
+            f"reading it passes the limit of {MAX_FBX_MEMORY:,} bytes of memory; export fewer "
+            "takes in a file"
+        )
     if isinstance(answer, str):
-        if "Memory" in answer:
-            raise FormatError(
-                f"reading it passes the limit of {MAX_FBX_MEMORY:,} bytes of memory; export "
-                "fewer takes in a file"
-            )
         raise damaged(f"it is not valid FBX ({text.quote(answer)})")
     nodes, metres, up, animations = answer
     scene = Scene("FBX", [Node(*node) for node in nodes], metres, up)
     return scene.takes((name, partial(Animation, *fields)) for name, fields in animations)
 
 
+def _idle_worker() -> "_Worker":
+    with suppress(IndexError):
+        while (worker := _idle.pop()).process.poll() is not None:
+            worker.close()
+        return worker
+    return _Worker()
+
+
 class _Worker:
     def __init__(self) -> None:
-        script = Path(__file__).with_name("fbx_worker.py")
-        self.bytes_read = 0
         process: Any = subprocess.Popen(
-            [sys.executable, "-P", script, str(MAX_FBX_MEMORY)],
+            [sys.executable, "-P", Path(__file__).with_name("fbx_worker.py"), str(MAX_FBX_MEMORY)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
         )
-        self.process = process
-        try:
-            pickle.load(self.process.stdout)
-        except (EOFError, pickle.UnpicklingError):
+        self.process, self.bytes_read = process, 0
+        if not process.stdout.read(1):
             self.close()
-            raise FormatError(
-                "the FBX reader did not start; check that ufbx is installed"
-            ) from None
+            raise FormatError("the FBX reader did not start; check that ufbx is installed")
 
     def read(self, path: Path) -> Any:
+        """The worker's answer. It is then idle again, or closed."""
         self.bytes_read += (size := path.stat().st_size)
-        seconds = MAX_FBX_SECONDS + size // 250_000
-        timer = threading.Timer(seconds, self.process.kill)
-        timer.start()
+        seconds, answer = MAX_FBX_SECONDS + size // 250_000, None
         try:
-            pickle.dump(str(path.absolute()), self.process.stdin)
+            pickle.dump((str(path.absolute()), seconds), self.process.stdin)
             self.process.stdin.flush()
-            return pickle.load(self.process.stdout)
+            answer = pickle.load(self.process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             raise damaged(f"the FBX reader crashed on it, or took over {seconds} s") from None
         finally:
-            timer.cancel()
+            if answer is not None and self.bytes_read < _REUSED_UP_TO:
+                _idle.append(self)
+            else:
+                self.close()
+        return answer
 
     def close(self) -> None:
         self.process.kill()
@@ -90,12 +81,11 @@ class _Worker:
             pass
 
 
-_idle: list[_Worker] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)  # they are the parent's
-
-
 @atexit.register
-def close_workers() -> None:
+def _close_workers() -> None:
     while _idle:
         _idle.pop().close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # they are the parent's

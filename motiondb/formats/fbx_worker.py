@@ -1,10 +1,11 @@
 """The process in which ufbx reads FBX files, so that a crash in it fails one file alone.
 
 It is run as a script, and imports neither motiondb nor numpy, to start quickly. Each request is a
-file's path, and each answer what `scene.Scene` needs or else the cause of a failure.
+file's path and a time limit. Its answer is what `scene.Scene` needs, or the cause of a failure.
 """
 
 import ctypes
+import faulthandler
 import os
 import pickle
 import signal
@@ -115,15 +116,18 @@ def main() -> None:
         most = int(sys.argv[1]) if hard < 0 else min(int(sys.argv[1]), hard)
         resource.setrlimit(resource.RLIMIT_AS, (most, hard))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    pickle.dump(None, sys.stdout.buffer)  # it has started
+    sys.stdout.buffer.write(b"!")  # it has started
     while True:
         sys.stdout.flush()
         try:
-            answer: Any = read(pickle.load(sys.stdin.buffer))
+            path, seconds = pickle.load(sys.stdin.buffer)
+            faulthandler.dump_traceback_later(seconds, exit=True)  # this needs no GIL
+            answer: Any = read(path)
         except EOFError:
             os._exit(0)
         except Exception as error:
             answer = f"{type(error).__name__}: {error}"
+        faulthandler.cancel_dump_traceback_later()
         pickle.dump(answer, sys.stdout.buffer)
 
 

@@ -1,4 +1,4 @@
-"""glTF 2.0, as JSON or as GLB, with VRM's names for the humanoid bones."""
+"""glTF 2.0, as JSON or as GLB, with VRM's names for the humanoid bones. GLB is written."""
 
 import binascii
 import gc
@@ -9,23 +9,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 import numpy as np
 
+from motiondb.body.coordinates import CoordinateSystem, to_canonical
 from motiondb.errors import FormatError, MotionDBError
 from motiondb.formats import text
 from motiondb.formats.files import contents, damaged
 from motiondb.formats.keyframes import CUBIC, LINEAR, ROTATION, SCALE, STEP, TRANSLATION
+from motiondb.formats.kinematics import local_transforms
+from motiondb.formats.plain_rig import rigged
 from motiondb.formats.recording import Takes, rate_of
 from motiondb.formats.registry import split_name
 from motiondb.formats.scene import Animation, Node, Scene
 from motiondb.limits import check_keys
+from motiondb.motion import Motion
 
 _FLOAT = 5126
-COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
-WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _PROPERTIES = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
 _INTERPOLATIONS = {"STEP": STEP, "LINEAR": LINEAR, "CUBICSPLINE": CUBIC}
 _AT_REST = (0, 0, 0, 0, 0, 0, 1, 1, 1, 1)
@@ -111,7 +115,7 @@ class _File:
     def _floats(self, index: int) -> bytes:
         """An accessor's numbers as float32. A library has thousands, nearly all plain floats."""
         accessor = self.json["accessors"][index]
-        count, width, kind = accessor["count"], WIDTHS[accessor["type"]], accessor["componentType"]
+        count, width, kind = accessor["count"], _WIDTHS[accessor["type"]], accessor["componentType"]
         self._decoded += 4 * width * abs(count)
         check_keys(self._decoded)
         if not (sparse := accessor.get("sparse")) and kind == _FLOAT:
@@ -122,11 +126,11 @@ class _File:
             rows = self._array(where, where["componentType"], changed, 1)[:, 0]
             array[rows] = self._array(sparse["values"], kind, changed, width)
         if accessor.get("normalized") and kind != _FLOAT:
-            array = (array / np.float32(np.iinfo(COMPONENTS[kind]).max)).clip(-1)
+            array = (array / np.float32(np.iinfo(_COMPONENTS[kind]).max)).clip(-1)
         return self._accessors.setdefault(index, array.tobytes())
 
     def _array(self, place: dict[str, Any], kind: int, count: int, width: int) -> np.ndarray:
-        element = np.dtype((COMPONENTS[kind], (width,)))
+        element = np.dtype((_COMPONENTS[kind], (width,)))
         return np.frombuffer(self._bytes(place, count, element.itemsize), element)
 
     def _bytes(self, place: dict[str, Any], count: int, size: int) -> bytes:
@@ -199,12 +203,10 @@ def _nodes(document: dict[str, Any]) -> list[Node]:
 
 def _transform(node: dict[str, Any]) -> list[float]:
     if "matrix" in node:
-        from scipy.spatial.transform import Rotation
-
         matrix = np.array(node["matrix"], np.float64).reshape(4, 4).T
         scale = np.linalg.norm(matrix[:3, :3], axis=0) * np.sign(np.linalg.det(matrix[:3, :3]))
         turn = np.asarray_chkfinite(matrix[:3, :3] / scale if scale.all() else np.eye(3))
-        return [*matrix[:3, 3], *Rotation.from_matrix(turn).as_quat(), *scale]
+        return [*matrix[:3, 3], *_quaternions(turn), *scale]
     x, y, z = node.get("translation", _AT_REST[:3])
     i, j, k, w = node.get("rotation", _AT_REST[3:7])
     a, b, c = node.get("scale", _AT_REST[7:])
@@ -223,3 +225,119 @@ def _rate(times: np.ndarray) -> float:
         jitter = float(np.abs(steps - np.rint(counts) * span / frames).max())
         return rate_of(span / frames, (2 * jitter + 2e-7 * abs(times[-1])) / frames)
     return 30.0 * min(max(round(len(steps) / span / 30), 1), 4)
+
+
+class _Buffer:
+    def __init__(self) -> None:
+        self.data = bytearray()
+        self.views: list[dict[str, Any]] = []
+        self.accessors: list[dict[str, Any]] = []
+
+    def add(self, values: np.ndarray, dtype: str = "<f4", *, bounds: bool = False) -> int:
+        """The index of a new accessor with an element for each row of `values`."""
+        rows = values.astype(dtype).reshape(len(values), -1)
+        accessor = {
+            "bufferView": len(self.views),
+            "componentType": next(code for code, name in _COMPONENTS.items() if name == dtype),
+            "count": len(rows),
+            "type": next(name for name, width in _WIDTHS.items() if width == rows.shape[1]),
+        }
+        if bounds:
+            accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
+        self.accessors.append(accessor)
+        self.views.append({"buffer": 0, "byteOffset": len(self.data), "byteLength": rows.nbytes})
+        self.data += rows.tobytes()
+        return len(self.accessors) - 1
+
+
+def write(motion: Motion, file: BinaryIO) -> None:
+    """The rig, its animation and a stick figure, in metres with Y up, as glTF requires.
+
+    Each joint has the axes that it had in its source.
+    """
+    motion = rigged(motion)
+    skeleton, count, buffer = motion.skeleton, len(motion.points), _Buffer()
+    assert skeleton
+    metres = motion.metres_per_unit or 1.0
+    upright = to_canonical(np.eye(3), CoordinateSystem(1, motion.up or "+y", False, False)).T
+    axes = np.tile(np.eye(3), (count, 1, 1)) if skeleton.axes is None else skeleton.axes
+    times = buffer.add(np.arange(len(motion)) / motion.fps, bounds=True)
+    nodes: list[dict[str, Any]] = []
+    channels: list[dict[str, Any]] = []
+    samplers: list[dict[str, Any]] = []
+    armature: dict[str, Any] = {"name": "Armature", "rotation": _quaternions(upright).tolist()}
+    for joint, (shifts, turns) in enumerate(local_transforms(skeleton)):
+        parent = skeleton.parents[joint]
+        above = np.eye(3) if parent < 0 else axes[parent]
+        (armature if parent < 0 else nodes[parent]).setdefault("children", []).append(joint)
+        nodes.append(
+            {
+                "name": motion.points[joint],
+                "translation": (skeleton.offsets[joint] @ above * metres).tolist(),
+                "rotation": _quaternions(above.T @ axes[joint]).tolist(),
+            }
+        )
+        keyed = {name[1:] for name in skeleton.channels[joint]}
+        keys = {"translation": shifts @ above * metres} if "position" in keyed else {}
+        if "rotation" in keyed:
+            keys["rotation"] = _continuous(_quaternions(above.T @ turns @ axes[joint]))
+        for path, values in keys.items():
+            channels.append({"sampler": len(samplers), "target": {"node": joint, "path": path}})
+            samplers.append({"input": times, "output": buffer.add(values)})
+
+    rest = skeleton.rest_pose() * metres
+    binds = np.tile(np.eye(4), (count, 1, 1))  # the inverse of each joint's rest pose, by columns
+    binds[:, :3, :3], binds[:, 3, :3] = axes, -(rest[:, None] @ axes)[:, 0]
+    figure = _stick_figure(rest, np.array(skeleton.parents), buffer)
+    document = {
+        "asset": {"version": "2.0", "generator": "motiondb"},
+        "scene": 0,
+        "scenes": [{"nodes": [count, count + 1]}],
+        "nodes": [*nodes, armature, {"name": "Figure", "mesh": 0, "skin": 0}],
+        "meshes": [{"primitives": [{"attributes": figure}]}],
+        "skins": [{"joints": list(range(count)), "inverseBindMatrices": buffer.add(binds)}],
+        "animations": [
+            {
+                "name": (motion.name or "motion").rpartition("/")[2],
+                "channels": channels,
+                "samplers": samplers,
+            }
+        ],
+        "accessors": buffer.accessors,
+        "bufferViews": buffer.views,
+        "buffers": [{"byteLength": len(buffer.data)}],
+    }
+    header = json.dumps(document, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 4)
+    total = 28 + len(header) + len(buffer.data)
+    file.write(struct.pack("<4sIII4s", b"glTF", 2, total, len(header), b"JSON") + header)
+    file.write(struct.pack("<I4s", len(buffer.data), b"BIN\0") + buffer.data)
+
+
+def _quaternions(matrices: np.ndarray) -> np.ndarray:
+    from scipy.spatial.transform import Rotation  # slow to import, and most files need none
+
+    return Rotation.from_matrix(matrices).as_quat()
+
+
+def _continuous(quaternions: np.ndarray) -> np.ndarray:
+    """Each with the sign nearer the one before, for engines that interpolate componentwise."""
+    flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1)
+    return quaternions * np.cumprod([1, *flips])[:, None]
+
+
+def _stick_figure(rest: np.ndarray, parents: np.ndarray, buffer: _Buffer) -> dict[str, int]:
+    """A mesh's attributes: for each bone, a slim tetrahedron that moves with its first joint."""
+    owners = np.where(parents < 0, np.arange(len(parents)), parents)
+    bones = rest - rest[owners]
+    lengths = np.linalg.norm(bones, axis=1, keepdims=True)
+    across = np.cross(bones, np.eye(3)[np.abs(bones).argmin(axis=1)])
+    third = np.cross(bones, across) / (lengths + 1e-30)
+    base = [rest[owners] + 0.08 * (np.cos(a) * across + np.sin(a) * third) for a in (0, 2.1, 4.2)]
+    corners = np.stack([*base, rest], axis=1)[:, [0, 1, 3, 1, 2, 3, 2, 0, 3, 2, 1, 0]]
+    first = np.tile([1, 0, 0, 0], (12 * len(rest), 1))
+    return {
+        "POSITION": buffer.add(corners.reshape(-1, 3), bounds=True),
+        "JOINTS_0": buffer.add(first * np.repeat(owners, 12)[:, None], "<u2"),
+        "WEIGHTS_0": buffer.add(first),
+    }

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -131,9 +131,15 @@ def event(frame: int, label: str, context: str = "") -> Event:
     return Event(frame, label or context, {"l": "left", "r": "right"}.get(initial, ""))
 
 
-def frame_at(seconds: float, fps: float, first_frame: int) -> int:
-    """The index of the frame at a time on the trial's clock, on which frame 1 is at 0 s."""
-    return round(min(max(seconds * fps, -1e15), 1e15)) - max(first_frame - 1, 0)
+def timed_events(
+    rows: Iterable[tuple[float | None, str, str, str]], fps: float | None, first_frame: int
+) -> list[tuple[Event, str]]:
+    """From each event's seconds, label, context and person. Frame 1 of the trial is at 0 s."""
+    return [
+        (event(round(seconds * fps) - max(first_frame - 1, 0), label, context), whose)
+        for seconds, label, context, whose in rows
+        if fps and seconds is not None and abs(seconds * fps) < 1e15
+    ]
 
 
 def check_rigid(positions: np.ndarray, names: Sequence[str]) -> None:

@@ -41,7 +41,7 @@ class Recording:
     warnings: tuple[str, ...] = ()
     """Flaws that did not stop the reading, one line each."""
     by_person: Mapping[str, "Recording"] = field(default_factory=dict)
-    """Each person's own recording, where people have separate rows rather than separate points."""
+    """Each person's own recording, unless the names of markers tell people apart."""
     take: str | None = None
     """Its name, in a format whose files hold several."""
 
@@ -54,9 +54,7 @@ class Recording:
         """Each person's name, which may be empty, and the indices of their points."""
         if self.by_person:
             return {name: list(range(len(own.points))) for name, own in self.by_person.items()}
-        if self.skeleton and self.skeleton.parents.count(-1) > 1:
-            return _rigs(self.points, self.skeleton.parents)
-        if self.skeleton:  # one tree is one person, whatever its namespaces
+        if self.skeleton:  # one rig is one person, whatever its namespaces
             return {"": list(range(len(self.points)))}
         return people(self.points, self.positions)
 
@@ -83,19 +81,9 @@ class Recording:
         return replace(self.keep(self.people[chosen[0]]), stated_events=events)
 
     def keep(self, points: list[int]) -> "Recording":
-        """Only the points at these indices."""
-        skeleton = self.skeleton
-        if skeleton:
-            index = {old: new for new, old in enumerate(points)}
-            owners = np.repeat(np.arange(len(self.points)), list(map(len, skeleton.channels)))
-            skeleton = Skeleton(
-                tuple(index.get(skeleton.parents[point], -1) for point in points),
-                skeleton.offsets[points],
-                tuple(skeleton.channels[point] for point in points),
-                skeleton.values[:, np.isin(owners, points)],
-            )
+        """Only the markers at these indices."""
         names = tuple(self.points[point] for point in points)
-        return replace(self, positions=self.positions[:, points], points=names, skeleton=skeleton)
+        return replace(self, positions=self.positions[:, points], points=names)
 
 
 Takes = dict[str, Callable[[], Recording]]
@@ -106,22 +94,6 @@ def together(people: Mapping[str, Recording]) -> Recording:
     """The recording of one person, or of several by name."""
     first = next(iter(people.values()))
     return replace(first, by_person=people) if len(people) > 1 else first
-
-
-def _rigs(points: tuple[str, ...], parents: tuple[int, ...]) -> dict[str, list[int]]:
-    """The trees of a skeleton, by their root's namespace or name, numbered where those repeat."""
-    roots: list[int] = []
-    trees: dict[int, list[int]] = {}
-    for joint, parent in enumerate(parents):
-        roots.append(joint if parent < 0 else roots[parent])
-        trees.setdefault(roots[-1], []).append(joint)
-    rigs = [tree for tree in trees.values() if len(tree) >= FEWEST_JOINTS]
-    if len(rigs) < 2:
-        return {"": rigs[0]} if rigs else {}
-    names = [points[tree[0]].rpartition(":")[0] or points[tree[0]] for tree in rigs]
-    if len(set(names)) < len(names):
-        names = [str(number) for number in range(1, len(rigs) + 1)]
-    return dict(zip(names, rigs, strict=True))
 
 
 def fewer_frames(stated: float | None, found: int) -> tuple[str, ...]:

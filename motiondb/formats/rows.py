@@ -89,33 +89,25 @@ class Table:
     def _check_widths(self, stated: float) -> None:
         """No row may be wider than the header. One may lack whole points at its end."""
         cells, triples, width = self.cells, np.array(self.columns.triples), self.columns.width
-        ends, needed = cells.firsts + cells.widths, triples.max() + 1
-        if width and cells.widths.max() > width:
+        widths, ends, needed = cells.widths, cells.firsts + cells.widths, triples.max() + 1
+        if width and widths.max() > width:
             filled = np.concatenate([[0], np.cumsum(cells.kinds != EMPTY)])
             cells.refuse(
                 np.flatnonzero(filled[ends] - filled[np.minimum(ends, cells.firsts + width)]),
-                lambda row: f"has {cells.widths[row]} cells for the header's {width}",
+                lambda row: f"has {widths[row]} cells for the header's {width}",
                 "name every column, and quote numbers that have a decimal comma",
             )
-        last, widest = cells.widths[-1], cells.widths.max()
-        short = last < cells.widths[:-1].min(initial=needed) or (
-            len(ends) < stated and last < widest
-        )
-        if short and not cells.text[-80:].rstrip(b" \t").endswith((b"\n", b"\r")):
+        usual = max(widths[:-1].min(initial=needed), widths.max() if len(widths) < stated else 0)
+        if widths[-1] < usual and not cells.text[-80:].rstrip(b" \t").endswith((b"\n", b"\r")):
             cells.refuse(self.rows[-1:], lambda _: "ends early")
-        wrong = cells.widths < needed
+        short = np.flatnonzero(widths < needed)
         # Without a delimiter, any of a short row's cells may be the missing ones.
-        if (
-            wrong.any()
-            and cells.delimiter
-            and len(ends) * needed <= _SPARSEST * len(cells.values) + 1e6
-        ):
-            wrong &= np.isin(cells.widths - 1, triples[:, :2]) & (cells.kinds[ends - 1] != EMPTY)
+        if cells.delimiter and len(widths) * needed <= _SPARSEST * len(cells.values) + 1e6:
+            within_point = np.isin(widths[short] - 1, triples[:, :2])
+            short = short[within_point & (cells.kinds[ends[short] - 1] != EMPTY)]
         cells.refuse(
-            np.flatnonzero(wrong),
-            lambda row: (
-                f"has {cells.widths[row]} of {needed} cells, with no sign of which are missing"
-            ),
+            short,
+            lambda row: f"has {widths[row]} of {needed} cells, and nothing tells which are missing",
             "export it again with a tab or NaN for each gap",
         )
 
@@ -142,10 +134,8 @@ class Table:
         )
         if (column := columns.point) is not None:
             grid = grid[:, ~self._misspelt(grid, column)]
-            spellings = (
-                [cells.cell_text(r, column) for r in own[own < count][:5]] for own in grid.T
-            )
-            self.names = tuple(map(mode, spellings))
+            firsts = (rows[rows < count][:5] for rows in grid.T)
+            self.names = tuple(mode(cells.cell_text(row, column) for row in own) for own in firsts)
         self.rows = leaders
         self.positions = np.vstack([self.positions[:, 0], [np.nan] * 3]).take(grid, axis=0)
 
@@ -199,9 +189,8 @@ class Table:
         # One garbage cell is interpolated. A last or short row may be a total or a stray note.
         n, widths = lacking[0], self.cells.widths[self.rows]
         fatal = len(lacking) > 1 or max(n, 1) >= len(values) - 1 or widths[n] < widths[n - 1]
-        self.cells.garbage(
-            self.cells.firsts[self.rows[n]] + min(column, widths[n] - 1), fatal=fatal
-        )
+        cell = self.cells.firsts[self.rows[n]] + min(column, widths[n] - 1)
+        self.cells.garbage(cell, fatal=fatal)
         values[n] = values[[n - 1, n + 1]].mean() if n else 2 * values[1] - values[2]
         return values
 

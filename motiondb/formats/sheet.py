@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from motiondb.errors import FormatError
 from motiondb.formats import text
-from motiondb.formats.cells import ERROR, from_cell, from_listing, normalise, serial_dates, to_cell
+from motiondb.formats.cells import Column, from_cell, from_listing, normalise, repair, to_cell
 from motiondb.formats.files import PathLike, contents, naming
 from motiondb.formats.registry import SUFFIXES
 
@@ -59,8 +59,7 @@ class Matching(NamedTuple):
 def read_sheet(path: PathLike, warn: Callable[[str], object] = lambda _: None) -> list[Row]:
     """The rows of a sheet with a column of file names. A `label` column gives the labels.
 
-    `warn` is called with a line for each column that has failed formulas, which are no values, or
-    dates that were saved as serial numbers.
+    `warn` is called with a line for each flaw that did not stop the reading.
     """
     with naming(path) as file:
         content, (top, file_column, delimiter) = _table(file)
@@ -70,16 +69,9 @@ def read_sheet(path: PathLike, warn: Callable[[str], object] = lambda _: None) -
             raise FormatError("no rows follow the header; add one for each file")
         columns = _columns(headings, records, file_column)
         for key, column in columns.items():
-            errors = {line: "" for line, cell in column.items() if ERROR.fullmatch(cell)}
-            typed = {line: cell for line, cell in column.items() if line not in errors}
-            dates = {} if _is_listing(headings) or key == "label" else serial_dates(key, typed)
-            for changed in filter(None, (errors, dates)):
-                line, more = min(changed), f", with {len(changed) - 1:,} more" * (len(changed) > 1)
-                read = f"the date {dates[line]}" if changed is dates else "no value"
-                warn(
-                    f"{path}: line {line}, column {key!r}: {column[line]!r} is read as {read}{more}"
-                )
-            columns[key] = typed | dates
+            columns[key], warnings = repair(key, column, typed=not _is_listing(headings))
+            for warning in warnings:
+                warn(f"{path}: {warning}")
         labels = columns.pop("label", {})
         meta = normalise(columns, delimiter=delimiter)
     decode = from_listing if _is_listing(headings) else from_cell
@@ -160,7 +152,7 @@ def _is_listing(headings: list[str]) -> bool:
 
 def _columns(
     headings: list[str], records: list[tuple[int, list[str]]], file_column: int
-) -> dict[str, dict[int, str]]:
+) -> dict[str, Column]:
     """The cells that are not blank, by their metadata key and line."""
     keys = [from_cell(heading) for heading in headings]
     if _is_listing(headings):
@@ -171,7 +163,7 @@ def _columns(
         if key and count > 1:
             raise FormatError(f"{count} columns are headed {key!r}; give each its own heading")
     last = max(column for column, heading in enumerate(headings) if heading)
-    columns: dict[str, dict[int, str]] = {}
+    columns: dict[str, Column] = {}
     for line, cells in records:
         if any(cells[last + 1 :]):
             raise FormatError(

@@ -78,16 +78,17 @@ def _headed(
 
 def _unnamed(head: list[Line], body: list[Line], counts: list[int]) -> Columns:
     """The columns of a table whose headings are absent or only count."""
-    if columns := _headed(head, numbered):
-        width, columns = 3 * len(columns.names), columns if len(columns.names) in counts else None
+    columns = _headed(head, numbered)
+    if columns and len(columns.names) in counts:
+        return columns
     # A title may stand above the rows, but no headings of another kind.
-    elif not body or any(2 * len(line.words) > len(body[0].cells) for line in head[:-1]):
+    headless = body and all(2 * len(line.words) <= len(body[0].cells) for line in head[:-1])
+    if not columns and not headless:
         raise NotMotionError(f"it has no x, y and z columns for each point; {_REMEDY}")
-    else:
-        width, columns = len(body[0].cells), bare(body, counts)
-    if not columns:
-        raise NotMotionError(f"its {width} unnamed columns fit no layout of points; {_REMEDY}")
-    return columns
+    if not columns and (found := bare(body, counts)):
+        return found
+    width = 3 * len(columns.names) if columns else len(body[0].cells)
+    raise NotMotionError(f"its {width} unnamed columns fit no layout of points; {_REMEDY}")
 
 
 def _nexus(data: bytes) -> Recording:
@@ -108,14 +109,10 @@ def _nexus(data: bytes) -> Recording:
     cells = scan_rows(data[: section.stop], columns.start, columns.delimiter)
     table = Table(cells, replace(columns, frame=columns.frame or 0))
     recording = table.recording("Vicon Nexus table", fps)
-    events = [  # from rows of subject, context, name and time
-        (
-            markers.event(markers.frame_at(seconds, fps, recording.first_frame), row[2], row[1]),
-            row[0],
-        )
-        for row in (line.cells for line in text.lines(data[sections.get(b"events", slice(0))]))
-        if fps and len(row) >= 4 and (seconds := text.number(row[3])) is not None
-    ]
+    # The columns of the events are subject, context, name and time.
+    rows = (line.cells for line in text.lines(data[sections.get(b"events", slice(0))]))
+    timed = ((text.number(row[3]), row[2], row[1], row[0]) for row in rows if len(row) >= 4)
+    events = markers.timed_events(timed, fps, recording.first_frame)
     return replace(recording, stated_events=events, up_hint="+z")
 
 

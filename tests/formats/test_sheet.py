@@ -241,3 +241,16 @@ def test_a_workbooks_number_format_makes_a_date(tmp_path):
         [(None, {"seen": "2024-03-01", "code": "45352"})],
         ["line 2, column 'bmi': '#DIV/0!' is read as no value"],
     )
+
+
+@pytest.mark.parametrize("other", ["SLOW WALK", "slow walk.", "slow\u00a0walk", "ｓlow walk"])
+def test_a_value_spelt_in_two_ways_is_named(save, other):
+    path = save("a.csv", f"file,label\na,{other}\nb,slow walk\nc,slow walk\nd,run\n")
+    values, warnings = values_and_warnings(path)
+    assert [label for label, _ in values] == [other, "slow walk", "slow walk", "run"]
+    assert warnings == [f"line 2, column 'label': {other!r} is kept apart from 'slow walk'"]
+
+
+def test_accents_and_digits_read_alike_however_they_are_encoded(save):
+    path = save("a.csv", "file,label,height\na,saute\u0301,１．７５\nb,saut\u00e9,1.75\n")
+    assert values_and_warnings(path)[0] == [("saut\u00e9", {"height": "1.75"})] * 2
