@@ -128,7 +128,7 @@ def main() -> None:
 
 @cache
 def _say_compiling() -> None:
-    print("Compiling for this machine, which takes seconds the first time only...", file=sys.stderr)
+    print("Compiling for this machine, which is slow the first time only...", file=sys.stderr)
 
 
 def _interrupt(*_: object) -> None:
@@ -150,7 +150,7 @@ def _one_line_errors() -> Iterator[None]:
             sys.stdout.flush()
         except OSError:  # keep Python from failing on it again at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        print(printable(line), file=sys.stderr)
+        print(printable(line), file=sys.stderr, flush=True)
         raise click.exceptions.Exit(status) from None
 
 

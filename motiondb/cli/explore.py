@@ -2,18 +2,23 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import ZipFile, is_zipfile
 
 import click
 
 from motiondb.cli import options
 from motiondb.cli.output import emit, note, note_lacking, plain, progress, say, some, write_page
 from motiondb.cli.stores import store_command
+from motiondb.errors import FormatError
 from motiondb.formats.files import atomic_write
 from motiondb.wording import counted, spelt
 
 if TYPE_CHECKING:
     from motiondb import MotionDB
     from motiondb.duplicates.results import Member
+
+_VECTOR_FILES = ["names.npy", "vectors.npy"]
+"""In what `embed` writes. It overwrites nothing else."""
 
 
 @store_command()
@@ -123,6 +128,8 @@ def embed(db: "MotionDB", out: Path, part: Any, where: Any) -> None:
 
     if out.suffix.lower() != ".npz":
         raise click.UsageError(f"{out} does not end in .npz")
+    if out.exists() and not (is_zipfile(out) and ZipFile(out).namelist() == _VECTOR_FILES):
+        raise FormatError(f"{out} exists, and may be a recording; give the vectors a new name")
     names, vectors = db.embed(part, where=where)
     with atomic_write(out) as file:
         np.savez(file, names=np.array(names, str), vectors=vectors)

@@ -48,6 +48,8 @@ def compare(curves: bool, html: Path | None, form: str, **request: Any) -> None:
       motiondb compare lab.mdb trials/walk01_left_2 --where group=control
       motiondb compare before.c3d after.c3d --curves --csv
     """
+    from motiondb.comparison.results import Comparison
+
     comparison = _compared(**request)
     if html:
         from motiondb import view
@@ -55,22 +57,25 @@ def compare(curves: bool, html: Path | None, form: str, **request: Any) -> None:
         write_page(html, view.comparison_page(comparison))
     if curves:
         columns = comparison.curves()
-        rows = zip(
-            *(each.astype(float).round(4).tolist() for each in columns.values()), strict=True
-        )
-        records = (dict(zip(columns, row, strict=True)) for row in rows)
+        rounded = [each.astype(float).round(4) for each in columns.values()]
+        records = (dict(zip(columns, row, strict=True)) for row in zip(*rounded, strict=True))
         emit(records, form, [f"{name}:.2f" for name in columns])
     elif form != "table":
         emit(comparison, form)
-    elif request["where"]:
-        _print_group(comparison)
-    else:
+    elif isinstance(comparison, Comparison):
         _print_pair(comparison)
+    else:
+        _print_group(comparison)
 
 
 def _compared(
-    store: Path, clips: Sequence[str], frames_a: Any, frames_b: Any, reading: dict, **request: Any
-) -> Any:
+    store: Path,
+    clips: Sequence[str],
+    frames_a: slice | None,
+    frames_b: slice | None,
+    reading: dict[str, Any],
+    **request: Any,
+) -> "Comparison | GroupComparison":
     given, where = len(clips) + store.is_file(), request["where"]
     if not store.exists():
         raise NotFoundError(f"{store} is neither a store nor a file; check the path")
@@ -138,10 +143,8 @@ def _print_pair(comparison: "Comparison") -> None:
 def _print_group(comparison: "GroupComparison") -> None:
     a, rows = comparison.a, list(comparison)
     group = f"{counted(len(comparison.clips), 'clip')} of {counted(comparison.subjects, 'subject')}"
-    say(
-        f"A      {a.name}: {a.duration:.2f} s",
-        f"Group  {group}{', mirrored' * comparison.mirrored}",
-    )
+    say(f"A      {a.name}: {a.duration:.2f} s")
+    say(f"Group  {group}{', mirrored' * comparison.mirrored}")
     _print_findings(comparison)
     deviations = "rms={rms_degrees:.1f}", "usual={group_rms_degrees:.1f}"
     _print_table(
@@ -175,7 +178,9 @@ def _print_table(title: str, rows: Sequence[Any], columns: Sequence[str], *notes
 @options.frames_option
 @options.html_option
 @options.read_options
-def show(store: Path, frames: slice | None, html: Path | None, reading: dict, **named: Any) -> None:
+def show(
+    store: Path, frames: slice | None, html: Path | None, reading: dict, **named: str | None
+) -> None:
     """Play CLIP, a stored clip or a file, on a web page that works offline.
 
     For a file, STORE may be left out. Without --html, the page is a temporary file, and on a

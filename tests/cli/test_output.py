@@ -5,6 +5,7 @@ import json
 import os
 
 import click
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -126,3 +127,12 @@ def test_the_users_keys_come_before_a_cycles_and_outlast_them(tmp_path):
 def test_on_a_narrow_terminal_it_is_the_name_that_gets_its_own_line():
     main = {"name": ["a/b"], "why": ["its label and its movement match"]}
     assert lay_out(main, {}, 36)[0][2:] == ["a/b", "    its label and its movement match"]
+
+
+def test_embed_overwrites_its_own_vectors_but_no_recording(store, tmp_path):
+    for _ in range(2):
+        run("embed", store, tmp_path / "vectors.npz")
+    np.savez(recording := tmp_path / "walk.npz", poses=np.zeros((9, 156)))
+    assert "may be a recording" in refusal("embed", store, recording)
+    with np.load(recording) as arrays:
+        assert arrays.files == ["poses"]
