@@ -209,7 +209,7 @@ def spliced(clips: Sequence[Motion], rests: str, rng: np.random.Generator) -> Mo
 
 def measure_repetitions() -> None:
     """One take for each person, exercise and kind of splice, of 2 or more of their repeats."""
-    rng = np.random.default_rng(1)
+    rng, chance = np.random.default_rng(1), np.random.default_rng(2)
     for name in "ui-prmd", "utd-mhad":
         groups, exact = defaultdict(list), defaultdict(list)
         for clip in load(name):
@@ -223,6 +223,13 @@ def measure_repetitions() -> None:
                 exact["tuning" if subject in tuning else "held out", rests].append(
                     len(found) == count
                 )
+            # The end of another exercise comes before, and the start of one after.
+            others = [x[0] for key, x in groups.items() if key[0] == subject and x is not clips]
+            before, after = (others[n] for n in chance.integers(len(others), size=2))
+            take = [before[len(before) // 2 :], *clips, after[: len(after) // 2]]
+            exact["tuning" if subject in tuning else "held out", "amid others"].append(
+                len(repetitions(spliced(take, "as cut", chance))) == len(clips)
+            )
         for (group, rests), hits in sorted(exact.items()):
             print(f"{name:10}{group:10}{rests:12}exact in {np.mean(hits):4.0%} of {len(hits)}")
 

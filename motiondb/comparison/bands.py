@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.comparison.results import NOTABLE_DEGREES, angle_findings, is_noise, more, titled
+from motiondb.comparison.findings import NOTABLE_DEGREES, Result, is_noise, more
 from motiondb.motion import Motion
 from motiondb.numeric.arrays import run_edges
 from motiondb.segment.phases import Cycle
-from motiondb.wording import counted
+from motiondb.wording import counted, spaced
 
 _NARROWEST = 1.0  # degrees from the mean, so that rounding never leaves a band of no width
 _SHORTEST = 3.0  # percent
@@ -60,7 +60,7 @@ class Band:
     def of(cls, a: np.ndarray, others: np.ndarray, noise: float) -> "Band":
         """`others` is (subjects, n)."""
         count, mean = len(others), others.mean(axis=0)
-        usual = float(np.sqrt(np.square(others - mean).mean())) * count / (count - 1)
+        usual = _rms(others - mean) * count / (count - 1)
         span = float(np.ptp(others, axis=1).mean())
         return cls(a, mean, others.std(axis=0, ddof=1), count, span, usual, noise)
 
@@ -71,7 +71,7 @@ class Band:
 
     @property
     def rms(self) -> float:
-        return float(np.sqrt(np.square(self.deviation).mean()))
+        return _rms(self.deviation)
 
     @property
     def noisy(self) -> bool:
@@ -119,16 +119,13 @@ class GroupRow:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupComparison:
+class GroupComparison(Result):
     """A motion against a group. Iterating over it gives its summary's rows."""
 
-    a: Motion
     cut_from: Motion | None
     """The walking trial that was given, if `a` is a cycle of it."""
     cycle: Cycle | None
     """The events of `a`, if it is a gait cycle."""
-    mirrored: bool
-    """Whether the group was mirrored."""
     frames: np.ndarray
     """(n,): the frames of `a`, with fractions, that the curves are sampled at."""
     clips: list[str]
@@ -149,12 +146,12 @@ class GroupComparison:
     @property
     def rms(self) -> float:
         """Degrees: the RMS deviation from the group's mean, over all angles."""
-        return float(np.sqrt(np.mean([band.rms**2 for band in self.angles.values()])))
+        return _rms([band.rms for band in self.angles.values()])
 
     @property
     def group_rms(self) -> float:
         """The same for one of the group against the others."""
-        return float(np.sqrt(np.mean([band.group_rms**2 for band in self.angles.values()])))
+        return _rms([band.group_rms for band in self.angles.values()])
 
     @property
     def lined_up(self) -> str:
@@ -197,7 +194,6 @@ class GroupComparison:
         return columns
 
     def findings(self) -> list[str]:
-        """The largest deviations in sentences, which call the motion A."""
         found = [
             f"A deviates from the group's mean by {self.rms:.1f}° RMS over "
             f"{counted(len(self.angles), 'angle')}. In the group, {self.group_rms:.1f}° is usual."
@@ -205,9 +201,9 @@ class GroupComparison:
         for name, (a, mean, sd) in self.gait.items():
             if abs(a - mean) > max(2 * sd, _NOTABLE_SHARE * mean):
                 own, usual = (spelt_measure(name, value) for value in (a, mean))
-                found.append(f"{titled(name, None)}: {own} in A and {usual} in the group.")
-        far = {name: band.noisy for name, band in self.angles.items() if band.clear}
-        found += angle_findings(far, self._finding, "Smaller deviations")
+                found.append(f"{spaced(name).capitalize()}: {own} in A and {usual} in the group.")
+        far = {name: self._finding(name) for name, band in self.angles.items() if band.clear}
+        found += self._about_angles(far, [name for name in far if self.angles[name].noisy])
         if not far:
             found.append(
                 f"No angle is both {NOTABLE_DEGREES:g}° and two standard deviations from the mean."
@@ -218,16 +214,8 @@ class GroupComparison:
         group = f"{counted(len(self.clips), 'clip')} of {counted(self.subjects, 'subject')}"
         return f"<GroupComparison of {self.a.name!r} and {group}: {self.rms:.1f}° RMS>"
 
-    def __str__(self) -> str:
-        return "\n".join([repr(self), *self.findings()])
-
-    def _repr_html_(self) -> str:
-        from motiondb import view
-
-        return view.framed(view.comparison_page(self))
-
     def _finding(self, name: str) -> str:
-        band, words = self.angles[name], titled(name, "the group's" if self.mirrored else None)
+        band, words = self.angles[name], self._called(name, "the group's")
         start, stop, degrees = max(band.outside, key=lambda each: abs(each.degrees))
         return (
             f"{words}: {band.rms:.0f}° RMS; A is {'above' if degrees > 0 else 'below'} the band "
@@ -248,6 +236,10 @@ class GroupComparison:
         if self.left_out:
             lack = "a gait cycle or " if self.cycle else ""
             yield f"Left out {counted(len(self.left_out), 'clip')} for lack of {lack}the parts."
+
+
+def _rms(values: np.ndarray | list[float]) -> float:
+    return float(np.sqrt(np.square(values).mean()))
 
 
 def spelt_measure(name: str, value: float) -> str:

@@ -1,32 +1,24 @@
 """What `compare` returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from motiondb.body.canonical import JOINTS
+from motiondb.comparison.findings import NOTABLE_DEGREES, Result, is_noise, more
 from motiondb.motion import Motion
 from motiondb.segment.phases import Cycle
+from motiondb.wording import spaced
 
-NOTABLE_DEGREES = 5.0  # about the error of a joint angle from one session to the next
-_NOTABLE_STANCE = 0.03
-_MOST_FINDINGS = 4
-_NOTABLE_TEMPO = 0.05
+_NOTABLE_STANCE, _NOTABLE_TEMPO, _NOTABLE_OVERHANG = 0.03, 0.05, 0.1
 _NOTABLE_LAG, _NOTABLE_LAG_SECONDS = 0.06, 0.08
-_NOTABLE_OVERHANG = 0.1
 
-BONES = {
-    **{"pelvis": "hip_line", "spine": "lower_trunk", "neck": "upper_trunk", "head": "head"},
-    **{
-        f"{side}_{joint}": f"{side}_{bone}"
-        for side in ("left", "right")
-        for joint, bone in {
-            **{"shoulder": "shoulder_girdle", "elbow": "upper_arm", "wrist": "forearm"},
-            **{"hand": "hand", "hip": "pelvis", "knee": "thigh", "ankle": "shank", "foot": "foot"},
-        }.items()
-    },
-}
+_TRUNK = "hip_line", "lower_trunk", "upper_trunk", "head"
+_LIMBS = ("shoulder_girdle", "upper_arm", "forearm", "hand"), ("pelvis", "thigh", "shank", "foot")
+_SIDED = (f"{side}_{bone}" for limb in _LIMBS for side in ("left", "right") for bone in limb)
+BONES = dict(zip(JOINTS, (*_TRUNK, *_SIDED), strict=True))
 """The bone that ends in each joint."""
 
 
@@ -109,13 +101,10 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Result):
     """Two motions in step, and how they differ. Iterating over it gives its summary's rows."""
 
-    a: Motion
     b: Motion
-    mirrored: bool
-    """Whether `b` was mirrored. Names are `a`'s: "left_knee" is then `b`'s right knee."""
     distance: float
     """As a search would give it."""
     distance_mirrored: bool
@@ -200,7 +189,6 @@ class Comparison:
         return columns
 
     def findings(self) -> list[str]:
-        """The largest differences in sentences, which call the motions A and B."""
         a, b = self.a.duration, self.b.duration
         found = []
         if self.distance_mirrored and self.a is not self.b:
@@ -212,44 +200,32 @@ class Comparison:
         if self.a is not self.b and not self.cycles and (spare := list(self._overhangs())):
             found.append(f"Without a counterpart: {', and '.join(spare)}.")
         timing = list(self._stances()) or list(self._lag())
-        differing = [name for name, each in self.angles.items() if each.size >= NOTABLE_DEGREES]
+        angles = self.angles
+        notable = [name for name in angles if angles[name].size >= NOTABLE_DEGREES]
         if self.a is self.b:  # Left against right says the same as right against left.
-            kinds = [name.removeprefix("left_").removeprefix("right_") for name in differing]
-            differing = [name for n, name in enumerate(differing) if kinds[n] not in kinds[:n]]
-        noisy = {name: self.angles[name].noisy for name in differing}
-        found += [*timing, *angle_findings(noisy, self._finding, "Smaller differences")]
-        if self.angles and not differing:
-            within = f"{NOTABLE_DEGREES:g}° in range or on average"
-            apart = "Apart from timing, the angles agree to within"
-            found.append(f"{apart if timing else 'No angle differs by'} {within}.")
-        if not differing:
-            name, degrees = max(self.bones.items(), key=lambda item: item[1].mean())
-            if degrees.mean() >= NOTABLE_DEGREES:
-                found.append(
-                    f"The direction of the {spaced(name)} differs by {degrees.mean():.0f}° on "
-                    "average."
-                )
+            kinds = [name.replace("right", "left") for name in notable]
+            notable = [name for n, name in enumerate(notable) if kinds[n] not in kinds[:n]]
+        differing = {name: self._finding(name) for name in notable}
+        found += [*timing, *self._about_angles(differing, [x for x in angles if angles[x].noisy])]
+        if angles and not differing:
+            agree = (
+                "Apart from timing, the angles agree to within" if timing else "No angle differs by"
+            )
+            found.append(f"{agree} {NOTABLE_DEGREES:g}° in range or on average.")
+        bone, gap = max(((name, x.mean()) for name, x in self.bones.items()), key=lambda x: x[1])
+        if gap >= NOTABLE_DEGREES and not differing:
+            found.append(f"The direction of the {spaced(bone)} differs by {gap:.0f}° on average.")
         return found
 
     def __repr__(self) -> str:
         other = f"{self.b.name!r}{', mirrored' if self.mirrored else ''}"
         return f"<Comparison of {self.a.name!r} and {other}: distance {self.distance:.3f}>"
 
-    def __str__(self) -> str:
-        return "\n".join([repr(self), *self.findings()])
-
-    def _repr_html_(self) -> str:
-        from motiondb import view
-
-        return view.framed(view.comparison_page(self))
-
     def _overhangs(self) -> Iterator[str]:
         for letter, motion, frames in zip("AB", (self.a, self.b), self.alignment.T, strict=True):
             start, count = motion.body.start, len(motion.body.joints)
-            for end, spare in (
-                ("first", frames[0] - start),
-                ("last", start + count - 1 - frames[-1]),
-            ):
+            ends = {"first": frames[0] - start, "last": start + count - 1 - frames[-1]}
+            for end, spare in ends.items():
                 if spare > _NOTABLE_OVERHANG * count and len(frames) > 1:
                     yield f"the {end} {spare / motion.fps:.2f} s of {letter}"
 
@@ -258,7 +234,7 @@ class Comparison:
         coarsest = min(cycle.frames for cycle in self.cycles) if self.cycles else np.inf
         for name, (a, b) in self.gait.items():
             if name.endswith("stance_share") and abs(b - a) >= max(_NOTABLE_STANCE, 1.5 / coarsest):
-                stance = self._called(name.removesuffix("_share"))
+                stance = self._called(name.removesuffix("_share"), "B's")
                 yield f"{stance} lasts {b:.0%} of the cycle in B and {a:.0%} in A."
                 if self.a is self.b:  # The other side's sentence would say the same.
                     return
@@ -281,9 +257,6 @@ class Comparison:
                 f"takes {b:.0%} in B."
             )
 
-    def _called(self, name: str) -> str:
-        return titled(name, "B's" if self.mirrored else None)
-
     def _finding(self, name: str) -> str:
         angle, percent = self.angles[name], self.percent
         difference = angle.difference
@@ -293,40 +266,9 @@ class Comparison:
             clauses.append(f"its range is {angle.range_b:.0f}° in B and {angle.range_a:.0f}° in A")
         if abs(offset) >= NOTABLE_DEGREES:
             clauses.append(f"B has {more(offset)} on average")
-        if percent is None:
-            when = f"{self.seconds[worst, 0]:.2f} s of A"
-        else:
-            when = f"{percent[worst]:.0f}% of the cycle"
-        clauses.append(f"at {when}, B has {more(difference[worst])}")
-        return f"{self._called(name)}: {'; '.join(clauses)}."
-
-
-def is_noise(degrees: float, noise: float) -> bool:
-    """Whether a curve is so noisy that it could differ by this much for no other reason."""
-    return noise > NOTABLE_DEGREES / 2 and degrees < 3 * noise
-
-
-def spaced(name: str) -> str:
-    return name.replace("_", " ")
-
-
-def titled(name: str, mirrored: str | None) -> str:
-    """Such as "Left knee flexion (B's right)", where `mirrored` says whose sides are swapped."""
-    words = spaced(name).capitalize()
-    if mirrored and name.startswith(("left_", "right_")):
-        words += f" ({mirrored} {'right' if name.startswith('left_') else 'left'})"
-    return words
-
-
-def angle_findings(noisy: dict[str, bool], finding: Callable[[str], str], rest: str) -> list[str]:
-    """A `finding` for each of the first few angles, then lists of the `rest` and of the noisy."""
-    notable = [name for name in noisy if not noisy[name]]
-    lists = {rest: notable[_MOST_FINDINGS:], "Too noisy to judge": [*filter(noisy.get, noisy)]}
-    return [
-        *map(finding, notable[:_MOST_FINDINGS]),
-        *(f"{head}: {', '.join(map(spaced, names))}." for head, names in lists.items() if names),
-    ]
-
-
-def more(degrees: float) -> str:
-    return f"{abs(degrees):.0f}° {'more' if degrees > 0 else 'less'}"
+        if abs(difference[worst]) >= 1:
+            seconds = f"{self.seconds[worst, 0]:.2f} s of A"
+            when = seconds if percent is None else f"{percent[worst]:.0f}% of the cycle"
+            clauses.append(f"at {when}, B has {more(difference[worst])}")
+        called = self._called(name, "B's")
+        return f"{called}: {'; '.join(clauses)}."

@@ -1,12 +1,15 @@
 """Time alignment of two whole motions, by multiscale DTW."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from motiondb.body.canonical import LEVELS, Body
 from motiondb.body.selection import Selection
 from motiondb.features.frame import body_frame
+from motiondb.features.smoothing import gaussian
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import interpolate, resample
 from motiondb.numeric.shape import directions, standardise
@@ -18,6 +21,8 @@ _WHOLE = 2048
 _RADIUS = 32
 _OVERHANG, _OVERHANG_SECONDS = 0.35, 20
 """The share of a motion, at either end, that may go without a counterpart, and the most time."""
+_LONGER, _BETTER = 1.3, 0.75
+"""Of a motion so many times as long, a stretch is taken if it costs this share of the whole."""
 _SKIP, _BEND = 1.35, 0.3
 """What a step of overhang costs, and what leaving the diagonal adds, in mean costs of a step."""
 _STILL, _PAUSE = 0.05, 0.01
@@ -30,15 +35,42 @@ def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
     """(n, 2) float64: frames of `a.joints` and `b.joints` that show the same moment.
 
     Neither column ever falls. Two recordings seldom start in the same phase of a stride, so one
-    of them may overhang at each end; such frames are left out. A single pose is paired with the
-    nearest pose of the other motion. Time and memory are linear in the number of frames.
+    of them may overhang at each end; such frames are left out. A much longer motion may be slower,
+    or may hold more strides, so both are tried. A single pose is paired with the nearest pose of
+    the other motion. Time and memory are linear in the number of frames.
     """
-    lengths = np.array([len(a.joints), len(b.joints)])
-    if lengths.min() == 1:
+    ratio = (len(b.joints) / b.fps) / (len(a.joints) / a.fps)
+    if len(a.joints) == 1:
         first, second = (body_frame(body)[0][:, selection.joints] for body in (a, b))
-        nearest = np.square(first - second).sum(axis=(1, 2)).argmin()
-        return np.minimum(nearest, lengths - 1)[None].astype(np.float64)
+        return np.array([[0.0, np.square(first - second).sum(axis=(1, 2)).argmin()]])
+    if len(b.joints) == 1 or ratio < 1 / _LONGER:
+        return align(b, a, selection)[:, ::-1]
+    path, cost = _warp(a, b, selection)
+    if ratio > _LONGER:
+        start, stop = _likest_stretch(a, b, selection)
+        within, less = _warp(a, replace(b, joints=b.joints[start:stop]), selection)
+        if less < _BETTER * cost:
+            return within + np.array([0, start])
+    return path
 
+
+def _likest_stretch(a: Body, b: Body, selection: Selection) -> tuple[int, int]:
+    """The frames of `b` that are most like `a` at the pace of `a`, with a margin."""
+    first, second = (body_frame(body)[0][:, selection.joints] for body in (a, b))
+    first, second = (x.reshape(len(x), -1) - x.mean(axis=0).ravel() for x in (first, second))
+    frames = np.linspace(0, len(first) - 1, 32).astype(int)
+    offsets = np.rint(frames * b.fps / a.fps).astype(int)
+    places = len(second) - offsets[-1]
+    gaps = (
+        second[at : at + places] - pose for at, pose in zip(offsets, first[frames], strict=True)
+    )
+    start, margin = int(np.argmin(sum(np.vecdot(gap, gap) for gap in gaps))), offsets[-1] // 6
+    return max(start - margin, 0), start + offsets[-1] + margin + 2
+
+
+def _warp(a: Body, b: Body, selection: Selection) -> tuple[np.ndarray, float]:
+    """The alignment of the two at one length, and the mean cost of its steps."""
+    lengths = np.array([len(a.joints), len(b.joints)])
     seconds = max(lengths[0] / a.fps, lengths[1] / b.fps)
     steps = int(min(lengths.max(), max(_RATE * seconds, 2 * _RATE), _MOST_STEPS))
     # Change is measured over a 24th of the motion, as in the ranking, but within a stride.
@@ -47,8 +79,15 @@ def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
     path = _path(first, second, min(_OVERHANG, _OVERHANG_SECONDS / seconds))
     inside = (path > 0).all(axis=1) & (path < steps - 1).all(axis=1)
     start, end = np.flatnonzero(inside)[[0, -1]] if inside.any() else (1, len(path) - 2)
-    even = _even(path[start - 1 : end + 2], lengths.max() / steps, span)
-    return even * (lengths - 1) / (steps - 1)
+    path = path[start - 1 : end + 2]
+    cost = float(np.linalg.norm(first[path[:, 0]] - second[path[:, 1]], axis=1).mean())
+    # The staircase is resampled evenly and smoothed, which keeps its ends and both columns rising.
+    along, density = path.mean(axis=1), lengths.max() / steps
+    even = np.linspace(along[0], along[-1], max(round(np.ptp(along) * density) + 1, 2))
+    stairs = np.column_stack([np.interp(even, along, column) for column in path.T])
+    smooth = np.clip(gaussian(stairs, 0.6 * span * density), path[0], path[-1])
+    smooth[[0, -1]] = path[[0, -1]]
+    return np.maximum.accumulate(smooth) * (lengths - 1) / (steps - 1), cost
 
 
 def _features(body: Body, selection: Selection, steps: int, span: int) -> np.ndarray:
@@ -106,65 +145,44 @@ def _path(a: np.ndarray, b: np.ndarray, overhang: float) -> np.ndarray:
         low = np.maximum(2 * columns[first] - _RADIUS, 0)
         high = np.minimum(2 * columns[last] + 2 + _RADIUS, steps)
     starts = np.concatenate([[0], np.cumsum(high - low)])
-    costs, moves = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.uint8)
-    _costs(a, b, low, starts, costs)
-    totals, path = np.empty((2, steps)), np.empty((2 * steps, 2), np.int64)
-    mean = _accumulate(costs, low, starts, 0, 0.0, 0.0, totals, moves) / (2 * steps) + _NOISE
-    _accumulate(
-        costs, low, starts, int(overhang * steps), _SKIP * mean, _BEND * mean, totals, moves
-    )
-    return path[_trace(moves, low, starts, path) :]
-
-
-def _even(path: np.ndarray, density: float, span: int) -> np.ndarray:
-    """`path` with its staircase smoothed out, at `density` evenly spaced points a step."""
-    along, across = path.mean(axis=1), (path[:, 1] - path[:, 0]) / 2
-    count = round((along[-1] - along[0]) * density) + 1
-    even = np.linspace(along[0], along[-1], max(count, 2))
-    across = np.interp(even, along, across)
-    # An odd reflection keeps the ends in place, and an average keeps both columns rising.
-    width = min(round(span * density), len(even) - 1)
-    sums = np.cumsum(np.pad(across, width, mode="reflect", reflect_type="odd"))
-    across = (sums[2 * width :] - np.append(0, sums)[: len(even)]) / (2 * width + 1)
-    smooth = np.stack([even - across, even + across], axis=1)
-    return np.maximum.accumulate(np.clip(smooth, path[0], path[-1]))
-
-
-@kernel
-def _costs(
-    a: np.ndarray, b: np.ndarray, low: np.ndarray, starts: np.ndarray, costs: np.ndarray
-) -> None:
-    """Row i of the band holds columns `low[i]` onwards, at `starts[i]` to `starts[i + 1]`."""
-    for i in range(len(a)):
-        for cell in range(starts[i], starts[i + 1]):
-            j = low[i] + cell - starts[i]
-            total = np.float32(0)
-            for k in range(a.shape[1]):
-                difference = a[i, k] - b[j, k]
-                total += difference * difference
-            costs[cell] = math.sqrt(total)
+    moves, totals = np.empty(starts[-1], np.uint8), np.empty((2, steps))
+    warp = partial(_accumulate, a, b, low, starts, totals, moves)
+    mean = warp(0, 0.0, 0.0) / (2 * steps) + _NOISE
+    warp(int(overhang * steps), _SKIP * mean, _BEND * mean)
+    i = j = steps - 1
+    path = [(i, j)]
+    while move := int(moves[starts[i] + j - low[i]]):
+        i, j = i - (move & 1), j - (move >> 1)
+        path.append((i, j))
+    return np.array(path[::-1])
 
 
 @kernel
 def _accumulate(
-    costs: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
     low: np.ndarray,
     starts: np.ndarray,
+    totals: np.ndarray,
+    moves: np.ndarray,
     overhang: int,
     skip: float,
     bend: float,
-    totals: np.ndarray,
-    moves: np.ndarray,
 ) -> float:
-    """Symmetric DTW's total. A cell's move has bit 0 set if it came down, and bit 1 if across."""
+    """Symmetric DTW's total, in a band whose row i has columns `low[i]` onwards.
+
+    That row's `moves` begin at `starts[i]`. Bit 0 is set for a move down, and bit 1 for one across.
+    """
     last = len(low) - 1
     above_low = above_high = 0
     for i in range(last + 1):
         here, above = i & 1, 1 - (i & 1)
         high = low[i] + starts[i + 1] - starts[i]
         for j in range(low[i], high):
-            cell = starts[i] + j - low[i]
-            cost = costs[cell]
+            square = np.float32(0)
+            for k in range(a.shape[1]):
+                square += (a[i, k] - b[j, k]) * (a[i, k] - b[j, k])
+            cost = math.sqrt(square)
             best, move = (cost if i + j == 0 else math.inf), 0
             if above_low < j <= above_high:
                 best, move = totals[above, j - 1] + 2 * cost, 3
@@ -178,19 +196,6 @@ def _accumulate(
                 total = totals[here, j - 1] + (skip if free and skip < cost else cost + bend)
                 if total < best:
                     best, move = total, 2
-            totals[here, j], moves[cell] = best, move
+            totals[here, j], moves[starts[i] + j - low[i]] = best, move
         above_low, above_high = low[i], high
     return totals[last & 1, last]
-
-
-@kernel
-def _trace(moves: np.ndarray, low: np.ndarray, starts: np.ndarray, path: np.ndarray) -> int:
-    """Fill `path` from its end, and return the row at which it starts."""
-    i = j = len(low) - 1
-    row, move = len(path), 3
-    while move:
-        row -= 1
-        path[row, 0], path[row, 1] = i, j
-        move = moves[starts[i] + j - low[i]]
-        i, j = i - (move & 1), j - (move >> 1)
-    return row

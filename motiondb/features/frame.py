@@ -37,8 +37,12 @@ def body_track(body: Body) -> np.ndarray:
     The pelvis's own channels hold its path: the distance covered so far to the left, upwards and
     ahead, and in TURN the angle turned to the left, in radians. It is 0 without a torso.
     """
-    heading = _heading(body.joints, int(0.5 * HEADING_SECONDS * body.fps + 0.5))
-    return _retarget(body.joints, part_bits(body.parts), heading)
+    return _retarget(body.joints, part_bits(body.parts), headings(body))
+
+
+def headings(body: Body) -> np.ndarray:
+    """(frames,): the turn about +Y, in radians, that takes the body frame to world coordinates."""
+    return _heading(body.joints, int(0.5 * HEADING_SECONDS * body.fps + 0.5))
 
 
 def poses_of(track: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What a clinician measures: anatomical angles, and places at the performer's own size."""
+"""Anatomical angles, as a clinician would measure them."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
-from motiondb.features.frame import body_frame
+from motiondb.body.canonical import JOINTS, Body
 from motiondb.features.smoothing import despiked, gaussian, noise
+from motiondb.numeric.resample import interpolate
 
 _UP, _LEVEL, _ONES = np.array([[0, 1, 0], [1, 0, 1], [1, 1, 1]], np.float32)
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
@@ -20,7 +20,6 @@ _SIDEWAYS = 75.0
 """Past this abduction, a thigh lies so near the hip line that its flexion is noise."""
 _SHANKS = ("left_knee", "left_ankle"), ("right_knee", "right_ankle")
 _FOREARMS = ("left_elbow", "left_wrist"), ("right_elbow", "right_wrist")
-_LEG_ANGLES = ("hip_flexion", "hip_abduction", "knee_flexion", "dorsiflexion", "turnout")
 _GLITCH_SECONDS, _GLITCH_DEGREES = 0.05, 2.0
 _RIGID = 0.03
 """Markers keep a limb's length to this share. A depth camera is off by several times as much."""
@@ -35,20 +34,14 @@ class Measured(NamedTuple):
     noise: float = 0.0
     """Degrees: how much filtering changed it, on average."""
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        return float(self.degrees.min()), float(self.degrees.max())
 
-def headings(body: Body) -> np.ndarray:
-    """(frames,): the turn about +Y, in radians, that takes the body frame to world coordinates."""
-    poses = body_frame(body)[0]
-    root = anchor(body)
-    turn = np.zeros(len(poses), np.complex64)
-    for part in body.parts:
-        # Poses keep each bone's direction, so any bone that is not vertical gives the turn.
-        before_world, before_pose = _level(body.joints[:, root]), np.zeros_like(turn)
-        for joint in range(LEVELS * PARTS.index(part), LEVELS * (PARTS.index(part) + 1)):
-            world, pose = _level(body.joints[:, joint]), _level(poses[:, joint])
-            turn += (world - before_world) * np.conj(pose - before_pose)
-            before_world, before_pose = world, pose
-    return np.unwrap(np.angle(turn).astype(np.float64))
+    def at(self, frames: np.ndarray) -> np.ndarray:
+        """At frames with fractions. Between 179° and -179° lies 180°, not 0°."""
+        smooth = np.unwrap(self.degrees, period=360)
+        return interpolate(smooth, frames) + (self.degrees - smooth)[np.rint(frames).astype(int)]
 
 
 def anchor(*bodies: Body) -> int:
@@ -60,8 +53,9 @@ def anchor(*bodies: Body) -> int:
 
 def turned(points: np.ndarray, radians: np.ndarray | float) -> np.ndarray:
     """`points`, (frames, n, 3), turned to the left about +Y by one angle or by one a frame."""
-    level = _level(points) * np.exp(1j * np.reshape(radians, (-1, 1))).astype(np.complex64)
-    return np.stack([level.imag, points[..., 1], level.real], axis=-1)
+    x, y, z = np.moveaxis(points, -1, 0)
+    sin, cos = (f(np.reshape(radians, (-1, 1))).astype(np.float32) for f in (np.sin, np.cos))
+    return np.stack([cos * x + sin * z, y, cos * z - sin * x], axis=-1)
 
 
 def between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -70,23 +64,20 @@ def between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def angles(
-    body: Body, known: Collection[str], *, only: Collection[str] | None = None
-) -> list[Measured]:
-    """The anatomical angles that the `known` joints give, or `only` those, filtered.
+    body: Body, known: Collection[str], only: tuple[str, ...] = ("",)
+) -> dict[str, Measured]:
+    """The anatomical angles that the `known` joints give, or `only` those whose names end so.
 
     Each is 0 for a person who stands upright with hanging arms, and has the same sign on both
-    sides. Glitches are removed out. Beyond that an angle is smoothed only as far as it is noisy, so
+    sides. Glitches are removed. Beyond that an angle is smoothed only as far as it is noisy, so
     that the peaks of clean data stay as they are.
     """
     seen = np.isfinite(body.joints[0, :, 0]).tolist()
     tracks = np.ascontiguousarray(body.joints.transpose(1, 2, 0))  # each coordinate in one piece
     at = {name: tracks[j].T for j, name in enumerate(JOINTS) if seen[j] and name in known}
-    found = list(_legs(at))
-    if only is None or any(not name.endswith(_LEG_ANGLES) for name in only):
-        found = [*_upper_body(at), *found]
-    found = [each for each in found if only is None or each.name in only]
+    found = [each for each in (*_upper_body(at), *_legs(at)) if each.name.endswith(only)]
     if not found:
-        return []
+        return {}
     raw = np.stack([each.degrees for each in found], axis=1).astype(np.float64)
     wraps = np.abs(np.diff(raw, axis=0)).max(initial=0) > 180
     whole = np.unwrap(raw, period=360, axis=0) if wraps else raw
@@ -99,14 +90,14 @@ def angles(
         short = each.joints[-1].endswith(("foot", "hand"))
         sigma = max(seconds[column], wander * short * min(rough[column], 1)) * body.fps
         if sigma > 0.3:
-            filtered[:, [column]] = gaussian(filtered[:, [column]], sigma, level_ends=True)
+            filtered[:, column] = gaussian(filtered[:, column], sigma, level_ends=True)
     removed = np.abs(filtered - whole).mean(axis=0)
     if wraps:  # back into the turn in which each angle was measured
         filtered += 360 * np.rint((despiked(raw, 1, 90) - filtered) / 360)
-    return [
-        each._replace(degrees=filtered[:, column], noise=float(removed[column]))
+    return {
+        each.name: each._replace(degrees=filtered[:, column], noise=float(removed[column]))
         for column, each in enumerate(found)
-    ]
+    }
 
 
 def _stretch(at: dict[str, np.ndarray]) -> float:
@@ -143,7 +134,9 @@ def _upper_body(at: dict[str, np.ndarray]) -> Iterator[Measured]:
         yield Measured("neck_flexion", ("neck", "head"), _atan(ahead, up))
 
     for side, outward in ("left", 1), ("right", -1):
-        shoulder, elbow, wrist, hand = _limb(f"{side}_arm")
+        shoulder, elbow, wrist, hand = (
+            f"{side}_{x}" for x in ("shoulder", "elbow", "wrist", "hand")
+        )
         if elbow in at and wrist in at:
             upper, lower = at[elbow] - at[shoulder], at[wrist] - at[elbow]
             left, up, ahead = chest.resolve(upper)
@@ -167,7 +160,7 @@ def _legs(at: dict[str, np.ndarray]) -> Iterator[Measured]:
         return
     hips = _Axes.of(at["left_hip"] - at["right_hip"], _headward(at))
     for side, outward in ("left", 1), ("right", -1):
-        hip, knee, ankle, foot = _limb(f"{side}_leg")
+        hip, knee, ankle, foot = (f"{side}_{x}" for x in ("hip", "knee", "ankle", "foot"))
         if knee in at and ankle in at:
             thigh, shank = at[knee] - at[hip], at[ankle] - at[knee]
             left, up, ahead = hips.resolve(thigh)
@@ -228,15 +221,6 @@ def _knee(thigh: np.ndarray, shank: np.ndarray, left: np.ndarray) -> np.ndarray:
     sideways = np.maximum(_dot(bend, bend) - hinged**2, 0) * np.clip(whole / 15 - 1, 0, 1)
     size = _atan(np.sqrt(hinged**2 + sideways), _dot(thigh, shank))
     return np.where((hinged < 0) & (whole < 30), -size, size)
-
-
-def _limb(part: str) -> tuple[str, ...]:
-    return JOINTS[LEVELS * PARTS.index(part) :][:LEVELS]
-
-
-def _level(points: np.ndarray) -> np.ndarray:
-    """z + ix, so that a turn to the left is a product."""
-    return points[..., 2] + np.complex64(1j) * points[..., 0]
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -3,24 +3,24 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from motiondb.numeric.jit import kernel
 
 
 def gaussian(values: np.ndarray, sigma: float, *, level_ends: bool = False) -> np.ndarray:
-    """`values` under a Gaussian of `sigma` frames.
+    """`values` under a Gaussian of `sigma` frames. scipy's would take longer to import than to run.
 
     A straight line is kept to its ends, and so the first and last samples stay as they are. With
     `level_ends`, those are smoothed too.
     """
-    values = np.ascontiguousarray(values, np.float64)
     radius = min(int(3 * sigma + 0.5), len(values) - 1)
-    if radius < 1:
-        return values
-    weights = np.exp(-0.5 * (np.arange(radius + 1) / sigma) ** 2)
-    out = np.empty_like(values)
-    _convolve(values, weights / (2 * weights.sum() - 1), level_ends, out)
-    return out
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 0.1)) ** 2)
+    before, after = values[1 : radius + 1][::-1], values[::-1][1 : radius + 1]
+    if not level_ends:
+        before, after = 2 * values[0] - before, 2 * values[-1] - after
+    padded = np.concatenate([before, values, after])
+    return sliding_window_view(padded, len(weights), axis=0) @ (weights / weights.sum())
 
 
 def despiked(values: np.ndarray, longest: int, least: float) -> np.ndarray:
@@ -46,26 +46,6 @@ def noise(values: np.ndarray, fps: float) -> np.ndarray:
     rough.sort(axis=0)
     # For white noise, the smaller 80% of the sizes average 0.56 of their deviation, σ√70.
     return rough[: math.ceil(0.8 * len(rough))].mean(axis=0) / (0.56 * math.sqrt(70))
-
-
-@kernel
-def _convolve(values: np.ndarray, weights: np.ndarray, even: bool, out: np.ndarray) -> None:
-    """With half a symmetric kernel. The signal goes on past each end by even or odd reflection."""
-    last = len(values) - 1
-    own, image = (0.0, 1.0) if even else (2.0, -1.0)
-    for t in range(last + 1):
-        for c in range(values.shape[1]):
-            total = weights[0] * values[t, c]
-            for k in range(1, len(weights)):
-                before = (
-                    values[t - k, c] if t >= k else own * values[0, c] + image * values[k - t, c]
-                )
-                if t + k <= last:
-                    after = values[t + k, c]
-                else:
-                    after = own * values[last, c] + image * values[2 * last - t - k, c]
-                total += weights[k] * (before + after)
-            out[t, c] = total
 
 
 @kernel

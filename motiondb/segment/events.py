@@ -3,18 +3,15 @@
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
+from motiondb.body.canonical import Body
 from motiondb.body.landmarks import LANDMARKS, SIDES
 from motiondb.motion import Event, Motion
 from motiondb.numeric.arrays import run_edges
-from motiondb.segment.steps import Feet, has_legs, walks
-
-STRIKE, OFF = "Foot Strike", "Foot Off"
+from motiondb.segment.steps import OFF, STRIKE, Contact, Feet, contacts
 
 # As Vicon, Qualisys, Visual3D, BTS and Cortex spell them, in lower case with only the letters kept.
 _SPELLINGS = {
@@ -28,58 +25,33 @@ _TWICE = 0.2  # seconds; events of one kind and foot that lie closer are one eve
 _LONG_GAP = 0.15  # seconds; where a foot is lost for longer, its filled path shows no true event
 
 
-class Contact(NamedTuple):
-    """A foot strike or foot off."""
-
-    frame: int
-    label: str
-    side: str
-    stored: bool = False
-    walk: int | None = None
-    """Which unbroken run of detected steps it is part of."""
-    stride: float = math.nan
-    """That walk's usual stride, in frames."""
-    way: int = 1
-    """1 forwards, -1 backwards."""
-
-    @property
-    def event(self) -> Event:
-        return Event(self.frame, self.label, self.side)
-
-
 def gait_events(motion: Motion) -> list[Event]:
     """Each "Foot Strike" and "Foot Off", with its side, as the movement alone shows it.
 
     Events stored with the motion play no part. The list is in order of time, and is empty if
     nobody walks or runs, or if the body lacks a leg.
     """
-    return [contact.event for contact in detected(motion, feet_of(motion))]
+    return [Event(*contact[:3]) for contact in detected(motion, feet_of(motion))]
 
 
-def feet_of(motion: Motion) -> Feet | None:
-    return Feet(motion.body, toes=has_toes(motion)) if has_legs(motion.body) else None
-
-
-def has_toes(motion: Motion) -> bool:
-    return motion.joint_points.keys() >= {"left_foot", "right_foot"}
+def feet_of(motion: Motion, body: Body | None = None) -> Feet | None:
+    """Of the motion's own body, or of one that is made from it. None without both legs."""
+    body = body or motion.body
+    if not {"left_leg", "right_leg"} <= set(body.parts) or len(body.joints) < 3:
+        return None
+    return Feet(body, toes=motion.joint_points.keys() >= {"left_foot", "right_foot"})
 
 
 def detected(motion: Motion, feet: Feet | None) -> list[Contact]:
-    if feet is None or not (runs := walks(feet)):
+    if not (found := sorted(contacts(feet), key=lambda contact: contact.frame) if feet else []):
         return []
-    start, found = motion.body.start, []
-    lost = [_lost(motion, side) for side in SIDES]
-    unseen = np.cumsum(lost[0] & lost[1])
-    for number, steps in enumerate(runs):
-        strikes = [step.strike for step in steps if not math.isnan(step.strike)]
-        spans = sorted(b - a for a, b in zip(strikes, strikes[2:], strict=False))
-        stride = spans[len(spans) // 2] if spans else math.nan
-        for side, off, strike, way in steps:
-            for label, time in (OFF, off), (STRIKE, strike):
-                if not math.isnan(time) and not lost[side][frame := start + round(time)]:
-                    walk = number + int(unseen[frame])  # Steps may be missed while unseen.
-                    found.append(Contact(frame, label, SIDES[side], False, walk, stride, way))
-    return sorted(found, key=lambda contact: contact.frame)
+    lost = {side: _lost(motion, side) for side in SIDES}
+    unseen = np.cumsum(lost["left"] & lost["right"])  # Steps may be missed then, so the walk ends.
+    return [
+        contact._replace(walk=contact.walk + int(unseen[contact.frame]))
+        for contact in found
+        if not lost[contact.side][contact.frame]
+    ]
 
 
 def stored(motion: Motion) -> list[Contact]:
@@ -98,23 +70,17 @@ def stored(motion: Motion) -> list[Contact]:
 
 def merged(motion: Motion, feet: Feet | None) -> list[Contact]:
     """Stored and detected events in order. A stored one replaces the nearest detected like it."""
-    own, found, fps, contacts = stored(motion), detected(motion, feet), motion.fps, []
-    for kind in {contact[1:3] for contact in (*own, *found)}:
-        others = [contact for contact in found if contact[1:3] == kind]
-        frames, replaced = [other.frame for other in others], set()
-        for contact in (contact for contact in own if contact[1:3] == kind):
-            after = bisect_left(frames, contact.frame)
-            near = _nearest(others[max(after - 1, 0) : after + 1], contact.frame)
-            if near and abs(near.frame - contact.frame) < np.fmax(0.55 * near.stride, 0.3 * fps):
-                replaced.add(near)
-                contact = near._replace(frame=contact.frame, stored=True)
-            contacts.append(contact)
-        contacts += [other for other in others if other not in replaced]
-    return sorted(contacts, key=lambda contact: contact[:3])
-
-
-def _nearest(contacts: Iterable[Contact], frame: int) -> Contact | None:
-    return min(contacts, key=lambda contact: abs(contact.frame - frame), default=None)
+    found, own, replaced = detected(motion, feet), [], set()
+    frames = [contact.frame for contact in found]
+    for contact in stored(motion):
+        at = bisect_left(frames, contact.frame)  # A stride has four events.
+        alike = [other for other in found[max(at - 4, 0) : at + 4] if other[1:3] == contact[1:3]]
+        gap, near = min(((abs(x.frame - contact.frame), x) for x in alike), default=(0, None))
+        if near and gap < np.fmax(0.55 * near.stride, 0.3 * motion.fps):
+            replaced.add(near)
+            contact = near._replace(frame=contact.frame, stored=True)
+        own.append(contact)
+    return sorted([*own, *(x for x in found if x not in replaced)], key=lambda x: x[:3])
 
 
 def _lost(motion: Motion, side: str) -> np.ndarray:

@@ -61,17 +61,15 @@ def named(clip: Motion, suffix: str, meta: Mapping[str, Any], keys: Collection[s
 class Ranges:
     """Ranges of motion over any frames of one trial, whose angles are measured once."""
 
-    def __init__(self, motion: Motion, angles: Collection[str]) -> None:
-        self._start = motion.body.start
-        # No range is of the neck or a wrist, so their angles are not worked out.
-        known = motion.joint_points.keys() - {"head", "left_hand", "right_hand"}
+    def __init__(self, motion: Motion, angles: tuple[str, ...]) -> None:
+        """The names in `angles` may leave out the side."""
+        unused = ("head", "hand", "shoulder") if angles == CYCLE_ANGLES else ("head", "hand")
+        known = [joint for joint in motion.joint_points if not joint.endswith(unused)]
         found = goniometry.angles(motion.body, known, only=angles)
-        self._keys = [f"{each.name}_range" for each in found]
-        self._degrees = np.array([each.degrees for each in found])
+        self._start, self._keys = motion.body.start, [f"{name}_range" for name in found]
+        self._degrees = np.array([each.degrees for each in found.values()])
 
     def over(self, start: int, stop: int) -> dict[str, float]:
-        if not self._keys:
-            return {}
-        degrees = self._degrees[:, max(start - self._start, 0) : stop - self._start]
-        spans = (degrees.max(axis=1) - degrees.min(axis=1)).round(1)
-        return dict(zip(self._keys, spans.tolist(), strict=True))
+        frames = slice(max(start - self._start, 0), stop - self._start)
+        spans = np.ptp(self._degrees[:, frames], axis=1).round(1).tolist() if self._keys else []
+        return dict(zip(self._keys, spans, strict=True))

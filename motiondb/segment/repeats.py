@@ -1,11 +1,12 @@
 """Where the repetitions of an exercise lie, with no template.
 
 A repetition leaves a home pose and comes back. Several ways to cut the recording are tried, each
-at the valleys of one distance from home, and the finest whose pieces are alike is kept.
+at the valleys of the distance from one such pose, and the finest whose pieces are alike is kept.
 """
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from motiondb.segment.pieces import REPETITION_ANGLES, REPETITION_KEYS, Ranges, 
 _RATE = 15  # poses a second
 _POINTS = np.linspace(0, 1, 13)
 """A piece is compared at these shares of the length of its path, so pace does not count."""
+_ACROSS = np.array([-1, 1, 1], np.float32)
 _PROMINENCES = (0.2, 0.35, 0.55)
 """Depths of a valley, as shares of the distance's range."""
 _LEAST = 0.08
@@ -79,20 +81,19 @@ def _spans(body: Body) -> list[tuple[int, int]]:
     if len(body.joints) < 5 * step:
         return []
     poses, least = _poses(body, step)
-    moves = np.sqrt(np.square(np.diff(poses, axis=0)).sum(axis=1))
-    # The path's length leaves out the trembling of a body at rest.
-    slow = 0.25 * np.sort(moves)[int(0.9 * len(moves))]
-    path = np.concatenate([[0], np.cumsum(moves * np.minimum(moves / (slow + 1e-9), 1) ** 2)])
-    cuttings: dict[tuple[float, ...], _Cutting] = {}
-    settled = 0  # the most pieces in a cutting so good that no coarser one can be chosen
-    for distance in _distances(poses):
+    moves = np.linalg.norm(np.diff(poses, axis=0), axis=1)
+    path = np.concatenate([[0], np.cumsum(moves, dtype=np.float64)])
+    # Home is where the recording starts, where it ends, or where the body usually rests.
+    slow = moves <= moves.min() + np.sort(moves)[len(moves) // 2] / 2
+    cuttings: dict[bytes, _Cutting] = {}
+    for home in poses[0], poses[-1], np.sort(poses[1:][slow], axis=0)[slow.sum() // 2]:
+        distance = np.linalg.norm(poses - home, axis=1)
         for cuts, grouped in _ways_to_cut(distance, least):
-            key = tuple(np.rint(path[cuts] * (4 * len(cuts) / path[-1])).tolist())
-            if key not in cuttings and len(cuts) - 1 > settled:
+            # Cuttings that differ only within the rests are tried once.
+            key = np.rint(path[cuts] * (4 * len(cuts) / path[-1])).tobytes()
+            if key not in cuttings:
                 kept, cost = _likeness(poses, path, cuts, distance)
-                cuttings[key] = cutting = _Cutting(cuts, grouped, distance, kept, cost)
-                if cost <= _ALIKE and cutting.pace > _QUICK * rate:
-                    settled = max(settled, int(kept.sum()))
+                cuttings[key] = _Cutting(cuts, grouped, distance, kept, cost)
     if not (best := _choose(list(cuttings.values()), rate)):
         return []
     spans = step * _without_rests(best, rate)[best.kept]
@@ -121,30 +122,12 @@ def _poses(body: Body, step: int) -> tuple[np.ndarray, float]:
     poses[:, 0, 1] = 2 * path[:, 1]  # the pelvis's rise, which is all that shows of a heel raise
     flat = poses.reshape(len(poses), -1)
     least = _LEAST + 3 * float(np.linalg.norm(noise(flat, rate)))
-    return gaussian(despiked(flat, 1, 0.1), 0.06 * rate), least
-
-
-def _distances(poses: np.ndarray) -> Iterator[np.ndarray]:
-    """How far each pose is from home: along the main axis of the movement, and from either end."""
-    moves = np.diff(poses, axis=0)
-    speeds = np.sqrt(np.vecdot(moves, moves))
-    # The axis is the one moved along for longest, so that one large gesture does not set it.
-    moves /= np.maximum(speeds, np.sort(speeds)[len(speeds) * 2 // 3] + 1e-9)[:, None]
-    covariance = moves.T @ moves
-    axis = covariance[covariance.diagonal().argmax()]
-    for _ in range(12):  # power iteration
-        axis = covariance @ axis
-        axis /= math.sqrt(axis @ axis) + 1e-30
-    along = poses @ axis
-    low, high = np.sort(along)[[len(along) // 10, -1 - len(along) // 10]]
-    yield along if along[0] < (low + high) / 2 else -along
-    for home in poses[0], poses[-1]:
-        yield np.sqrt(np.square(poses - home).sum(axis=1))
+    return gaussian(despiked(flat, 1, 0.1), 0.06 * rate).astype(np.float32), least
 
 
 def _ways_to_cut(distance: np.ndarray, least: float) -> Iterator[tuple[np.ndarray, bool]]:
-    """At every valley that is deep enough, or every second or third: a swing of a racket passes
-    home on its way."""
+    """At every valley that is deep enough, or every second: a swing of a racket passes home on its
+    way."""
     ordered = np.sort(distance)
     size = ordered[-1 - len(ordered) // 50] - ordered[0]
     found = np.empty(len(distance) + 1, np.int64)
@@ -153,11 +136,10 @@ def _ways_to_cut(distance: np.ndarray, least: float) -> Iterator[tuple[np.ndarra
         if count == (count := _valleys(distance, max(share * size, least), found)):
             continue
         cuts = found[:count].copy()
-        for group in (1, 2, 3):
-            if len(cuts) > 1 and (len(cuts) - 1) % group == 0:
-                yield cuts[::group], group > 1
-            elif len(cuts) > 3 * group:
-                yield np.append(cuts[:-1:group], cuts[-1]), True
+        if count > 1:
+            yield cuts, False
+        if count > 2 and count % 2:
+            yield cuts[::2], True
 
 
 @kernel
@@ -199,18 +181,16 @@ def _likeness(
     for share in (0.5, 0.75) if last[-1] > 0.2 * last.max() else ():
         table[-1] = np.minimum(table[-1], 0.05 + _dissimilarity(pieces[-1:], curves(some, share)))
     table[some, np.arange(len(some))] = 0
-    weights = np.minimum(lengths, np.sort(lengths)[count // 2])[:, None]
-    weights = weights * (np.arange(count)[:, None] != some)
-    costs = (np.minimum(table, _UNLIKE) * weights).sum(axis=0) / (weights.sum(axis=0) + 1e-9)
+    costs = np.minimum(table, _UNLIKE).sum(axis=0) / (count - 1)
     typical = costs.argmin()
     # The more alike most pieces are, the sooner an odd one is taken for another movement.
-    bar = min(_UNLIKE, 0.3 + 3 * np.sort(table[:, typical])[count // 2])
+    bar = min(_UNLIKE, 0.2 + 3 * np.sort(table[:, typical])[count // 2])
     return table[:, typical] < bar, float(costs[typical] + outside * _UNLIKE)
 
 
 def _dissimilarity(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(len(a), len(b)). A smaller curve of the same shape is near, and so is a mirror image."""
-    mirrored = (b.reshape(len(b), -1, len(JOINTS), 3)[:, :, MIRROR] * (-1, 1, 1)).reshape(b.shape)
+    mirrored = (b.reshape(len(b), -1, len(JOINTS), 3)[:, :, MIRROR] * _ACROSS).reshape(b.shape)
     squares = np.vecdot(a, a)[:, None] + 1e-12, np.vecdot(b, b) + 1e-12
     product = np.sqrt(squares[0] * squares[1])
     cosine = np.maximum(a @ b.T, 0.95 * (a @ mirrored.T)) / product
@@ -220,8 +200,12 @@ def _dissimilarity(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def _without_rests(cutting: _Cutting, rate: float) -> np.ndarray:
     """(pieces, 2): rows from the start of each piece's movement to its end."""
     cuts, distance = cutting.cuts, cutting.distance
-    spans = np.empty((len(cuts) - 1, 2), np.int64)
-    _movements(distance, cuts, spans)
+    movements = []
+    for start, stop in pairwise(cuts.tolist()):
+        top = start + int(distance[start : stop + 1].argmax())
+        rise, fall = distance[start : top + 1][::-1], distance[top : stop + 1]
+        movements.append((top - _settled(rise.copy()), top + _settled(fall)))
+    spans = np.array(movements)
     margin = math.ceil(0.1 * rate)
     close = np.flatnonzero(spans[1:, 0] - spans[:-1, 1] < _REST * rate)
     spans = np.clip(spans + np.array([-margin, margin]), 0, len(distance) - 1)
@@ -230,18 +214,12 @@ def _without_rests(cutting: _Cutting, rate: float) -> np.ndarray:
 
 
 @kernel
-def _movements(distance: np.ndarray, cuts: np.ndarray, spans: np.ndarray) -> None:
-    """From each piece's peak, go outwards until `distance` has come down for good."""
-    for n in range(len(spans)):
-        top = cuts[n]
-        for t in range(cuts[n], cuts[n + 1] + 1):
-            top = t if distance[t] > distance[top] else top
-        for end in range(2):
-            edge, toward = cuts[n + end], 2 * end - 1
-            height, row = distance[top] - distance[edge], edge
-            while row != top and distance[row] < distance[edge] + 0.2 * height:
-                row -= toward
-            slope = 0.15 * height / max(abs(row - top), 1)
-            while row != edge and distance[row] - distance[row + toward] > slope:
-                row += toward
-            spans[n, end] = row
+def _settled(descent: np.ndarray) -> int:
+    """The row by which a distance that starts at its peak has come down for good."""
+    height, row = descent[0] - descent[-1], len(descent) - 1
+    while descent[row] < descent[-1] + 0.2 * height:
+        row -= 1
+    slope = 0.15 * height / max(row, 1)
+    while row + 1 < len(descent) and descent[row] - descent[row + 1] > slope:
+        row += 1
+    return row

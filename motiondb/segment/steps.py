@@ -8,6 +8,7 @@ Lengths here are in leg lengths, so a child counts as an adult does.
 import math
 from bisect import bisect
 from collections.abc import Iterator
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from motiondb.body.landmarks import SIDES
 from motiondb.features.smoothing import despiked, gaussian, noise
 from motiondb.numeric.arrays import run_edges
 from motiondb.numeric.jit import kernel
+
+STRIKE, OFF = "Foot Strike", "Foot Off"
 
 _HIPS, _KNEES, _ANKLES, _TOES = (
     [JOINTS.index(f"{side}_{joint}") for side in SIDES]
@@ -28,8 +31,8 @@ _PELVIS = 4
 _OFF, _OFF_WITHOUT_TOES = 0.25, 0.42
 """Foot off is when the toe reaches this share of its top speed over the ground. A toe that no
 point shows moves with the ankle, which sets off sooner."""
-_BRAKING, _STRIKE, _LANDED = (0.7, 0.4), 0.03, 0.13
-"""Foot strike is when the ankle would be down to _STRIKE, if it went on braking as it does between
+_BRAKING, _STOPPED, _LANDED = (0.7, 0.4), 0.03, 0.13
+"""Foot strike is when the ankle would be down to _STOPPED, if it went on braking as it does between
 these two shares. In truth it rolls on over the heel, by an amount that differs between marker sets.
 Where the recording misses the braking, the strike is when the ankle is down to _LANDED."""
 _MOVING, _SHORTEST = 0.12, 0.09
@@ -47,13 +50,18 @@ _CLEAN = 0.002
 """The most noise in markers and rigs."""
 
 
-class Step(NamedTuple):
-    side: int
-    """The foot that swings, as an index into SIDES."""
-    off: float
-    strike: float
-    """Frames of the body, with fractions; NaN if that lies outside the recording."""
-    way: int
+class Contact(NamedTuple):
+    """A foot strike or foot off."""
+
+    frame: int
+    label: str
+    side: str
+    stored: bool = False
+    walk: int = -1
+    """Which unbroken run of detected steps it is part of."""
+    stride: float = math.nan
+    """That walk's usual stride, in frames."""
+    way: int = 1
     """1 forwards, -1 backwards."""
 
 
@@ -62,38 +70,23 @@ class _Swing(NamedTuple):
     middle: int
     stop: int
     side: int
+    """The foot that swings, as an index into SIDES."""
     way: int
-    """1 forwards, -1 backwards."""
     valid: bool
     """Whether it looks like a step of a gait."""
     gain: float
     """How far the foot gains on the other."""
     travel: float
     """How far the two move in world coordinates, on average."""
-    lift: float
-
-
-class _Shape(NamedTuple):
-    """What `_measure` finds in one swing. Where it takes sides, the left is positive."""
-
-    middle: float
-    gain: float
-    travel: float
-    aside: float
-    """The pelvis's travel to the side."""
-    lift: float
-    """How much higher one ankle is than the other, in the middle half of the swing."""
-    height: float
-    """The least height of the pelvis over the lower ankle."""
-    share: float
-    """The left foot's share of the gain, as seen from the pelvis, in that middle half."""
+    ground: float
+    """The velocity of the standing foot in the middle of the swing: 0, or a treadmill's."""
 
 
 class Feet:
     """The feet and pelvis of a body with both legs, filtered, in the pelvis's heading."""
 
     def __init__(self, body: Body, *, toes: bool) -> None:
-        self.toes = toes
+        self.toes, self.start = toes, body.start
         self.fps = fps = body.fps
         joints = body.joints
         some = joints[:: len(joints) // 16 + 1]
@@ -114,24 +107,17 @@ class Feet:
         ahead = (1j * x - z) / np.maximum(np.hypot(x, z), 1e-9)
         moves = fps * np.gradient(self.places[..., 0] + 1j * self.places[..., 2], axis=0)
         if self.noise > _CLEAN:  # A depth camera sees the way travelled better than the hips.
-            x, z = gaussian(moves[:, [_PELVIS]].copy().view(np.float64), 0.3 * fps).T
-            along = (x + 1j * z) * np.tanh(5 * (ahead.real * x + ahead.imag * z))
+            travel = gaussian(moves[:, _PELVIS], 0.3 * fps)
+            along = travel * np.tanh(5 * (travel * ahead.conj()).real)
             ahead += min(self.noise / _CLEAN - 1, 1) * 4 * along
-            ahead /= np.maximum(np.abs(ahead), 1e-9)
-        self.ahead = ahead
+        self.ahead = ahead / np.maximum(np.abs(ahead), 1e-9)
         """(frames,): the heading, as x + iz."""
-        moves *= ahead.conj()[:, None]
-        self.forward = np.ascontiguousarray(moves.real.T)
+        self.forward = (moves.T * self.ahead.conj()).real
         """(5, frames): velocities along the heading."""
-        self.sideways = moves[:, _PELVIS].imag.copy()
 
 
-def has_legs(body: Body) -> bool:
-    return {"left_leg", "right_leg"} <= set(body.parts) and len(body.joints) > 2
-
-
-def walks(feet: Feet) -> list[list[Step]]:
-    """Each unbroken run of steps by alternate feet."""
+def contacts(feet: Feet) -> Iterator[Contact]:
+    """Those of each walk, which is an unbroken run of steps by alternate feet."""
     swings = _swings(feet)
     runs: list[list[_Swing]] = []
     for n, swing in enumerate(swings):
@@ -139,7 +125,18 @@ def walks(feet: Feet) -> list[list[Step]]:
             runs[-1].append(swing)
         elif swing.valid:
             runs.append([swing])
-    return [_timed(feet, _with_ends(feet, run, swings)) for run in _gaits(feet, runs, swings)]
+    for walk, run in enumerate(_gaits(feet, runs, swings)):
+        run = _with_ends(feet, run, swings)
+        times = np.array([_timed(feet, run, n) for n in range(len(run))])
+        # Smoothing makes a swing look longer.
+        times = np.clip(times + np.array([0.6, -0.9]) * feet.blur, 0, len(feet.places) - 1)
+        spans = sorted(filter(math.isfinite, times[2:, 1] - times[:-2, 1]))
+        stride = spans[len(spans) // 2] if spans else math.nan
+        for swing, both in zip(run, times.tolist(), strict=True):
+            for label, time in zip((OFF, STRIKE), both, strict=True):
+                if math.isfinite(time):
+                    frame, side = feet.start + round(time), SIDES[swing.side]
+                    yield Contact(frame, label, side, False, walk, stride, swing.way)
 
 
 def _swings(feet: Feet) -> list[_Swing]:
@@ -157,55 +154,28 @@ def _swings(feet: Feet) -> list[_Swing]:
             spans[-1][1] = stop
         else:
             spans.append([start, stop])
-    table, shapes = np.array(spans, np.int64).reshape(-1, 2), np.empty((len(spans), 7))
-    _measure(table, feet.places, feet.forward, feet.sideways, gained, feet.fps, shapes)
-    return [
-        _judged(feet, start, stop, _Shape(*row))
-        for (start, stop), row in zip(spans, shapes.tolist(), strict=True)
-    ]
+    return [_swing(feet, start, stop, gained) for start, stop in spans]
 
 
-@kernel
-def _measure(
-    spans: np.ndarray,
-    places: np.ndarray,
-    forward: np.ndarray,
-    sideways: np.ndarray,
-    gained: np.ndarray,
-    fps: float,
-    shapes: np.ndarray,
-) -> None:
-    """Fill a row of `shapes` with each span's `_Shape`."""
-    for n in range(len(spans)):
-        start, stop = spans[n, 0], spans[n, 1]
-        gain = gained[stop] - gained[start]
-        middle, count, height = start, 0, np.inf
-        travel = aside = lift = left = right = 0.0
-        for t in range(start, stop):
-            done = (gained[t + 1] - gained[start]) / gain
-            middle = t + 1 if done < 0.5 and t + 1 < stop else middle
-            travel += 0.5 * (forward[0, t] + forward[1, t]) / fps
-            aside += sideways[t] / fps
-            height = min(height, places[t, _PELVIS, 1] - min(places[t, 0, 1], places[t, 1, 1]))
-            if done > 0.25 and (done < 0.75 or not count):
-                count += 1
-                lift += places[t, 0, 1] - places[t, 1, 1]
-                left += forward[0, t] - forward[_PELVIS, t]
-                right += forward[1, t] - forward[_PELVIS, t]
-        shapes[n, 0], shapes[n, 1], shapes[n, 2], shapes[n, 3] = middle, gain, travel, aside
-        shapes[n, 4], shapes[n, 5], shapes[n, 6] = lift / count, height, left / (left - right)
-
-
-def _judged(feet: Feet, start: int, stop: int, shape: _Shape) -> _Swing:
-    gain, seconds, slack = abs(shape.gain), (stop - start) / feet.fps, 15 * feet.noise
+def _swing(feet: Feet, start: int, stop: int, gained: np.ndarray) -> _Swing:
+    """`gained` is how far the left foot has gained on the right, up to each frame."""
+    signed = float(gained[stop] - gained[start])
+    done = ((gained[start + 1 : stop] - gained[start]) / signed).tolist()
+    early, middle, late = (start + bisect(done, share) for share in (0.25, 0.5, 0.75))
+    half = slice(early, max(late, early + 1))  # the middle half of the gain
+    travel = float(feet.forward[:2, start:stop].sum()) / 2 / feet.fps
+    lift = fmean((feet.places[half, 0, 1] - feet.places[half, 1, 1]).tolist())
+    left, right = (feet.forward[:2, half] - feet.forward[_PELVIS, half]).sum(axis=1)
+    gain, seconds, slack = abs(signed), (stop - start) / feet.fps, 15 * feet.noise
     # On a treadmill, where the walker may drift back, the foot that swings is the lifted one.
-    gainers_lift = math.copysign(1, shape.gain) * shape.lift
-    if abs(shape.travel) > (0.45 if gainers_lift > _LIFTED else _IN_PLACE) * gain:
-        forwards = shape.travel > 0
+    gainers_lift = math.copysign(1, signed) * lift
+    if abs(travel) > (0.45 if gainers_lift > _LIFTED else _IN_PLACE) * gain:
+        forwards = travel > 0
     else:
         forwards = gainers_lift > -0.02 - slack / 3
-    side = int((shape.gain > 0) != forwards)
-    lift, carried = (-shape.lift, shape.share) if side else (shape.lift, 1 - shape.share)
+    side = int((signed > 0) != forwards)
+    lift, carried = (-lift, left / (left - right)) if side else (lift, right / (right - left))
+    heights = feet.places[start:stop, _PELVIS, 1] - feet.places[start:stop, :2, 1].min(axis=1)
     valid = (
         _STEP_SECONDS[0] <= seconds <= _STEP_SECONDS[1]
         and gain > _SHORTEST
@@ -213,12 +183,11 @@ def _judged(feet: Feet, start: int, stop: int, shape: _Shape) -> _Swing:
         and 0.1 - slack < carried < 0.7 + slack
         # Only a runner's foot rises high, and not for long.
         and -0.03 - slack / 2 < lift < (0.8 if seconds < 0.6 else 0.4)
-        and shape.height > 0.55
-        and abs(shape.aside) < 0.1 + 0.6 * gain + slack
-        and (feet.ahead[stop - 1] * feet.ahead[start].conjugate()).real > -0.3  # no pirouette
+        and heights.min() > 0.55
     )
-    way = 1 if forwards else -1
-    return _Swing(start, int(shape.middle), stop, side, way, valid, gain, way * shape.travel, lift)
+    radius, way = (stop - start) // 10, 1 if forwards else -1
+    ground = fmean(feet.forward[3 - side, max(middle - radius, 0) : middle + radius + 1].tolist())
+    return _Swing(start, middle, stop, side, way, valid, gain, way * travel, ground)
 
 
 def _follows(before: _Swing, swing: _Swing, fps: float) -> bool:
@@ -235,8 +204,6 @@ def _gaits(feet: Feet, runs: list[list[_Swing]], swings: list[_Swing]) -> Iterat
     for run in runs:
         gain = sum(swing.gain for swing in run)
         travels = sum(swing.travel for swing in run) > _IN_PLACE * gain
-        # Steps that are long and lifted are a treadmill's, and no twist or skip on the spot.
-        travels |= sum(swing.gain > 0.9 and swing.lift > _LIFTED for swing in run) >= 4
         if len(run) >= (6 if travels else 10):
             yield run
             continue
@@ -264,96 +231,39 @@ def _with_ends(feet: Feet, run: list[_Swing], swings: list[_Swing]) -> list[_Swi
     return run
 
 
-def _timed(feet: Feet, run: list[_Swing]) -> list[Step]:
-    table = np.array([swing[:5] for swing in run], np.int64)
-    times = np.empty((len(run), 2))
-    off_share = _OFF if feet.toes else _OFF_WITHOUT_TOES
-    _time_swings(table, feet.forward, off_share, round(0.3 * feet.fps), times)
-    times += np.array([0.6, -0.9]) * feet.blur  # Smoothing makes a swing look longer.
-    np.clip(times, 0, len(feet.places) - 1, out=times)
-    return [
-        Step(swing.side, off, strike, swing.way)
-        for swing, (off, strike) in zip(run, times.tolist(), strict=True)
-    ]
+def _timed(feet: Feet, run: list[_Swing], n: int) -> tuple[float, float]:
+    """The foot off and the foot strike of `run[n]`, in frames of the body; NaN if unseen."""
+    swing, frames, reach = run[n], len(feet.places), round(0.3 * feet.fps)
+    # A swing that an end cuts off takes its top speed, and the ground's, from its neighbour.
+    like = run[1] if swing.start == 0 else run[-2] if swing.stop == frames else swing
+
+    def speeds(point: int, start: int, stop: int) -> np.ndarray:
+        """Of the ankle (0) or toe (2), as shares of the way from the ground's speed to its top."""
+        swung = (feet.forward[point + x.side, x.start : x.stop] for x in {swing, like})
+        top = max((swing.way * each).max() for each in swung)
+        own = feet.forward[point + swing.side, start:stop]
+        return (own - like.ground) / (swing.way * top - like.ground)
+
+    # The search goes outwards from the middle of the swing, as far as the middle of the next.
+    last = frames - 1 if swing.stop == frames else swing.middle
+    toe = speeds(2, run[n - 1].middle if n else max(swing.start - reach, 0), last + 1)[::-1].copy()
+    off = _crossing(toe, _OFF if feet.toes else _OFF_WITHOUT_TOES, last + 1 - swing.start)
+    first = 0 if swing.start == 0 else swing.middle
+    ankle = speeds(0, first, 1 + (swing.stop + reach if swing is run[-1] else run[n + 1].middle))
+    fast, slow, landed = (_crossing(ankle, x, swing.stop - first) for x in (*_BRAKING, _LANDED))
+    strike = slow + (slow - fast) * (_BRAKING[1] - _STOPPED) / (_BRAKING[0] - _BRAKING[1])
+    if not strike <= len(ankle) - 1 or strike > landed + slow - fast:
+        strike = landed
+    return last - off, first + strike
 
 
 @kernel
-def _time_swings(
-    swings: np.ndarray, forward: np.ndarray, off_share: float, radius: int, times: np.ndarray
-) -> None:
-    """`swings` has rows of start, middle, stop, side and way; `times` takes off and strike."""
-    frames, count = forward.shape[1], len(swings)
-    for n in range(count):
-        for end in range(2):
-            side, way, toward = swings[n, 3], swings[n, 4], 2 * end - 1
-            # The ground moves as this foot does in the middle of its stance or, failing that,
-            # as the other does now. A swing that an end cuts off borrows from its neighbour.
-            near = n + toward
-            if 0 <= near < count and swings[near, 0] > 0 and swings[near, 2] < frames:
-                ground, limit = _ground(swings, near, forward), swings[near, 1]
-            else:
-                whole = n - toward if swings[n, 0] == 0 or swings[n, 2] == frames else n
-                ground = _ground(swings, min(max(whole, 0), count - 1), forward)
-                limit = min(max(swings[n, 2 * end] + toward * radius, 0), frames - 1)
-            like = n
-            if swings[n, 0] == 0 or swings[n, 2] == frames:
-                like = n + 1 if n == 0 else n - 1
-            point = side + 2 * (1 - end)
-            top = max(
-                _top_speed(swings, n, point, forward),
-                _top_speed(swings, like, swings[like, 3] + 2 * (1 - end), forward),
-            )
-            speeds, middle = forward[point], swings[n, 1]
-            if like != n and end == (n == 0):  # of a cut swing, only the inner end is recorded
-                middle = 0 if end else frames - 1
-            search = way, way * ground, top, middle, swings[n, 2 * end] - end, limit
-            time = _crossing(speeds, _LANDED if end else off_share, toward, search)
-            if end:
-                fast = _crossing(speeds, _BRAKING[0], toward, search)
-                slow = _crossing(speeds, _BRAKING[1], toward, search)
-                rest = (slow - fast) * (_BRAKING[1] - _STRIKE) / (_BRAKING[0] - _BRAKING[1])
-                if slow + rest <= limit and not slow + rest > time + (slow - fast):
-                    time = slow + rest
-            times[n, end] = time
-
-
-@kernel
-def _crossing(
-    speeds: np.ndarray, share: float, toward: int, search: tuple[int, float, float, int, int, int]
-) -> float:
-    """When the speed falls to `share` of the way from `ground` to `top`, going from a swing's
-    `middle` past its `edge` up to `limit`. If it never does, when it is least; NaN at an end."""
-    way, ground, top, middle, edge, limit = search
-    level = ground + share * (top - ground)
-    t = middle
-    for u in range(middle, edge + toward, toward):  # past any hitch in the swing
-        t = u if way * speeds[u] > max(level, 0.5 * (top + ground)) else t
-    slowest = t
-    while (limit - t) * toward > 0 and way * speeds[t] > level:
-        t += toward
-        slowest = t if way * speeds[t] < way * speeds[slowest] else slowest
-    here = way * speeds[t]
-    if here > level:
-        return slowest if 0 < t < len(speeds) - 1 else np.nan
-    if 0 <= t - toward < len(speeds) and way * speeds[t - toward] > level:
-        return t - toward * (level - here) / (way * speeds[t - toward] - here)
-    return np.nan
-
-
-@kernel
-def _ground(swings: np.ndarray, n: int, forward: np.ndarray) -> float:
-    """The velocity of the standing foot in the middle of swing n: 0, or a treadmill's."""
-    radius = (swings[n, 2] - swings[n, 0]) // 10
-    start, stop = max(swings[n, 1] - radius, 0), min(swings[n, 1] + radius + 1, forward.shape[1])
-    total = 0.0
-    for t in range(start, stop):
-        total += forward[3 - swings[n, 3], t]
-    return total / (stop - start)
-
-
-@kernel
-def _top_speed(swings: np.ndarray, n: int, point: int, forward: np.ndarray) -> float:
-    top = -np.inf
-    for t in range(swings[n, 0], swings[n, 2]):
-        top = max(top, swings[n, 4] * forward[point, t])
-    return top
+def _crossing(speeds: np.ndarray, level: float, swinging: int) -> float:
+    """Where they fall to `level`, past any hitch within the first `swinging`; NaN if nowhere."""
+    start = min(swinging, len(speeds)) - 1
+    while start > 0 and speeds[start] <= max(level, 0.5):
+        start -= 1
+    for t in range(start + 1, len(speeds)):
+        if speeds[t] <= level < speeds[t - 1]:
+            return t - (level - speeds[t]) / (speeds[t - 1] - speeds[t])
+    return math.nan

@@ -39,11 +39,10 @@ class _Axis(NamedTuple):
         """The chart of a limb's angle marks when that side's foot leaves the ground."""
         if self.cycles:
             own, side = self.cycles[0], name.partition("_")[0]
-            span = own.start / self.fps, (own.start + own.frames) / self.fps
+            span = own.first.frame / self.fps, own.last.frame / self.fps
             more |= {"cycle": span, "marks": []}
             for cycle, letter, colour in zip(self.cycles, "AB", ("first", "second"), strict=False):
-                if side in cycle.offs:
-                    share = (cycle.offs[side] - cycle.strikes.get(own.side, 0.5)) % 1
+                if np.isfinite(share := cycle.foot_off(side, since=own.side)):
                     at = round(float(np.interp(share, (0, 1), span)), 3)
                     more["marks"] += [{"seconds": at, "label": f"{letter} off", "colour": colour}]
         title = spaced(name).capitalize()

@@ -10,6 +10,7 @@ import numpy as np
 from motiondb.body.canonical import JOINTS, PARENTS, Body
 from motiondb.errors import MotionDBError
 from motiondb.features import goniometry
+from motiondb.features.frame import headings
 from motiondb.motion import Motion
 from motiondb.numeric.resample import interpolate
 from motiondb.view.page import Json
@@ -60,7 +61,7 @@ def figure(
 ) -> Json:
     """`body`, which is all or a `cut` of `motion`'s, at these frames. `lit` are highlighted."""
     root = goniometry.anchor(body)
-    heading = interpolate(goniometry.headings(body), frames)
+    heading = interpolate(headings(body), frames)
     # Every figure faces the same way on the whole, wherever it stood in its own recording.
     facing = float(np.angle(np.exp(1j * heading).sum()))
     joints = interpolate(body.joints, frames)

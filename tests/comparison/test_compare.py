@@ -153,6 +153,21 @@ def test_partial_bodies_are_compared_on_what_both_have():
         compare(arms, legs)
 
 
+@pytest.mark.parametrize("pace", [0.8, 1, 1.2])
+def test_one_stride_meets_one_stride_of_a_long_walk_and_all_of_a_slow_one(pace):
+    one, many = gait(np.linspace(0, 1, 31)), gait(0.3 + pace * np.arange(400) / 30)
+    for comparison in compare(one, many), compare(many, one):
+        assert np.abs(comparison.angles["left_knee_flexion"].difference).max() < 10
+        assert np.ptp(comparison.seconds, axis=0) == pytest.approx([1, 1], abs=0.3)
+    slow = gait(np.linspace(0, 1, 100))
+    assert compare(one, slow).alignment[[0, -1], 1] == pytest.approx([0, 99], abs=2)
+
+
+def test_it_says_when_estimated_knees_leave_the_legs_without_angles(data):
+    run = read(data / "formats/trc/opensim__subject02_running.trc")
+    assert "angles are left out: left knee, right knee." in str(compare(run, perform("run")))
+
+
 def test_a_joint_that_no_point_shows_is_not_reported():
     whole = perform("walk")
     comparison = compare(whole, without(whole, "left_foot"), part="legs")

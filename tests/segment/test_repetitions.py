@@ -90,6 +90,16 @@ def test_another_movement_before_or_between_is_left_out():
     assert bounds(take)[:, 0] == pytest.approx([120, 180, 240, 390, 450, 510], abs=12)
 
 
+def test_a_take_may_start_and_end_in_another_pose():
+    arms = np.concatenate([swells((3, 90))[45:], np.zeros(390), swells((3, 120))[:45]])
+    take = puppet(
+        left_hip_flexion=swells((2, 0), *[(2, 50), (0.4, 0)] * 5, (2, 0)),
+        left_shoulder_abduction=arms,
+        right_shoulder_abduction=arms,
+    )
+    assert bounds(take)[:, 0] == pytest.approx(60 + 72 * np.arange(5), abs=12)
+
+
 def test_a_small_movement_counts_and_noise_does_not():
     pumps = swells(*[(1.5, -35)] * 6)
     take = puppet(left_ankle_dorsiflexion=pumps)
