@@ -88,7 +88,7 @@ class File:
         for at, name in enumerate([*motions]):
             motion, doubts = motions.pop(name)
             try:
-                with naming(f"{self.path}: take {name!r}" if name else self.path):
+                with naming(self.path, name):
                     take = Take.of(motion, kind, values[at] if values else {})
             except MotionDBError as error:
                 found.failed.append(Problem(self._title(name), str(error)))

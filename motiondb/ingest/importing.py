@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Executor
@@ -16,7 +15,6 @@ from motiondb import catalog
 from motiondb.errors import ConflictError, FormatError, MotionDBError, QueryError
 from motiondb.formats import SUFFIXES, read, split_name
 from motiondb.formats.files import PathLike, naming
-from motiondb.formats.sheet import read_sheet
 from motiondb.formats.sources import Source
 from motiondb.ingest import inserting, sheets, workers
 from motiondb.ingest.changes import commit
@@ -24,14 +22,13 @@ from motiondb.ingest.files import File, walk
 from motiondb.ingest.patterns import Pattern
 from motiondb.ingest.report import ALREADY_STORED, Problem, Report
 from motiondb.ingest.sources import Contents, Prepared, Take, relabelled, several
-from motiondb.ingest.workers import BATCH_BYTES, BATCH_CLIPS, Item
+from motiondb.ingest.workers import Item
 from motiondb.motion import Motion
 from motiondb.motion.metadata import clean_meta
 from motiondb.progress import Progress
 from motiondb.segment import Cut
 from motiondb.store import Store
 
-_BATCH_SECONDS = 2.0
 _OPTIONS = list(inspect.signature(read).parameters)[1:]
 
 
@@ -50,8 +47,9 @@ def insert(store: Store, source: Source, options: Mapping[str, Any], *, replace:
 
 
 def update_many(store: Store, sheet: PathLike) -> Report:
-    rows = read_sheet(sheet)
-    return commit(store, lambda changes: sheets.join(changes, rows, catalog.names(changes.txn)))
+    rows = sheets.read(sheet, report := Report())
+    report += commit(store, lambda changes: sheets.join(changes, rows, catalog.names(changes.txn)))
+    return report
 
 
 def _check_options(options: Mapping[str, Any], *, but: Sequence[str] = ()) -> None:
@@ -87,7 +85,7 @@ class Import:
             "cycles" if self.cycles else "repetitions" if self.repetitions else None
         )
         self._pattern = None if self.pattern is None else Pattern(self.pattern)
-        self._rows = None if self.sheet is None else read_sheet(self.sheet)
+        self._rows = None if self.sheet is None else sheets.read(self.sheet, self.report)
 
     def run(
         self, store: Store, given: Any, executor: Executor | None, progress: Progress
@@ -108,23 +106,15 @@ class Import:
         """Prepare and write `items`, join the sheet, and rebuild the index if it has gone stale."""
         store.require_writable()
         total = len(items) if isinstance(items, Sized) else None
-        batch, clips, size, due = list[Take](), 0, 0, time.monotonic() + _BATCH_SECONDS
-        try:
-            with closing(
-                workers.prepare_all(items, executor, self._kind, self._pattern)
-            ) as results:
-                for done, result in enumerate(results, 1):
-                    batch += self._takes(result)
-                    for clip in result.clips:
-                        clips, size = clips + 1, size + len(clip.encoded)
-                    if size >= BATCH_BYTES or clips >= BATCH_CLIPS or time.monotonic() > due:
-                        self._commit(store, batch)
-                        batch, clips, size, due = [], 0, 0, time.monotonic() + _BATCH_SECONDS
-                    progress(done, total)
-        except workers.WorkersGoneError:
-            self._commit(store, batch)
-            raise
-        self._commit(store, batch)
+
+        def counted(results: Iterable[Contents]) -> Iterator[Contents]:
+            for done, result in enumerate(results, 1):
+                yield result
+                progress(done, total)
+
+        with closing(workers.prepare_all(items, executor, self._kind, self._pattern)) as results:
+            for batch in workers.batches(counted(results)):
+                self._commit(store, [take for each in batch for take in self._takes(each)])
         if self._rows is not None:
             names = [*self.report.added, *(each.name for each in self.report.skipped)]
             self.report += commit(store, partial(sheets.join, sheet=self._rows, names=names))

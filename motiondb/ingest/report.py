@@ -30,7 +30,7 @@ class Report:
     lacking: dict[str, list[str]] = field(default_factory=dict)
     """The parts that each added clip lacks, for those that lack any."""
     warnings: list[Problem] = field(default_factory=list)
-    """What is doubtful in the files of added clips, such as fewer frames than a header states."""
+    """What is doubtful in a sheet or an added clip's file, such as a wrong count of frames."""
     removed: list[str] = field(default_factory=list)
     """Cycles and repetitions that the new cut of a replaced trial does not have."""
 

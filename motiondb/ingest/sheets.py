@@ -7,15 +7,21 @@ from dataclasses import replace
 
 from motiondb import catalog
 from motiondb.formats import SUFFIXES
-from motiondb.formats.sheet import Row, match
+from motiondb.formats.files import PathLike
+from motiondb.formats.sheet import Row, match, read_sheet
 from motiondb.index import fields
 from motiondb.ingest.changes import KEEP, Changes
 from motiondb.ingest.files import is_take
-from motiondb.ingest.report import Report
+from motiondb.ingest.report import Problem, Report
 from motiondb.segment import own_keys, stated, trial_of
 
 _SUFFIX = f"(?i:{'|'.join(map(re.escape, SUFFIXES))})"
 _NO_ROW = ": no row in the sheet"
+
+
+def read(path: PathLike, report: Report) -> list[Row]:
+    """The sheet's rows. What is doubtful in its cells goes into the report."""
+    return read_sheet(path, lambda line: report.warnings.append(Problem(str(path), line)))
 
 
 def join(changes: Changes, sheet: list[Row], names: Iterable[str]) -> Report:

@@ -64,6 +64,9 @@ class Contents:
     def clips(self) -> list[Prepared]:
         return [clip for take in self.takes for clip in take.clips]
 
+    def size(self) -> int:
+        return sum(len(clip.encoded) for clip in self.clips)
+
 
 class Stored(NamedTuple):
     """A clip that a store holds, whose features are to be worked out again."""

@@ -4,6 +4,7 @@ import os
 import signal
 import textwrap
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -24,14 +25,14 @@ from motiondb.store import Reader
 T = TypeVar("T")
 Item = Motion | File | Stored
 
-BATCH_BYTES, BATCH_CLIPS = 24 << 20, 2000
+_BATCH_BYTES, _BATCH_ITEMS, _BATCH_SECONDS = 24 << 20, 2000, 2.0
 """How much is indexed at once. About as many bytes again are with the workers meanwhile."""
 _TASK_BYTES, _TASK_ITEMS, _TASKS_AHEAD = 1 << 20, 64, 256
-_CLUSTER_BYTES = 16 * BATCH_BYTES  # ahead with the caller's executor, which may have many workers
+_CLUSTER_BYTES = 16 * _BATCH_BYTES  # ahead with the caller's executor, which may have many workers
 _SHORT = 600  # frames of a motion that costs more in Python than in kernels
 
 
-class WorkersGoneError(MotionDBError):
+class _WorkersGoneError(MotionDBError):
     """The executor is broken or shut down."""
 
 
@@ -64,7 +65,7 @@ def prepare_all(
         try:
             return (executor or threads).submit(_work, task, kind, pattern)
         except Exception as error:
-            raise WorkersGoneError(
+            raise _WorkersGoneError(
                 f"the executor takes no more work ({_cause(error)}); "
                 "run the import again with a new one, and it goes on where it stopped"
             ) from error
@@ -81,7 +82,7 @@ def prepare_all(
             return [Contents(failed=[Problem(title(task[0]), reason)])]
 
     pending: deque[tuple[list[Item], Future[list[Contents]], int]] = deque()
-    room, cores = _CLUSTER_BYTES if executor else BATCH_BYTES, os.cpu_count() or 1
+    room, cores = _CLUSTER_BYTES if executor else _BATCH_BYTES, os.cpu_count() or 1
     with ThreadPoolExecutor(cores) as threads:
         try:
             for task, size in _batched(items, _size, _TASK_BYTES, _TASK_ITEMS):
@@ -99,19 +100,20 @@ def prepare_all(
                 future.cancel()
 
 
+def batches(results: Iterable[Contents]) -> Iterator[list[Contents]]:
+    """As many at a time as are best indexed together."""
+    return (batch for batch, _ in _batched(results, Contents.size, _BATCH_BYTES, _BATCH_ITEMS))
+
+
 def prepare_stored(txn: Reader, rows: list[int]) -> Iterator[dict[int, Prepared]]:
     """Work out stored clips' features, and yield them in batches, by row."""
-
-    def only_clip(found: Contents) -> Prepared:
-        if found.failed:  # for want of memory
-            raise MotionDBError(found.failed[0].reason)
-        return found.clips[0]
-
     stored = (Stored(catalog.record(txn, row), catalog.encoded(txn, row)) for row in rows)
-    with closing(prepare_all(stored)) as done:
-        pairs = zip(rows, map(only_clip, done), strict=True)
-        for batch, _ in _batched(pairs, lambda x: len(x[1].encoded), BATCH_BYTES, BATCH_CLIPS):
-            yield dict(batch)
+    remaining = iter(rows)
+    with closing(prepare_all(stored)) as results:
+        for batch in batches(results):
+            if failed := [problem for each in batch for problem in each.failed]:
+                raise MotionDBError(failed[0].reason)  # for want of memory
+            yield {next(remaining): each.clips[0] for each in batch}
 
 
 def title(source: object) -> str:
@@ -173,12 +175,17 @@ def _cause(error: Exception) -> str:
 def _batched(
     items: Iterable[T], size_of: Callable[[T], int], most_bytes: int, most_items: int
 ) -> Iterator[tuple[list[T], int]]:
-    batch, size = [], 0
-    for item in items:
-        batch.append(item)
-        size += size_of(item)
-        if size >= most_bytes or len(batch) >= most_items:
-            yield batch, size
-            batch, size = [], 0
+    """Each batch with its size. One is closed early if it takes long to fill, or cannot be."""
+    batch, size, due = [], 0, time.monotonic() + _BATCH_SECONDS
+    try:
+        for item in items:
+            batch.append(item)
+            size += size_of(item)
+            if size >= most_bytes or len(batch) >= most_items or time.monotonic() > due:
+                yield batch, size
+                batch, size, due = [], 0, time.monotonic() + _BATCH_SECONDS
+    except _WorkersGoneError:
+        yield batch, size
+        raise
     if batch:
         yield batch, size

@@ -15,10 +15,9 @@ from motiondb.store.checksums import seed_of
 from motiondb.store.errors import damaged, disk_full, is_full
 from motiondb.store.folder import DATA, READERS, can_write, identity, is_frozen
 from motiondb.store.guard import Guard
-from motiondb.store.pages import DataFile
+from motiondb.store.pages import NO_PAGE, DataFile
 
 MAX_READERS = 1024
-_BYTES = ctypes.POINTER(ctypes.c_uint8)
 
 
 class Engine:
@@ -43,7 +42,8 @@ class Engine:
             }
             self.identity, self.guard = identity(folder / DATA), Guard(file)
             self.map_size: int = self.lmdb.info()["map_size"]
-            self._file, self._entrances = file, dict[str, tuple[int, Any]]()
+            self._file, self._map = file, np.empty(0, np.uint8)
+            self._entrances: dict[str, tuple[int, Any]] = {}
             self.close = stack.pop_all().close
 
     def entrance(self, txn: Any, table: str) -> tuple[np.ndarray, np.ndarray, int, int]:
@@ -51,22 +51,18 @@ class Engine:
         commit = txn.id()
         if (known := self._entrances.get(table)) and known[0] == commit:
             return known[1]
-        root, free, first = self.guard.entrance(txn, table)
-        mapped, page_size = np.empty(0, np.uint8), self._file.page_size
-        # A value that LMDB returns lies in its map, so one whose offset is known gives the map's
-        # address. A map of our own would have to be made anew whenever the file grew.
-        if first and (value := txn.get(first.key, None, self.tables[table][0])):
-            start = np.frombuffer(value, np.uint8).ctypes.data - first.offset
-            size = min(self.map_size, self._file.pages * page_size)
-            mapped = np.ctypeslib.as_array(ctypes.cast(start, _BYTES), (size,))
-        arguments = (
-            mapped,
-            np.frombuffer(free, np.uint8)[: len(mapped) // page_size],
-            page_size,
-            root if first else 0,
-        )
-        self._entrances[table] = commit, arguments
-        return arguments
+        (root, free), page_size = self.guard.root(txn, table), self._file.page_size
+        if root != NO_PAGE and not len(self._map):
+            # A value that LMDB returns lies in its map, so one whose offset is known gives the
+            # map's address. A map of our own would have to be made anew whenever the file grew.
+            first = self.guard.first_record(txn, table)
+            value = np.frombuffer(txn.get(first.key, None, self.tables[table][0]), np.uint8)
+            start = ctypes.cast(value.ctypes.data - first.offset, ctypes.POINTER(ctypes.c_uint8))
+            self._map = np.ctypeslib.as_array(start, (self.map_size,))
+        pages = min(len(free), self._file.pages, len(self._map) // page_size)
+        arrays = self._map[: pages * page_size], np.frombuffer(free, np.uint8, pages)
+        self._entrances[table] = known = commit, (*arrays, page_size, min(root, pages))
+        return known[1]
 
 
 def least_room() -> int:

@@ -9,7 +9,6 @@ remembered. They stay sound in later commits, since a writer makes new pages onl
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from functools import lru_cache
-from operator import attrgetter
 from threading import Lock
 from typing import Any
 
@@ -20,9 +19,8 @@ from motiondb.store.errors import Damage, damaged
 from motiondb.store.pages import END, NO_PAGE, DataFile, Page, Record, Tree
 
 SMALL_TABLE = 1000
-"""A table of at most so many values is checked whole, against its checksum, when first used."""
+"""A table is checked whole when first used, if its values and thrice its leaves are no more."""
 _CACHED_PAGES = 512
-_NUMBER = attrgetter("commit")
 _NO_LEAF = Page(0, b"", True, [], [], True)
 
 
@@ -31,102 +29,75 @@ class Guard:
 
     def __init__(self, file: DataFile) -> None:
         self._file, self._lock = file, Lock()
-        # The transaction that the file was last read for, and the record of its commit.
-        self._txn: Any = None
-        self._commit: bytes | None = None
+        self._commit: bytes | None = None  # the record of the one that the file was last read for
         # By table: the start and end of each range of keys that has passed, in order.
         self._passed: dict[str, list[bytes]] = defaultdict(list)
-        self._passed_around: dict[str, list[bytes]] = defaultdict(list)
         self._removable: set[tuple[str, bytes | None]] = set()
 
-    def check(self, txn: Any, table: str, key: bytes) -> None:
-        """Check the key's leaf."""
-        if bisect_right(self._passed[table], key) % 2 == 0:
-            with self._lock:
-                self._check(txn, table, key)
-
-    def check_around(self, txn: Any, table: str, key: bytes) -> bytes:
-        """Also the leaves beside it, which a cursor may step into, or a deletion merge it with.
+    def check(self, txn: Any, table: str, key: bytes) -> bytes:
+        """Check the key's leaf, and those beside it, which a cursor or a deletion may reach.
 
         Returns the key up to which a cursor may go on before it has to ask again.
         """
         with self._lock:
-            passed = self._passed_around[table]
-            if bisect_right(passed, key) % 2 == 0:
-                low, high = self._check(txn, table, key)
-                if low and bisect_left(self._passed[table], low) % 2 == 0:
-                    self._check(txn, table, low, before=True)
-                if high != END:
-                    self._check(txn, table, high)
-                _add_range(passed, low, high)
-            return passed[bisect_right(passed, key)]
+            passed = self._passed[table]
+            if (at := bisect_right(passed, key)) % 2:
+                return passed[at]
+            tree, low, high = self._tree(txn, table), b"", END
+            if tree.entries + 3 * tree.leaves <= SMALL_TABLE:
+                self._check_whole(table, tree)
+            else:
+                _, low, high = self._leaf(table, tree, key)
+                self._leaf(table, tree, low, before=True)
+                self._leaf(table, tree, high)
+            start, stop = bisect_left(passed, low), bisect_right(passed, high)
+            passed[start:stop] = [low] * (start % 2 == 0) + [high] * (stop % 2 == 0)
+            return high
 
     def check_removal(self, txn: Any, table: str, key: bytes | None) -> None:
         """Check what tells LMDB which pages to free with a value, or without a key with all."""
         if (table, key) in self._removable:
             return
         with self._lock:
-            faults: list[str] = []
+            tree, faults = self._tree(txn, table), list[str]()
             if key is None:
-                records = self._file.records(self._tree(txn, table), faults.append)
+                records = self._file.records(tree, faults.append)
             else:
-                leaf = self._leaf(txn, table, key)[0]
+                leaf = self._leaf(table, tree, key)[0]
                 records = (self._file.record(leaf, i) for i, x in enumerate(leaf.keys) if x == key)
             if any(self._file.spare_pages(record) != 0 for record in records) or faults:
                 raise self._damaged(table, faults[0] if faults else "a page is damaged")
             self._removable.add((table, key))
 
-    def entrance(self, txn: Any, table: str) -> tuple[int, bytearray, Record | None]:
-        """For `lookup`: the table's root page, `DataFile.free`, and the table's first record."""
+    def first_record(self, txn: Any, table: str) -> Record:
+        """Of a table that has any."""
+        with self._lock:
+            return self._file.record(self._leaf(table, self._tree(txn, table), b"")[0], 0)
+
+    def root(self, txn: Any, table: str) -> tuple[int, bytearray]:
+        """The table's root page, and `DataFile.free` for the transaction."""
         self.check(txn, table, b"")
         with self._lock:
-            leaf, file = self._leaf(txn, table, b"")[0], self._file
-            return self._trees[table].root, file.free, file.record(leaf, 0) if leaf.keys else None
-
-    def _check(
-        self, txn: Any, table: str, key: bytes, *, before: bool = False
-    ) -> tuple[bytes, bytes]:
-        """Returns the range of keys that has passed: one leaf's, or all."""
-        passed, tree = self._passed[table], self._tree(txn, table)
-        if passed == [b"", END] or tree.entries <= SMALL_TABLE:
-            low, high = b"", END
-            if passed != [low, high]:
-                self._check_whole(table, tree)
-        else:
-            _, low, high = self._leaf(txn, table, key, before=before)
-        _add_range(passed, low, high)
-        return low, high
+            return self._tree(txn, table).root, self._file.free
 
     def _tree(self, txn: Any, table: str) -> Tree:
         """As the transaction found it. This also turns to that commit's pages."""
-        if txn is not self._txn:
-            self._turn_to(bytes(txn.get(MAGIC, b"")))
-            self._txn = txn
-        if table not in self._trees:
-            self._trees[table] = Tree.decode(txn.get(table.encode()))
-        return self._trees[table]
-
-    def _turn_to(self, commit: bytes) -> None:
-        if commit == self._commit:
-            return
-        self._txn = self._commit = None
-        file, record = self._file, CommitRecord.decode(commit)
-        if record is None:
-            raise damaged(file.folder, "the list of tables cannot be read")
-        file.refresh()
-        # Only the last commit's list is sure to be there. It tells which commit freed each page.
-        while not file.metas or file.load_free(max(file.metas, key=_NUMBER), record.commit) is None:
-            if not file.refresh():
-                raise damaged(file.folder, verification.BAD_FREE_LIST)
-        self._trees: dict[str, Tree] = {}
-        self._checksums, self._page = record.tables, lru_cache(_CACHED_PAGES)(file.page)
-        self._commit = commit
+        file, commit = self._file, bytes(txn.get(MAGIC, b""))
+        if commit != self._commit:
+            self._commit, record = None, CommitRecord.decode(commit)
+            file.refresh()
+            # Only the last commit's list is sure to be there. It tells which commit freed a page.
+            while not (record and file.metas) or file.load_free(file.newest, record.commit) is None:
+                if not file.refresh():
+                    raise damaged(file.folder, "the list of tables or of free pages is damaged")
+            self._checksums, self._page = record.tables, lru_cache(_CACHED_PAGES)(file.page)
+            self._commit = commit
+        return Tree.decode(txn.get(table.encode()))
 
     def _leaf(
-        self, txn: Any, table: str, key: bytes, *, before: bool = False
+        self, table: str, tree: Tree, key: bytes, *, before: bool = False
     ) -> tuple[Page, bytes, bytes]:
         """The leaf for `key`, or for the keys just `before` it, and the range of keys it is for."""
-        tree = self._tree(txn, table)
         number, depth, low, high = tree.root, 1, b"", END
         if number == NO_PAGE and not tree.entries:
             return _NO_LEAF, low, high
@@ -154,8 +125,3 @@ class Guard:
 
     def _damaged(self, table: str, reason: str) -> DamagedError:
         return damaged(self._file.folder, Damage(table, None, reason))
-
-
-def _add_range(ranges: list[bytes], low: bytes, high: bytes) -> None:
-    start, stop = bisect_left(ranges, low), bisect_right(ranges, high)
-    ranges[start:stop] = [low] * (start % 2 == 0) + [high] * (stop % 2 == 0)

@@ -109,6 +109,10 @@ class DataFile:
         self.pages = os.fstat(self._file.fileno()).st_size // self.page_size
         return self.metas != before
 
+    @property
+    def newest(self) -> Meta:
+        return max(self.metas, key=lambda meta: meta.commit)
+
     def is_other_engine(self) -> bool:
         """Whether LMDB 1.0 wrote the file: its page header is eight bytes longer."""
         return self.read(24, 4) == _LMDB_MAGIC.to_bytes(4, "little")

@@ -24,12 +24,11 @@ from motiondb.store.checksums import (
 from motiondb.store.engine import Engine
 from motiondb.store.errors import Damage, damaged, explain
 from motiondb.store.packing import ROW_BYTES, row_key
-from motiondb.store.pages import MAX_KEY_BYTES
+from motiondb.store.pages import END, MAX_KEY_BYTES
 from motiondb.store.verification import BAD_CHECKSUM, BAD_TABLE_CHECKSUM
 
 _GATHER_ROWS = 256  # gathered at a time, so that the copy is checked while it is in the cache
 _ALWAYS_INLINE_BYTES = 1024
-_LAST_KEY = b"\xff" * MAX_KEY_BYTES
 
 
 class MapFull(BaseException):
@@ -142,7 +141,7 @@ class Reader:
                 if not key.startswith(prefix):
                     return
                 if key >= checked:
-                    checked = self._guard.check_around(self._txn, table, key)
+                    checked = self._guard.check(self._txn, table, key)
                 values += 1
                 checksums += int.from_bytes(value[-CRC_BYTES:], "little")
                 yield key, value
@@ -158,7 +157,7 @@ class Reader:
         A damaged key misleads the search, so the records on both sides of its end must be sound.
         """
         db, seed = self._tables[table]
-        self._guard.check_around(self._txn, table, key)
+        self._guard.check(self._txn, table, key)
         after, before = self._txn.cursor(db), self._txn.cursor(db)
         found = after.set_range(key)
         preceded = key and (before.set_range(key) and before.prev() if found else before.last())
@@ -216,8 +215,8 @@ class Writer(Reader):
 
     def _put(self, table: str, key: bytes, value: bytes) -> None:
         txn, db, checksums = self._txn, self._tables[table][0], self._record.tables
-        self._guard.check(txn, table, key)
-        self._guard.check(txn, table, _LAST_KEY)
+        if self._guard.check(txn, table, key) != END:  # an append starts from the last leaf
+            self._guard.check(txn, table, END[:MAX_KEY_BYTES])
         # Appending fills each page. A plain put splits the last page in half, even at its end.
         if not (
             txn.put(key, value, append=True, db=db) or txn.put(key, value, overwrite=False, db=db)
@@ -233,7 +232,6 @@ class Writer(Reader):
         """Get ready to delete or replace a value. Returns its length, if there is one."""
         if (old := self._find(table, key)) is None:
             return None
-        self._guard.check_around(self._txn, table, key)
         if len(old) > _ALWAYS_INLINE_BYTES:
             self._guard.check_removal(self._txn, table, key)
         self._record.tables[table] = self._record.tables[table].plus(old, -1)

@@ -14,7 +14,6 @@ from motiondb.store.pages import META_PAGES, DataFile, Meta, Tree
 MAX_TABLES = 128
 BAD_CHECKSUM = "the value fails its checksum"
 BAD_TABLE_CHECKSUM = "its values are not those that were committed"
-BAD_FREE_LIST = "the list of free pages is damaged"
 _CUT_SHORT = f"{DATA} is cut short"
 
 
@@ -111,9 +110,9 @@ def fault_in_pages(file: DataFile, commit: Commit) -> str | None:
         deque(file.records(tree, faults.append), maxlen=0)
     trees = meta.free, meta.main, *commit.trees.values()
     used = META_PAGES + sum(tree.branches + tree.leaves + tree.overflows for tree in trees)
-    return (
-        BAD_FREE_LIST if faults or not free == file.free.count(1) == len(file.free) - used else None
-    )
+    if faults or not free == file.free.count(1) == len(file.free) - used:
+        return "the list of free pages is damaged"
+    return None
 
 
 def sound_values(

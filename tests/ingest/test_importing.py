@@ -12,7 +12,7 @@ from motiondb.formats import write
 from motiondb.ingest import files
 from motiondb.motion import Event
 from tests.clips import from_joints, library
-from tests.database.support import bulky, slow_machine
+from tests.database.support import CLIPS, bulky, slow_machine
 
 
 @pytest.fixture
@@ -219,3 +219,11 @@ def test_a_trials_metadata_is_not_overwritten_by_its_cycles(db):
     trial = from_joints(perform("walk").body.joints, events=strikes, name="t")
     name, *_ = db.insert_many(trial, cycles=True, meta={"side": "right"}).added
     assert db.clip(name).meta.items() >= {"side": "left", "stated_side": "right"}.items()
+
+
+def test_a_failed_formula_in_a_sheet_is_reported(db, tmp_path):
+    (sheet := tmp_path / "sheet.csv").write_text("file,age,bmi\nwalk,30,#DIV/0!\n")
+    walk = CLIPS[0].replace(name="walk")
+    for report in db.insert_many(walk, sheet=sheet), db.update_many(sheet):
+        ((name, reason),) = report.warnings
+        assert (name, "bmi" in reason, report.updated) == (str(sheet), True, ["walk"])
