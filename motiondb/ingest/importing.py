@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from motiondb import catalog
@@ -17,7 +18,7 @@ from motiondb.formats import SUFFIXES, read, split_name
 from motiondb.formats.files import PathLike, naming
 from motiondb.formats.sources import Source
 from motiondb.ingest import inserting, sheets, workers
-from motiondb.ingest.changes import commit
+from motiondb.ingest.changes import Changes, commit
 from motiondb.ingest.files import File, walk
 from motiondb.ingest.patterns import Pattern
 from motiondb.ingest.report import ALREADY_STORED, Problem, Report
@@ -84,6 +85,7 @@ class Import:
         self._kind: Cut | None = (
             "cycles" if self.cycles else "repetitions" if self.repetitions else None
         )
+        self._turn = Lock()
         self._pattern = None if self.pattern is None else Pattern(self.pattern)
         self._rows = None if self.sheet is None else sheets.read(self.sheet, self.report)
 
@@ -112,7 +114,8 @@ class Import:
                 yield result
                 progress(done, total)
 
-        with closing(workers.prepare_all(items, executor, self._kind, self._pattern)) as results:
+        results = workers.prepare_all(items, self._turn, executor, self._kind, self._pattern)
+        with closing(results):
             for batch in workers.batches(counted(results)):
                 self._commit(store, [take for each in batch for take in self._takes(each)])
         if self._rows is not None:
@@ -135,10 +138,12 @@ class Import:
         return contents.takes
 
     def _commit(self, store: Store, takes: list[Take]) -> None:
+        def insert(changes: Changes) -> Report:
+            with self._turn:
+                return inserting.insert(changes, takes, self.replace, self._protected)
+
         if takes:
-            done = commit(
-                store, lambda c: inserting.insert(c, takes, self.replace, self._protected)
-            )
+            done = commit(store, insert)
             self.report += done
             self._protected.update(done.added, (each.name for each in done.skipped))
 

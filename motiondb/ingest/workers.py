@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import TypeVar
 
 from motiondb import catalog
@@ -50,20 +50,24 @@ def contents(item: Item, kind: Cut | None, pattern: Pattern | None) -> Contents:
 
 def prepare_all(
     items: Iterable[Item],
+    turn: AbstractContextManager[object],
     executor: Executor | None = None,
     kind: Cut | None = None,
     pattern: Pattern | None = None,
 ) -> Generator[Contents, None, None]:
-    """`contents` of each. If a task fails, as when its worker dies, each item is tried alone."""
+    """`contents` of each. If a task fails, as when its worker dies, each item is tried alone.
+
+    Threads that prepare short motions together, or beside one that writes them, spend longer
+    handing the interpreter to and fro than working. So they take turns, by the lock `turn`, which
+    the caller holds while it writes. The networks and the commit need none, and overlap the rest.
+    """
 
     def submit(task: list[Item]) -> Future[list[Contents]]:
-        # Threads would spend longer handing the interpreter to and fro than on short motions.
-        # So those are prepared here, and only the networks run beside this thread.
-        if not executor and all(map(_is_short, task)):
-            with suppress(Exception):  # which a worker will meet again, and report
-                return threads.submit(_with_codes, [contents(x, kind, pattern) for x in task])
+        short = not executor and all(map(_is_short, task))
         try:
-            return (executor or threads).submit(_work, task, kind, pattern)
+            return (executor or threads).submit(
+                _work, task, kind, pattern, turn if short else nullcontext()
+            )
         except Exception as error:
             raise _WorkersGoneError(
                 f"the executor takes no more work ({_cause(error)}); "
@@ -108,12 +112,13 @@ def batches(results: Iterable[Contents]) -> Iterator[list[Contents]]:
 def prepare_stored(txn: Reader, rows: list[int]) -> Iterator[dict[int, Prepared]]:
     """Work out stored clips' features, and yield them in batches, by row."""
     stored = (Stored(catalog.record(txn, row), catalog.encoded(txn, row)) for row in rows)
-    remaining = iter(rows)
-    with closing(prepare_all(stored)) as results:
+    remaining, turn = iter(rows), threading.Lock()
+    with closing(prepare_all(stored, turn)) as results:
         for batch in batches(results):
             if failed := [problem for each in batch for problem in each.failed]:
                 raise MotionDBError(failed[0].reason)  # for want of memory
-            yield {next(remaining): each.clips[0] for each in batch}
+            with turn:
+                yield {next(remaining): each.clips[0] for each in batch}
 
 
 def title(source: object) -> str:
@@ -145,11 +150,14 @@ def _follow_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def _work(task: list[Item], kind: Cut | None, pattern: Pattern | None) -> list[Contents]:
-    return _with_codes([contents(item, kind, pattern) for item in task])
-
-
-def _with_codes(made: list[Contents]) -> list[Contents]:
+def _work(
+    task: list[Item],
+    kind: Cut | None,
+    pattern: Pattern | None,
+    turn: AbstractContextManager[object],
+) -> list[Contents]:
+    with turn:
+        made = [contents(item, kind, pattern) for item in task]
     encode([clip.entry for each in made for clip in each.clips])
     return made
 
