@@ -57,8 +57,7 @@ def check(store: Store, progress: Progress) -> Checkup:
 
 def repair(store: Store, progress: Progress) -> Checkup:
     """A sound store is left as it is. One that is stopped half-way asks to be repaired again."""
-    if store.readonly:
-        raise StoreError(f"{store.path} is open read-only; open it for writing to repair it")
+    store.require_writable()
     found, deep = _examine(store, progress)
     if found.ok:
         return found
@@ -96,7 +95,6 @@ def _mend(txn: Writer, progress: Progress) -> tuple[list[str], list[str], bool]:
 
 def _examine(store: Store, progress: Progress) -> tuple[Checkup, bool]:
     """What is wrong, and whether it goes deeper than what is derived."""
-    # LMDB trusts its file, so it gets to read only one that has passed.
     if damage := store.verify():
         return Checkup(
             problems=[*map(_described, damage)], damaged=recovery.unreadable(store)

@@ -17,7 +17,7 @@ import lmdb
 from motiondb.errors import BusyError, DamagedError, StoreError
 from motiondb.store import verification
 from motiondb.store.checksums import MAGIC, CommitRecord, TableChecksum, is_sound, seed_of
-from motiondb.store.errors import Damage, damaged, explained
+from motiondb.store.errors import Damage, damaged, explained, in_use
 from motiondb.store.folder import (
     DATA,
     DRAFT,
@@ -28,7 +28,7 @@ from motiondb.store.folder import (
     require_parent,
     sync_folder,
 )
-from motiondb.store.locks import WriterLock
+from motiondb.store.locks import WriterLock, wait_until
 from motiondb.store.pages import DataFile
 from motiondb.store.verification import Commit
 
@@ -79,7 +79,9 @@ class Draft:
 
 
 @contextmanager
-def drafting(folder: Path, version: int, *, mode: int = 0o600) -> Iterator[Draft]:
+def drafting(
+    folder: Path, version: int, tables: Sequence[str] = (), *, mode: int = 0o600
+) -> Iterator[Draft]:
     """Write the folder's draft.mdb, or on failure remove it. Hold the folder's writers' lock."""
     path = folder / DRAFT
     try:
@@ -95,6 +97,8 @@ def drafting(folder: Path, version: int, *, mode: int = 0o600) -> Iterator[Draft
                 lib_version=0,
             ) as engine:
                 draft = Draft(engine, version)
+                for table in tables:
+                    draft.add(table, ())
                 yield draft
                 draft.finish()
     except BaseException:
@@ -107,23 +111,20 @@ def create(folder: Path, tables: Sequence[str], version: int, timeout: float) ->
     """Make a store, unless a rival gets there first. It appears whole or not at all."""
     require_parent(folder)
     folder.mkdir(exist_ok=True)
-    for attempt in count(1):
-        try:
-            # In short waits, since the rival may go straight on to a long write.
-            with WriterLock().hold(folder, 0.05):
-                if not holds_store(folder):
-                    with drafting(folder, version, mode=0o666) as draft:
-                        for table in tables:
-                            draft.add(table, ())
-                    install(folder / DRAFT, folder / DATA)
-                    with suppress(PermissionError):
-                        sync_folder(folder.parent)
-                return
-        except BusyError:
-            if holds_store(folder):
-                return
-            if attempt * 0.05 > max(timeout, 5):
-                raise
+
+    def attempt() -> bool:
+        # It does not wait for the lock, since the rival may go straight on to a long write.
+        with suppress(BusyError), WriterLock().hold(folder, 0):
+            if not holds_store(folder):
+                with drafting(folder, version, tables, mode=0o666):
+                    pass
+                install(folder / DRAFT, folder / DATA)
+                with suppress(PermissionError):
+                    sync_folder(folder.parent)
+        return holds_store(folder)
+
+    if not wait_until(attempt, max(timeout, 5)):
+        raise in_use(folder)
 
 
 def copy(file: DataFile, target: Path) -> None:
@@ -171,9 +172,7 @@ def salvage(file: DataFile, tables: Sequence[str], emptied: Sequence[str]) -> li
     commits = verification.last_commits(file)
     version = next((commit.record.version for commit in commits if commit.record), file.version)
     commit = next((commit for commit in commits if commit.whole and commit.trees), None)
-    with drafting(file.folder, version) as draft:
-        for table in tables:
-            draft.add(table, ())
+    with drafting(file.folder, version, tables) as draft:
         kept = [table for table in (commit.trees if commit else tables) if table not in emptied]
         if commit is None:
             for table in kept:

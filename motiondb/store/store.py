@@ -61,7 +61,8 @@ class Store:
             self._detach.atexit = False  # daemon threads may still be reading
             try:
                 with suppress(*[DamagedError] * allow_damaged):
-                    self._open()
+                    self._check_root()
+                    self._attached.open(timeout, writable=not self.readonly)
             except BaseException:
                 self.close()
                 raise
@@ -156,10 +157,9 @@ class Store:
                 for key, value in verification.sound_values(file, table, trees[table], None, []):
                     yield table, key, value[:-CRC_BYTES]
 
-    def _open(self) -> None:
+    def _check_root(self) -> None:
         with self._file() as file:
             verification.current(file)
-        self._attached.open(self.timeout, writable=not self.readonly)
 
     def _file(self) -> AbstractContextManager[DataFile]:
         return closing(DataFile(self._environment.folder, self._version))
@@ -169,8 +169,7 @@ class Store:
         """The file, while no writer can reuse the pages of its last commit."""
         with explained(self.path), ExitStack() as stack:
             with suppress(DamagedError):  # a store that cannot be opened has no writer to fear
-                with self._file() as file:
-                    verification.current(file)
+                self._check_root()
                 stack.enter_context(self.read())
             yield stack.enter_context(self._file())
 
