@@ -208,17 +208,15 @@ def _date(cell: str) -> Readings | None:
 def _serial_dates(key: str, column: Column) -> dict[int, str]:
     """The dates that were saved as Excel's count of days, such as 45352 for 2024-03-01.
 
-    A number for a day from 1927 to 2099 is taken so if the rest of its column is dates, or if the
-    whole column is such numbers under a heading such as `date`. Under one such as `visit`, which
-    may hold ids, they must all lie from 2000 to 2036.
+    A number for a day from 1927 to 2099 is taken so if the column holds no other numbers, and is
+    mostly dates or has a heading such as `date`. Under a heading such as `visit`, which may hold
+    ids, they must all lie from 2000 to 2036.
     """
-    figures = {line: cell for line, cell in column.items() if re.search(r"\d", cell)}
-    serials = {line: cell for line, cell in figures.items() if re.fullmatch(_SERIAL, cell)}
-    others = [cell for line, cell in figures.items() if line not in serials]
+    serials = {line: cell for line, cell in column.items() if re.fullmatch(_SERIAL, cell)}
+    others = [c for line, c in column.items() if line not in serials and re.search(r"\d", c)]
     recent = key in _MAYBE_DATES and all("36526" <= cell < "50000" for cell in serials.values())
-    if not serials or not (
-        all(map(_date, others)) if others else recent or _DATE_HEADING.search(key)
-    ):
+    meant = len(others) >= len(serials) or recent or _DATE_HEADING.search(key)
+    if not (serials and meant and all(_date(cell) is not None for cell in others)):
         return {}
     seconds = {line: round(86400 * float(cell.replace(",", "."))) for line, cell in serials.items()}
     return {

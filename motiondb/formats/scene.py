@@ -226,7 +226,8 @@ class Scene:
             axis = np.abs(rise).argmax()
             # Some exporters save the frame on show in place of the rest pose, which is symmetric.
             uneven = np.abs([at[f"left_{j}"] - at[f"right_{j}"] for j in ("wrist", "ankle")])
-            rig.tilted = rise[1] < abs(rise[axis]) > 200 * uneven[:, axis].max()
+            symmetric = uneven[:, axis].max() < 0.005 * abs(rise[axis])
+            rig.tilted = symmetric and rise[1] < abs(rise[axis])
         return rig
 
 
