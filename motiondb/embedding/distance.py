@@ -57,8 +57,7 @@ class Encoded(NamedTuple):
 
 def scores(distances: np.ndarray) -> np.ndarray:
     """About the chance of being the same kind of movement. Only a copy is certain."""
-    midpoint, steepness = model.calibration()
-    return (1 - distances / 100) / (1 + (distances / midpoint) ** steepness)
+    return _scores(distances, *model.calibration())
 
 
 @lru_cache(maxsize=64)
@@ -86,3 +85,11 @@ def _limited(distances: np.ndarray, weight: float) -> np.ndarray:
     for n in range(len(distances)):
         distances[n] = weight * np.tanh(distances[n] / np.float32(_DTW_SCALE))
     return distances
+
+
+@kernel
+def _scores(distances: np.ndarray, midpoint: float, steepness: float) -> np.ndarray:
+    out = np.empty_like(distances)
+    for n, distance in enumerate(distances):
+        out[n] = (1 - distance / 100) / (1 + (distance / midpoint) ** steepness)
+    return out

@@ -35,7 +35,6 @@ from motiondb.numeric.simd import (
     least,
     load,
     load_bits,
-    log,
     sqrt,
     store,
     turn_words,
@@ -132,9 +131,6 @@ def _features(descriptors: np.ndarray, channels: np.ndarray, weights: np.ndarray
     for c in range(count):
         # One word too many is read, which after the last record is the duration.
         turn_words(words, rows, channels[c] * _WORDS, packed, c)
-    for lane in range(LANES):
-        features[STEPS, 0, lane] = np.int32(words[rows[lane], _SECONDS]).view(np.float32)
-    store(features, STEPS, 2 * count + 2, log(load(features, STEPS, 0) + _INSTANT) * _DURATION)
 
     size = speed = filled(0)
     for c in range(count):
@@ -145,8 +141,14 @@ def _features(descriptors: np.ndarray, channels: np.ndarray, weights: np.ndarray
         size, speed = size + spread * spread, speed + rate * rate
     moving = size / (size + _STILL**2)
     size, speed = sqrt(size) + 1e-9, sqrt(speed) + _STILL
-    store(features, STEPS, 2 * count, log(size + _STILL) * _SIZE)
-    store(features, STEPS, 2 * count + 1, log(speed) * _SPEED)
+    store(features, STEPS, 2 * count, size + _STILL)
+    store(features, STEPS, 2 * count + 1, speed)
+    scalars = features[STEPS, 2 * count :]
+    for lane in range(LANES):
+        seconds = np.int32(words[rows[lane], _SECONDS]).view(np.float32)
+        scalars[0, lane] = _SIZE * math.log(scalars[0, lane])
+        scalars[1, lane] = _SPEED * math.log(scalars[1, lane])
+        scalars[2, lane] = _DURATION * math.log(seconds + np.float32(_INSTANT))
 
     per_size = moving / size * (1 / (STEP_CODE * SPREAD_CODE**2))
     per_speed = filled(_SHARE / SPEED_CODE) / sqrt(speed)

@@ -42,11 +42,26 @@ def _numba() -> Any:
 
 
 @cache
-def _sources_hash() -> bytes:
-    """The key of numba's cache, which by itself misses edits to kernels in other files."""
+def _cache_class() -> type:
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime import rtsys
+
     sources = map(Path.read_bytes, sorted(Path(__file__).parents[1].glob("*/*.py")))
     with_kernels = (each for each in sources if b"numeric.jit" in each or b"numba" in each)
-    return hashlib.sha256(b"".join(with_kernels)).digest()
+    stamp = hashlib.sha256(b"".join(with_kernels)).digest()
+
+    class Cache(FunctionCache):
+        def __init__(self, function: Callable[..., Any]) -> None:
+            super().__init__(function)
+            self._cache_file._source_stamp = stamp  # numba's own misses edits to other files
+
+        def load_overload(self, signature: object, context: object) -> object:
+            """numba's own first imports its whole compiler, a third of a one-off search's time."""
+            rtsys.initialize(context)
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(signature, context)
+
+    return Cache
 
 
 class _Kernel:
@@ -66,8 +81,7 @@ class _Kernel:
             no_cfunc_wrapper=True,
         )(self._function)
         try:
-            compiled.enable_caching()
-            compiled._cache._cache_file._source_stamp = _sources_hash()
+            compiled._cache = _cache_class()(self._function)
         except RuntimeError:
             log.debug("no writable cache folder: %s is compiled anew", self._function.__name__)
         return compiled

@@ -7,7 +7,6 @@ vector to suit the processor. Importing this module imports numba.
 Lanes add, subtract, multiply and divide, with one another or with a number on the right.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +19,6 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 16
 TURNED = 8
 """The 32-bit words of each row that `turn_words` transposes."""
-_ROOT_HALF = 0x3F3504F3  # the bits of √½
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _WORDS = ir.VectorType(ir.IntType(32), LANES)
 
@@ -92,31 +90,6 @@ def sqrt(typing: Any, value: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS])
         function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
         return builder.call(function, args)
-
-    return _lanes(value), emit
-
-
-@intrinsic
-def log(typing: Any, value: Any) -> Any:
-    """Of positive numbers, to within 2e-6. LLVM's own calls the C library once for each lane.
-
-    For x = 2ᵉ m with m near 1, and s = (m - 1) / (m + 1), it is e log 2 + 2 (s + s³/3 + ...).
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def each(kind: Any, number: float) -> Any:
-            return ir.Constant(kind, [number] * LANES)
-
-        bits = builder.bitcast(args[0], _WORDS)
-        exponent = builder.ashr(builder.sub(bits, each(_WORDS, _ROOT_HALF)), each(_WORDS, 23))
-        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, each(_WORDS, 23))), _FLOATS)
-        s = builder.fdiv(builder.fsub(m, each(_FLOATS, 1)), builder.fadd(m, each(_FLOATS, 1)))
-        series = each(_FLOATS, 2 / 7)
-        for power in 5, 3, 1:
-            series = builder.fmul(series, builder.fmul(s, s))
-            series = builder.fadd(series, each(_FLOATS, 2 / power))
-        whole = builder.fmul(builder.sitofp(exponent, _FLOATS), each(_FLOATS, math.log(2)))
-        return builder.fadd(whole, builder.fmul(series, s))
 
     return _lanes(value), emit
 

@@ -19,8 +19,10 @@ from motiondb.numeric import l2, topk
 from motiondb.numeric.jit import kernel
 
 SCANNED = 4096
-"""Up to this many clips are all scanned. Otherwise the lists supply at least half as many."""
-_PROBES = 24
+"""Up to this many clips are all scanned."""
+_FROM_LISTS = 1536
+"""Otherwise each view's lists supply at least this many."""
+_PROBES = 12
 """Lists that are probed however full they are. A store that outgrew its centres has few."""
 _WORTHWHILE = 1 / 32
 """Trees that keep more than SCANNED clips, and more than this share, cost more than they find."""
@@ -74,7 +76,7 @@ def probe_lists(
 ) -> np.ndarray:
     """The rows of the trees' survivors, and of the allowed clips in the lists about the query."""
     taken = trees.bitmap.copy() if trees else np.zeros(len(allowed) // 64 + 1, np.uint64)
-    found, enough = [trees.rows()] if trees else [], max(SCANNED // 2, 4 * wanted)
+    found, enough = [trees.rows()] if trees else [], max(_FROM_LISTS, 4 * wanted)
     for view, code in zip(query.views, query.codes, strict=True):
         found.append(_probe(code, *snapshot.lists(view), allowed, enough, taken))
     return np.concatenate(found)

@@ -103,8 +103,12 @@ def _rounds(request: Request, selection: Selection, total: int) -> Iterator[tupl
     yield total, total
 
 
-def _hits(snapshot: Snapshot, clips: Measured, scored: np.ndarray, count: int) -> Iterator[Hit]:
-    columns = clips.rows, scored, clips.distances, clips.mirrored ^ clips.second_side
-    for row, score, distance, mirrored in zip(*[x[:count].tolist() for x in columns], strict=True):
-        name, label, meta, frames = catalog.heading(snapshot.txn, row)
-        yield Hit(name, score, distance, label, meta, 0, frames, mirrored)
+def _hits(snapshot: Snapshot, clips: Measured, scored: np.ndarray, count: int) -> list[Hit]:
+    headings = catalog.headings(snapshot.txn, clips.rows[:count])
+    columns = scored, clips.distances, clips.mirrored ^ clips.second_side
+    return [
+        Hit(name, score, distance, label, meta, 0, frames, mirrored)
+        for (name, label, meta, frames), score, distance, mirrored in zip(
+            headings, *[column[:count].tolist() for column in columns], strict=True
+        )
+    ]

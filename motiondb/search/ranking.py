@@ -17,7 +17,7 @@ from motiondb.numeric.topk import offer
 from motiondb.search.candidates import Shortlist
 
 BEST = 10
-_FIRST = 32
+_FIRST = 40
 """Clips that are measured before an early stop is first considered."""
 _MARGIN = 1.5
 _CHUNK = 8192
@@ -75,7 +75,7 @@ def scores(clips: Measured, rank: str) -> np.ndarray:
 
 @kernel
 def _next_stop(terms: np.ndarray, dtw: np.ndarray, margin: float) -> int:
-    """How many clips to have measured next, in whole SIMD vectors, given the first DTW terms.
+    """How many clips to have measured next, given the first DTW terms.
 
     It is those that would enter the BEST with a DTW term `margin` deviations under the mean.
     """
@@ -86,7 +86,7 @@ def _next_stop(terms: np.ndarray, dtw: np.ndarray, margin: float) -> int:
         offer(best, unused, BEST - 1, terms[n] + dtw[n], n)
     stop = done
     while stop < min(len(terms), 4 * done) and terms[stop] + hoped < best[-1]:
-        stop += 16
+        stop += 1
     return stop
 
 

@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pytest
 
@@ -49,18 +48,6 @@ def test_a_distance_depends_on_the_two_clips_alone(clips):
     assert together.tolist() == [distance(clips[0], clip) for clip in clips]
     assert (distances(clips[0], clips[::-1], select(None)) == together[::-1]).all()
     assert len(distances(clips[0], clips[:0], select(None))) == 0
-
-
-def test_the_logarithm_in_simd_is_numpys():
-    @numba.njit
-    def logs(values):
-        for i in range(len(values)):
-            simd.store(values, i, 0, simd.log(simd.load(values, i, 0)))
-
-    values = np.geomspace(1e-3, 1e6, 1600, dtype=np.float32).reshape(-1, 1, simd.LANES)
-    expected = np.log(values, dtype=float)
-    logs(values)
-    assert values == pytest.approx(expected, abs=2e-6)
 
 
 def test_size_tempo_and_pace_count_a_little(clips):
