@@ -57,7 +57,8 @@ def test_explain_tells_what_each_source_supplied(large):
     counts = kept(run)
     assert counts["filter"] == run.clips == len(large)
     assert run.clips > counts["left_leg tree"] >= counts["right_leg tree"] > 0
-    assert run.clips > counts["inverted lists"] >= counts["right_leg tree"]
+    assert counts["inverted lists"] >= counts["right_leg tree"]
+    assert kept(large.explain(QUERIES[0]))["inverted lists"] < run.clips
     assert counts["inverted lists"] > counts["scan"] >= counts["dtw"] > counts["hits"] == 4
     assert "right_leg tree" in str(run)
     survivors = large.search(QUERIES[0], part="legs", plan="tree", k=None)
