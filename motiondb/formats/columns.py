@@ -93,7 +93,7 @@ def triples(start: int, count: int, stride: int = 3) -> list[range]:
 
 def long(lines: Sequence[Line], row: int) -> Columns | None:
     """From headings such as `frame,joint,x,y,z`."""
-    titles = [title.lower() for title in _titles(lines[row])]
+    titles = [] if lines[row].numeric else [title.lower() for title in _titles(lines[row])]
     axes = [found[1] if found else "" for found in map(_COORDINATE.fullmatch, titles)]
     # A name is better than a number, but a bare `name` may be the person's.
     naming = [

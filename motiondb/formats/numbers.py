@@ -43,7 +43,8 @@ class Cells:
         index, widths = self.firsts[rows, None] + columns, self.widths[rows, None]
         kinds, values = self.kinds.take(index, mode="clip"), self.values.take(index, mode="clip")
         if widths.min() <= np.max(columns):
-            kinds[widths <= columns], values[widths <= columns] = EMPTY, np.nan
+            absent = widths <= columns
+            kinds[absent], values[absent] = EMPTY, np.nan
         return kinds, values
 
     def line(self, row: int) -> int:
@@ -102,11 +103,11 @@ def scan(text: bytes, start: int = 0, *, delimiter: str = BLANKS) -> Cells:
     group thousands, and that is refused.
     """
     data, code = np.frombuffer(text, np.uint8), ord(delimiter) if delimiter else -1
-    most_cells = (
-        1 + np.count_nonzero(data <= _SPACE) + (code > 0 and np.count_nonzero(data == code))
-    )
+    if len(data) >= 2**32 - 1:
+        raise FormatError("it has over 4 GB of text; split the recording")
+    most_cells, most_rows = _count(data[start:], code)
     values, kinds = np.empty(most_cells), np.empty(most_cells, np.uint8)
-    bounds, starts, long_text, point, comma = _scan(data, start, code, values, kinds)
+    bounds, starts, long_text, point, comma = _scan(data, start, code, most_rows, values, kinds)
     if point >= 0 and comma >= 0:
         raise FormatError(
             f"line {line_at(text, point)} has a point in a number and line {line_at(text, comma)} "
@@ -117,7 +118,17 @@ def scan(text: bytes, start: int = 0, *, delimiter: str = BLANKS) -> Cells:
         long = np.flatnonzero(kinds == _LONG)
         values[long] = list(map(float, long_text.tobytes().replace(b",", b".").split()))
         kinds[long] = np.where(np.isfinite(values[long]), NUMBER, WORD)
-    return Cells(text, delimiter, values, kinds, bounds[:-1], np.diff(bounds), starts[:-1])
+    return Cells(text, delimiter, values, kinds, bounds[:-1], np.diff(bounds), starts)
+
+
+@exact_kernel
+def _count(data: np.ndarray, delimiter: int) -> tuple[int, int]:
+    """Upper bounds on the cells and the rows. Narrow integers make the loop vectorise well."""
+    cells = rows = np.uint32(1)
+    for i in range(len(data)):
+        cells = np.uint32(cells + ((data[i] <= _SPACE) | (data[i] == np.uint8(delimiter))))
+        rows = np.uint32(rows + ((data[i] == _LF) | (data[i] == _CR)))
+    return int(cells), int(rows)
 
 
 @exact_kernel
@@ -141,15 +152,16 @@ def _digits(data: np.ndarray, i: int, value: int) -> tuple[int, int]:
 
 @exact_kernel
 def _scan(
-    data: np.ndarray, i: int, delimiter: int, values: np.ndarray, kinds: np.ndarray
+    data: np.ndarray, i: int, delimiter: int, most_rows: int, values: np.ndarray, kinds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, int]:
     """Gives the rows' bounds in cells and in bytes, the long numbers, and a place of each mark.
 
     A mantissa under 2⁵³ and a power of ten up to 10²² are both exact, so their product or quotient
     is rounded once (Clinger's fast path). Any other number is long, and is left to Python.
     """
-    bounds, starts, long_text = [0], [i], np.empty(len(data) + 1, np.uint8)
-    cell = long_bytes = 0
+    bounds, starts = np.zeros(most_rows + 1, np.int64), np.full(most_rows + 1, i)
+    long_text = np.empty(len(data) + 1, np.uint8)
+    cell = row = long_bytes = 0
     point = comma = -1
     filled = False
     while i <= len(data):
@@ -208,7 +220,7 @@ def _scan(
         i += 1
         if (c == _LF) | (c == _CR):
             if filled:
-                bounds.append(cell)
-                starts.append(i)
-            cell, starts[-1], filled = bounds[-1], i, False
-    return np.array(bounds), np.array(starts), long_text[:long_bytes], point, comma
+                row += 1
+                bounds[row] = cell
+            cell, starts[row], filled = bounds[row], i, False
+    return bounds[: row + 1], starts[:row], long_text[:long_bytes], point, comma
