@@ -11,7 +11,7 @@ from zlib_ng.zlib_ng import crc32
 
 CRC_BYTES = 4
 MAGIC = b"motiondb"  # the commit record's key among the table names, and its first bytes
-_RESIDUE = 0x2144DF1C  # the CRC32 of any bytes that end in their own CRC32
+RESIDUE = 0x2144DF1C  # the CRC32 of any bytes that end in their own CRC32
 
 Bytes = bytes | bytearray | memoryview
 
@@ -25,7 +25,7 @@ def frame(seed: int, key: bytes, payload: Bytes) -> bytes:
 
 
 def is_sound(seed: int, key: Bytes, value: Bytes) -> bool:
-    return crc32(value, crc32(key, seed)) == _RESIDUE and len(value) >= CRC_BYTES
+    return crc32(value, crc32(key, seed)) == RESIDUE and len(value) >= CRC_BYTES
 
 
 class TableChecksum(NamedTuple):

@@ -8,6 +8,7 @@ and no free page, and the checksum then tells the caller whether it has found th
 import numpy as np
 
 from motiondb.numeric.jit import kernel
+from motiondb.store.packing import ROW_BYTES
 from motiondb.store.pages import BRANCH, OVERFLOWS
 
 _HEADER, _KIND, _LOWER = 16, 10, 12  # the size of a page's header, and where its fields are
@@ -39,10 +40,13 @@ def find(
 
 @kernel
 def copy_records(
-    file: np.ndarray, free: np.ndarray, page_size: int, root: int, keys: np.ndarray
+    file: np.ndarray, free: np.ndarray, page_size: int, root: int, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row of `keys` and what `find` gives for it, end to end; and the records' bounds."""
-    (count, key_size), pages = keys.shape, np.full(len(keys), root)
+    """Each row's key and what `find` gives for it, end to end; and the records' bounds."""
+    count, pages = len(rows), np.full(len(rows), root)
+    keys = np.empty((count, ROW_BYTES), np.uint8)
+    for at in range(ROW_BYTES):
+        keys[:, at] = rows >> 8 * (ROW_BYTES - 1 - at)
     # All keys go down a level together, so that the cache misses on their next pages overlap.
     for _ in range(_MAX_DEPTH):
         branches = [
@@ -59,12 +63,12 @@ def copy_records(
     starts, bounds = np.empty(count, np.int64), np.zeros(count + 1, np.int64)
     for i in range(count):
         starts[i], end = find(file, free, page_size, pages[i], keys[i])
-        bounds[i + 1] = bounds[i] + key_size + end - starts[i]
+        bounds[i + 1] = bounds[i] + ROW_BYTES + end - starts[i]
     records = np.empty(bounds[-1], np.uint8)
     for i, start in enumerate(starts):
-        for at in range(key_size):
+        for at in range(ROW_BYTES):
             records[bounds[i] + at] = keys[i, at]
-        value, copy = file[start:], records[bounds[i] + key_size : bounds[i + 1]]
+        value, copy = file[start:], records[bounds[i] + ROW_BYTES : bounds[i + 1]]
         for at in range(len(copy)):
             copy[at] = value[at]
     return records, bounds

@@ -14,6 +14,7 @@ from motiondb.store import lookup
 from motiondb.store.checksums import (
     CRC_BYTES,
     MAGIC,
+    RESIDUE,
     Bytes,
     CommitRecord,
     TableChecksum,
@@ -59,12 +60,11 @@ class Reader:
         """`get` for each of these `row_key`s, more quickly."""
         (records, bounds), seed = self._copy(table, rows), self._tables[table][1]
         data = records.tobytes()
-        found = (data[start:end] for start, end in pairwise(bounds.tolist()))
         return [
-            x[ROW_BYTES:-CRC_BYTES]
-            if is_sound(seed, x[:ROW_BYTES], x[ROW_BYTES:])
-            else self.get(table, x[:ROW_BYTES])
-            for x in found
+            data[start + ROW_BYTES : end - CRC_BYTES]
+            if end - start > ROW_BYTES and crc32(data[start:end], seed) == RESIDUE
+            else self.get(table, data[start : start + ROW_BYTES])
+            for start, end in pairwise(bounds.tolist())
         ]
 
     def gather(self, table: str, rows: np.ndarray, width: int) -> np.ndarray:
@@ -111,11 +111,13 @@ class Reader:
 
     def _copy(self, table: str, rows: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`lookup.copy_records`. A writer gets no values, since its own are not in the file yet."""
-        keys = np.array(rows, ">u4").view(np.uint8).reshape(-1, ROW_BYTES)
         if not self._in_file:
-            return keys.ravel(), ROW_BYTES * np.arange(len(keys) + 1)
+            keys = np.array(rows, ">u4").view(np.uint8)
+            return keys, np.arange(0, len(keys) + 1, ROW_BYTES)
         file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
-        return lookup.copy_records(file, free, page_size, root, keys)
+        return lookup.copy_records(
+            file, free, page_size, root, np.ascontiguousarray(rows, np.int64)
+        )
 
     def _find(self, table: str, key: bytes) -> memoryview | None:
         """The value with its checksum."""

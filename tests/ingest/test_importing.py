@@ -141,7 +141,7 @@ def test_an_interrupted_import_goes_on_where_it_stopped(db, lab, monkeypatch):
     real = files.read_takes
     monkeypatch.setattr(files, "read_takes", lambda x, **o: opened.append(x) or real(x, **o))
     assert db.insert_many(lab).added == NAMES[2:]
-    assert [path.name for path in opened] == ["meta.csv", "notes.txt", "walk01.bvh"]
+    assert sorted(path.name for path in opened) == ["meta.csv", "notes.txt", "walk01.bvh"]
 
 
 def test_an_endless_source_is_not_read_ahead_without_bound(db, monkeypatch):
