@@ -83,6 +83,8 @@ class Line:
     def cells(self) -> list[str]:
         """Without those past the limits of count and length, so that matching them stays fast."""
         cells = split(self.content, self.delimiter)
+        if len(cells) <= _MOST_CELLS and max(map(len, cells), default=0) < 2 * MAX_NAME_BYTES:
+            return cells
         if len(cells) > _MOST_CELLS:
             check_size(1, sum(map(bool, cells)) // 3)
         return [cell if len(cell) < 2 * MAX_NAME_BYTES else "" for cell in cells[:_MOST_CELLS]]
