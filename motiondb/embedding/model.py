@@ -93,8 +93,8 @@ def _network_of(view: str) -> str:
 
 
 @cache
-def _network(view: str) -> tuple[np.ndarray, tuple[np.ndarray, ...], int]:
-    """The last three arguments of `network.forward`."""
+def _network(view: str) -> tuple[np.ndarray, tuple[np.ndarray, ...], int, int]:
+    """The last four arguments of `network.forward`."""
     name = _network_of(view)
     sides = (False, True) if name == view else (view.startswith("left"),)
     layers = []
@@ -103,7 +103,7 @@ def _network(view: str) -> tuple[np.ndarray, tuple[np.ndarray, ...], int]:
         blocks = matrix.reshape(len(matrix), -1, _BLOCK).swapaxes(0, 1)
         layers.append(np.ascontiguousarray(blocks, np.float32))
     selectors = np.array([inputs.selector(name, side) for side in sides])
-    return selectors, tuple(layers), even_size(view)
+    return selectors, tuple(layers), even_size(view), CODE
 
 
 def even_size(view: str) -> int:

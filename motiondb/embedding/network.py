@@ -8,7 +8,6 @@ and a linear projection. The arithmetic is the same for any batch, so a copy get
 import numpy as np
 
 from motiondb.embedding.inputs import PER_CHANNEL, SUBSTEPS, step_features
-from motiondb.embedding.model import CODE
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.simd import LANES, filled, least, load, store
 
@@ -20,9 +19,14 @@ _TILE = 4
 
 @kernel
 def forward(
-    samples: np.ndarray, seconds: float, selectors: np.ndarray, layers: Layers, even: int
+    samples: np.ndarray,
+    seconds: float,
+    selectors: np.ndarray,
+    layers: Layers,
+    even: int,
+    length: int,
 ) -> np.ndarray:
-    """The int8 code of an `inputs.sampled` track.
+    """The int8 code, of about this `length`, of an `inputs.sampled` track.
 
     With two `selectors`, the second reads the mirror image. The first `even` values are then
     projected from the sum of the two pooled vectors, and the others from their difference.
@@ -64,7 +68,7 @@ def forward(
     code = np.empty(projected.shape[1], np.int8)
     for c in range(len(code)):
         square += projected[int(c >= even), c] ** 2
-    scale = np.float32(CODE) / np.sqrt(square)
+    scale = np.float32(length) / np.sqrt(square)
     for c in range(len(code)):
         code[c] = np.rint(min(max(projected[int(c >= even), c] * scale, -127), 127))
     return code
@@ -75,7 +79,7 @@ def forward_many(
     samples: np.ndarray,
     ends: np.ndarray,
     seconds: np.ndarray,
-    network: tuple[np.ndarray, Layers, int],
+    network: tuple[np.ndarray, Layers, int, int],
     out: np.ndarray,
 ) -> None:
     """`forward` into the rows of `out`, for clips whose samples lie end to end."""
