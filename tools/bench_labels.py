@@ -8,12 +8,12 @@ python -m tools.bench_labels labs                queries from labs that the mode
 python -m tools.bench_labels suspects            labels that were made wrong on purpose
 python -m tools.bench_labels paper [--plot PNG]  svm and src on hdm05, leaving one person out
 python -m tools.bench_labels annotate            frame-level F1 on the uncut utkinect takes
-python -m tools.bench_labels speed [--peer]      training on 1,000 clips, and one classification
+python -m tools.bench_labels spliced             the same on takes spliced from other sets
+python -m tools.bench_labels speed               training and classifying, beside MultiRocket
 python -m tools.bench_labels scale [--clips N]   training on 100,000 clips
 """
 
 import argparse
-import csv
 import multiprocessing
 import sys
 import tempfile
@@ -33,7 +33,7 @@ from motiondb.errors import MotionError
 from motiondb.features.frame import body_frame
 from motiondb.formats import read
 from motiondb.labels.results import UNKNOWN, Classification
-from tools import datasets, variations
+from tools import datasets, takes, variations
 
 _SETS = (*datasets.TEST_SETS, "hdm05", "ui-prmd")
 _SURE = 0.9
@@ -116,9 +116,14 @@ def accuracy(given: argparse.Namespace) -> None:
     table(["clean cuts", "rough cuts", "MultiRocket, clean cuts"], figures)
 
 
+def a_third(name: str) -> list[str]:
+    """Every third class, from the second."""
+    return sorted({str(motion.label) for motion in datasets.load(name)})[1::3]
+
+
 def without_a_third(name: str) -> np.ndarray:
-    """The figures of `unseen` for one set. Every third class, from the second, is left out."""
-    out, runs = sorted({str(motion.label) for motion in datasets.load(name)})[1::3], []
+    """The figures of `unseen` for one set."""
+    out, runs = a_third(name), []
     for known, queries in both_ways(name):
         with stored(motion for motion in known if motion.label not in out) as db:
             db.train()
@@ -235,60 +240,73 @@ def plot(curves: dict[str, list[float]], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def true_frames(take: Motion, labels: list[str]) -> np.ndarray:
-    """Each frame's class; len(labels) for the background, and -1 where ranges overlap."""
-    frames, covered = np.full(len(take), len(labels)), np.zeros(len(take), int)
-    with (datasets.data_folder() / "arrays" / "utkinect-takes.csv").open(newline="") as file:
-        for each in csv.DictReader(file):
-            if each["take"] == take.name:
-                span = slice(int(each["start"]), int(each["stop"]))
-                frames[span] = labels.index(each["label"])
-                covered[span] += 1
-    return np.where(covered > 1, -1, frames)
+def frame_f1(name: str, left_out: Sequence[str] = ()) -> dict[str, float]:
+    """Each class's F1, when one half's cuts are stored and the other half's takes annotated.
 
-
-def annotate(_: argparse.Namespace) -> None:
-    """One half's cuts are stored, and the other half's uncut takes annotated."""
-    takes, seconds = datasets.load("utkinect-takes"), 0.0
-    labels = sorted({str(cut.label) for cut in datasets.load("utkinect")})
-    confusion = np.zeros((len(labels) + 1,) * 2, int)
-    for cuts, _others in both_ways("utkinect"):
+    The background is a class, and frames where true ranges overlap do not count.
+    """
+    labels = sorted({str(cut.label) for cut in datasets.load(name)} - set(left_out))
+    confusion, seconds, frames = np.zeros((len(labels) + 1,) * 2, int), 0.0, 0
+    for cuts, others in both_ways(name):
+        whole = [each for each in others if each.parts == PARTS]
+        long, moves = takes.uncut() if name == "utkinect" else takes.spliced(whole)
         seen = {cut.meta["subject"] for cut in cuts}
-        with stored(cuts) as db:
+        with stored(cut for cut in cuts if cut.label in labels) as db:
             db.train()
             db.annotate(cuts[0])
-            for take in (take for take in takes if take.meta["subject"] not in seen):
-                start = time.perf_counter()
+            for take in (take for take in long if take.meta["subject"] not in seen):
+                began = time.process_time()
                 ranges = db.annotate(take)
-                seconds += time.perf_counter() - start
-                truth, found = true_frames(take, labels), np.full(len(take), len(labels))
+                seconds, frames = seconds + time.process_time() - began, frames + len(take)
+                truth, found = np.full((2, len(take)), len(labels))
+                for label, start, stop in (x for x in moves[str(take.name)] if x[0] in labels):
+                    free = truth[start:stop] == len(labels)
+                    truth[start:stop] = np.where(free, labels.index(label), -1)
                 for each in ranges:
                     found[each.start : each.stop] = labels.index(each.label)
                 np.add.at(confusion, (truth[truth >= 0], found[truth >= 0]), 1)
     f1 = 2 * confusion.diagonal() / (confusion.sum(axis=0) + confusion.sum(axis=1))
-    print(*(f"{name} {x:.2f}" for name, x in zip([*labels, "background"], f1, strict=True)))
-    print(f"macro F1 {f1.mean():.3f}; {sum(map(len, takes)) / seconds:,.0f} frames a second")
+    print(f"{name}: macro F1 {f1.mean():.3f}; {frames / seconds:,.0f} frames a second of CPU")
+    return dict(zip([*labels, "background"], f1, strict=True))
 
 
-def speed(given: argparse.Namespace) -> None:
+def annotate(_: argparse.Namespace) -> None:
+    print(*(f"{label} {f1:.2f}" for label, f1 in frame_f1("utkinect").items()))
+
+
+def spliced(_: argparse.Namespace) -> None:
+    """The classes that `unseen` leaves out are in the takes too, as background."""
+    for name in "utd-mhad", "bandai", "ui-prmd":
+        frame_f1(name, a_third(name))
+
+
+def speed(_: argparse.Namespace) -> None:
     """motiondb reads its clips from the store. A query's time includes finding its body."""
     sources, others = variations.sources()
     motions = list(islice(variations.variations(sources), 1000))
-    queries = variations.variations(others, seed=1)
+    learnt = {each.label for each in motions}
+    others = [each for each in others if each.label in learnt]
 
     def report(name: str, training: float, classify: Callable[[Motion], object]) -> None:
-        times = [1000 * timed(classify, query) for query in islice(queries, 210)][10:]
-        middle, tail = np.percentile(times, (50, 99))
-        print(f"{name}: training {training:.2f} s; one clip {middle:.2f} ms, p99 {tail:.2f} ms")
+        times, right = [], []
+        for query in islice(variations.variations(others, seed=1), 210):
+            start = time.perf_counter()
+            right.append(classify(query) == query.label)
+            times.append(1000 * (time.perf_counter() - start))
+        middle, tail = np.percentile(times[10:], (50, 99))
+        print(f"{name:<24}{training:10.2f}{middle:12.2f}{tail:9.2f}{np.mean(right):10.3f}")
 
+    print(f"{len(motions):,} clips of {len(learnt)} classes")
+    print(f"{'':<24}{'train, s':>10}{'median, ms':>12}{'p99, ms':>9}{'accuracy':>10}")
     with stored(motions) as db:
-        report("motiondb", min(timed(db.train) for _ in range(2)), db.classify)
-    for jobs in (1, -1) if given.peer else ():
-        rocket(motions[:20], jobs)
+        db.train()  # Each trains once beforehand, to compile its kernels.
+        report("motiondb", timed(db.train), lambda x: db.classify(x).label)
+    rocket(motions[:20])
+    for jobs in 1, -1:
         start = time.perf_counter()
         model = rocket(motions, jobs)
         seconds = time.perf_counter() - start
-        report(f"MultiRocket, n_jobs={jobs}", seconds, lambda x, m=model: m.predict(series([x])))
+        report(f"MultiRocket, n_jobs={jobs}", seconds, lambda x, m=model: m.predict(series([x]))[0])
 
 
 def scale(given: argparse.Namespace) -> None:
@@ -315,7 +333,7 @@ def _train_alone(db: MotionDB) -> tuple[float, int]:
 
 
 def main() -> None:
-    each = accuracy, unseen, limb, fine, labs, suspects, paper, annotate, speed, scale
+    each = accuracy, unseen, limb, fine, labs, suspects, paper, annotate, spliced, speed, scale
     runs = {run.__name__: run for run in each}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("run", choices=runs)
