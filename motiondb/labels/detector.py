@@ -9,7 +9,7 @@ A step is one of a track's samples, in leg lengths and radians.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, pairwise
 
 import numpy as np
 
@@ -29,24 +29,22 @@ _PATH = [0, 1, 2, TURN]
 """The channels that hold the pelvis's velocity."""
 _REACH, _STRIDE = 4, 4
 """The embedding reads this many steps to either side, of every fourth step."""
-_EDGES = np.array([-7, -3, -1, 0, 1, 2, 4, 8])
+_EDGES = np.array([-20, -10, -5, -2, 0, 1, 3, 6, 11, 21])
 """Of the spans about a step whose mean poses it is described by."""
 _MOST_EXAMPLES, _STEPS_AN_EXAMPLE, _FEWEST_STEPS, _MOST_STEPS = 400, 160, 6_000, 16_000
-_LANDMARKS, _RIDGE, _BATCH = 512, 0.5, 2048
+_LANDMARKS, _WIDTH, _RIDGE, _BATCH = 512, 3.0, 0.08, 2048
 _BACKGROUND = 0.45
 """Its share of the training weight. The actions share the rest equally, whatever their length."""
 
-_USUAL, _THRESHOLD = 0.8, 0.44
+_USUAL, _THRESHOLD = 0.8, 0.45
 """The mean score of the training actions, and the evidence above which a step gains."""
 _SHARED, _ORDERED = 0.3, 0.72
 """The weights, in a step's evidence, of all classes together and of being in the right third."""
-_COST, _DURATION_COST = 0.05, 0.05
-"""For each step of a class's usual length: of any segment, and of its squared log ratio to that."""
+_COST = 0.05
+"""Of a segment, for each step of its class's usual length."""
 
-_PACE, _RANGE = 0.25, 0.2
-"""The standard deviations of the logarithms of the factors by which an example is varied."""
-_TURN, _OFFSET = 0.25, 0.02
-"""Standard deviations, in radians and in leg lengths."""
+_PACE = 0.18
+"""The standard deviation of the logarithm of the factor by which an example is stretched."""
 _PAUSE, _BLEND = 0.8 * RATE, 0.7 * RATE
 """Mean lengths, in steps."""
 _BACK_TO_BACK, _MIRRORED = 0.15, 0.3
@@ -73,25 +71,26 @@ class Detector:
         lengths = np.array([np.median(sizes[classes == each]) for each in range(len(known))])
 
         take, actions = _splice(examples, classes, Selection(joints), random)
-        targets, shares = np.zeros((len(take), len(known), 3), np.float32), np.zeros(len(take))
+        at = np.arange(0, len(take), _STRIDE)
+        targets, shares = np.zeros((len(at), len(known), 3), np.float32), np.zeros(len(at))
         for start, stop, each in actions:
-            third = (np.linspace(0, 3, stop - start) - 0.5).clip(0, 2)
-            targets[start:stop, each] = (1 - np.abs(third[:, None] - np.arange(3))).clip(0)
-            shares[start:stop] = (1 - _BACKGROUND) / len(actions) / (stop - start)
+            inside = slice(*at.searchsorted([start, stop]))
+            third = (3 * (at[inside, None] + 0.5 - start) / (stop - start)).clip(0.5, 2.5)
+            targets[inside, each] = (1 - np.abs(third - (0.5, 1.5, 2.5))).clip(0)
+            shares[inside] = (1 - _BACKGROUND) * _STRIDE / len(actions) / (stop - start)
         idle = shares == 0
         shares[idle] = _BACKGROUND / idle.sum()
 
-        at = np.arange(0, len(take), _STRIDE)
         blocks = _features(take, at, joints)
         scales = np.hstack([np.full(x.shape[1], (2 * spread(x)) ** -0.5, "f4") for x in blocks])
-        features, odds = np.hstack(blocks) * scales, (shares * np.where(idle, 0.4, 1))[at]
+        features, odds = np.hstack(blocks) * scales, shares * np.where(idle, 0.4, 1)
         chosen = random.choice(len(at), _LANDMARKS, replace=False, p=odds / odds.sum())
-        near = gaussian(squared_l2(features, features[chosen]), 1)
-        roots = np.sqrt(shares[at, None] / shares.mean())
-        rows = near * roots, targets[at].reshape(len(at), -1) * roots
+        near = gaussian(squared_l2(features, features[chosen]), _WIDTH)
+        roots = np.sqrt(shares[:, None] / shares.mean())
+        rows = near * roots, targets.reshape(len(at), -1) * roots
         weights = nystrom_weights(near[chosen], [rows], _RIDGE)
         # Noisy or varied classes score lower. Scale each so that its own actions score alike.
-        own = targets[at].sum(axis=2) * shares[at, None] + 1e-9
+        own = targets.sum(axis=2) * shares[:, None] + 1e-9
         fitted = (near @ weights.T).reshape(len(at), -1, 3).sum(axis=2)
         weights *= np.repeat(_USUAL / np.average(fitted, 0, own).clip(_USUAL / 2), 3)[:, None]
         return cls(joints, known, lengths, scales, features[chosen], weights)
@@ -103,7 +102,7 @@ class Detector:
         for first in range(0, len(steps), _BATCH):
             at = np.arange(first, min(first + _BATCH, len(steps)))
             features = np.hstack(_features(steps, at, tuple(self.joints))) * self.scales
-            near = gaussian(squared_l2(features, self.landmarks), 1)
+            near = gaussian(squared_l2(features, self.landmarks), _WIDTH)
             scores[at] = (near @ self.weights.T).reshape(len(at), -1, 3)
             progress(first + len(at), len(steps))
         frames = np.linspace(0, len(body.joints), len(steps) + 1).round().astype(int).tolist()
@@ -125,14 +124,12 @@ class Detector:
         lengths = np.unique(np.geomspace(3, 3 * self.lengths.max(), 30).round().astype(int))
         gains = np.zeros((len(sums), len(lengths)), np.float32)
         for i, length in enumerate(lengths):
-            starts, ends = np.arange(len(sums) - length), np.arange(4) * (length + 0.5) // 3
-            at = starts + ends.astype(int)[:, None]
-            total = sum(
-                sums[at[third + 1], :, third] - sums[at[third], :, third] for third in range(3)
-            )
-            cost = self.lengths * (_COST + _DURATION_COST * np.log(length / self.lengths) ** 2)
-            gains[length:, i] = (total - cost).max(axis=1)
-        stops, columns = np.nonzero(gains > 0)
+            starts = np.arange(len(sums) - length)
+            thirds = enumerate(pairwise(starts + round(n * length / 3) for n in range(4)))
+            total = sum(sums[b, :, third] - sums[a, :, third] for third, (a, b) in thirds)
+            gains[length:, i] = (total - _COST * self.lengths).max(axis=1)
+        # A segment is of no use if a shorter one with the same end gains more.
+        stops, columns = np.nonzero((gains > 0) & (gains == np.maximum.accumulate(gains, axis=1)))
         return np.c_[stops - lengths[columns], stops], gains[stops, columns]
 
 
@@ -195,18 +192,11 @@ def _splice(
 
 
 def _varied(example: np.ndarray, symmetric: bool, random: np.random.Generator) -> np.ndarray:
-    """As another performer might do it, seen by a sensor that misjudges the heading."""
-    pace, size = np.exp(random.normal(0, (_PACE, _RANGE)))
-    out = resample(example, max(2, round(len(example) * pace)))
+    """At another pace, and now and then on the other side."""
+    out = resample(example, max(2, round(len(example) * random.lognormal(0, _PACE))))
     out[:, _PATH] *= len(example) / len(out)
-    if symmetric and random.random() < _MIRRORED:
-        out = out[:, MIRROR_CHANNELS] * MIRROR_SIGNS
-    mean, turn = out[:, 3:TURN].mean(axis=0), random.normal(0, _TURN)
-    poses = mean + size * (out[:, 3:TURN] - mean) + random.normal(0, _OFFSET, len(mean))
-    cos, sin = np.cos(turn), np.sin(turn)
-    turned = poses.reshape(-1, 3) @ np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
-    out[:, 3:TURN] = turned.reshape(len(out), -1)
-    return out
+    mirrored = symmetric and random.random() < _MIRRORED
+    return out[:, MIRROR_CHANNELS] * MIRROR_SIGNS if mirrored else out
 
 
 def _between(

@@ -6,6 +6,7 @@ that it was trained to ignore, such as style and pace.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -133,9 +134,8 @@ class Ridge:
             return gaussian(squared_l2(own, self.vectors[name]), self.widths[name])
 
         kernels = {name: near(name, rows[name]) for name in self.vectors}
-        if (selection := Selection(tuple(self.joints))) == selection.mirrored():
-            image = _mirrored(rows["embedding"], views(selection.joints))
-            kernels["mirror"] = near("embedding", image)
+        if mirror := _mirror(tuple(self.joints)):
+            kernels["mirror"] = near("embedding", rows["embedding"][:, mirror[0]] * mirror[1])
         return kernels
 
 
@@ -156,14 +156,16 @@ def _vectors(features: Features, joints: tuple[int, ...], warping: np.ndarray) -
     }
 
 
-def _mirrored(codes: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-    """The codes of the mirror images: limbs change sides, and the odd values their sign."""
-    own, images = dict(zip(names, by_view(codes, names), strict=True)), []
-    for view in names:
-        side, _, limb = view.partition("_")
-        code = own[{"left": f"right_{limb}", "right": f"left_{limb}"}.get(side, view)]
-        images += [code[:, : even_size(view)], -code[:, even_size(view) :]]
-    return np.hstack(images)
+@cache
+def _mirror(joints: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
+    """`codes[:, order] * signs` are the mirror image's. None where the joints differ by side."""
+    if Selection(joints) != Selection(joints).mirrored():
+        return None
+    names, images = views(joints), {"left": "right", "right": "left"}
+    places = by_view(np.arange(sum(SIZES[view] for view in names)), names)
+    order = [names.index("_".join(images.get(x, x) for x in view.split("_"))) for view in names]
+    odd = np.concatenate([np.arange(SIZES[view]) >= even_size(view) for view in names])
+    return np.concatenate([places[i] for i in order]), 1 - 2 * odd.astype(np.float32)
 
 
 def _distances(features: Features, anchors: np.ndarray, joints: tuple[int, ...]) -> np.ndarray:

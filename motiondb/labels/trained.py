@@ -18,7 +18,7 @@ from motiondb.progress import Progress, reporter
 from motiondb.store import Reader, Store, Writer, pack, unpack
 
 _RUNNERS_UP, _NEIGHBOURS = 3, 5
-_NAMING, _LEAST_SCORE = 0.65, 0.5
+_NAMING, _LEAST_SCORE = 0.65, 0.52
 """The classifier's share in a range's score, beside the detector's; and the least that is kept."""
 _JOINED_SECONDS, _JOINED_SHARE = 0.2, 0.35
 """Ranges of one label are one if they lie this close: in time, or as a share of the shorter."""
@@ -71,10 +71,8 @@ class Trained:
         for start, stop, detected in self.detector.detect(body, reporter(progress)):
             cut = replace(body, joints=body.joints[start:stop])
             (decision,) = model.predict(of_bodies([cut], model.joints))
-            scores = decision.scores.copy()
-            scores[self.detector.classes] += (1 - _NAMING) * (
-                detected - scores[self.detector.classes]
-            )
+            scores, own = decision.scores.copy(), self.detector.classes
+            scores[own] = _NAMING * scores[own] + (1 - _NAMING) * detected
             if scores.max() > _LEAST_SCORE and not decision.outcome.unknown:
                 chance = confidences(scores, model.sharpness).max() * decision.confidences.sum()
                 label = model.labels[scores.argmax()]

@@ -15,6 +15,7 @@ from motiondb.errors import ModelError, QueryError
 from motiondb.formats import write
 from tests.clips import from_joints, legs_only
 from tests.labels.conftest import CLASSES, clips
+from tools import bench_labels
 
 
 def unlabelled(action, name):
@@ -79,6 +80,36 @@ def test_a_take_becomes_a_timeline(trained, fps, unseen):
     assert pd.DataFrame(found).label.tolist() == actions
     assert np.abs(np.array([(x.start, x.stop) for x in found]) - ranges).max() < 0.6 * fps
     assert "kick_right" in found._repr_html_()
+
+
+@pytest.mark.parametrize("part", [None, "legs"])
+def test_a_long_take_in_any_order_is_annotated_to_its_end(trained, part):
+    trained.train(part=part)
+    choices = ["kick_left", "kick_right", "squat", "walk"]
+    actions = np.random.default_rng(0).permutation(np.repeat(choices, 14)).tolist()
+    motion, ranges = take(actions)
+    calls = []
+    found = trained.annotate(motion, progress=lambda *counts: calls.append(counts))
+    assert [each.label for each in found] == actions
+    assert np.abs(np.array([(x.start, x.stop) for x in found]) - ranges).max() < motion.fps
+    assert len(calls) > 1
+    assert calls[-1][0] == calls[-1][1]
+
+
+def test_repeats_without_a_pause_are_one_range(trained):
+    joints = perform("squat", performer=7).body.joints
+    (found,) = trained.annotate(from_joints(np.tile(joints, (8, 1, 1)), units="m", up="y"))
+    assert found.label == "squat"
+    assert found.stop - found.start > 7.5 * len(joints)
+
+
+def test_examples_of_a_single_pose_do_not_spoil_a_timeline(trained):
+    trained.insert(perform("wave_left")[30:32].replace(name="pose", label="pose"))
+    assert [each.label for each in trained.annotate(take(["squat"])[0])] == ["squat"]
+
+
+def test_uncut_real_takes_get_their_actions(data):
+    assert np.mean([*bench_labels.frame_f1("utkinect").values()]) > 0.69
 
 
 @pytest.mark.parametrize("frames", [2, 300])
