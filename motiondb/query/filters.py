@@ -57,12 +57,13 @@ def suggestions(snapshot: Snapshot, where: Where) -> Iterator[str]:
     """
     for key, tests in _checked(where).items():
         for value in (x for test, operand in tests if test in ("in", "ne") for x in operand):
-            if not _rows(snapshot, key, [("in", [value])]).any():
-                yield f"No clip has the {key} {value!r}; {_remedy(snapshot, key, str(value))}"
-            elif isinstance(value, str) and _WILDCARD.search(value):
-                loose = filter(_wildcards([value], re.IGNORECASE), _values(snapshot, key))
-                if missed := next(filterfalse(_wildcards([value]), loose), None):
-                    yield f"{value!r} misses the {key} {missed!r}; [Aa] matches either letter case."
+            found = _rows(snapshot, key, [("in", [value])]).any()
+            values = _values(snapshot, key) if _WILDCARD.search(text := str(value)) else []
+            loose = filter(_wildcards([text], re.IGNORECASE), values)
+            if missed := next(filterfalse(_wildcards([text]), loose), None):
+                yield f"{value!r} misses the {key} {missed!r}; [Aa] matches either letter case."
+            elif not found:
+                yield f"No clip has the {key} {value!r}; {_remedy(snapshot, key, text)}"
 
 
 def _values(snapshot: Snapshot, key: str) -> list[str]:

@@ -57,6 +57,7 @@ def test_a_unique_stem_names_a_clip_but_deletes_none(store):
         ("name=kick*", "mean '*kick*'"),
         ("name=squat", "mean 'lib/Squat/mixamo.com'"),
         ("name=*s*", "misses the name 'lib/Squat/mixamo.com'"),
+        ("name=*squat*", "misses the name 'lib/Squat/mixamo.com'"),
         ("label=zzz", "stored: 'kick', 'walk'"),
     ],
 )
