@@ -1,6 +1,6 @@
 """The track: a whole take in the body frame at 10 Hz, from which any range can be described.
 
-Its samples are means over equal spans of the take. They have the descriptor's channels, except that
+Its samples are means over equal spans of the take. They have a `body_track`'s channels, except that
 the pelvis's hold each sample's step rather than the path so far. The coarse features keep only the
 channels that say most about each part, at half the rate.
 """
@@ -14,9 +14,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, Body
 from motiondb.body.selection import Selection
-from motiondb.features.descriptor import CHANNELS, PADDED, TURN, describe_ranges
-from motiondb.features.frame import body_frame
-from motiondb.numeric.arrays import aligned
+from motiondb.features.frame import CHANNELS, PADDED, TURN, body_track
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import interpolate_row, span_mean
 
@@ -28,6 +26,7 @@ SPAN = 2
 """Samples that one row of the coarse features averages."""
 
 _STEP_GAIN, _SPEED_GAIN, _SLOWEST = 3, 30.0, 0.15
+_PATH = 0, 1, 2, TURN
 
 
 def _channels(joints: Iterable[str], axes: str) -> list[int]:
@@ -58,37 +57,23 @@ _STANDS_FOR = np.array([0, 3, 3, 3, 5, 5, 6, 6, 9, 9, 10, 10, 13, 13, 14, 14, 17
 class Track(NamedTuple):
     samples: np.ndarray
     """(n, CHANNELS) int8."""
-    coarse: np.ndarray
-    """(⌈n / SPAN⌉, COARSE_WIDTH) int8."""
     start: int
     frames: int
     """The samples tile this many of the motion's frames, from `start` on."""
     fps: float
 
     @classmethod
-    def of(cls, body: Body) -> "Track":
-        return cls.of_poses(body, *body_frame(body))
-
-    @classmethod
-    def of_poses(cls, body: Body, poses: np.ndarray, path: np.ndarray) -> "Track":
-        frames = len(poses)
+    def of(cls, body: Body, channels: np.ndarray | None = None) -> "Track":
+        """`channels` is the `body_track`, if the caller has it."""
+        frames = len(body.joints)
         count = max(1, round(frames / body.fps * RATE)) if frames > 1 else 1
-        samples = np.empty((count, CHANNELS), np.int8)
-        _sample(poses.reshape(frames, -1), path, np.empty((1, PADDED), np.float32), samples)
-        return cls(samples, coarse_features(samples, SPAN), body.start, frames, float(body.fps))
+        samples = _sample(body_track(body) if channels is None else channels, count)
+        return cls(samples, body.start, frames, float(body.fps))
 
     @classmethod
     def blank(cls, frames: int, fps: float) -> "Track":
         """For a stored clip in which no body is found."""
-        samples = np.zeros((1, CHANNELS), np.int8)
-        return cls(samples, coarse_features(samples, SPAN), 0, frames, fps)
-
-
-def coarse_features(samples: np.ndarray, span: int) -> np.ndarray:
-    """(⌈n / span⌉, COARSE_WIDTH) int8, each row the average of `span` of the n samples."""
-    rows = np.empty((-(-len(samples) // span), COARSE_WIDTH), np.int8)
-    _coarse_features(samples, span, np.empty(COARSE_WIDTH, np.float32), rows)
-    return rows
+        return cls(np.zeros((1, CHANNELS), np.int8), 0, frames, fps)
 
 
 @lru_cache(maxsize=64)
@@ -99,48 +84,45 @@ def coarse_weights(selection: Selection, *, moving: bool) -> np.ndarray:
     return (chosen / (CODE * math.sqrt(len(selection.parts)))).astype(np.float32)
 
 
-def decode(samples: np.ndarray) -> np.ndarray:
-    """(n, 64) float32: the channels in leg lengths and radians, the pelvis's as its path."""
-    decoded = aligned((len(samples), PADDED))
-    _decode(samples, decoded)
-    return decoded
-
-
-def describe_windows(decoded: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """(n, WIDTH) uint8 descriptors of (n, 2) int64 ranges [start, stop) of decoded samples."""
-    return describe_ranges(decoded, RATE, ranges)
-
-
 @kernel
-def _sample(poses: np.ndarray, path: np.ndarray, means: np.ndarray, samples: np.ndarray) -> None:
-    frames = len(poses)
-    width = frames / len(samples)
-    for sample in range(len(samples)):
-        span_mean(poses, sample * width, (sample + 1) * width, means, 0)
+def _sample(channels: np.ndarray, count: int) -> np.ndarray:
+    samples, means = np.zeros((count, CHANNELS), np.int8), np.empty((1, PADDED), np.float32)
+    width, reached = len(channels) / count, np.zeros(CHANNELS)
+    for sample in range(count):
+        span_mean(channels, sample * width, (sample + 1) * width, means, 0)
         for c in range(3, TURN):
             # Scaled here, as LLVM rounds straight from memory with a load that crashes without AVX.
             samples[sample, c] = np.rint(means[0, c] * np.float32(CODE))
-
-    # Each step makes up for the rounding of those before it.
-    reached = np.zeros(4)
-    for sample in range(len(samples)):
-        if frames > 1:
-            interpolate_row(path, (sample + 0.5) * width - 0.5, means, 0)
-        for k in range(4):
-            step = np.rint(CODE * means[0, k] - reached[k]) if frames > 1 else 0.0
-            reached[k] += step
-            samples[sample, k if k < 3 else TURN] = min(max(step, -127.0), 127.0)
+        if len(channels) > 1:
+            interpolate_row(channels, (sample + 0.5) * width - 0.5, means, 0)
+            for c in _PATH:  # Each step makes up for the rounding of those before it.
+                step = np.rint(CODE * means[0, c] - reached[c])
+                samples[sample, c], reached[c] = min(max(step, -127.0), 127.0), reached[c] + step
+    return samples
 
 
 @kernel
-def _coarse_features(samples: np.ndarray, span: int, total: np.ndarray, rows: np.ndarray) -> None:
-    last = len(samples) - 1
+def decode(samples: np.ndarray) -> np.ndarray:
+    """(n, 64) float32, like a `body_track`: in leg lengths and radians, with the path so far."""
+    decoded, reached = np.zeros((len(samples), PADDED), np.float32), np.zeros(CHANNELS, np.int64)
+    for sample in range(len(samples)):
+        for c in range(TURN):
+            decoded[sample, c] = samples[sample, c] * np.float32(1 / CODE)
+        for c in _PATH:
+            reached[c] += samples[sample, c]
+            decoded[sample, c] = reached[c] / CODE
+    return decoded
+
+
+@kernel
+def coarse_features(samples: np.ndarray, span: int) -> np.ndarray:
+    """(⌈n / span⌉, COARSE_WIDTH) int8, each row the average of `span` of the n samples."""
+    last, total = len(samples) - 1, np.zeros(COARSE_WIDTH, np.float32)
+    rows = np.empty((last // span + 1, COARSE_WIDTH), np.int8)
     for row in range(len(rows)):
-        for i in range(COARSE_WIDTH):
-            total[i] = 0
         for each in range(row * span, (row + 1) * span):
-            now = np.uint64(each if each < last else last)
-            moved = np.uint64(1 if now < 1 <= last else now)  # The first sample has no step.
+            now = np.uint64(min(each, last))
+            moved = np.uint64(min(max(each, 1), last))  # The first sample has no step.
             before = np.uint64(moved - np.uint64(moved > 0))
             for i in range(POSITIONS):
                 total[i] += samples[now, np.uint64(SOURCES[i])]
@@ -154,21 +136,6 @@ def _coarse_features(samples: np.ndarray, span: int, total: np.ndarray, rows: np
                 speed = math.sqrt(square) * np.float32(RATE / CODE) + np.float32(_SLOWEST)
                 total[i] += np.float32(_SPEED_GAIN) * math.sqrt(speed)
         for i in range(COARSE_WIDTH):
-            mean, most = total[i] * np.float32(1 / span), np.float32(127)
-            rows[row, i] = np.int32(
-                np.rint(-most if mean < -most else mean if mean < most else most)
-            )
-
-
-@kernel
-def _decode(samples: np.ndarray, decoded: np.ndarray) -> None:
-    x = y = z = turn = 0
-    for sample in range(len(samples)):
-        for c in range(TURN):
-            decoded[sample, c] = samples[sample, c] * np.float32(1 / CODE)
-        for c in range(CHANNELS, PADDED):
-            decoded[sample, c] = 0
-        x, y, z = x + samples[sample, 0], y + samples[sample, 1], z + samples[sample, 2]
-        turn += samples[sample, TURN]
-        decoded[sample, 0], decoded[sample, 1], decoded[sample, 2] = x / CODE, y / CODE, z / CODE
-        decoded[sample, TURN] = turn / CODE
+            mean = min(max(total[i] * np.float32(1 / span), np.float32(-127)), np.float32(127))
+            rows[row, i], total[i] = np.int32(np.rint(mean)), 0
+    return rows

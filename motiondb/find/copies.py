@@ -6,6 +6,7 @@ in a cut than in its take. Where the track leaves a doubt, the stored frames dec
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,15 +14,16 @@ from motiondb import catalog
 from motiondb.body.canonical import JOINTS, LEVELS
 from motiondb.body.selection import part_bits
 from motiondb.features.track import CODE, HEIGHTS, RATE, SOURCES, SPAN
-from motiondb.find.candidates import Candidates
-from motiondb.find.proposals import Proposed, Takes, inside
+from motiondb.find.excerpts import Excerpts
+from motiondb.find.proposals import Proposal
 from motiondb.find.query import Query
+from motiondb.find.takes import Takes
+from motiondb.index.entry import PRESENT
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import summed_span_mean
 from motiondb.numeric.topk import offer
-from motiondb.store import Reader
 
 EXACT = -1.0
 """The error of a range that is known to be the query's source."""
@@ -30,8 +32,6 @@ _TOLERANCE = (0.45 / CODE) ** 2
 """Of the mean squared difference. Rounding alone gives 0.29 codes, squared."""
 _SLACK = 3
 """The first sample may use this many samples' tolerance."""
-_PATIENCE = 20
-"""The search ends after this many samples for each candidate have held no copy."""
 _TRAVEL_SLACK, _TRAVEL_SHARE = 0.1, 0.3
 _MOST_READS = 4
 """Clips whose stored frames one query may read."""
@@ -42,58 +42,70 @@ _FILTERED = 8
 _TILE = 4096
 
 
-def scan(snapshot: Snapshot, queries: list[Query]) -> Proposed:
+def claimed(snapshot: Snapshot, cut: Motion, query: Query) -> tuple[list[Proposal], int | None]:
+    """Where the query's name and frame numbers say that it was cut from, and the body's frame.
+
+    They may mislead.
+    """
+    row, extents = catalog.find(snapshot.txn, cut.name), Takes.of(snapshot).extents
+    if row is None or not query.side.allowed[row] or extents["fps"][row] != cut.fps:
+        return [], None
+    _, samples, start, frames, _ = extents[row].tolist()
+    start += catalog.record(snapshot.txn, row).clip.first_frame
+    frame = cut.first_frame + cut.body.start - start
+    first = round(frame * samples / frames)
+    return [Proposal(row, first, first + len(query)).inside(samples)], frame
+
+
+def scan(snapshot: Snapshot, queries: list[Query]) -> Iterator[Proposal]:
     """The best few windows in which the joints' heights are those of a query that was asked for.
 
     The codes of windows alone cannot tell a copy from the other repeats of its movement.
     """
     takes = Takes.of(snapshot)
-    found = np.full((len(queries), _SCANNED), -1)
-    for query, own in zip(queries, found, strict=True):
+    for side, query in enumerate(queries):
         channels = HEIGHTS[query.weights[HEIGHTS] > 0]
-        if query.sums is not None and len(channels) and query.length >= SPAN:
-            sequence, usable = takes.sequence(snapshot, query.allowed)
-            sums, frames = query.sums.take(SOURCES[channels], axis=1), SPAN * query.body.fps / RATE
-            errors = np.full(_SCANNED, _SCAN_SLACK**2, np.float32)
-            _scan(sequence, usable.view(np.uint8), channels, sums, frames, errors, own)
-    places, phases = np.divmod(found[found >= 0], _PHASES)
-    rows, starts = takes.at(places)
-    starts -= (phases * SPAN + _PHASES // 2) // _PHASES
-    windows = inside(starts, queries[0].length, takes.samples[rows])
-    return Proposed(rows, windows, (found >= 0).nonzero()[0], np.full(len(rows), np.nan))
+        if query.asked and len(channels) and len(query) >= SPAN:
+            sequence, usable = takes.sequence(snapshot, query.side.allowed)
+            sums, width = (
+                query.sums.take(SOURCES[channels], axis=1),
+                SPAN * query.side.body.fps / RATE,
+            )
+            found = _scan(sequence, usable.view(np.uint8), channels, sums, width)
+            for place, phase in (divmod(each, _PHASES) for each in found.tolist() if each >= 0):
+                row, start = takes.at(place)
+                start -= round(phase * SPAN / _PHASES)
+                yield Proposal(row, start, start + len(query), side).inside(int(takes.samples[row]))
 
 
 def locate(
-    txn: Reader, candidates: Candidates, parts: np.ndarray, query: Motion, claimed: int | None
+    snapshot: Snapshot, excerpts: Excerpts, costs: np.ndarray, cut: Motion, claim: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(n, 2) frames of each candidate's body that are a copy of the query, and their error or ∞.
+    """(n, 2) frames of each excerpt's body that are a copy of the query, and their error or ∞.
 
-    `parts` has the clips' bit masks; all parts that a clip shares with the query must agree.
-    `claimed` is the frame of the first candidate's body at which the query says that it was cut.
+    Doubts are settled in order of `costs`. `claim` is the frame that was `claimed` for the first.
     """
-    found, errors, matches = _on_tracks(candidates, parts)
+    found, errors, matches = _on_tracks(excerpts, snapshot.column(PRESENT)[excerpts.rows, 0])
     doubtful = np.flatnonzero(matches > (errors < np.inf))
-    doubtful = doubtful[np.lexsort((candidates.distances[doubtful], errors[doubtful]))].tolist()
-    if claimed is not None:
-        if errors[0] < np.inf and found[0, 0] == claimed:
+    doubtful = doubtful[np.lexsort((costs[doubtful], errors[doubtful]))].tolist()
+    if claim is not None:
+        if errors[0] < np.inf and found[0, 0] == claim:
             errors[0] = EXACT
             return found, errors
         doubtful.insert(0, 0)
 
     read: set[int] = set()
     for n in doubtful:
-        row, extent = int(candidates.rows[n]), candidates.extents[n]
-        if row in read or len(read) == _MOST_READS or extent["fps"] != query.fps:
+        row, extent = int(excerpts.rows[n]), excerpts.extents[n]
+        if row in read or len(read) == _MOST_READS or extent["fps"] != cut.fps:
             continue
         read.add(row)
-        shift = query.body.start - int(extent["start"])
-        hint = claimed - shift if claimed is not None and n == 0 else 0
-        if (frame := _index(catalog.motion(txn, row), query, hint)) is not None:
-            ends = np.clip(
-                [frame + shift, frame + shift + len(query.body.joints)], 0, extent["frames"]
-            )
+        shift = cut.body.start - int(extent["start"])
+        hint = claim - shift if claim is not None and n == 0 else 0
+        if (frame := _index(catalog.motion(snapshot.txn, row), cut, hint)) is not None:
+            ends = np.clip(np.add([0, len(cut.body.joints)], frame + shift), 0, extent["frames"])
             if ends[0] < ends[1]:
-                found[n], errors[n], candidates.side[n] = ends, EXACT, 0
+                found[n], errors[n], excerpts.sides[n] = ends, EXACT, 0
                 break
     return found, errors
 
@@ -113,35 +125,29 @@ def _index(take: Motion, cut: Motion, hint: int) -> int | None:
     return None
 
 
-def _on_tracks(candidates: Candidates, parts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The best copy in each excerpt, its error, and the number of frames where the heights fit."""
-    count, extents = len(parts), candidates.extents
-    found, errors = np.zeros((count, 2), np.int64), np.full(count, np.inf)
-    matches, clips = np.zeros(count, np.int64), np.empty((count, 6))
-    order = candidates.distances.argsort()
-    order = np.append(0, order[order > 0])
-    clips[:, 0], clips[:, 1:3] = candidates.origins, candidates.limits
-    clips[:, 3] = extents["frames"] / extents["samples"]
-    for query, own in candidates.by_side(order):
-        if query.sums is None:
-            continue
-        clips[:, 4] = extents["fps"] / query.body.fps
-        clips[:, 5] = parts & part_bits(query.body.parts)
-        _locate(query.sums, candidates.decoded, clips, order[own], found, errors, matches)
-    return found, errors, matches
+def _on_tracks(excerpts: Excerpts, parts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The best copy in each excerpt, its error, and the number of frames where the heights fit.
+
+    `parts` has the clips' bit masks. All parts that a clip shares with the query must agree.
+    """
+    table = np.tile([0, 0, math.inf, 0], (len(parts), 1))
+    columns = excerpts.origins, *excerpts.limits.T, excerpts.widths, excerpts.extents["fps"], parts
+    rows = list(zip(*(each.tolist() for each in columns), strict=True))
+    for query, own in excerpts.by_side(np.arange(len(parts))):
+        rate, bits = query.side.body.fps, part_bits(query.side.body.parts)
+        for n in own.tolist() if query.asked else ():
+            origin, low, high, width, fps, has = rows[n]
+            track = excerpts.track[origin + low : origin + high]
+            table[n] = _locate(query.sums, track, low, width, fps / rate, has & bits)
+    return table[:, :2].astype(np.int64), table[:, 2], table[:, 3]
 
 
 @kernel
 def _scan(
-    sequence: np.ndarray,
-    usable: np.ndarray,
-    channels: np.ndarray,
-    sums: np.ndarray,
-    width: float,
-    errors: np.ndarray,
-    found: np.ndarray,
-) -> None:
-    """Keep the least mean squared `errors`, and for each, place × _PHASES + phase in `found`."""
+    sequence: np.ndarray, usable: np.ndarray, channels: np.ndarray, sums: np.ndarray, width: float
+) -> np.ndarray:
+    """Place × _PHASES + phase, or −1, for each of the least mean squared errors."""
+    errors, found = np.full(_SCANNED, _SCAN_SLACK**2, np.float32), np.full(_SCANNED, -1)
     frames, at = len(sums) - 1, np.uint64
     due = np.empty((int(frames / width) + 1, len(channels), _PHASES), np.float32)
     for tap, k, phase in np.ndindex(due.shape):
@@ -175,99 +181,69 @@ def _scan(
                     best, best_phase = np.float32(total / (len(channels) * taps)), phase
             if best_phase >= 0:
                 offer(errors, found, len(found) - 1, best, place * _PHASES + best_phase)
+    return found
 
 
 @kernel
 def _locate(
-    sums: np.ndarray,
-    decoded: np.ndarray,
-    clips: np.ndarray,
-    order: np.ndarray,
-    found: np.ndarray,
-    errors: np.ndarray,
-    matches: np.ndarray,
-) -> None:
-    """A row of `clips` is (origin, low, high, frames a sample, rate over the query's, parts)."""
-    missed = 0
-    for tried in range(len(order)):
-        if missed > _PATIENCE * len(order) and tried > 2:
-            break
-        n = order[tried]
-        origin, low, high = int(clips[n, 0]), int(clips[n, 1]), int(clips[n, 2])
-        width, ratio, parts = clips[n, 3], clips[n, 4], int(clips[n, 5])
-        length, step = int((len(sums) - 1) * ratio + 0.5), width / ratio
-        least, most = int(low * width), int(high * width + 1e-6) - length
-        # A cut may keep a few frames that its take's body leaves out, such as a rest pose.
-        for start in range(least - int(width), most + int(width) + 1):
-            first = max(math.ceil(start / width - 1e-9), low)
-            count = min(int((start + length) / width + 1e-9), high) - first
-            begin, sample = (first * width - start) / ratio, origin + first
-            if count > 0 and _heights_fit(sums, begin, step, decoded, sample, count, parts):
-                matches[n] += 1
-                error = _error(sums, begin, step, decoded, sample, count, parts)
-                if least <= start <= most and error < min(errors[n], _TOLERANCE):
-                    errors[n], found[n, 0], found[n, 1] = error, start, start + length
-        missed = 0 if matches[n] else missed + high - low
+    sums: np.ndarray, track: np.ndarray, low: int, width: float, ratio: float, parts: int
+) -> tuple[int, int, float, int]:
+    """One row of `_on_tracks`, for an excerpt of `track` from its clip's sample `low` on.
+
+    The clip has `width` frames to a sample, and `ratio` times the query's rate.
+    """
+    length, high = int((len(sums) - 1) * ratio + 0.5), low + len(track)
+    least, most = int(low * width), int(high * width + 1e-6) - length
+    best, found, matches = math.inf, 0, 0
+    # A cut may keep a few frames that its take's body leaves out, such as a rest pose.
+    for start in range(least - int(width), most + int(width) + 1):
+        first = max(math.ceil(start / width - 1e-9), low)
+        stop = min(int((start + length) / width + 1e-9), high)
+        if first < stop:
+            begin = (first * width - start) / ratio
+            error = _error(sums, begin, width / ratio, track[first - low : stop - low], parts)
+            matches += not math.isnan(error)
+            if least <= start <= most and error < min(best, _TOLERANCE):
+                best, found = error, start
+    return found, found + length, best, matches
 
 
 @kernel
-def _heights_fit(
-    sums: np.ndarray,
-    begin: float,
-    step: float,
-    decoded: np.ndarray,
-    sample: int,
-    count: int,
-    parts: int,
-) -> bool:
-    """Compares `count` samples from `sample` on with spans of the query from `begin` on."""
-    joints = 0
+def _error(sums: np.ndarray, begin: float, step: float, track: np.ndarray, parts: int) -> float:
+    """The mean squared difference from spans of the query, or NaN if even the heights differ.
+
+    Each sample is turned about the vertical to fit best.
+    """
+    count, joints, total = len(track), 0, 0.0
     for joint in range(1, len(JOINTS)):
         joints += parts >> joint // LEVELS & 1
-    total = 0.0
     for i in range(count):
-        low, allowed = begin + i * step, joints * (i + _SLACK) * _TOLERANCE
+        low = begin + i * step
         for joint in range(len(JOINTS) - 1, 0, -1):
             if parts >> joint // LEVELS & 1:
                 c = 3 * joint + 1
-                total += (summed_span_mean(sums, low, low + step, c) - decoded[sample + i, c]) ** 2
-                if total > allowed:
-                    return False
-    return True
+                total += (summed_span_mean(sums, low, low + step, c) - track[i, c]) ** 2
+                if total > joints * (i + _SLACK) * _TOLERANCE:
+                    return math.nan
 
-
-@kernel
-def _error(
-    sums: np.ndarray,
-    begin: float,
-    step: float,
-    decoded: np.ndarray,
-    sample: int,
-    count: int,
-    parts: int,
-) -> float:
-    """The mean squared difference, with each sample turned about the vertical to fit best."""
     # The same steps taken on the spot are no copy.
     last, apart, travel = begin + (count - 1) * step, 0.0, 0.0
     for c in range(3 * (parts & 1)):
         asked = summed_span_mean(sums, last, last + step, c)
         asked -= summed_span_mean(sums, begin, begin + step, c)
-        stored = decoded[sample + count - 1, c] - decoded[sample, c]
+        stored = track[-1, c] - track[0, c]
         apart, travel = apart + (asked - stored) ** 2, travel + asked**2
     if math.sqrt(apart) >= _TRAVEL_SLACK + _TRAVEL_SHARE * math.sqrt(travel):
         return math.inf
 
-    total, values = 0.0, 0
     for i in range(count):
         low, along, across = begin + i * step, 0.0, 0.0
         for joint in range(1, len(JOINTS)):
             if parts >> joint // LEVELS & 1:
-                c = 3 * joint
-                x = summed_span_mean(sums, low, low + step, c)
-                y = summed_span_mean(sums, low, low + step, c + 1) - decoded[sample + i, c + 1]
-                z = summed_span_mean(sums, low, low + step, c + 2)
-                u, w = decoded[sample + i, c] + 0.0, decoded[sample + i, c + 2] + 0.0
+                x = summed_span_mean(sums, low, low + step, 3 * joint)
+                z = summed_span_mean(sums, low, low + step, 3 * joint + 2)
+                u, w = track[i, 3 * joint] + 0.0, track[i, 3 * joint + 2] + 0.0
                 along, across = along + x * u + z * w, across + x * w - z * u
-                total, values = total + x * x + y * y + z * z + u * u + w * w, values + 3
+                total += x * x + z * z + u * u + w * w
         total -= 2 * math.sqrt(along * along + across * across)
-    return abs(total) / values
+    return abs(total) / (3 * joints * count)

@@ -1,62 +1,76 @@
 """The query, encoded as the stored takes are: through its track."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+
 import numpy as np
 
 from motiondb.body.canonical import LEVELS, PARTS
 from motiondb.embedding import model
 from motiondb.embedding.distance import Encoded
-from motiondb.features.descriptor import MIRROR_CHANNELS, MIRROR_SIGNS, TURN
-from motiondb.features.frame import body_frame
-from motiondb.features.track import (
-    RATE,
-    Track,
-    coarse_features,
-    coarse_weights,
-    decode,
-    describe_windows,
-)
+from motiondb.features.descriptor import MIRROR_CHANNELS, MIRROR_SIGNS, describe_ranges
+from motiondb.features.frame import TURN, body_track
+from motiondb.features.track import RATE, Track, coarse_features, coarse_weights, decode
 from motiondb.query.scope import Side
 
 BRIEF = 4
 """A query of up to this many samples says too little to the embedding, and is sought as a pose."""
+LONG = 8 * RATE
+"""A longer one is embedded only as a chain of windows, which says more than one code."""
 _ACTING = 0.2
 """A part acts if it has this share of the query's movement."""
 _FOR_ACTING = 0.5
 """The share of the weight that goes to the views of the parts that act."""
-_UNASKED = 0.5
-"""A mirror image that was not asked for counts as this much of the way to an unrelated movement."""
-_UNRELATED = 2
-"""The squared L2 between unrelated unit vectors, and about the ranking distance between them."""
+UNASKED = 1.0
+"""An unasked mirror image is at least this far: halfway to an unrelated movement, which is at 2."""
 
 
+@dataclass(frozen=True)
 class Query:
     """The query or its mirror image."""
 
-    def __init__(self, side: Side, track: Track, sums: np.ndarray | None) -> None:
-        self.body, self.selection, self.allowed = side
-        self.track, self.length = track, len(track.samples)
-        self.sums = sums
-        """Cumulative sums of the frames' channels; None for a mirror image that comes unasked."""
-        self.decoded, self.coarse = decode(track.samples), coarse_features(track.samples, 1)
-        self.weights = coarse_weights(self.selection, moving=self.length > 1)
-        views = model.views_of(self.selection)
-        descriptor = describe_windows(self.decoded, np.array([[0, self.length]]))[0]
-        codes = model.codes(self.decoded, RATE, views)
-        self.encoded = Encoded(self.selection, views, codes, descriptor, self.decoded)
+    side: Side
+    channels: np.ndarray
+    """Its `body_track`."""
+    samples: np.ndarray
+    asked: bool = True
+    """False for a mirror image that comes without `mirror=True`."""
 
-    @classmethod
-    def of(cls, side: Side) -> "Query":
-        poses, path = body_frame(side.body)
-        track = Track.of_poses(side.body, poses, path)
-        poses[:, 0] = path[:, :3]
-        sums = np.zeros((len(poses) + 1, poses[0].size))
-        np.cumsum(poses.reshape(len(poses), -1), axis=0, dtype=float, out=sums[1:])
-        return cls(side, track, sums)
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @property
+    def seconds(self) -> float:
+        return len(self.channels) / self.side.body.fps
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Of the coarse features."""
+        return coarse_weights(self.side.selection, moving=len(self) > 1)
+
+    @cached_property
+    def coarse(self) -> np.ndarray:
+        return coarse_features(self.samples, 1)
+
+    @cached_property
+    def sums(self) -> np.ndarray:
+        """Cumulative sums of the channels, from a row of zeros."""
+        sums = np.zeros((len(self.channels) + 1, self.channels.shape[1]))
+        np.cumsum(self.channels, axis=0, dtype=float, out=sums[1:])
+        return sums
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        track, views = decode(self.samples), model.views_of(self.side.selection)
+        descriptor = describe_ranges(track, RATE, [(0, len(self))])[0]
+        return Encoded(
+            self.side.selection, views, model.codes(track, RATE, views), descriptor, track
+        )
 
     def view_weights(self) -> dict[str, float]:
         """They sum to 1, and favour the parts that act, which idle ones could otherwise outvote."""
-        views, parts = self.encoded.views, self.selection.parts
-        positions = self.decoded[:, :TURN].reshape(-1, len(PARTS), LEVELS, 3)[:, :, 2]
+        views, parts = self.encoded.views, self.side.selection.parts
+        positions = self.encoded.track[:, :TURN].reshape(-1, len(PARTS), LEVELS, 3)[:, :, 2]
         sizes = dict(zip(PARTS, (positions.var(axis=0).sum(axis=1) + 1e-6).tolist(), strict=True))
         least = _ACTING * sum(sizes[part] for part in parts)
         acting = {part: sizes[part] for part in parts if sizes[part] >= 0.999 * least}
@@ -67,16 +81,17 @@ class Query:
 
     def handicapped(self, distances: np.ndarray) -> np.ndarray:
         """So that an unasked mirror image ranks after good matches, but before unrelated ones."""
-        if self.sums is not None:
-            return distances
-        return np.maximum(distances, (1 - _UNASKED) * distances + _UNASKED * _UNRELATED)
+        return distances if self.asked else np.maximum(distances, distances / 2 + UNASKED)
 
 
 def queries(sides: list[Side]) -> list[Query]:
     """One for each side. If the selection is symmetric, a movement's mirror image comes unasked."""
-    asked = [Query.of(side) for side in sides]
-    track, selection = asked[0].track, sides[0].selection
-    if len(asked) > 1 or selection != selection.mirrored() or asked[0].length <= BRIEF:
+    asked = []
+    for side in sides:
+        channels = body_track(side.body)
+        asked.append(Query(side, channels, Track.of(side.body, channels).samples))
+    first, selection = asked[0], sides[0].selection
+    if len(asked) > 1 or selection != selection.mirrored() or len(first) <= BRIEF:
         return asked
-    samples = np.ascontiguousarray(track.samples[:, MIRROR_CHANNELS] * MIRROR_SIGNS)
-    return [*asked, Query(sides[0], track._replace(samples=samples), None)]
+    samples = first.samples.take(MIRROR_CHANNELS, axis=1) * MIRROR_SIGNS
+    return [first, replace(first, samples=samples, asked=False)]

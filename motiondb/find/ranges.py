@@ -1,18 +1,24 @@
-"""From fitted candidates to scored ranges of frames that do not overlap."""
+"""Ranges of frames: kept from overlapping, and ranked round by round."""
 
 from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.find.candidates import Candidates
-from motiondb.find.copies import EXACT
-from motiondb.find.scoring import corrected
+from motiondb import catalog
+from motiondb.find.takes import Takes
+from motiondb.index.snapshot import Snapshot
+from motiondb.query.request import Request
+from motiondb.query.results import Hit
 
-_KEPT = 0.6
-"""A range that overlaps a better one is trimmed if this share of it is left, else dropped."""
-_POSES_APART = 0.5
-"""Seconds between two hits of a pose."""
+_FIXED = 0.7
+"""After each round, this share of the ranges found so far get their final ranks."""
+_AGAIN = 1.1
+"""Ranges of one take share a performer and a sensor, so all but its best count as further."""
+_COST = attrgetter("cost")
 
 
 class Range(NamedTuple):
@@ -20,97 +26,66 @@ class Range(NamedTuple):
     start: int
     stop: int
     """In the frames of the clip's body."""
-    distance: float = 0.0
-    mirrored: bool = False
-    corrected: float = 0.0
+    distance: float
+    mirrored: float
+    cost: float
     """The distance by which it is ranked and scored."""
 
 
-Taken = dict[int, list[tuple[int, int]]]
-"""By row: the ranges of frames found so far, in order."""
+class Taken:
+    """Non-maximum suppression: the frames that better ranges have taken, clip by clip."""
+
+    def __init__(self) -> None:
+        self._ranges: dict[int, list[tuple[int, int]]] = defaultdict(list)
+
+    def take(
+        self, row: int, start: int, stop: int, least: float, spacing: int = 0
+    ) -> tuple[int, int] | None:
+        """What is left of a range `spacing` frames clear of the others, if that is `least` long."""
+        others = self._ranges[row]
+        at = bisect(others, ((start + stop) // 2, np.inf))
+        start = max(start, others[at - 1][1] + spacing) if at else start
+        stop = min(stop, others[at][0] - spacing) if at < len(others) else stop
+        if stop - start < max(least, 1):
+            return None
+        others.insert(at, (start, stop))
+        return start, stop
 
 
-def separate(
-    candidates: Candidates, copies: np.ndarray, errors: np.ndarray, wanted: np.ndarray, taken: Taken
-) -> list[Range]:
-    """Non-maximum suppression of the copies and the `wanted` candidates. It adds to `taken`.
+def ranked_hits(
+    snapshot: Snapshot,
+    rounds: Iterator[tuple[list[Range], bool]],
+    score: Callable[[np.ndarray], np.ndarray],
+    request: Request,
+) -> list[Hit]:
+    """Fix more ranks after each of the `rounds`, until there are k or the scores are too low.
 
-    `copies` and `errors` come from `copies.locate`.
+    The rounds depend on neither limit, so a shorter answer is always the head of a longer one.
     """
-    frames, same = _in_frames(candidates), errors < np.inf
-    frames[same] = copies[same]
-    rough = candidates.distances + np.nan_to_num(candidates.around)
-    for query, own in candidates.by_side(np.arange(len(rough))):
-        rough[own] = query.handicapped(rough[own])
-    order = np.lexsort((rough, errors))
-    order = order[(wanted | same)[order]]
-    kept, trimmed = _suppress(candidates, frames, errors == EXACT, order, taken)
-    if len(trimmed):
-        candidates.move(trimmed, in_samples(frames[trimmed], candidates.extents[trimmed]))
-
-    distances, ranked, others = *np.zeros((2, len(frames))), kept[~same[kept]]
-    distances[others] = candidates.ranking_distances(others)
-    ranked[others] = corrected(candidates, others, distances[others])
-    mirrored = np.where(same, candidates.side > 0, candidates.mirrored)
-    columns = candidates.rows, *frames.T, distances, mirrored, ranked
-    return [*map(Range, *(each[kept].tolist() for each in columns))]
-
-
-def free_part(
-    others: list[tuple[int, int]], start: int, stop: int, spacing: int = 0
-) -> tuple[int, int, int]:
-    """Where a range belongs among the `others`, and its ends once it is clear of them."""
-    at = bisect(others, ((start + stop) // 2, np.inf))
-    low = max(start, others[at - 1][1] + spacing) if at else start
-    return at, low, min(stop, others[at][0] - spacing) if at < len(others) else stop
+    hits: list[Hit] = []
+    pool: list[Range] = []
+    seen: set[int] = set()
+    for found, more in rounds:
+        for each in sorted(found, key=_COST):
+            again = each.row in seen
+            pool.append(each._replace(cost=_AGAIN * each.cost) if again else each)
+            seen.add(each.row)
+        pool.sort(key=_COST)
+        count = max(int(_FIXED * (len(hits) + len(pool))) - len(hits), 0) if more else len(pool)
+        scored = score(np.array([each.cost for each in pool[:count]]))
+        # A later round may find a range that the first missed. It cannot pass the fixed ranks.
+        scored = np.minimum(scored, hits[-1].score) if hits else scored
+        wanted = request.wanted(scored, len(hits))
+        hits += _as_hits(snapshot, pool[:wanted], scored[:wanted])
+        if wanted < count or len(hits) == request.k:
+            break
+        del pool[:count]
+    return hits
 
 
-def in_samples(frames: np.ndarray, extents: np.ndarray) -> np.ndarray:
-    """(n, 2) windows of the clips' samples, nearest to these ranges of their frames."""
-    samples = extents["samples"]
-    windows = np.rint(frames * (samples / extents["frames"])[:, None]).astype(np.int64)
-    windows[:, 0] = np.minimum(windows[:, 0], samples - 1)
-    windows[:, 1] = np.maximum(windows[:, 1], windows[:, 0] + 1)
-    return windows
-
-
-def _in_frames(candidates: Candidates) -> np.ndarray:
-    """(n, 2): the windows in frames, from half to twice as long as the query."""
-    extents, query = candidates.extents, candidates.queries[0].track
-    start, stop = candidates.windows.T * (extents["frames"] / extents["samples"])
-    asked = extents["fps"] * (query.frames / query.fps)
-    if candidates.length > 1:
-        length = np.minimum(np.maximum(np.rint(stop - start), np.ceil(asked / 2)), 2 * asked // 1)
-        length[extents["samples"] <= candidates.length] = np.inf
-    else:
-        length = np.rint(asked * (query.frames > 1))
-    length = np.minimum(np.maximum(length, 1), extents["frames"])
-    start = np.minimum(
-        np.rint(np.maximum(start + stop - length, 0) / 2), extents["frames"] - length
-    )
-    return np.column_stack([start, start + length]).astype(np.int64)
-
-
-def _suppress(
-    candidates: Candidates,
-    frames: np.ndarray,
-    exact: np.ndarray,
-    order: np.ndarray,
-    taken: Taken,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The candidates that are kept, going by `order`, and those whose `frames` were trimmed."""
-    kept, trimmed, query = [], [], candidates.queries[0].track
-    shortest = query.frames / query.fps / 2
-    columns = np.arange(len(frames)), candidates.rows, *frames.T, candidates.extents["fps"]
-    for n, row, start, stop, fps in zip(*(each[order].tolist() for each in columns), strict=True):
-        others = taken.setdefault(row, [])
-        spacing = int(_POSES_APART * fps) if candidates.length == 1 else 0
-        at, low, high = free_part(others, start, stop, spacing)
-        if (low, high) != (start, stop):
-            if spacing or exact[n] or high - low < max(_KEPT * (stop - start), shortest * fps):
-                continue
-            frames[n] = low, high
-            trimmed.append(n)
-        others.insert(at, (low, high))
-        kept.append(n)
-    return np.array(kept, np.int64), np.array(trimmed, np.int64)
+def _as_hits(snapshot: Snapshot, ranges: list[Range], scored: np.ndarray) -> Iterator[Hit]:
+    firsts = Takes.of(snapshot).extents["start"]
+    headings = catalog.headings(snapshot.txn, [each.row for each in ranges])
+    for each, score, (name, label, meta, _) in zip(ranges, scored.tolist(), headings, strict=True):
+        frames = int(firsts[each.row]) + each.start, int(firsts[each.row]) + each.stop
+        yield Hit(name, score, each.distance, label, meta, *frames, bool(each.mirrored))

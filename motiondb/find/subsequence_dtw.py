@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from motiondb.features.track import COARSE_WIDTH, POSITIONS
-from motiondb.numeric.arrays import aligned
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import span_mean
 from motiondb.numeric.shape import directions, standardise
@@ -25,98 +24,72 @@ _WAIT = 0.5
 _FAR = 1e9
 
 
+@kernel
 def fit_ends(
     query: np.ndarray, weights: np.ndarray, coarse: np.ndarray, bounds: np.ndarray, reach: int
 ) -> np.ndarray:
-    """(n, 2) windows, from half to twice as long as the query. Ends move by about `reach`.
+    """Move n windows' ends by about `reach`, to half to twice the query's length; their costs.
 
     `query` and `coarse` have a row for each sample, and `weights` one for each channel. `bounds`
-    is (n, 4) rows of `coarse`: where each excerpt starts and stops, then its window so far.
+    is (n, 4) rows of `coarse`: where each excerpt starts and stops, then its window, which moves.
     """
-    span = -(-len(query) // _MOST_STEPS)
-    steps = int((bounds[:, 1] - bounds[:, 0]).max(initial=0)) // span + 2
-    features = aligned((2, len(query) // span + steps, COARSE_WIDTH))
-    windows = np.empty((len(bounds), 2), np.int64)
-    work = np.empty((4, len(query) // span + steps + 2 + COARSE_WIDTH), np.float32)
-    _fit_ends(
-        query, weights * _EMPHASIS, coarse, bounds, span, reach // span + 1, features, work, windows
-    )
-    return windows
+    span, costs = -(-len(query) // _MOST_STEPS), np.full(len(bounds), _FAR)
+    asked = _features(query, weights, span, 0 * span, len(query) // span)
+    for n in range(len(bounds)):
+        start = (bounds[n, 2] - bounds[n, 0]) // span
+        first, high = bounds[n, 2] - start * span, bounds[n, 1]
+        stop = (bounds[n, 3] - first) // span
+        steps = _features(coarse[first:high], weights, span, start, stop)
+        totals, begins = _paths(asked, steps, start, stop, reach // span + 1)
+        for last in range(len(totals)):
+            begin = first + span * begins[last]
+            end = min(first + span * (last + 1) + len(query) % span, high)
+            if totals[last] < costs[n] and len(query) <= 2 * (end - begin) <= 4 * len(query):
+                costs[n], bounds[n, 2], bounds[n, 3] = totals[last], begin, end
+    return costs
 
 
 @kernel
 def _features(
-    coarse: np.ndarray,
-    weights: np.ndarray,
-    first: int,
-    span: int,
-    start: int,
-    stop: int,
-    work: np.ndarray,
-    shape: np.ndarray,
-    heading: np.ndarray,
-) -> None:
-    """Features of steps of `span` rows from `first` on, standardised on steps [start, stop)."""
-    for step in range(len(shape)):
-        span_mean(coarse, first + step * span + 0.0, first + (step + 1.0) * span, shape, step)
+    coarse: np.ndarray, weights: np.ndarray, span: int, start: int, stop: int
+) -> np.ndarray:
+    """The shapes of steps of `span` rows, standardised on steps [start, stop); their directions."""
+    steps = len(coarse) // span
+    out, shares = np.empty((2, steps, COARSE_WIDTH), np.float32), np.empty(steps, np.float32)
+    shapes = out[0]
+    for step in range(steps):
+        span_mean(coarse, step * span + 0.0, (step + 1.0) * span, shapes, step)
         for c in range(COARSE_WIDTH):
-            shape[step, c] *= weights[c]
-        work[0, step] = (start <= step < stop) / (stop - start)
-    directions(shape, 1, _PAUSE, True, heading)
-    standardise(shape, work[0], _STILL, work[1])
+            shapes[step, c] *= weights[c] * _EMPHASIS[c]
+        shares[step] = (start <= step < stop) / (stop - start)
+    directions(shapes, 1, _PAUSE, True, out[1])
+    standardise(shapes, shares, _STILL, np.empty(COARSE_WIDTH, np.float32))
+    return out
 
 
 @kernel
-def _fit_ends(
-    query: np.ndarray,
-    weights: np.ndarray,
-    coarse: np.ndarray,
-    bounds: np.ndarray,
-    span: int,
-    reach: int,
-    features: np.ndarray,
-    work: np.ndarray,
-    windows: np.ndarray,
-) -> None:
-    steps = len(query) // span
-    shape, heading = features[0], features[1]  # The query's steps, then an excerpt's.
-    zero = 0 * steps  # For a literal 0, numba would compile `_features` twice.
-    _features(query, weights, zero, span, zero, steps, work, shape[:steps], heading[:steps])
-    for n in range(len(bounds)):
-        low, high = bounds[n, 0], bounds[n, 1]
-        start = (bounds[n, 2] - low) // span
-        first = bounds[n, 2] - start * span
-        count, stop = (high - first) // span, (bounds[n, 3] - first) // span
-        own = slice(steps, steps + count)
-        _features(coarse, weights, first, span, start, stop, work, shape[own], heading[own])
+def _paths(
+    a: np.ndarray, b: np.ndarray, start: int, stop: int, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each step of `b`: the cost of the best path of all `a` that ends there, and its start.
 
-        # Rows 0 and 1 take turns to hold the totals, and 2 and 3 the step where each path began.
-        for i in range(steps):
-            now, then = i & 1, 1 - (i & 1)
-            middle = start + i * (stop - start) // steps
-            for j in range(count + 2):
-                work[now, j] = _FAR
-            for j in range(max(middle - reach, 0), min(middle + reach + 1, count)):
-                cost, other = np.float32(0), np.uint64(steps + j)
-                for c in range(COARSE_WIDTH):
-                    offset = shape[i, c] - shape[other, c]
-                    turn = np.float32(_DIRECTION) * (heading[i, c] - heading[other, c])
-                    cost += offset * offset + turn * turn
-                best, began = np.float32(0), np.float32(j)
-                if i:
-                    slow, even = work[then, j + 2] + np.float32(_WAIT), work[then, j + 1]
-                    fast = work[then, j]
-                    best = even if even < slow else slow
-                    source = j + 1 if even < slow else j + 2
-                    source = j if fast < best else source
-                    best, began = fast if fast < best else best, work[2 + then, source]
-                work[now, j + 2], work[2 + now, j + 2] = best + math.sqrt(cost), began
-
-        now, least = (steps - 1) & 1, _FAR
-        windows[n, 0], windows[n, 1] = bounds[n, 2], bounds[n, 3]
-        for j in range(count):
-            if work[now, j + 2] < least:
-                begin = first + span * int(work[2 + now, j + 2])
-                end = min(first + span * (j + 1) + len(query) % span, high)
-                if len(query) <= 2 * (end - begin) <= 4 * len(query):
-                    least, windows[n, 0], windows[n, 1] = work[now, j + 2], begin, end
+    Paths stay within `reach` of the straight one from `start` to `stop`.
+    """
+    steps, count = a.shape[1], b.shape[1]
+    totals, begins = np.full((steps, count), _FAR, np.float32), np.zeros((steps, count), np.int32)
+    for i in range(steps):
+        middle = start + i * (stop - start) // steps
+        for j in range(max(middle - reach, 0), min(middle + reach + 1, count)):
+            cost, step = np.float32(0), np.uint64(j)
+            for c in range(COARSE_WIDTH):
+                turn = np.float32(_DIRECTION) * (a[1, i, c] - b[1, step, c])
+                cost += (a[0, i, c] - b[0, step, c]) ** 2 + turn * turn
+            best, begin = np.float32(0), j
+            if i:
+                best, source = totals[i - 1, j] + np.float32(_WAIT), j
+                for earlier in j - 1, j - 2:
+                    if earlier >= 0 and totals[i - 1, earlier] < best:
+                        best, source = totals[i - 1, earlier], earlier
+                begin = begins[i - 1, source]
+            totals[i, j], begins[i, j] = best + math.sqrt(cost), begin
+    return totals[-1], begins[-1]

@@ -9,7 +9,7 @@ from motiondb.body.canonical import PARTS, Body
 from motiondb.body.selection import part_bits
 from motiondb.embedding import model
 from motiondb.features import descriptor
-from motiondb.features.frame import TURN, body_track, poses_of
+from motiondb.features.frame import body_track
 from motiondb.features.points import PART_WIDTH, feature_points
 from motiondb.features.track import Track
 from motiondb.index import windows
@@ -40,7 +40,7 @@ class Entry:
     @classmethod
     def of(cls, body: Body) -> "Entry":
         channels = body_track(body)
-        track = Track.of_poses(body, poses_of(channels), channels.take([0, 1, 2, TURN], axis=1))
+        track = Track.of(body, channels)
         return cls(
             part_bits(body.parts),
             model.Input.of(channels, body.fps, body.parts),

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from motiondb import catalog, layout
+from motiondb.embedding.model import by_view
 from motiondb.errors import DamagedError
-from motiondb.features.descriptor import CHANNELS
+from motiondb.features.frame import CHANNELS
 from motiondb.features.track import SPAN, Track, coarse_features
 from motiondb.index import windows
 from motiondb.index.coarse import COARSE, ENDLESS, FREE_LIST_KEY, FreeList, places
@@ -38,18 +39,16 @@ def add(
     txn: Writer, write: Write, rows: np.ndarray, tracks: Sequence[Track], window_codes: np.ndarray
 ) -> None:
     free = FreeList(txn)
-    extents = np.array(
-        [(free.take(len(t.coarse)), len(t.samples), t.start, t.frames, t.fps) for t in tracks],
-        EXTENT,
-    )
+    extents = np.array([(0, len(t.samples), t.start, t.frames, t.fps) for t in tracks], EXTENT)
+    extents["place"] = [*map(free.take, coarse_lengths(extents).tolist())]
     free.save(txn)
     for row, track in zip(rows.tolist(), tracks, strict=True):
         for chunk, start in enumerate(range(0, len(track.samples), CHUNK)):
             txn.put(layout.TRACKS, _key(row, chunk), track.samples[start : start + CHUNK])
-    coarse = np.concatenate([track.coarse for track in tracks])
+    coarse = np.concatenate([coarse_features(track.samples, SPAN) for track in tracks])
     write(COARSE, places(extents["place"], coarse_lengths(extents)), coarse)
     if len(slots := windows.slots(extents)):
-        for column, values in windows.by_view(window_codes):
+        for column, values in zip(windows.CODES.values(), by_view(window_codes), strict=True):
             write(column, slots, values)
     write(EXTENTS, rows, extents[:, None].view(np.uint8))
 

@@ -15,7 +15,6 @@ from motiondb.store import Reader
 LENGTH, HOP, SHORT = 2 * RATE, RATE, 3 * RATE
 """In samples: a window, the most from one to the next, and the longest clip that has none."""
 CODES = {view: Column(f"windows {view}", np.int8, size) for view, size in model.SIZES.items()}
-_WIDTH = sum(model.SIZES.values())
 _ROUNDING = 2
 """Another machine's codes may differ by this much."""
 
@@ -39,24 +38,14 @@ def slots(extents: np.ndarray) -> np.ndarray:
 def encode(samples: np.ndarray) -> np.ndarray:
     """(windows, Σ model.SIZES) int8 for one clip's track: the views' codes, side by side."""
     firsts = starts(np.array([len(samples)])).tolist() if len(samples) > SHORT else []
-    codes = np.empty((len(firsts), _WIDTH), np.int8)
-    for first, out in zip(firsts, codes, strict=True):
-        window = decode(samples[first : first + LENGTH])
-        np.concatenate(model.codes(window, RATE, model.VIEWS), out=out)
-    return codes
-
-
-def by_view(codes: np.ndarray) -> list[tuple[Column, np.ndarray]]:
-    """Each column, with its share of what `encode` gives."""
-    edges = np.cumsum([*model.SIZES.values()])[:-1]
-    return list(zip(CODES.values(), np.split(codes, edges, axis=1), strict=True))
+    return model.encode([model.Input.of(decode(samples[a : a + LENGTH]), RATE) for a in firsts])
 
 
 def agree(txn: Reader, extents: np.ndarray, samples: np.ndarray) -> bool:
     """Whether the stored codes of one clip are those of its track."""
     return len(samples) <= SHORT or all(
         np.abs(column.take(txn, slots(extents)) - codes.astype(np.int16)).max() <= _ROUNDING
-        for column, codes in by_view(encode(samples))
+        for column, codes in zip(CODES.values(), model.by_view(encode(samples)), strict=True)
     )
 
 

@@ -50,7 +50,7 @@ def of_bodies(bodies: Iterable[Body], joints: tuple[int, ...]) -> Features:
         track = as_track(poses, path)
         inputs.append(model.Input.of(track, body.fps))
         described.append(describe(track, body.fps))
-        angles.append(postures(Track.of_poses(body, poses, path).samples, joints))
+        angles.append(postures(Track.of(body, track).samples, joints))
     codes = model.encode(inputs, views(joints))
     return {"codes": codes, "descriptors": np.array(described), "postures": np.array(angles)}
 

@@ -9,7 +9,6 @@ from motiondb import catalog
 from motiondb.body.selection import select
 from motiondb.embedding.model import views_of
 from motiondb.errors import QueryError
-from motiondb.find.prototypes import find_code
 from motiondb.index.snapshot import Snapshot
 from motiondb.query.request import Request
 from motiondb.query.results import Hit, Hits, TextHit
@@ -17,6 +16,7 @@ from motiondb.query.scope import with_part
 from motiondb.words import index
 from motiondb.words.movement import Movement
 from motiondb.words.query import KIND, parse
+from motiondb.words.ranges import moving
 from motiondb.words.reasons import LIKELY, why
 from motiondb.words.scoring import MISSING, score
 
@@ -86,15 +86,7 @@ class _Search:
         """Ranges by their movement alone."""
         if not allowed.any():
             return []
-        movement = Movement(self.query, self._views)
-        found = find_code(
-            self._snapshot,
-            movement.codes,
-            float(np.median(movement.seconds)),
-            allowed,
-            request,
-            lambda codes: movement.scores(codes)[1],
-        )
+        found = moving(self._snapshot, Movement(self.query, self._views), allowed, request)
         return [TextHit(**vars(hit), why=why(self.query, hit, hit.score)) for hit in found]
 
     def _best(self, allowed: np.ndarray) -> np.ndarray:
@@ -109,7 +101,9 @@ class _Search:
         actions, distances = [""] * len(rows), [0.0] * len(rows)
         if self.query.named:
             codes = self._snapshot.codes(self._views, rows)
-            actions, distances = Movement(self.query, self._views).nearest(codes)
+            actions, distances = (
+                x.tolist() for x in Movement(self.query, self._views).nearest(codes)
+            )
         hits: list[Hit] = []
         for row, action, distance in zip(rows.tolist(), actions, distances, strict=True):
             name, label, meta, frames = catalog.heading(self._snapshot.txn, row)

@@ -1,18 +1,12 @@
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motiondb import Motion, embed
+from motiondb import Motion
 from motiondb.body.canonical import JOINTS
 from motiondb.demo import perform
-from motiondb.embedding.model import CODE
-from motiondb.embedding.vectors import as_unit_vectors
 from motiondb.errors import QueryError
-from motiondb.find.prototypes import find_code
-from motiondb.query.request import Request
 from tests.clips import from_joints, legs_only, library, names, resampled
 from tests.find.takes import assert_sound, covers, nameless, places, take_of
 from tools import datasets, takes
@@ -36,6 +30,14 @@ def test_five_repeats_at_other_speeds_give_five_ranges(db, pause):
     assert all(map(covers, sorted(hits, key=lambda hit: hit.start), ranges[1:6]))
     assert len(hits) == 5
     assert_sound(db, hits)
+
+
+@pytest.mark.parametrize(("action", "speed"), [("squat", 1)])
+def test_every_one_of_twenty_repeats_in_a_row_is_found(db, action, speed):
+    take, ranges = take_of(*[(action, speed)] * 20, pause=0)
+    db.insert(take)
+    hits = db.find(perform(action, performer=3), k=None, min_score=0.5)
+    assert all(any(covers(hit, move, 0.5) for hit in hits) for move in ranges)
 
 
 @pytest.mark.parametrize("speed", [0.52, 1.9])
@@ -204,25 +206,6 @@ def test_a_kick_is_found_whatever_the_arms_do_and_the_other_legs_comes_next(db):
     assert (same.mirrored, other.mirrored) == (False, True)
     assert covers(same, ranges[3], 0.5)
     assert covers(other, ranges[1], 0.5)
-
-
-def test_a_bare_code_finds_the_windows_around_its_move(sessions):
-    db, moves = sessions
-    code = np.rint(CODE * embed([perform("squat", performer=7)])).astype(np.int8)
-
-    def score(codes):
-        return (1 + as_unit_vectors(codes) @ as_unit_vectors(code)[0]) / 2
-
-    with db._snapshots.latest() as snapshot:
-        allowed = np.arange(4) != 2
-        every, three = (
-            find_code(snapshot, code, 2, allowed, Request(k=k), score) for k in (None, 3)
-        )
-    assert three == every[:3]
-    assert set(names(every)) == {"session0", "session1", "session3"}
-    assert all(covers(hit, moves[hit.name]["squat"], 0.4) for hit in three)
-    for a, b in pairwise(sorted(places(every))):
-        assert a[0] != b[0] or a[2] <= b[1]
 
 
 def test_a_clip_no_longer_than_the_query_is_its_own_window(stocked):

@@ -1,10 +1,12 @@
 """`find` by words."""
 
+from itertools import pairwise
+
 import pytest
 
 from motiondb.demo import perform
 from motiondb.errors import QueryError
-from tests.find.takes import covers, take_of
+from tests.find.takes import covers, places, take_of
 
 
 @pytest.fixture
@@ -24,6 +26,18 @@ def test_words_find_their_moves_inside_a_take(db, moves):
     assert covers(first, moves[1], 0.4)
     assert covers(second, moves[3], 0.4)
     assert db.find(text="cartwheel", min_score=0.5) == []
+
+
+def test_ranges_do_not_overlap_and_the_first_are_the_same_for_every_k(db, moves):
+    db.insert_many(take_of("walk", "squat", name=f"other{n}", performer=n)[0] for n in range(3))
+    where = {"label": {"ne": "rest"}}
+    db.update(["take", "other0", "other2"], label="session")
+    every, three = (db.find(text="squat", k=k, where=where) for k in (None, 3))
+    assert three == every[:3]
+    for hits in three, every:
+        assert {hit.name for hit in hits} == {"take", "other0", "other2"}
+    for a, b in pairwise(sorted(places(every))):
+        assert a[0] != b[0] or a[2] <= b[1]
 
 
 def test_other_words_choose_the_takes(db, moves):
