@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from motiondb import layout
+from motiondb.body.canonical import Body
 from motiondb.errors import DamagedError, NotFoundError
 from motiondb.limits import MAX_NAME_BYTES
 from motiondb.motion import Motion, codec
@@ -130,6 +131,12 @@ def encoded(txn: Reader, row: int) -> bytes:
 def motion(txn: Reader, row: int) -> Motion:
     clip = record(txn, row).clip
     return codec.decode(encoded(txn, row), name=clip.name, label=clip.label, meta=clip.meta)
+
+
+def body(txn: Reader, row: int) -> Body:
+    """The clip's body, without a copy of its positions, which may take gigabytes."""
+    data = txn.view(layout.MOTIONS, row_key(row))
+    return codec.decode(data or encoded(txn, row), copy=False).body
 
 
 def names(txn: Reader) -> list[str]:

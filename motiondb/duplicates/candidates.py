@@ -1,20 +1,23 @@
-"""For each clip, the few that it may be a copy of, each with a guess at the time map."""
+"""For each clip, the few that it may be a copy of, each with a guess at the time map.
+
+Short windows of the tracks go into a k-d tree by their principal components. Some windows of each
+clip, and of its mirror image, look up their neighbours there.
+"""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from motiondb.body.canonical import LEVELS, MIRROR, PARTS
 from motiondb.duplicates.buffer import Buffer
-from motiondb.duplicates.ivf import SIZE, InvertedLists
-from motiondb.duplicates.verdict import mirrored_bits
 from motiondb.features.track import RATE
 from motiondb.numeric.jit import kernel
-from motiondb.numeric.kmeans import Map
-from motiondb.numeric.pca import rotated_axes
-from motiondb.numeric.topk import offer, smallest
+from motiondb.numeric.parallel import map_chunks
+from motiondb.numeric.pca import principal_axes
+from motiondb.numeric.topk import offer
 
 CANDIDATE = np.dtype(
     [
@@ -23,175 +26,147 @@ CANDIDATE = np.dtype(
         ("mirrored", "?"),
         ("offset", "f8"),
         ("scale", "f8"),
+        ("stretched", "?"),
         ("cost", "f4"),
     ]
 )
-"""The first five make a Pair."""
+"""The first five make a Pair. It is `stretched` if its scale is not that of the rates."""
+NEIGHBOURS = 10
+MIRRORED_PARTS = [
+    sum(1 << MIRROR[LEVELS * part] // LEVELS for part in range(len(PARTS)) if bits >> part & 1)
+    for bits in range(1 << len(PARTS))
+]
+"""For a clip's parts as bits, those of its mirror image."""
 
-_WINDOWS = ((0.5, 1.2, math.inf), (0.3, 0.6, 1.2), (0.15, 0, 0.6))
+_WINDOWS = ((0.5, 1.2, math.inf), (0.3, 0.6, 1.2), (0.15, 0, 0.6), (math.inf, 0, math.inf))
 """Each window's length, and the shortest and longest clips that query with it, in seconds."""
-_APART, _PHASES = 2, 2
-"""Query windows start this many lengths apart. At a clip's ends they take this many phases."""
-_MATCHES = 100
-"""The most matches that are ranked for each stored window, on average."""
-_SAMPLE = 2048
-_CODE = 200
+_APART = 2
+"""Query windows start this many lengths apart."""
+_COMPONENTS, _SAMPLE = 16, 2048
+_SLACK = 3
+"""The tree may pass over a neighbour for one that is up to 1 + _SLACK times as far."""
 _FARTHEST = 0.6
 """Shapes that are further apart than this are no candidates."""
-_BATCH, _QUERIES = 2048, 32_768
+_BATCH, _BATCHES = 1024, 32
 _UNMIRRORED = 1e-3
 """A cost on mirror images, so that a symmetric movement is reported as not mirrored."""
 
 
-class Search(NamedTuple):
-    """Windows of one length, on one set of parts, from some clips among others."""
+class _Search(NamedTuple):
+    """Windows of one length, on one set of parts."""
 
-    buffer: Buffer
-    seconds: float
+    stored: np.ndarray
+    queries: np.ndarray
     parts: int
-    askers: np.ndarray
-    """(n, 2): each querying clip's row, and whether it is mirrored."""
-    targets: np.ndarray
-
-    @property
-    def cost(self) -> int:
-        """The relative amount of work, for the progress bar."""
-        rows = np.append(self.askers[:, 0], self.targets)
-        return (
-            len(rows) if math.isinf(self.seconds) else int(self.buffer.clips["samples"][rows].sum())
-        )
+    whole: bool
+    """Whether each clip is one window, so that it may have been stretched."""
 
 
-def searches(
+def propose(
     buffer: Buffer,
-    parts: np.ndarray,
     askers: np.ndarray,
     targets: np.ndarray,
-    *,
-    whole: bool = False,
-) -> Iterator[Search]:
-    """The searches that compare all `askers` with all `targets` on their shared parts.
-
-    `parts` has every row's bits. With `whole`, clips of any lengths are also compared whole.
-    """
-    both = np.column_stack([askers.repeat(2), np.tile([0, 1], len(askers))])
-    images = np.array([[bits, mirrored_bits(bits)] for bits in range(int(parts.max()) + 1)])
-    have = images[parts[both[:, 0]], both[:, 1]]
-    seconds = buffer.clips["frames"][both[:, 0]] / buffer.clips["fps"][both[:, 0]]
-    for bits in np.unique(parts[targets]).tolist():
-        for shared in set(np.unique(have & bits).tolist()) - {0}:
-            for window, least, most in (*_WINDOWS, *[(math.inf, 0, math.inf)] * whole):
-                asking = (have & bits == shared) & (least <= seconds) & (seconds < most)
-                if asking.any():
-                    yield Search(
-                        buffer, window, shared, both[asking], targets[parts[targets] == bits]
-                    )
-
-
-def run(
-    search: Search,
     groups: np.ndarray,
-    table: np.ndarray,
-    each: Map,
+    kept: int,
     advance: Callable[[float], None],
-) -> None:
-    """Add to a `blank` table, but no pair within one group. `advance` is told each share done."""
-    buffer, clips = search.buffer, search.buffer.clips
-    # A clip shorter than the window would be stretched to fill it.
-    long_enough = (
-        clips["frames"][search.targets] >= search.seconds * clips["fps"][search.targets] / 2
-    )
-    targets = search.targets if math.isinf(search.seconds) else search.targets[long_enough]
-    if not len(targets):
-        advance(1)
-        return
-    stored, queries = buffer.windows(targets, search.seconds, 1 / RATE), _queries(search)
-    encode = _Encoder.fit(buffer, stored, search.parts)
-    keys = np.concatenate(list(each(encode, _batches(stored, _BATCH))))
-    lists = InvertedLists.build(keys, groups[stored["row"]], len(queries), each)
-    del keys
-    advance(0.25)
+) -> np.ndarray:
+    """(rows, kept) CANDIDATE: each asker's likeliest targets, in order. Unused entries cost ∞.
 
-    def ask(windows: np.ndarray) -> np.ndarray:
-        keys = np.concatenate([encode(some) for some in _batches(windows, _BATCH)])
-        asked, found, distances = lists.nearest(keys, groups[windows["row"]], _FARTHEST * _CODE)
-        # With many queries among few stored windows, most neighbours are of no use.
-        most = math.ceil(_MATCHES * len(stored) * len(windows) / len(queries))
-        chosen = np.sort(smallest(distances, None, most))
-        return _matched(search, windows.take(asked[chosen]), stored.take(found[chosen]))
-
-    batches = _batches(queries, min(_QUERIES, max(_BATCH, 1 + len(queries) // 4)))
-    for found in each(ask, batches):
-        _keep_best(found, table)
-        advance(0.75 / len(batches))
-
-
-def blank(rows: int, kept: int) -> np.ndarray:
-    """(rows, kept) CANDIDATE: each clip's likeliest, in order. Unused entries cost ∞."""
-    table = np.zeros((rows, kept), CANDIDATE)
+    `askers` and `targets` are rows. No pair lies within one of the rows' `groups`. `advance` is
+    told each share of the work as it is done.
+    """
+    table = np.zeros((len(groups), kept), CANDIDATE)
     table["cost"] = np.inf
+    clips = (np.flatnonzero(np.isin(buffer.clips["row"], rows)) for rows in (askers, targets))
+    searches = list(_searches(buffer, *clips))
+    total = sum(len(search.queries) for search in searches)
+    for search in searches:
+        for found, asked in _run(buffer, search, groups):
+            _keep_best(found, table)
+            advance(asked / total)
     return table
 
 
-def _queries(search: Search) -> np.ndarray:
-    """Windows along each asker. An overlap reaches an end, so each end asks at several phases."""
-    clips, queries = search.buffer.clips, []
-    for side in (False, True):
-        rows = search.askers[search.askers[:, 1] == side, 0]
-        windows = search.buffer.windows(rows, search.seconds, _APART * min(search.seconds, 1))
-        windows["mirrored"] = side
-        queries.append(windows)
-        room = clips["frames"][windows["row"]] - windows["span"]
-        for end, way in ((0, 1), (room, -1)):
-            for phase in range(1, _PHASES):
-                step = phase / _PHASES / RATE * clips["fps"][windows["row"]]
-                chosen = (abs(windows["start"] - end) < 0.5) & (step < room)
-                queries.append(windows[chosen])
-                queries[-1]["start"] += way * step[chosen]
-    joined = np.concatenate(queries)
-    return joined[joined["row"].argsort(kind="stable")]
+def _searches(buffer: Buffer, askers: np.ndarray, targets: np.ndarray) -> Iterator[_Search]:
+    """Those that compare all `askers` with all `targets` on the parts that they share."""
+    parts, seconds = buffer.clips["parts"], buffer.clips["frames"] / buffer.clips["fps"]
+    for window, least, most in _WINDOWS:
+        whole = math.isinf(window)
+        queries = _queries(
+            buffer, askers[(least <= seconds[askers]) & (seconds[askers] < most)], window
+        )
+        own = parts[queries["clip"]]
+        own = np.where(queries["mirrored"], np.take(MIRRORED_PARTS, own), own)
+        # A clip much shorter than the window would be stretched to fill it.
+        fitting = targets[whole | (seconds[targets] >= window / 2)]
+        for bits in np.unique(parts[fitting]).tolist() if len(queries) else ():
+            stored = buffer.windows(fitting[parts[fitting] == bits], window, 1 / RATE)
+            for shared in set(np.unique(own & bits).tolist()) - {0}:
+                yield _Search(stored, queries[own & bits == shared], shared, whole)
 
 
-@dataclass(frozen=True)
-class _Encoder:
-    """Windows as (n, SIZE) int8 keys, on the principal axes of a sample."""
+def _queries(buffer: Buffer, clips: np.ndarray, seconds: float) -> np.ndarray:
+    """Windows along the clips, plain and mirrored.
 
-    buffer: Buffer
-    parts: int
-    axes: np.ndarray
-    centre: np.ndarray
-
-    @classmethod
-    def fit(cls, buffer: Buffer, windows: np.ndarray, parts: int) -> "_Encoder":
-        random = np.random.default_rng(0)
-        sample = buffer.shapes(windows[random.permutation(len(windows))[:_SAMPLE]], parts)
-        mean = sample.mean(axis=0)
-        axes = rotated_axes(sample - mean, SIZE) * np.float32(_CODE)
-        return cls(buffer, parts, axes, mean @ axes)
-
-    def __call__(self, windows: np.ndarray) -> np.ndarray:
-        keys = self.buffer.shapes(windows, self.parts) @ self.axes - self.centre
-        return np.rint(keys.clip(-127, 127)).astype(np.int8)
+    An overlap reaches an end, so each end asks again from half a sample further in.
+    """
+    windows = buffer.windows(clips, seconds, _APART * min(seconds, 1))
+    own, queries = buffer.clips[windows["clip"]], [windows]
+    room, step = own["frames"] - windows["span"], own["fps"] / RATE / 2
+    for end, way in (0, 1), (room, -1):
+        chosen = (abs(windows["start"] - end) < 0.5) & (step < room)
+        queries.append(windows[chosen])
+        queries[-1]["start"] += way * step[chosen]
+    both = np.concatenate(queries).repeat(2)
+    both["mirrored"][1::2] = True
+    return both
 
 
-def _matched(search: Search, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
-    fps = search.buffer.clips["fps"]
+def _run(buffer: Buffer, search: _Search, groups: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
+    """Some CANDIDATEs at a time, with the number of queries that they answer."""
+    stored, queries, parts, _ = search
+    sample = buffer.shapes(np.random.default_rng(0).permutation(stored)[:_SAMPLE], parts)
+    axes = principal_axes(sample - sample.mean(axis=0))[1][:, :_COMPONENTS].copy()
+
+    def keys(windows: np.ndarray) -> np.ndarray:
+        return buffer.shapes(windows, parts) @ axes
+
+    def ask(windows: np.ndarray) -> np.ndarray:
+        found = tree.query(keys(windows), NEIGHBOURS, _SLACK, distance_upper_bound=_FARTHEST)[1]
+        asking, rank = (found < len(stored)).nonzero()
+        ones, others = windows[asking], stored[found[asking, rank]]
+        # A query keeps its nearest window in each group but its own.
+        own, theirs = owners[ones["clip"]], owners[others["clip"]]
+        kept = np.unique(asking << 32 | theirs, return_index=True)[1]
+        kept = kept[own[kept] != theirs[kept]]
+        return _matched(buffer, search, ones[kept], others[kept])
+
+    tree, owners = (
+        KDTree(_in_batches(keys, stored), balanced_tree=False),
+        groups[buffer.clips["row"]],
+    )
+    for start in range(0, len(queries), _BATCH * _BATCHES):
+        some = queries[start : start + _BATCH * _BATCHES]
+        yield _in_batches(ask, some), len(some)
+
+
+def _in_batches(work: Callable[[np.ndarray], np.ndarray], windows: np.ndarray) -> np.ndarray:
+    batches: Any = np.array_split(windows, -(-len(windows) // _BATCH))
+    return np.concatenate(map_chunks(lambda some: [*map(work, some)], batches))
+
+
+def _matched(buffer: Buffer, search: _Search, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
+    one, other = buffer.clips[ones["clip"]], buffer.clips[others["clip"]]
     found = np.empty(len(ones), CANDIDATE)
-    found["one"], found["other"], found["mirrored"] = ones["row"], others["row"], ones["mirrored"]
-    if math.isinf(search.seconds):
-        found["scale"] = others["span"] / ones["span"]
-    else:
-        found["scale"] = fps[others["row"]] / fps[ones["row"]]
-        others["span"] = found["scale"] * ones["span"]
-    found["cost"], shift = search.buffer.match(ones, others, search.parts).T
-    found["cost"] += _UNMIRRORED * found["mirrored"]
+    found["one"], found["other"], found["mirrored"] = one["row"], other["row"], ones["mirrored"]
+    found["scale"] = others["span"] / ones["span"] if search.whole else other["fps"] / one["fps"]
+    found["stretched"] = ~np.isclose(found["scale"], other["fps"] / one["fps"])
+    others["span"] = found["scale"] * ones["span"]
+    cost, shift = buffer.match(ones, others, search.parts).T
+    found["cost"] = cost + _UNMIRRORED * found["mirrored"]
     # Windows count from a frame's edge, and time maps from its middle.
     found["offset"] = others["start"] + shift - 0.5 - found["scale"] * (ones["start"] - 0.5)
     return found
-
-
-def _batches(windows: np.ndarray, size: int) -> list[np.ndarray]:
-    return [windows[start : start + size] for start in range(0, len(windows), size)]
 
 
 @kernel

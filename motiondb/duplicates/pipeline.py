@@ -1,166 +1,167 @@
 """From clips to links: propose candidates, judge the likeliest, and ask again where groups grew."""
 
+import dataclasses
 import math
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
 from motiondb import catalog
-from motiondb.body.canonical import Body
-from motiondb.duplicates import candidates
-from motiondb.duplicates.buffer import Buffer
-from motiondb.duplicates.candidates import Search
-from motiondb.duplicates.ivf import NEIGHBOURS
+from motiondb.duplicates import bones
+from motiondb.duplicates.buffer import CLIP, Buffer
+from motiondb.duplicates.candidates import MIRRORED_PARTS, NEIGHBOURS, propose
 from motiondb.duplicates.linking import SAME, Links, extent
-from motiondb.duplicates.timemap import TimeMap
-from motiondb.duplicates.verdict import Judge, Pair, Verdict, mirrored_bits, rank
+from motiondb.duplicates.timemap import RADIUS, TimeMap
+from motiondb.duplicates.verdict import Pair, Recording, judge
+from motiondb.features.frame import body_track
+from motiondb.features.track import Track
+from motiondb.index import tracks
 from motiondb.index.entry import PRESENT
 from motiondb.index.snapshot import Snapshot
-from motiondb.numeric.kmeans import Map
 
-_KEPT, _KEPT_AT_SCALE, _SCALE = 12, 6, 20_000
-"""Candidates for each clip, and fewer in a store of more clips than that."""
-_RETRIES, _RETRIES_PER_CLIP = 20_000, 0.2
+_KEPT = 12
+"""Candidates for each clip."""
+_RETRIES, _RETRIES_PER_CLIP = 8000, 0.2
 """Candidates that are judged for clips which have had one turned down."""
 _ROUNDS = 4
-_CROWDED = NEIGHBOURS // 2
+_CROWDED = NEIGHBOURS // 3
 """In a larger group, a clip's own copies may have kept others out of its candidates."""
-_BATCH = 256
+_WHOLE = 0.9
+"""A piece or a stretched clip is a copy only if each of the two has this share of the other."""
+_BATCH = 4096
 
 
-@dataclass
-class Linker:
-    snapshot: Snapshot
-    each: Map
-    advance: Callable[[float], None]
-    """Told each share of the work as it is done."""
-    _reading: threading.Lock = field(default_factory=threading.Lock)
+def link(
+    snapshot: Snapshot, rows: np.ndarray, pieces: set[int], advance: Callable[[float], None]
+) -> list[list[Pair]]:
+    """The groups among these clips, as `Links.layouts` gives them.
 
-    def run(self, rows: np.ndarray) -> list[list[Pair]]:
-        """The groups among these clips, as `Links.layouts` gives them."""
-        buffer, parts = Buffer.load(self.snapshot, rows), self.snapshot.column(PRESENT)[:, 0]
-        frames, links = buffer.clips["frames"], Links(len(parts))
-        askers = targets = self._link_identical(rows, links)
-        fps = buffer.clips["fps"]
-        usual = _usual_rate(buffer.clips[targets])
-        unusual = ~np.isclose(fps, usual, rtol=1e-3)
-        relabelled = buffer
-        if unusual[targets].any():
-            relabelled = buffer.at_rate(usual, targets[unusual[targets]], self._body)
+    `pieces` are rows that were cut on purpose, and are linked only to clips with the same frames.
+    `advance` is told each share of the work as it is done.
+    """
+    frames = tracks.as_extents(snapshot.column(tracks.EXTENTS))["frames"]
+    parts, links = snapshot.column(PRESENT)[:, 0], Links(len(frames))
+    askers = targets = _link_identical(snapshot, rows, links)
+    buffer, share, doubtful = _load(snapshot, targets), 0.45, []
 
-        judge, share, doubtful = Judge(self._body, frames), 0.9, []
-        for _ in range(_ROUNDS):
-            before = links.groups.copy()
-            odd, even = askers[unusual[askers]], askers[~unusual[askers]]
-            planned = [
-                *candidates.searches(buffer, parts, askers, targets, whole=True),
-                *candidates.searches(relabelled, parts, odd, targets),
-                *candidates.searches(relabelled, parts, even, targets[unusual[targets]]),
-            ]
-            kept = _KEPT if len(rows) <= _SCALE else _KEPT_AT_SCALE
-            table = self._propose(planned, links, kept, 0.5 * share)
-            doubtful += self._judge(judge, table, links, len(askers), 0.5 * share)
+    def part(done: float) -> None:
+        advance(share * done)
 
-            grown = set(links.groups[links.groups != before].tolist())
-            layouts = list(links.layouts(frames, parts))
-            spare = [row for layout in layouts for row in _covered(layout, frames, parts)]
-            targets = np.setdiff1d(targets, np.array(spare, int))
-            crowded = [group for group in grown if links.size(group) > _CROWDED]
-            askers = targets[np.isin(links.groups[targets], crowded)]
-            share *= 0.09
-            if not len(askers):
-                break
+    @lru_cache(3)
+    def recording(row: int) -> Recording:
+        body = catalog.body(snapshot.txn, row)
+        return Recording(bones.directions(body_track(body)), body.fps)
 
-        # A blurred copy may pass for a repeat's as well, so it joins only its best match.
-        for verdict in sorted(doubtful, key=rank):
-            if links.size(verdict.pair.one) == 1:
+    for _ in range(_ROUNDS):
+        before = links.groups.copy()
+        table = propose(buffer, askers, targets, before, _KEPT, part)
+        for guess, stretched in _likeliest(table, links, frames, part):
+            verdict, whole = judge(guess, recording), stretched or not pieces.isdisjoint(guess[:2])
+            if not verdict or (whole and not _same(verdict.pair, frames)):
+                continue
+            if verdict.doubtful:
+                doubtful.append(verdict)
+            else:
                 links.add(verdict.pair)
-        return list(links.layouts(frames, parts))
 
-    def _body(self, row: int) -> Body:
-        with self._reading:
-            motion = catalog.motion(self.snapshot.txn, row)
-        return motion.body
+        spare = [
+            row for each in links.layouts(frames, parts) for row in _covered(each, frames, parts)
+        ]
+        targets = np.setdiff1d(targets, np.array(spare, int))
+        grown = set(links.groups[links.groups != before].tolist())
+        askers = targets[
+            np.isin(links.groups[targets], [g for g in grown if links.size(g) > _CROWDED])
+        ]
+        share *= 0.09
+        if not len(askers):
+            break
 
-    def _link_identical(self, rows: np.ndarray, links: Links) -> np.ndarray:
-        """Link clips with equal hashes, and return one row for each hash."""
-        firsts: dict[bytes, int] = {}
-        for row in rows.tolist():
-            first = firsts.setdefault(catalog.record(self.snapshot.txn, row).digest, row)
-            if first != row:
-                links.add(Pair(row, first, False, SAME))
-        return np.array(list(firsts.values()))
-
-    def _propose(self, planned: list[Search], links: Links, kept: int, share: float) -> np.ndarray:
-        table = candidates.blank(len(links.groups), kept)
-        total = sum(search.cost for search in planned)
-        for search in planned:
-            advance = self._part(share * search.cost / total)
-            candidates.run(search, links.groups, table, self.each, advance)
-        return table
-
-    def _part(self, share: float) -> Callable[[float], None]:
-        return lambda done: self.advance(share * done)
-
-    def _judge(
-        self, judge: Judge, table: np.ndarray, links: Links, clips: int, share: float
-    ) -> list[Verdict]:
-        """Link the certain copies, and return the rest.
-
-        Every clip's best candidate is judged, then every second best, and so on, so that the result
-        does not depend on the threads. Clips that have had a miss share a budget of retries.
-        """
-        missed = np.zeros(len(table), bool)
-        retries = _RETRIES + int(_RETRIES_PER_CLIP * clips)
-        tried: set[tuple] = set()
-        doubtful = []
-        for column in table.T:
-            wave = column[np.isfinite(column["cost"])]
-            wave = wave[links.groups[wave["one"]] != links.groups[wave["other"]]]
-            again = wave[missed[wave["one"]]]
-            again = again[again["cost"].argsort(kind="stable")[: retries // 2]]
-            retries -= len(again)
-            wave = np.concatenate([wave[~missed[wave["one"]]], again])
-
-            pairs = list(_untried(wave[wave["other"].argsort(kind="stable")], tried))
-            batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
-            for verdicts in self.each(lambda batch: [*filter(None, map(judge, batch))], batches):
-                for verdict in verdicts:
-                    if verdict.certain:
-                        links.add(verdict.pair)
-                    else:
-                        doubtful.append(verdict)
-                self.advance(0.6 * share / len(batches))
-            share *= 0.4
-            missed[wave["one"]] |= links.groups[wave["one"]] != links.groups[wave["other"]]
-        return doubtful
+    # A blurred copy may pass for a repeat's as well, so it joins only its best match.
+    for verdict in sorted(doubtful):
+        if links.size(verdict.pair.one) == 1:
+            links.add(verdict.pair)
+    return list(links.layouts(frames, parts))
 
 
-def _untried(wave: np.ndarray, tried: set[tuple]) -> Iterator[Pair]:
-    """The pairs not yet `tried`, either way round: two clips tend to propose each other."""
-    for one, other, mirrored, offset, scale, _ in wave.tolist():
-        pair = Pair(one, other, mirrored, TimeMap(offset, scale))
-        *clips, timing = pair if one < other else pair.reversed()
-        key = (*clips, round(100 * math.log(timing.scale)), round(timing.offset / 100))
-        if key not in tried:
-            tried.add(key)
-            yield pair
+def _link_identical(snapshot: Snapshot, rows: np.ndarray, links: Links) -> np.ndarray:
+    """Link clips with equal hashes, and return one row for each hash."""
+    firsts: dict[bytes, int] = {}
+    for row in rows.tolist():
+        first = firsts.setdefault(catalog.record(snapshot.txn, row).digest, row)
+        links.add(Pair(row, first, False, SAME))
+    return np.array(list(firsts.values()))
 
 
-def _usual_rate(clips: np.ndarray) -> float:
-    """The stated rate that most of the recorded time has."""
+def _load(snapshot: Snapshot, rows: np.ndarray) -> Buffer:
+    """The clips' tracks. A stated rate may be wrong, so those at another than the store's usual
+    one come a second time, at that rate.
+    """
+    extents, clips = (
+        tracks.as_extents(snapshot.column(tracks.EXTENTS))[rows],
+        np.zeros(len(rows), CLIP),
+    )
+    clips["row"], clips["parts"] = rows, snapshot.column(PRESENT)[rows, 0]
+    clips[["frames", "fps", "samples"]] = extents[["frames", "fps", "samples"]]
     rates, which = np.unique(clips["fps"], return_inverse=True)
-    return float(rates[np.bincount(which, clips["samples"]).argmax()])
+    usual = float(rates[np.bincount(which, clips["samples"]).argmax()])
+    again = clips[~np.isclose(clips["fps"], usual, rtol=1e-3)]
+    bodies = (catalog.body(snapshot.txn, row) for row in again["row"].tolist())
+    made = [Track.of(dataclasses.replace(body, fps=usual)).samples for body in bodies]
+    again["fps"], again["samples"] = usual, [*map(len, made)]
+    stored = (
+        tracks.read(snapshot.txn, some["row"], 0 * some["row"], some["samples"])
+        for some in np.array_split(clips, len(clips) // _BATCH + 1)
+    )
+    return Buffer(np.append(clips, again), chain(stored, made))
 
 
-def _covered(layout: list[Pair], frames: np.ndarray, parts: np.ndarray) -> Iterable[int]:
+def _likeliest(
+    table: np.ndarray, links: Links, frames: np.ndarray, advance: Callable[[float], None]
+) -> Iterator[tuple[Pair, bool]]:
+    """The pairs to judge, while the caller links them: each clip's best, then its next, and so on.
+
+    Clips that have had a miss share a budget of retries. Within each wave the pairs of one long
+    clip come together, so that it is read only once.
+    """
+    groups, missed, tried = links.groups, np.zeros(len(table), bool), set()
+    retries = _RETRIES + int(_RETRIES_PER_CLIP * np.isfinite(table["cost"][:, 0]).sum())
+    for rank, wave in enumerate(table.T):
+        wave = wave[groups[wave["one"]] != groups[wave["other"]]]
+        again = np.sort(wave[missed[wave["one"]]], order="cost")[: retries // 2]
+        wave, retries = np.append(wave[~missed[wave["one"]]], again), retries - len(again)
+        pairs = []
+        for one, other, mirrored, offset, scale, stretched, _ in wave.tolist():
+            pair = Pair(one, other, mirrored, TimeMap(offset, scale))
+            longer = (frames[one], one) > (frames[other], other)
+            pairs.append((pair.reversed() if longer else pair, stretched))
+        for pair, stretched in sorted(pairs, key=lambda each: each[0].other):
+            advance(0.6 * 0.4**rank / len(pairs))
+            # Two clips tend to propose each other.
+            key = (
+                *pair[:3],
+                round(100 * math.log(pair.timing.scale)),
+                round(pair.timing.offset / RADIUS),
+            )
+            if key not in tried and groups[pair.one] != groups[pair.other]:
+                tried.add(key)
+                yield pair, stretched
+        missed[wave["one"]] |= groups[wave["one"]] != groups[wave["other"]]
+
+
+def _same(pair: Pair, frames: np.ndarray) -> bool:
+    """Whether two clips that overlap have about the same frames."""
+    (start, stop), end = extent(pair, frames[pair.one]), frames[pair.other]
+    return min(stop, end) - max(start, 0) >= _WHOLE * max(stop - start, end)
+
+
+def _covered(layout: list[Pair], frames: np.ndarray, parts: np.ndarray) -> Iterator[int]:
     """The members that hold nothing which the first does not."""
     first = layout[0].one
     for pair in layout[1:]:
         start, stop = extent(pair, frames[pair.one])
-        bits = mirrored_bits(int(parts[pair.one])) if pair.mirrored else int(parts[pair.one])
+        bits = MIRRORED_PARTS[parts[pair.one]] if pair.mirrored else int(parts[pair.one])
         slack = 2 * max(1, pair.timing.scale)
         if start > -slack and stop < frames[first] + slack and not bits & ~int(parts[first]):
             yield pair.one

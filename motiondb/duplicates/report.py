@@ -1,8 +1,6 @@
 """`duplicates`: choose the clips, link them, and describe the groups in frames and names."""
 
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,7 @@ import numpy as np
 from motiondb import catalog
 from motiondb.catalog import Clip
 from motiondb.duplicates.linking import extent
-from motiondb.duplicates.pipeline import Linker
+from motiondb.duplicates.pipeline import link
 from motiondb.duplicates.results import Group, Groups, Member
 from motiondb.duplicates.verdict import Pair
 from motiondb.errors import QueryError
@@ -18,17 +16,16 @@ from motiondb.index import fields, tracks
 from motiondb.index.snapshot import Snapshot
 from motiondb.progress import Progress
 from motiondb.query.filters import Where, matching
+from motiondb.segment import own_keys
 
 _TOUCHING = 1.5
 """Frames that two cuts may seem to share when one merely ends where the other starts."""
-_THREADS = 4
-"""More would mostly wait for the interpreter."""
 
 
 def duplicates(snapshot: Snapshot, across: str | None, where: Where, progress: Progress) -> Groups:
     if across is not None:
         fields.require(snapshot.txn, across)
-    rows = np.flatnonzero(matching(snapshot, where))
+    rows = np.flatnonzero(matching(snapshot, where) & snapshot.having(()))
     done = 0.0
 
     def advance(share: float) -> None:
@@ -37,9 +34,11 @@ def duplicates(snapshot: Snapshot, across: str | None, where: Where, progress: P
         progress(int(done * len(rows)), len(rows))
 
     advance(0)
+    # A trial's left and right cycles overlap, and are no copies. Across a split they still leak.
+    headings = catalog.headings(snapshot.txn, rows) if across is None else []
+    pieces = {int(rows[n]) for n, (_, _, meta, _) in enumerate(headings) if own_keys(meta)}
     try:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS)) as pool:
-            layouts = Linker(snapshot, pool.map, advance).run(rows) if len(rows) > 1 else []
+        layouts = link(snapshot, rows, pieces, advance) if len(rows) > 1 else []
     except MemoryError:
         raise QueryError(
             f"there is not enough memory to compare {len(rows):,} clips; "

@@ -57,13 +57,14 @@ def encode(motion: Motion) -> bytes:
 
 
 def decode(
-    data: bytes,
+    data: bytes | memoryview,
     *,
+    copy: bool = True,
     name: str | None = None,
     label: str | None = None,
     meta: Mapping[str, Any] | None = None,
 ) -> Motion:
-    """The motion that `encode` turned into `data`."""
+    """The motion that `encode` turned into `data`. Without `copy`, its arrays lie in `data`."""
     offset = 4 + int.from_bytes(data[:4], "little")
     header = msgpack.unpackb(data[4:offset], use_list=False)
     frames, points = header["frames"], header["points"]
@@ -72,7 +73,7 @@ def decode(
         nonlocal offset
         stored = np.frombuffer(data, dtype, math.prod(shape), offset)
         offset += stored.nbytes
-        array = stored.reshape(shape).astype(dtype[1:])  # an aligned copy, in native byte order
+        array = stored.reshape(shape).astype(dtype[1:], copy=copy)  # A copy is aligned.
         array.flags.writeable = False
         return array
 

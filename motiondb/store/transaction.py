@@ -56,6 +56,11 @@ class Reader:
         value = self._call(self._find, table, key)
         return None if value is None else value[:-CRC_BYTES].tobytes()
 
+    def view(self, table: str, key: bytes) -> memoryview | None:
+        """`get` without the copy. Unlike all else, it must not outlive the snapshot."""
+        value = self._call(self._find, table, key)
+        return None if value is None else value[:-CRC_BYTES]
+
     def get_rows(self, table: str, rows: Sequence[int] | np.ndarray) -> list[bytes | None]:
         """`get` for each of these `row_key`s, more quickly."""
         (records, bounds), seed = self._copy(table, rows), self._tables[table][1]

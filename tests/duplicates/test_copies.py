@@ -6,8 +6,9 @@ import pytest
 
 from motiondb import MotionDB, read
 from motiondb.demo import ACTIONS
-from motiondb.duplicates.verdict import LONG, Judge
+from motiondb.duplicates import pipeline
 from motiondb.errors import QueryError
+from motiondb.segment import gait_cycles
 from tests.clips import from_joints, legs_only, library, without
 from tests.duplicates.takes import grouped, long_take, take
 from tools import copies, datasets
@@ -88,6 +89,29 @@ def test_sliding_windows_make_one_chain(db):
     assert [member.first_start for member in group][:7] == [0, 10, 20, 30, 40, 50, None]
 
 
+def test_a_trials_cycles_are_copies_only_of_the_same_cycles_but_still_leak(db):
+    trial = take("walk", 5, fps=100.0, name="trial")
+    cycles = gait_cycles(trial)
+    db.insert_many([trial, *cycles])
+    assert {cycle.meta["side"] for cycle in cycles} == {"left", "right"}
+    assert db.duplicates() == []
+    assert [group.values for group in db.duplicates(across="side")] == [["left", "right"]]
+
+    db.delete("trial")
+    db.insert_many(gait_cycles(copies.moved(trial, np.random.default_rng(0)).replace(name="twin")))
+    pairs = [[cycle.name, cycle.name.replace("trial", "twin")] for cycle in cycles]
+    assert grouped(db.duplicates()) == sorted(pairs)
+
+
+def test_a_turning_walk_is_a_copy_of_itself_with_the_turn_taken_out(repeats):
+    source = take("walk", 5)
+    joints, angles = source.body.joints.copy(), np.linspace(0, 2, len(source))[:, None]
+    level = (joints[..., 0] + 1j * joints[..., 2]) * np.exp(1j * angles)
+    joints[..., 0], joints[..., 2] = level.real, level.imag
+    repeats.insert_many([source, from_joints(joints, name="copy")])
+    assert grouped(repeats.duplicates()) == [["copy", source.name]]
+
+
 def test_a_mirrored_limb_meets_the_other_side(repeats):
     source = take("walk", 5)
     one_leg = without(legs_only(source), "left_knee", "left_ankle", "left_foot", name="leg")
@@ -129,8 +153,8 @@ def test_hundreds_of_copies_cost_a_few_verdicts_each(db, monkeypatch):
     db.insert_many(source.replace(name=f"same {n}") for n in range(200))
     for kind, each in enumerate((source, retargeted)):
         db.insert_many(copies.moved(each, random).replace(name=f"{kind} {n}") for n in range(200))
-    judged, judge = [], Judge.__call__
-    monkeypatch.setattr(Judge, "__call__", lambda self, p: judged.append(p) or judge(self, p))
+    judged, judge = [], pipeline.judge
+    monkeypatch.setattr(pipeline, "judge", lambda p, read: judged.append(p) or judge(p, read))
     assert [len(group) for group in db.duplicates()] == [600]
     assert len(judged) < 6 * 400
 
@@ -203,13 +227,12 @@ def test_a_long_take_is_held_once_however_many_cuts_it_has(db):
     (group,) = db.duplicates()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(long) > LONG
     assert [member.first_start for member in group] == [0, *starts]
-    assert peak < 5 * long.positions.nbytes + 20e6
+    assert peak < 4 * long.positions.nbytes + 20e6
 
 
 def test_a_lack_of_memory_is_named(db, monkeypatch):
     db.insert_many([take(), take().mirrored().replace(name="copy")])
-    monkeypatch.setattr(Judge, "__call__", lambda *_: np.empty(1 << 60, np.uint8))
+    monkeypatch.setattr(pipeline, "judge", lambda *_: np.empty(1 << 60, np.uint8))
     with pytest.raises(QueryError, match="not enough memory to compare 2 clips"):
         db.duplicates()
