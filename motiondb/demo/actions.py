@@ -1,16 +1,15 @@
 """The actions, as key poses over a clip's progress or over a gait cycle."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from motiondb.demo.figure import LEFT, RIGHT, Pose
 
 
-@dataclass(frozen=True)
-class Manner:
+class Manner(NamedTuple):
     """How one take is done. The reaches are multiples of the usual range."""
 
     progress: np.ndarray

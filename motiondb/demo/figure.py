@@ -3,8 +3,6 @@
 It is in centimetres with Y up, and at rest it faces +Z with its arms down and its left at +X.
 """
 
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from motiondb.body.skeleton import Skeleton
@@ -53,12 +51,11 @@ _COLUMNS = [(name, channel) for name, own in zip(POINTS, _CHANNELS, strict=True)
 _COLUMN = {f"{name}.{ch[0]}": i for i, (name, ch) in enumerate(_COLUMNS) if ch in _TURNS}
 _SOLES = [POINTS.index(side + joint) for side in ("Left", "Right") for joint in ("Foot", "Toe")]
 
-TRUNK_ANGLES = ("turn", "roll", "tilt", "bend", "twist", "nod")
-LIMB_ANGLES = ("thigh", "spread", "knee", "foot", "arm", "lift", "swivel", "elbow", "wrist")
+_TRUNK_ANGLES = ("turn", "roll", "tilt", "bend", "twist", "nod")
+_LIMB_ANGLES = ("thigh", "spread", "knee", "foot", "arm", "lift", "swivel", "elbow", "wrist")
 
 
-@dataclass
-class Pose:
+class Pose(dict[str, np.ndarray]):
     """Angles in degrees over time. A limb's angles have one row for each side.
 
     The pelvis does `turn`, `roll` and `tilt`; the back `bend` and `twist`; the head `nod`. `thigh`
@@ -66,23 +63,16 @@ class Pose:
     `arm` swings forward, `lift` and `spread` sideways, and `swivel` turns the arm outward.
     """
 
-    frames: int
-    angles: dict[str, np.ndarray] = field(init=False)
     flight: np.ndarray | float = 0.0
     """Centimetres between the floor and the lower foot."""
     stride: float | None = None
     """Centimetres forward in each frame. Unless it is given, the planted feet set the pace."""
     planted: tuple[int, ...] = (LEFT, RIGHT)
 
-    def __post_init__(self) -> None:
-        self.angles = {name: np.zeros(self.frames) for name in TRUNK_ANGLES}
-        self.angles |= {name: np.zeros((2, self.frames)) for name in LIMB_ANGLES}
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self.angles[name]
-
-    def __setitem__(self, name: str, values: np.ndarray | float) -> None:
-        self.angles[name][:] = values
+    def __init__(self, frames: int) -> None:
+        self.frames = frames
+        self.update({name: np.zeros(frames) for name in _TRUNK_ANGLES})
+        self.update({name: np.zeros((2, frames)) for name in _LIMB_ANGLES})
 
 
 def build(size: float, *, width: float, arms: float, legs: float) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -21,7 +20,7 @@ _WHOLE = 2048
 _RADIUS = 32
 _OVERHANG, _OVERHANG_SECONDS = 0.35, 20
 """The share of a motion, at either end, that may go without a counterpart, and the most time."""
-_LONGER, _BETTER = 1.3, 0.75
+_LONGER, _BETTER = 1.3, 0.85
 """Of a motion so many times as long, a stretch is taken if it costs this share of the whole."""
 _SKIP, _BEND = 1.35, 0.3
 """What a step of overhang costs, and what leaving the diagonal adds, in mean costs of a step."""
@@ -60,11 +59,11 @@ def _likest_stretch(a: Body, b: Body, selection: Selection) -> tuple[int, int]:
     first, second = (x.reshape(len(x), -1) - x.mean(axis=0).ravel() for x in (first, second))
     frames = np.linspace(0, len(first) - 1, 32).astype(int)
     offsets = np.rint(frames * b.fps / a.fps).astype(int)
+    # Squared distances from those 32 poses, less what is the same for every stretch.
+    squares = np.vecdot(second, second) - 2 * first[frames] @ second.T
     places = len(second) - offsets[-1]
-    gaps = (
-        second[at : at + places] - pose for at, pose in zip(offsets, first[frames], strict=True)
-    )
-    start, margin = int(np.argmin(sum(np.vecdot(gap, gap) for gap in gaps))), offsets[-1] // 6
+    totals = sum(row[at : at + places] for at, row in zip(offsets, squares, strict=True))
+    start, margin = int(np.argmin(totals)), offsets[-1] // 6
     return max(start - margin, 0), start + offsets[-1] + margin + 2
 
 
@@ -144,58 +143,52 @@ def _path(a: np.ndarray, b: np.ndarray, overhang: float) -> np.ndarray:
         last = np.searchsorted(rows, (now + _RADIUS) // 2, side="right") - 1
         low = np.maximum(2 * columns[first] - _RADIUS, 0)
         high = np.minimum(2 * columns[last] + 2 + _RADIUS, steps)
-    starts = np.concatenate([[0], np.cumsum(high - low)])
-    moves, totals = np.empty(starts[-1], np.uint8), np.empty((2, steps))
-    warp = partial(_accumulate, a, b, low, starts, totals, moves)
-    mean = warp(0, 0.0, 0.0) / (2 * steps) + _NOISE
-    warp(int(overhang * steps), _SKIP * mean, _BEND * mean)
-    i = j = steps - 1
-    path = [(i, j)]
-    while move := int(moves[starts[i] + j - low[i]]):
-        i, j = i - (move & 1), j - (move >> 1)
-        path.append((i, j))
-    return np.array(path[::-1])
+    mean = _cheapest(a, b, low, high, 0, 0.0, 0.0)[0] / (2 * steps) + _NOISE
+    return _cheapest(a, b, low, high, int(overhang * steps), _SKIP * mean, _BEND * mean)[1]
 
 
 @kernel
-def _accumulate(
+def _cheapest(
     a: np.ndarray,
     b: np.ndarray,
     low: np.ndarray,
-    starts: np.ndarray,
-    totals: np.ndarray,
-    moves: np.ndarray,
+    high: np.ndarray,
     overhang: int,
     skip: float,
     bend: float,
-) -> float:
-    """Symmetric DTW's total, in a band whose row i has columns `low[i]` onwards.
-
-    That row's `moves` begin at `starts[i]`. Bit 0 is set for a move down, and bit 1 for one across.
-    """
-    last = len(low) - 1
-    above_low = above_high = 0
+) -> tuple[float, np.ndarray]:
+    """Symmetric DTW's total and path, in a band whose row i has columns `low[i]` to `high[i]`."""
+    last, cells = len(a) - 1, 0
     for i in range(last + 1):
-        here, above = i & 1, 1 - (i & 1)
-        high = low[i] + starts[i + 1] - starts[i]
-        for j in range(low[i], high):
+        cells += high[i] - low[i]
+    # The band's cells, row by row. Bit 0 is set for a move down, and bit 1 for one across.
+    moves, cell, totals = np.empty(cells, np.uint8), 0, np.empty((2, last + 1))
+    for i in range(last + 1):
+        here, above = totals[i & 1], totals[1 - (i & 1)]
+        for j in range(low[i], high[i]):
             square = np.float32(0)
             for k in range(a.shape[1]):
                 square += (a[i, k] - b[j, k]) * (a[i, k] - b[j, k])
             cost = math.sqrt(square)
             best, move = (cost if i + j == 0 else math.inf), 0
-            if above_low < j <= above_high:
-                best, move = totals[above, j - 1] + 2 * cost, 3
-            if above_low <= j < above_high:
+            if i and low[i - 1] < j <= high[i - 1]:
+                best, move = above[j - 1] + 2 * cost, 3
+            if i and low[i - 1] <= j < high[i - 1]:
                 free = (j == 0 and i <= overhang) or (j == last and i > last - overhang)
-                total = totals[above, j] + (skip if free and skip < cost else cost + bend)
+                total = above[j] + (skip if free and skip < cost else cost + bend)
                 if total < best:
                     best, move = total, 1
             if j > low[i]:
                 free = (i == 0 and j <= overhang) or (i == last and j > last - overhang)
-                total = totals[here, j - 1] + (skip if free and skip < cost else cost + bend)
+                total = here[j - 1] + (skip if free and skip < cost else cost + bend)
                 if total < best:
                     best, move = total, 2
-            totals[here, j], moves[starts[i] + j - low[i]] = best, move
-        above_low, above_high = low[i], high
-    return totals[last & 1, last]
+            here[j], moves[cell] = best, move
+            cell += 1
+    path, row, i, j = np.zeros((2 * last + 1, 2), np.int64), 2 * last, last, last
+    while i + j:
+        path[row, 0], path[row, 1] = i, j
+        move = moves[cell - (high[i] - j)]
+        cell -= (high[i] - low[i]) * (move & 1)
+        row, i, j = row - 1, i - (move & 1), j - (move >> 1)
+    return totals[last & 1, last], path[row:]

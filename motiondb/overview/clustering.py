@@ -6,6 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
+from motiondb.index.grouping import sample
 from motiondb.numeric.kmeans import nearest_centres
 
 SAMPLE = 4000
@@ -31,11 +32,11 @@ def outliers(vectors: np.ndarray) -> np.ndarray:
     """
     if len(vectors) <= _NEIGHBOUR + 1:
         return np.empty(0, np.int64)
-    sample = _sample(len(vectors))
-    rough = _oddness(vectors[sample], vectors)
+    some = sample(len(vectors), SAMPLE)
+    rough = _oddness(vectors[some], vectors)
     suspects = np.argsort(-rough, kind="stable")[:_SUSPECTS]
     oddness = _oddness(vectors, vectors[suspects])
-    low, high = np.percentile(rough[sample], [25, 75])
+    low, high = np.percentile(rough[some], [25, 75])
     limit = max(_ALIKE, min(high + 1.5 * (high - low), max(high, _UNLIKE)))
     order = np.argsort(-oddness, kind="stable")[: math.isqrt(len(vectors))]
     return suspects[order[oddness[order] > limit]]
@@ -45,19 +46,15 @@ def groups(vectors: np.ndarray) -> list[np.ndarray]:
     """Each group's indices, those nearest its mean first. The largest group comes first."""
     if not len(vectors):
         return []
-    sample = vectors[_sample(len(vectors))]
-    assigned = _ward(sample)
-    if len(sample) < len(vectors):
-        assigned = assigned[nearest_centres(sample, vectors)[0][:, 0]]
+    some = vectors[sample(len(vectors), SAMPLE)]
+    assigned = _ward(some)
+    if len(some) < len(vectors):
+        assigned = assigned[nearest_centres(some, vectors)[0][:, 0]]
     found = []
     for number in np.unique(assigned):
         own = vectors[members := np.flatnonzero(assigned == number)]
         found.append(members[np.argsort(-(own @ own.mean(axis=0)), kind="stable")])
     return sorted(found, key=lambda members: (-len(members), members[0]))
-
-
-def _sample(count: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).permutation(count)[:SAMPLE])
 
 
 def _oddness(among: np.ndarray, vectors: np.ndarray) -> np.ndarray:

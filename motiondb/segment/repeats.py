@@ -1,7 +1,7 @@
 """Where the repetitions of an exercise lie, with no template.
 
 A repetition leaves a home pose and comes back. Several ways to cut the recording are tried, each
-at the valleys of the distance from one such pose, and the finest whose pieces are alike is kept.
+at the valleys of one distance from home, and the finest whose pieces are alike is kept.
 """
 
 import math
@@ -16,6 +16,7 @@ from motiondb.features.frame import body_frame
 from motiondb.features.smoothing import despiked, gaussian, noise
 from motiondb.motion import Motion
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.pca import principal_axes
 from motiondb.numeric.resample import interpolate
 from motiondb.segment.pieces import REPETITION_ANGLES, REPETITION_KEYS, Ranges, excerpt, named
 
@@ -83,11 +84,8 @@ def _spans(body: Body) -> list[tuple[int, int]]:
     poses, least = _poses(body, step)
     moves = np.linalg.norm(np.diff(poses, axis=0), axis=1)
     path = np.concatenate([[0], np.cumsum(moves, dtype=np.float64)])
-    # Home is where the recording starts, where it ends, or where the body usually rests.
-    slow = moves <= moves.min() + np.sort(moves)[len(moves) // 2] / 2
     cuttings: dict[bytes, _Cutting] = {}
-    for home in poses[0], poses[-1], np.sort(poses[1:][slow], axis=0)[slow.sum() // 2]:
-        distance = np.linalg.norm(poses - home, axis=1)
+    for distance in _distances(poses, moves):
         for cuts, grouped in _ways_to_cut(distance, least):
             # Cuttings that differ only within the rests are tried once.
             key = np.rint(path[cuts] * (4 * len(cuts) / path[-1])).tobytes()
@@ -123,6 +121,20 @@ def _poses(body: Body, step: int) -> tuple[np.ndarray, float]:
     flat = poses.reshape(len(poses), -1)
     least = _LEAST + 3 * float(np.linalg.norm(noise(flat, rate)))
     return gaussian(despiked(flat, 1, 0.1), 0.06 * rate).astype(np.float32), least
+
+
+def _distances(poses: np.ndarray, moves: np.ndarray) -> Iterator[np.ndarray]:
+    """How far each pose is from home: from the first pose, from the one in which the body usually
+    rests, and along the main axis of the movement. `moves` are the distances between rows."""
+    usual, quick = np.sort(moves)[[len(moves) // 2, len(moves) * 2 // 3]]
+    resting = np.sort(poses[1:][moves <= moves.min() + usual / 2], axis=0)
+    for home in poses[0], resting[len(resting) // 2]:
+        yield np.linalg.norm(poses - home, axis=1)
+    # The axis is the one moved along for longest, so that one large gesture does not set it.
+    steps = np.diff(poses, axis=0) / np.maximum(moves, quick + 1e-9)[:, None]
+    along = poses @ principal_axes(steps)[1][:, 0]
+    low, high = np.sort(along)[[len(along) // 10, -1 - len(along) // 10]]
+    yield along if along[0] < (low + high) / 2 else -along
 
 
 def _ways_to_cut(distance: np.ndarray, least: float) -> Iterator[tuple[np.ndarray, bool]]:

@@ -55,11 +55,10 @@ class Library:
             overview = self._overview(state)
             subtitle = f"{summary(overview)} · a tile is a group's most typical clip"
             answer = {"title": "Overview", "subtitle": subtitle}
-            tiles = [
-                self._tile(clips[0])
-                | {"group": key, "title": title, "facts": counted(len(clips), "clip")}
-                for key, (title, clips) in _groups(overview).items()
-            ]
+            tiles = []
+            for key, (title, clips) in _groups(overview).items():
+                facts = dotted(counted(len(clips), "clip"), clips[0].rpartition("/")[2])
+                tiles.append({"name": clips[0], "group": key, "title": title, "facts": facts})
             total = len(tiles)
         else:
             title, names = self.names(state)

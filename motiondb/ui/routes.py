@@ -1,7 +1,6 @@
 """The app's addresses. Those under /api are for the page's own script."""
 
 from io import BytesIO
-from typing import Any
 
 from flask import Blueprint, Response, abort, render_template, request, send_file
 
@@ -9,7 +8,7 @@ from motiondb import MotionDBError
 from motiondb.formats import WRITERS
 from motiondb.ui.files import MAX_UPLOAD_BYTES, export, read_upload
 from motiondb.ui.library import Library
-from motiondb.ui.state import Source, State
+from motiondb.ui.state import Source, State, source
 from motiondb.view.page import SCRIPTS, Json, asset
 from motiondb.view.stage import SKELETON
 from motiondb.words import ACTIONS
@@ -103,19 +102,9 @@ def routes(library: Library, readonly: bool) -> Blueprint:
 
 
 def _sources() -> list[Source]:
-    if not isinstance(request.json, list):
-        abort(400)
-    return [_source(each) for each in request.json]
-
-
-def _source(given: Any) -> Source:
-    frames = None
-    match given:
-        case {"frames": [int(start), int(stop)]}:
-            frames = start, stop
-    match given:
-        case {"upload": str(key)}:
-            return Source(None, key, frames)
-        case {"name": str(name)}:
-            return Source(name, None, frames)
+    """The request's list of objects with a Source's fields, each written as in the address."""
+    match request.json:
+        case [*given] if all(isinstance(each, dict) for each in given):
+            fields = ([str(each.get(key) or "") for key in Source._fields] for each in given)
+            return [found for texts in fields if (found := source(*texts))]
     abort(400)

@@ -27,8 +27,8 @@ class State:
         self.group = text("group")  # of the overview: a number from 1, or "odd"
         self.text, self.part = text("text"), text("part")
         # A comparison is of the query with the clip that is open, which may be `mirrored`.
-        self.query = _source(text("like"), text("file"), text("frames"))
-        self.clip = _source(text("clip"), None, text("range"))
+        self.query = source(text("like"), text("file"), text("frames"))
+        self.clip = source(text("clip"), None, text("range"))
         self.mirrored = "mirrored" in given
         self.searches = self.view != "overview" and bool(self.text or self.query)
         self.mirror, self.within = "mirror" in given, "within" in given  # inside long takes
@@ -45,7 +45,7 @@ class State:
             raise QueryError(str(error).replace("--where", "filter")) from None
 
 
-def _source(name: str | None, upload: str | None, frames: str | None) -> Source | None:
+def source(name: str | None, upload: str | None, frames: str | None) -> Source | None:
     ends = re.fullmatch(r"(\d{1,12}):(\d{1,12})", frames or "", re.ASCII)
     if frames and not ends:
         raise QueryError(f"{frames!r:.40} is no range of frames; write one such as 120:300")

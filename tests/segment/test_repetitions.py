@@ -100,6 +100,11 @@ def test_a_take_may_start_and_end_in_another_pose():
     assert bounds(take)[:, 0] == pytest.approx(60 + 72 * np.arange(5), abs=12)
 
 
+def test_the_strokes_of_a_raised_arm_are_its_repetitions(data):
+    waves = [clip for clip in load("bandai") if clip.label.startswith("wave")]
+    assert np.mean([len(repetitions(clip)) >= 3 for clip in waves]) > 0.7
+
+
 def test_a_small_movement_counts_and_noise_does_not():
     pumps = swells(*[(1.5, -35)] * 6)
     take = puppet(left_ankle_dorsiflexion=pumps)

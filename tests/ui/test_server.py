@@ -193,7 +193,7 @@ def test_readonly_forbids_changes(lab):
 
 
 def test_an_export_holds_each_range_and_a_sheet_in_which_text_stays_text(server, lab, tmp_path):
-    clips = [{"name": NASTY}, {"name": "takes/long", "frames": [10, 40]}, {"name": "takes/long"}]
+    clips = [{"name": NASTY}, {"name": "takes/long", "frames": "10:40"}, {"name": "takes/long"}]
     response = send(f"{server.url}api/export?format=c3d", clips)
     with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
         archive.extractall(tmp_path)

@@ -1,7 +1,7 @@
 // A grid of playing clips of any length. Only the rows in view exist, and only they are fetched.
 
 const keyOf = ({ name, upload, frames }) => JSON.stringify([upload ?? name, frames]);
-const sourceOf = ({ name, upload, frames }) => ({ name, upload, frames });
+const sourceOf = ({ name, upload, frames }) => ({ name, upload, frames: frames?.join(":") });
 
 // Plays small figures on canvases. Each loops at its own pace.
 class Previews {
