@@ -19,10 +19,13 @@ _FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
 
 compile_hooks: list[Callable[[], object]] = []
 """Each is called whenever numba starts to compile, rather than to load from its cache."""
+in_use = False
+"""Whether any kernel has been called, so that the wait for numba is over."""
 
 
 @cache
 def _numba() -> Any:
+    global in_use
     import numba
     from numba.core import event
 
@@ -38,6 +41,7 @@ def _numba() -> Any:
             pass
 
     event.register("numba:compile", Listener())
+    in_use = True
     return numba
 
 

@@ -42,7 +42,7 @@ class Engine:
             }
             self.identity, self.guard = identity(folder / DATA), Guard(file)
             self.map_size: int = self.lmdb.info()["map_size"]
-            self._file, self._map = file, np.empty(0, np.uint8)
+            self._file, self._map = file, np.frombuffer(b"", np.uint8)
             self._entrances: dict[str, tuple[int, Any]] = {}
             self.close = stack.pop_all().close
 
@@ -59,6 +59,7 @@ class Engine:
             value = np.frombuffer(txn.get(first.key, None, self.tables[table][0]), np.uint8)
             start = ctypes.cast(value.ctypes.data - first.offset, ctypes.POINTER(ctypes.c_uint8))
             self._map = np.ctypeslib.as_array(start, (self.map_size,))
+            self._map.flags.writeable = False
         pages = min(len(free), self._file.pages, len(self._map) // page_size)
         arrays = self._map[: pages * page_size], np.frombuffer(free, np.uint8, pages)
         self._entrances[table] = known = commit, (*arrays, page_size, min(root, pages))

@@ -1,6 +1,5 @@
 """Reading and changing tables inside one transaction."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -10,6 +9,7 @@ import lmdb
 import numpy as np
 
 from motiondb.errors import DamagedError, StoreError
+from motiondb.numeric import jit
 from motiondb.store import lookup
 from motiondb.store.checksums import (
     CRC_BYTES,
@@ -46,18 +46,18 @@ class Reader:
         self.depth = 0  # of the `with` blocks that share this snapshot
 
     def get(self, table: str, key: bytes) -> bytes | None:
-        seed = self._tables[table][1]
-        # A query has numba loaded. Listing clips is quicker without waiting for that.
-        if self._in_file and "numba" in sys.modules:
-            file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
-            start, end = lookup.find(file, free, page_size, root, key)
-            if is_sound(seed, key, found := file.data[start:end]):
-                return found[:-CRC_BYTES].tobytes()
-        value = self._call(self._find, table, key)
-        return None if value is None else value[:-CRC_BYTES].tobytes()
+        value = self.view(table, key)
+        return None if value is None else value.tobytes()
 
     def view(self, table: str, key: bytes) -> memoryview | None:
         """`get` without the copy. Unlike all else, it must not outlive the snapshot."""
+        seed = self._tables[table][1]
+        # Only queries use kernels. Listing clips is quicker without waiting for them to load.
+        if self._in_file and jit.in_use:
+            file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
+            start, end = lookup.find(file, free, page_size, root, key)
+            if is_sound(seed, key, found := file.data[start:end]):
+                return found[:-CRC_BYTES]
         value = self._call(self._find, table, key)
         return None if value is None else value[:-CRC_BYTES]
 
