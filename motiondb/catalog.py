@@ -110,10 +110,6 @@ def headings(
     return [(clip["name"], clip["label"], clip["meta"], clip["frames"]) for clip in clips]
 
 
-def heading(txn: Reader, row: int) -> tuple[str, str | None, dict[str, Any], int]:
-    return headings(txn, [row])[0]
-
-
 def record_if_any(txn: Reader, row: int) -> Record | None:
     data = txn.get(layout.RECORDS, row_key(row))
     return None if data is None else Record.from_bytes(data)

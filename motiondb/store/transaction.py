@@ -42,7 +42,7 @@ class Reader:
     def __init__(self, engine: Engine, *, write: bool = False) -> None:
         self._engine, self._tables, self._guard = engine, engine.tables, engine.guard
         self._txn = engine.lmdb.begin(None, None, write, True)  # positional, for speed: buffers
-        self._in_file = not write  # all that it sees
+        self._in_file = not write  # where `lookup` searches; a writer's changes are not there yet
         self.depth = 0  # of the `with` blocks that share this snapshot
 
     def get(self, table: str, key: bytes) -> bytes | None:
@@ -63,6 +63,8 @@ class Reader:
 
     def get_rows(self, table: str, rows: Sequence[int] | np.ndarray) -> list[bytes | None]:
         """`get` for each of these `row_key`s, more quickly."""
+        if not (self._in_file and jit.in_use):
+            return [self.get(table, row_key(row)) for row in rows]
         (records, bounds), seed = self._copy(table, rows), self._tables[table][1]
         data = records.tobytes()
         return [
@@ -77,7 +79,7 @@ class Reader:
         values, seed = np.empty((len(rows), width), np.uint8), self._tables[table][1]
         for start in range(0, len(rows), _GATHER_ROWS):
             some, copy = rows[start : start + _GATHER_ROWS], values[start : start + _GATHER_ROWS]
-            records, _ = self._copy(table, some)
+            records = self._copy(table, some)[0] if self._in_file else np.empty(0, np.uint8)
             if (len(records), crc32(records, seed)) == _signature(seed, len(some), width):
                 copy[:] = records.reshape(len(some), -1)[:, ROW_BYTES:-CRC_BYTES]
                 continue
@@ -115,10 +117,6 @@ class Reader:
         return record
 
     def _copy(self, table: str, rows: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`lookup.copy_records`. A writer gets no values, since its own are not in the file yet."""
-        if not self._in_file:
-            keys = np.array(rows, ">u4").view(np.uint8)
-            return keys, np.arange(0, len(keys) + 1, ROW_BYTES)
         file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
         return lookup.copy_records(
             file, free, page_size, root, np.ascontiguousarray(rows, np.int64)

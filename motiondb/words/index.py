@@ -71,8 +71,9 @@ class Terms(NamedTuple):
 def terms(snapshot: Snapshot) -> Terms:
     def of_block(block: slice) -> Terms:
         rows, hashes, scores, keys, seen = [], [], [], {"label", "name"}, set()
-        for row in (np.flatnonzero(snapshot.having(())[block]) + block.start).tolist():
-            name, label, meta, _ = catalog.heading(snapshot.txn, row)
+        present = (np.flatnonzero(snapshot.having(())[block]) + block.start).tolist()
+        headings = catalog.headings(snapshot.txn, present)
+        for row, (name, label, meta, _) in zip(present, headings, strict=True):
             keys.update(meta)
             for _, text, score in texts(name, label, meta):
                 rows.append(row)

@@ -105,8 +105,8 @@ class _Search:
                 x.tolist() for x in Movement(self.query, self._views).nearest(codes)
             )
         hits: list[Hit] = []
-        for row, action, distance in zip(rows.tolist(), actions, distances, strict=True):
-            name, label, meta, frames = catalog.heading(self._snapshot.txn, row)
+        found = rows.tolist(), catalog.headings(self._snapshot.txn, rows), actions, distances
+        for row, (name, label, meta, frames), action, distance in zip(*found, strict=True):
             hit = TextHit(name, float(self._scores.total[row]), distance, label, meta, 0, frames)
             hit.why = why(self.query, hit, self._scores.moves[row], action)
             hits.append(hit)

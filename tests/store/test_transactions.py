@@ -89,6 +89,7 @@ def test_rows_of_any_length_are_read_at_once_in_a_read_and_in_a_write(store):
     put(store, {row_key(row): value for row, value in stored.items()})
     assert store.write(lambda txn: txn.get_rows("a", asked)) == [*map(stored.get, asked)]
     with store.read() as txn:
+        assert txn.gather("a", np.array([0]), 0).shape == (1, 0)  # so that kernels are in use
         assert txn.get_rows("a", asked) == [*map(stored.get, asked)]
         assert txn.get_rows("a", np.array([*stored])) == [*stored.values()]
         assert (txn.get_rows("b", [0]), txn.get_rows("a", [])) == ([None], [])
