@@ -1,4 +1,9 @@
-"""Tables of checksummed bytes in LMDB, with transactions. Nothing here knows of motion."""
+"""Tables of checksummed bytes in LMDB, with transactions. Nothing here knows of motion.
+
+`Store` is a handle on the process's one `Environment` for a folder, which begins transactions on an
+`Engine`: LMDB with the file open. LMDB trusts the file, so `pages` reads it too, trusting nothing:
+for the `guard` that goes ahead of LMDB, for `verification`, and for `rewrite`.
+"""
 
 from motiondb.store.errors import Damage
 from motiondb.store.packing import pack, row_key, unpack

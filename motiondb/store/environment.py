@@ -232,8 +232,7 @@ def _after_fork() -> None:
     global _registry_lock
     _registry_lock = RLock()
     for environment in _registry.values():
-        if environment._engine:
-            fork.abandon(environment._engine)
+        fork.abandon(environment._engine)  # even if None: another thread may have been opening it
         environment._folder_lock.close()
         environment._reset()
 
