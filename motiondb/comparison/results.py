@@ -208,10 +208,9 @@ class Comparison(Result):
         differing = {name: self._finding(name) for name in notable}
         found += [*timing, *self._about_angles(differing, [x for x in angles if angles[x].noisy])]
         if angles and not differing:
-            agree = (
-                "Apart from timing, the angles agree to within" if timing else "No angle differs by"
-            )
-            found.append(f"{agree} {NOTABLE_DEGREES:g}° in range or on average.")
+            within = f"{NOTABLE_DEGREES:g}° in range or on average"
+            apart = "Apart from timing, the angles agree to within"
+            found.append(f"{apart if timing else 'No angle differs by'} {within}.")
         bone, gap = max(((name, x.mean()) for name, x in self.bones.items()), key=lambda x: x[1])
         if gap >= NOTABLE_DEGREES and not differing:
             found.append(f"The direction of the {spaced(bone)} differs by {gap:.0f}° on average.")

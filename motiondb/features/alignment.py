@@ -46,14 +46,14 @@ def align(a: Body, b: Body, selection: Selection) -> np.ndarray:
         return align(b, a, selection)[:, ::-1]
     path, cost = _warp(a, b, selection)
     if ratio > _LONGER:
-        start, stop = _likest_stretch(a, b, selection)
+        start, stop = _nearest_stretch(a, b, selection)
         within, less = _warp(a, replace(b, joints=b.joints[start:stop]), selection)
         if less < _BETTER * cost:
             return within + np.array([0, start])
     return path
 
 
-def _likest_stretch(a: Body, b: Body, selection: Selection) -> tuple[int, int]:
+def _nearest_stretch(a: Body, b: Body, selection: Selection) -> tuple[int, int]:
     """The frames of `b` that are most like `a` at the pace of `a`, with a margin."""
     first, second = (body_frame(body)[0][:, selection.joints] for body in (a, b))
     first, second = (x.reshape(len(x), -1) - x.mean(axis=0).ravel() for x in (first, second))

@@ -102,7 +102,7 @@ def _spans(body: Body) -> list[tuple[int, int]]:
 def _choose(cuttings: list[_Cutting], rate: float) -> _Cutting | None:
     """The finest of those whose pieces are about as alike as any."""
     cuttings = [each for each in cuttings if each.cost < _UNREPEATED]
-    # Quick strokes within a larger movement that recurs are part of it, like the knocks in a knock.
+    # Quick strokes within a larger movement that recurs are part of it, as in knocking on a door.
     if any(
         each.pace > 2 * _QUICK * rate and each.kept.sum() > 1 and not each.grouped
         for each in cuttings
@@ -142,22 +142,18 @@ def _ways_to_cut(distance: np.ndarray, least: float) -> Iterator[tuple[np.ndarra
     way."""
     ordered = np.sort(distance)
     size = ordered[-1 - len(ordered) // 50] - ordered[0]
-    found = np.empty(len(distance) + 1, np.int64)
-    count = 0
     for share in _PROMINENCES:
-        if count == (count := _valleys(distance, max(share * size, least), found)):
-            continue
-        cuts = found[:count].copy()
-        if count > 1:
+        cuts = _valleys(distance, max(share * size, least))
+        if len(cuts) > 1:
             yield cuts, False
-        if count > 2 and count % 2:
+        if len(cuts) > 2 and len(cuts) % 2:
             yield cuts[::2], True
 
 
 @kernel
-def _valleys(values: np.ndarray, prominence: float, out: np.ndarray) -> int:
-    """The lowest row before each rise by `prominence`, and after the last. Gives their number."""
-    count, extreme, rising = 0, 0, False
+def _valleys(values: np.ndarray, prominence: float) -> np.ndarray:
+    """The lowest row before each rise by `prominence`, and after the last."""
+    out, count, extreme, rising = np.empty(len(values) + 1, np.int64), 0, 0, False
     for t in range(len(values)):
         if (values[t] > values[extreme]) == rising:
             extreme = t
@@ -167,7 +163,7 @@ def _valleys(values: np.ndarray, prominence: float, out: np.ndarray) -> int:
                 count += 1
             extreme, rising = t, not rising
     out[count] = len(values) - 1 if rising else extreme
-    return count + 1
+    return out[: count + 1]
 
 
 def _likeness(
