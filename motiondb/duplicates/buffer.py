@@ -140,16 +140,13 @@ def _match(
         shared = max(min(int(stop / width + 0.5), one["samples"]) - first, 2)
         pairs, side = min((shared + 1) // 2, _PROBES), int(ones[n]["mirrored"])
         for point in range(2 * pairs):
-            frame = (
-                first + point // 2 * (shared - 2) // max(pairs - 1, 1) + point % 2 + 0.5
-            ) * width
+            sample = first + point // 2 * (shared - 2) // max(pairs - 1, 1) + point % 2
+            frame = (sample + 0.5) * width
             _pose(samples, one, frame, side, gains, a[point])
             _pose(samples, other, offset + scale * frame, 0 * side, gains, b[point])
             _turn(a[point], b[point])
         unlike, apart, lag = _mismatch(a[: 2 * pairs], b, sums)
-        out[n, 0] = (
-            math.log(unlike) + 0.25 * math.log(min(apart, _APART)) - 0.5 * math.log(2 * pairs)
-        )
+        out[n, 0] = math.log(unlike * min(apart, _APART) ** 0.25 / math.sqrt(2 * pairs))
         out[n, 1] = lag * width * scale
 
 
@@ -158,10 +155,8 @@ def _turn(a: np.ndarray, b: np.ndarray) -> None:
     """Turn the pose `b` to face as `a` does. Headings differ where only one clip ends."""
     along, length = np.float32(0), np.float32(1)
     for x in range(0, TURN, 3):
-        along, length = (
-            along + a[x] * b[x + 2] - a[x + 2] * b[x],
-            length + a[x] ** 2 + a[x + 2] ** 2,
-        )
+        along += a[x] * b[x + 2] - a[x + 2] * b[x]
+        length += a[x] ** 2 + a[x + 2] ** 2
     angle = min(max(along / length, np.float32(-0.3)), np.float32(0.3))
     for x in range(0, TURN, 3):
         b[x], b[x + 2] = b[x] + angle * a[x + 2], b[x + 2] - angle * a[x]

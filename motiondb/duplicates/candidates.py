@@ -141,10 +141,8 @@ def _run(buffer: Buffer, search: _Search, groups: np.ndarray) -> Iterator[tuple[
         kept = kept[own[kept] != theirs[kept]]
         return _matched(buffer, search, ones[kept], others[kept])
 
-    tree, owners = (
-        KDTree(_in_batches(keys, stored), balanced_tree=False),
-        groups[buffer.clips["row"]],
-    )
+    tree = KDTree(_in_batches(keys, stored), balanced_tree=False)
+    owners = groups[buffer.clips["row"]]
     for start in range(0, len(queries), _BATCH * _BATCHES):
         some = queries[start : start + _BATCH * _BATCHES]
         yield _in_batches(ask, some), len(some)

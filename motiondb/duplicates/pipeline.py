@@ -66,14 +66,10 @@ def link(
             else:
                 links.add(verdict.pair)
 
-        spare = [
-            row for each in links.layouts(frames, parts) for row in _covered(each, frames, parts)
-        ]
-        targets = np.setdiff1d(targets, np.array(spare, int))
+        targets = np.setdiff1d(targets, np.fromiter(_covered(links, frames, parts), int))
         grown = set(links.groups[links.groups != before].tolist())
-        askers = targets[
-            np.isin(links.groups[targets], [g for g in grown if links.size(g) > _CROWDED])
-        ]
+        crowded = [group for group in grown if links.size(group) > _CROWDED]
+        askers = targets[np.isin(links.groups[targets], crowded)]
         share *= 0.09
         if not len(askers):
             break
@@ -95,13 +91,12 @@ def _link_identical(snapshot: Snapshot, rows: np.ndarray, links: Links) -> np.nd
 
 
 def _load(snapshot: Snapshot, rows: np.ndarray) -> Buffer:
-    """The clips' tracks. A stated rate may be wrong, so those at another than the store's usual
-    one come a second time, at that rate.
+    """The clips' tracks.
+
+    A stated rate may be wrong, so the clips at an unusual one come again at the store's usual rate.
     """
-    extents, clips = (
-        tracks.as_extents(snapshot.column(tracks.EXTENTS))[rows],
-        np.zeros(len(rows), CLIP),
-    )
+    extents = tracks.as_extents(snapshot.column(tracks.EXTENTS))[rows]
+    clips = np.zeros(len(rows), CLIP)
     clips["row"], clips["parts"] = rows, snapshot.column(PRESENT)[rows, 0]
     clips[["frames", "fps", "samples"]] = extents[["frames", "fps", "samples"]]
     rates, which = np.unique(clips["fps"], return_inverse=True)
@@ -138,12 +133,8 @@ def _likeliest(
             pairs.append((pair.reversed() if longer else pair, stretched))
         for pair, stretched in sorted(pairs, key=lambda each: each[0].other):
             advance(0.6 * 0.4**rank / len(pairs))
-            # Two clips tend to propose each other.
-            key = (
-                *pair[:3],
-                round(100 * math.log(pair.timing.scale)),
-                round(pair.timing.offset / RADIUS),
-            )
+            offset, scale = pair.timing  # Two clips tend to propose each other.
+            key = *pair[:3], round(offset / RADIUS), round(100 * math.log(scale))
             if key not in tried and groups[pair.one] != groups[pair.other]:
                 tried.add(key)
                 yield pair, stretched
@@ -152,16 +143,15 @@ def _likeliest(
 
 def _same(pair: Pair, frames: np.ndarray) -> bool:
     """Whether two clips that overlap have about the same frames."""
-    (start, stop), end = extent(pair, frames[pair.one]), frames[pair.other]
+    start, stop, end = pair.timing(0), pair.timing(frames[pair.one] - 1), frames[pair.other] - 1
     return min(stop, end) - max(start, 0) >= _WHOLE * max(stop - start, end)
 
 
-def _covered(layout: list[Pair], frames: np.ndarray, parts: np.ndarray) -> Iterator[int]:
-    """The members that hold nothing which the first does not."""
-    first = layout[0].one
-    for pair in layout[1:]:
-        start, stop = extent(pair, frames[pair.one])
-        bits = MIRRORED_PARTS[parts[pair.one]] if pair.mirrored else int(parts[pair.one])
-        slack = 2 * max(1, pair.timing.scale)
+def _covered(links: Links, frames: np.ndarray, parts: np.ndarray) -> Iterator[int]:
+    """The members that hold nothing which their group's first does not."""
+    for pair in (pair for layout in links.layouts(frames, parts) for pair in layout[1:]):
+        row, first, mirrored, timing = pair
+        (start, stop), slack = extent(pair, frames[row]), 2 * max(1, timing.scale)
+        bits = MIRRORED_PARTS[parts[row]] if mirrored else int(parts[row])
         if start > -slack and stop < frames[first] + slack and not bits & ~int(parts[first]):
-            yield pair.one
+            yield row

@@ -90,10 +90,8 @@ def judge(guess: Pair, recording: Callable[[int], Recording]) -> Verdict | None:
             return None, True
         one, other = a[shared.start : shared.stop], resample(fine, timing, shared) * mask
         whole = len(shared) + 1 >= max(len(coarse) / stride, len(fine) / timing.scale)
-        measures, placed = (
-            measure(one, other, used),
-            pair._replace(timing=grid.inverse().then(timing)),
-        )
+        measures = measure(one, other, used)
+        placed = pair._replace(timing=grid.inverse().then(timing))
         verdict = _verdict(placed, measures, rate / stride, whole)
         if not verdict or not limbs_agree(one, other):
             return None, measures.detail < 4 * DETAIL or measures.movement < 2 * MOVEMENT

@@ -67,10 +67,8 @@ def scan(snapshot: Snapshot, queries: list[Query]) -> Iterator[Proposal]:
         channels = HEIGHTS[query.weights[HEIGHTS] > 0]
         if query.asked and len(channels) and len(query) >= SPAN:
             sequence, usable = takes.sequence(snapshot, query.side.allowed)
-            sums, width = (
-                query.sums.take(SOURCES[channels], axis=1),
-                SPAN * query.side.body.fps / RATE,
-            )
+            sums = query.sums.take(SOURCES[channels], axis=1)
+            width = SPAN * query.side.body.fps / RATE
             found = _scan(sequence, usable.view(np.uint8), channels, sums, width)
             for place, phase in (divmod(each, _PHASES) for each in found.tolist() if each >= 0):
                 row, start = takes.at(place)

@@ -18,7 +18,7 @@ from motiondb.numeric.resample import interpolate
 
 _REACH = 0.25
 """How far either end of a window may move, over the query's length, beyond its own uncertainty."""
-_WHOLE, _PART = 0.9, 0.11
+_WHOLE, _PART = 0.9, 0.14
 """A range's cost is multiplied by _WHOLE + _PART × √(the share of its clip that is left out)."""
 
 
@@ -26,21 +26,18 @@ class Excerpts:
     """Each array has a row for each of n proposals. Ranges are (n, 2) frames of a clip's body."""
 
     def __init__(self, snapshot: Snapshot, queries: list[Query], proposals: list[Proposal]) -> None:
-        self.rows, starts, stops, self.sides, self._around = map(
-            np.array, zip(*proposals, strict=True)
-        )
+        columns = map(np.array, zip(*proposals, strict=True))
+        self.rows, starts, stops, self.sides, self._around, loose = columns
         self.queries, self._length = queries, len(queries[0])
         self.extents = Takes.of(snapshot).extents[self.rows]
         self.widths = self.extents["frames"] / self.extents["samples"]
 
         self._reach = int(_REACH * self._length) + (HOP if self._length > BRIEF else SPAN)
-        low = np.maximum(starts - self._reach, 0)
-        high = np.minimum(stops + self._reach, self.extents["samples"])
+        low = np.maximum(starts - self._reach * loose, 0)
+        high = np.minimum(stops + self._reach * loose, self.extents["samples"])
         self._bounds = np.column_stack([low, high, starts, stops])
-        self.limits, self._samples = (
-            self._bounds[:, :2],
-            tracks.read(snapshot.txn, self.rows, low, high),
-        )
+        self.limits = self._bounds[:, :2]
+        self._samples = tracks.read(snapshot.txn, self.rows, low, high)
         self.track, self.origins = decode(self._samples), (high - low).cumsum() - high
         """All excerpts end to end, and where each clip's sample 0 would be among them."""
 
@@ -139,6 +136,6 @@ class Excerpts:
                 encoded.codes, dtype=np.int32
             )
             inner = encoded.embedding_term(np.vecdot(offsets, offsets))
-        costs = np.sqrt((inner + dtw) * ((around if self._length > BRIEF else inner) + dtw))
+        costs = np.sqrt((inner + dtw) * (np.where(np.isnan(around), inner, around) + dtw))
         left_out = np.sqrt(1 - (stop - start) / self.extents["samples"][own])
         return inner + dtw, mirrored, query.handicapped(costs) * (_WHOLE + _PART * left_out)

@@ -1,5 +1,6 @@
 """`find`: from a motion to the ranges inside stored takes that move like it."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -9,8 +10,8 @@ from motiondb.embedding.distance import scores
 from motiondb.features.track import RATE
 from motiondb.find import copies
 from motiondb.find.excerpts import Excerpts
-from motiondb.find.proposals import proposals
-from motiondb.find.query import Query, queries
+from motiondb.find.proposals import Proposal, proposals
+from motiondb.find.query import BRIEF, LONG, Query, queries
 from motiondb.find.ranges import Range, Taken, ranked_hits
 from motiondb.find.takes import Takes
 from motiondb.index.snapshot import Snapshot
@@ -27,6 +28,7 @@ _BATCH_SAMPLES = 1 << 14
 """Proposals are measured in batches of about this many samples, which bounds the memory."""
 _KEPT = 0.6
 """A range that overlaps a better one is trimmed if this share of it is left, else dropped."""
+_LIKELY = 0.5
 _POSES_APART = 0.5
 """Seconds between two hits of a pose."""
 
@@ -53,8 +55,9 @@ def _rounds(
     stream, taken, done, more = proposals(snapshot, asked), Taken(), 0, True
     while more:
         proposed, found = list(islice(stream, count - done)), list[Range]()
-        for first in range(0, len(proposed), size):
-            excerpts = Excerpts(snapshot, asked, [*suspects, *proposed[first : first + size]])
+        more = done + len(proposed) == count
+        while proposed:
+            excerpts = Excerpts(snapshot, asked, [*suspects, *proposed[:size]])
             ranges, costs = excerpts.fit()
             frames, errors = copies.locate(snapshot, excerpts, costs, motion, claim)
             copied = errors < np.inf
@@ -64,10 +67,27 @@ def _rounds(
             kept = _suppress(excerpts, ranges, errors == copies.EXACT, order, taken)
             measures = excerpts.measure(kept[~copied[kept]], ranges)
             found += map(Range, *(x[kept].tolist() for x in (excerpts.rows, *ranges.T, *measures)))
-            suspects, claim = [], None
-        more = done + len(proposed) == count
+            likely = kept[scores(measures[2, kept]) >= _LIKELY]
+            proposed[:size], suspects, claim = _gaps(excerpts, ranges, likely, taken), [], None
         yield found, more
         done, count = count, 2 * count
+
+
+def _gaps(
+    excerpts: Excerpts, ranges: np.ndarray, likely: np.ndarray, taken: Taken
+) -> list[Proposal]:
+    """The gaps beside the `likely` ranges in which a repeat would just fit.
+
+    In a run of repeats all windows are alike, so their proposals pass over some.
+    """
+    length, gaps = len(excerpts.queries[0]), {}
+    for n in likely.tolist() if BRIEF < length <= LONG else ():
+        row, width = int(excerpts.rows[n]), float(excerpts.widths[n])
+        for start, stop in taken.beside(row, int(ranges[n, 0])):
+            if length / 2 <= (stop - start) / width + 1 <= 2 * length:
+                ends = int(start / width), math.ceil(stop / width)
+                gaps[row, start] = Proposal(row, *ends, int(excerpts.sides[n]), loose=False)
+    return list(gaps.values())
 
 
 def _suppress(

@@ -10,7 +10,8 @@ import numpy as np
 from motiondb.embedding import model
 from motiondb.features.track import COARSE_WIDTH, RATE, SPAN
 from motiondb.find.query import BRIEF, LONG, UNASKED, Query
-from motiondb.find.takes import Takes
+from motiondb.find.takes import Takes, squared_l2
+from motiondb.index.entry import CODES
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.windows import HOP, LENGTH, SHORT
 from motiondb.numeric.jit import kernel
@@ -34,6 +35,8 @@ class Proposal(NamedTuple):
     """Which of the queries it is near to."""
     around: float = math.nan
     """The embedding's distance to the stored window or clip, if that is what proposed it."""
+    loose: bool = True
+    """Whether the range may reach beyond it."""
 
     def inside(self, samples: int) -> "Proposal":
         """Moved and cut as far as it takes to lie inside a clip of so many samples."""
@@ -105,10 +108,12 @@ def _scan_codes(snapshot: Snapshot, query: Query, side: int) -> Scan:
         starts = (np.arange(links) + 0.5) * length / links - LENGTH / 2
         starts = starts.clip(0, length - LENGTH).astype(int)
         pieces = [model.codes(track[a : a + LENGTH], RATE, tuple(linked)) for a in starts]
-    squares = takes.distances(snapshot, linked, pieces)
+    tables = [takes.window_codes(snapshot, view) for view in linked]
+    squares = squared_l2(pieces, linked.values(), tables, takes.slots)
     chains, spans = _chain(squares, takes.rows, length / links / HOP)
     chains[~(allowed & (takes.samples > length))[takes.rows]] = np.inf
-    costs = np.append(chains, takes.distances(snapshot, weights, [whole], short))
+    tables = [snapshot.column(CODES[view]) for view in weights]
+    costs = np.append(chains, squared_l2([whole], weights.values(), tables, short))
 
     def proposal(item: int) -> Proposal:
         if item >= len(chains):

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -50,6 +51,11 @@ class Taken:
             return None
         others.insert(at, (start, stop))
         return start, stop
+
+    def beside(self, row: int, start: int) -> list[tuple[int, int]]:
+        """The free stretches between the range that begins at `start` and those next to it."""
+        at = bisect(self._ranges[row], (start, 0))
+        return [(a[1], b[0]) for a, b in pairwise(self._ranges[row][max(at - 1, 0) : at + 2])]
 
 
 def ranked_hits(

@@ -1,6 +1,6 @@
 """The stored takes as they are scanned: the codes of clips and windows, the coarse sequence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from motiondb.errors import DamagedError
 from motiondb.features.track import COARSE_WIDTH, SPAN
 from motiondb.index import windows
 from motiondb.index.coarse import COARSE_BY_CHANNEL
-from motiondb.index.entry import CODES
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tracks import EXTENTS, as_extents, coarse_lengths
 from motiondb.numeric.jit import kernel
@@ -42,32 +41,6 @@ class Takes:
         """By slot."""
         return snapshot.column(windows.CODES[view], self._slot_count)
 
-    def distances(
-        self,
-        snapshot: Snapshot,
-        weights: Mapping[str, float],
-        codes: Sequence[Sequence[np.ndarray]],
-        clips: np.ndarray | None = None,
-    ) -> np.ndarray:
-        """(m, n) float32: Σ weight × squared L2 over some views, for m `codes` of those views.
-
-        They are the distances to n whole `clips`, or by default to all windows.
-        """
-        from motiondb.numeric import l2
-
-        rows = self.slots if clips is None else clips
-        totals = np.zeros((len(codes), len(rows)), np.float32)
-        for view, *own in zip(weights, *codes, strict=True) if len(rows) else ():
-            table = (
-                self.window_codes(snapshot, view) if clips is None else snapshot.column(CODES[view])
-            )
-            for first in range(0, len(rows), _TILE):
-                for code, total in zip(own, totals[:, first : first + _TILE], strict=True):
-                    squares = np.zeros(len(total), np.int32)
-                    l2.add_to_rows(code, table, rows[first : first + _TILE], squares)
-                    total += np.multiply(squares, weights[view] / CODE**2, dtype=np.float32)
-        return totals
-
     def sequence(self, snapshot: Snapshot, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coarse sequence, (channels, places), and which places lie in `allowed` clips."""
         sequence = snapshot.column(COARSE_BY_CHANNEL, COARSE_WIDTH)
@@ -81,6 +54,28 @@ class Takes:
         """The row and the first sample of a place of the coarse sequence."""
         clip = self._firsts.searchsorted(place, side="right") - 1
         return int(self._by_place[clip]), SPAN * (place - int(self._firsts[clip]))
+
+
+def squared_l2(
+    codes: Sequence[Sequence[np.ndarray]],
+    weights: Iterable[float],
+    tables: Sequence[np.ndarray],
+    rows: np.ndarray,
+) -> np.ndarray:
+    """(len(codes), len(rows)) float32: the weighted sum over some views, as between unit vectors.
+
+    Each view has a weight, a table, and a code in each of the `codes`.
+    """
+    from motiondb.numeric import l2
+
+    totals = np.zeros((len(codes), len(rows)), np.float32)
+    for weight, table, *own in zip(weights, tables, *codes, strict=True):
+        for first in range(0, len(rows), _TILE):
+            for code, total in zip(own, totals[:, first : first + _TILE], strict=True):
+                squares = np.zeros(len(total), np.int32)
+                l2.add_to_rows(code, table, rows[first : first + _TILE], squares)
+                total += np.multiply(squares, weight / CODE**2, dtype=np.float32)
+    return totals
 
 
 @kernel

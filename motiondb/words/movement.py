@@ -25,6 +25,7 @@ class Movement:
         asked = either * sided * (known.sides == query.side) if query.side else either
         self._weights = np.column_stack([either, asked, either > 0])
         self._chosen = np.flatnonzero(asked)
+        self.codes = known.codes[self._chosen]
         self.seconds = float(np.median(known.seconds[asked == asked.max()]))
         """How long the movement usually lasts."""
 
@@ -34,8 +35,8 @@ class Movement:
         odds = self._known.odds(codes, self._weights).T
         return _CEILING * _PRIOR * odds[:2] / (normalisers + (_PRIOR - 1) * odds[2])
 
-    def nearest(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(self, codes: np.ndarray) -> tuple[list[str], list[float]]:
         """For each code, the action of the nearest of these prototypes, and the distance to it."""
         cosines = self._known.cosines(codes, self._chosen)
-        distances = np.sqrt(np.maximum(2 - 2 * cosines.max(axis=1), 0))
-        return self._known.actions[self._chosen[cosines.argmax(axis=1)]], distances
+        actions = self._known.actions[self._chosen[cosines.argmax(axis=1)]]
+        return actions.tolist(), np.sqrt(np.maximum(2 - 2 * cosines.max(axis=1), 0)).tolist()

@@ -101,9 +101,7 @@ class _Search:
         actions, distances = [""] * len(rows), [0.0] * len(rows)
         if self.query.named:
             codes = self._snapshot.codes(self._views, rows)
-            actions, distances = (
-                x.tolist() for x in Movement(self.query, self._views).nearest(codes)
-            )
+            actions, distances = Movement(self.query, self._views).nearest(codes)
         hits: list[Hit] = []
         found = rows.tolist(), catalog.headings(self._snapshot.txn, rows), actions, distances
         for row, (name, label, meta, frames), action, distance in zip(*found, strict=True):

@@ -1,12 +1,13 @@
 """The stored windows and short clips that move like a query's actions."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
 from motiondb.features.track import RATE
 from motiondb.find.ranges import Range, Taken, ranked_hits
-from motiondb.find.takes import Takes
+from motiondb.find.takes import Takes, squared_l2
 from motiondb.index import windows
 from motiondb.index.snapshot import Snapshot
 from motiondb.numeric.topk import smallest
@@ -32,9 +33,11 @@ def moving(
     rows = np.append(whole, takes.rows[inner])
     starts = np.append(0 * whole, takes.starts[inner])
     stops = np.append(takes.samples[whole], takes.starts[inner] + windows.LENGTH)
-    table = takes.window_codes(snapshot, "body")
-    stored = np.concatenate([snapshot.codes(("body",), whole), table[takes.slots[inner]]])
-    distances = movement.nearest(stored)[1]
+    stored = np.concatenate(
+        [snapshot.codes(("body",), whole), takes.window_codes(snapshot, "body")[takes.slots[inner]]]
+    )
+    nearest = (squared_l2([[code]], [1], [stored], np.arange(len(rows))) for code in movement.codes)
+    distances = np.sqrt(reduce(np.minimum, nearest)[0])
 
     def rounds() -> Iterator[tuple[list[Range], bool]]:
         taken, done, count = Taken(), 0, _FIRST_ROUND
