@@ -146,7 +146,7 @@ def _match(
             _pose(samples, other, offset + scale * frame, 0 * side, gains, b[point])
             _turn(a[point], b[point])
         unlike, apart, lag = _mismatch(a[: 2 * pairs], b, sums)
-        out[n, 0] = math.log(unlike * min(apart, _APART) ** 0.25 / math.sqrt(2 * pairs))
+        out[n, 0] = math.log(unlike * math.sqrt(min(apart, _APART) / (2 * pairs)))
         out[n, 1] = lag * width * scale
 
 

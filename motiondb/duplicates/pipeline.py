@@ -30,6 +30,8 @@ _CROWDED = NEIGHBOURS // 3
 """In a larger group, a clip's own copies may have kept others out of its candidates."""
 _WHOLE = 0.9
 """A piece or a stretched clip is a copy only if each of the two has this share of the other."""
+_CACHED = 400_000
+"""Frames of bones that are kept between verdicts: 100 MB."""
 _BATCH = 4096
 
 
@@ -49,7 +51,7 @@ def link(
     def part(done: float) -> None:
         advance(share * done)
 
-    @lru_cache(3)
+    @lru_cache(max(_CACHED // int(frames[rows].max()), 2))
     def recording(row: int) -> Recording:
         body = catalog.body(snapshot.txn, row)
         return Recording(bones.directions(body_track(body)), body.fps)
