@@ -298,7 +298,7 @@ class MotionDB:
         # Threads gain only where reading files or a long ranking leaves the interpreter free.
         quick = request.plan == "auto" and all(isinstance(each, Motion) for each in sources)
         work = partial(self._search, request)
-        found = map_chunks(work, sources, executor, threads=1 if quick else None)
+        found = map_chunks(work, sources, executor, threaded=not quick)
         return [*map(self._playable, found)]
 
     def _search(self, request: Request, queries: Sequence[Source]) -> list[Hits]:

@@ -20,8 +20,8 @@ from motiondb.body.canonical import PARTS
 from motiondb.body.selection import select
 from motiondb.embedding import model
 from motiondb.embedding.distance import Encoded
-from motiondb.features.descriptor import as_track, describe_ranges
-from motiondb.features.frame import body_frame
+from motiondb.features.descriptor import describe_ranges
+from motiondb.features.frame import body_track
 from tools import datasets, peers, takes, variations
 from tools.measuring import fresh, scratch_store, spread, timed
 from tools.takes import overlap
@@ -65,7 +65,7 @@ def exhaustive(queries: Sequence[Motion], stored: Sequence[Motion], k: int) -> l
     found: list[list[tuple[float, str, int, int]]] = [[] for _ in queries]
     for take in stored:
         ranges = np.array([(a, a + n) for n in lengths for a in range(0, len(take) - n + 1, 6)])
-        track, fps = as_track(*body_frame(take.body)), take.body.fps
+        track, fps = body_track(take.body), take.body.fps
         windows = describe_ranges(track, fps, ranges)
         codes = np.array([model.codes(track[a:b], fps, ("body",))[0] for a, b in ranges], np.int32)
         for query, best in zip(asked, found, strict=True):

@@ -38,14 +38,6 @@ _STEADY = np.isin(np.arange(PADDED) // 3, (0, 2, 5, 6, 9, 10, 13, 14, 17, 18)).a
 """The channels that tell whether a body moves. Hands, feet and head are too noisy."""
 
 
-def as_track(poses: np.ndarray, path: np.ndarray) -> np.ndarray:
-    """The channels of a `body_frame`, as (frames, 64) float32. The last three are 0."""
-    track = np.zeros((len(poses), PADDED), np.float32)
-    track[:, :TURN] = poses.reshape(-1, TURN)
-    track[:, :3], track[:, TURN] = path[:, :3], path[:, 3]
-    return track
-
-
 def describe(track: np.ndarray, fps: float) -> np.ndarray:
     """(WIDTH,) uint8, for a track less its idle ends. An absent part's bytes are 0."""
     return _describe(track, float(fps), _active_range(track, round(_MARGIN_SECONDS * fps)))[0]

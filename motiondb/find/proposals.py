@@ -15,7 +15,7 @@ from motiondb.index.entry import CODES
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.windows import HOP, LENGTH, SHORT
 from motiondb.numeric.jit import kernel
-from motiondb.numeric.topk import smallest
+from motiondb.numeric.topk import ascending
 
 _MOST_LINKS = 3
 """A long query is sought as a chain of up to this many of its own windows."""
@@ -71,12 +71,10 @@ def _in_order(
     if not query.asked:  # Its scan is put off until it could rank among the others.
         yield UNASKED, None
     costs, proposal = (_scan_poses if len(query) <= BRIEF else _scan_codes)(snapshot, query, side)
-    possible, done, count = costs < np.inf, 0, _SORTED
-    while len(items := smallest(costs, possible, count)[done:]):
+    for items in ascending(costs, _SORTED, 4):
         yield from zip(
             query.handicapped(costs[items]).tolist(), map(proposal, items.tolist()), strict=True
         )
-        done, count = count, 4 * count
 
 
 def _scan_poses(snapshot: Snapshot, query: Query, side: int) -> Scan:

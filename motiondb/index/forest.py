@@ -12,6 +12,7 @@ from motiondb.index import grouping
 from motiondb.index.columns import runs
 from motiondb.index.entry import POINTS
 from motiondb.index.tree import AXIS, EXAMINED, HIGH, LEAF, LOW, SIZE, Tree
+from motiondb.numeric.arrays import sample
 from motiondb.store import Reader, Writer, pack, unpack
 
 MOST_COPIES = 8
@@ -119,7 +120,7 @@ class StoredTree:
         all_points = POINTS[self._part].take(self._txn, everyone)
         for leaf, rows in zip(grown, groups, strict=True):
             points = all_points[np.searchsorted(everyone, rows)]
-            some = points[grouping.sample(len(rows), grouping.SAMPLE)]
+            some = points[sample(len(rows), grouping.SAMPLE)]
             share = len(some) / len(rows)
             spare = (grouping.PLANNED_COPIES * tree.count - tree.copies) * share
             own = tree.route(some, _NO_EXTENSION)[0] == leaf

@@ -8,6 +8,7 @@ from motiondb.body.canonical import LEVELS
 from motiondb.features.points import COMPONENTS
 from motiondb.index.tolerance import SET_SIZE
 from motiondb.index.tree import EXAMINED, LEVEL, STOP, Tree, single_leaf
+from motiondb.numeric.arrays import sample
 from motiondb.numeric.jit import kernel
 
 PLANNED_COPIES = 6
@@ -23,13 +24,6 @@ _PRICES = (0.6, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0)
 _LEAST_GAIN = 0.05
 _LEAST_PRUNING = 0.6
 _BINS = 48
-
-
-def sample(count: int, size: int) -> np.ndarray:
-    """Up to `size` of range(count), in order; always the same ones."""
-    if count <= size:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, size, replace=False))
 
 
 def plant(points: np.ndarray, tolerance: np.ndarray, factor: float) -> Tree:

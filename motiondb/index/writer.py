@@ -14,6 +14,7 @@ from motiondb.index import fields, forest, grouping, ivf, state, tolerance, trac
 from motiondb.index.columns import BLOCK, Column
 from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry, encode
 from motiondb.index.settings import Settings
+from motiondb.numeric.arrays import sample
 from motiondb.store import Writer, row_key
 
 SMALL = 2048
@@ -101,8 +102,8 @@ class IndexWriter:
 
         for view, column in CODES.items():
             members = rows[have(present[rows], select(view).parts)]
-            sample = members[grouping.sample(len(members), ivf.FITTED_ON)]
-            ivf.fit(self.txn, view, column.take(self.txn, sample))
+            some = members[sample(len(members), ivf.FITTED_ON)]
+            ivf.fit(self.txn, view, column.take(self.txn, some))
             for batch in np.split(rows, range(_BATCH, len(rows), _BATCH)):
                 lists = ivf.assign(self.txn, view, column.take(self.txn, batch))
                 self.write(LISTS[view], batch, lists)
@@ -115,7 +116,7 @@ class IndexWriter:
             points = POINTS[part].take(self.txn, members)
             sets = tolerance.labelled_sets(kinds[members])
             if len(sets) < tolerance.FEWEST_SETS:
-                near = grouping.sample(len(members), _NEIGHBOURS_AMONG)
+                near = sample(len(members), _NEIGHBOURS_AMONG)
                 codes = CODES[name].take(self.txn, members[near])
                 sets = [near[each] for each in tolerance.neighbour_sets(codes)]
             delta = tolerance.estimate(points, sets, settings.epsilon)

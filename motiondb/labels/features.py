@@ -11,8 +11,8 @@ import numpy as np
 from motiondb.body.canonical import Body
 from motiondb.body.selection import Selection
 from motiondb.embedding import model
-from motiondb.features.descriptor import as_track, describe
-from motiondb.features.frame import body_frame
+from motiondb.features.descriptor import describe
+from motiondb.features.frame import body_track
 from motiondb.features.track import RATE, Track
 from motiondb.index import descriptors, tracks
 from motiondb.index.entry import CODES
@@ -46,8 +46,7 @@ def channels_of(joints: np.ndarray) -> np.ndarray:
 def of_bodies(bodies: Iterable[Body], joints: tuple[int, ...]) -> Features:
     inputs, described, angles = [], [], []
     for body in bodies:
-        poses, path = body_frame(body)
-        track = as_track(poses, path)
+        track = body_track(body)
         inputs.append(model.Input.of(track, body.fps))
         described.append(describe(track, body.fps))
         angles.append(postures(Track.of(body, track).samples, joints))

@@ -1,4 +1,4 @@
-"""Small array helpers: aligned memory, and runs of equal values."""
+"""Small array helpers: aligned memory, samples, and runs of equal values."""
 
 import math
 from collections.abc import Callable
@@ -16,6 +16,13 @@ def aligned(
     """An array that starts on a cache line, so that no vector or 64-byte row straddles two."""
     memory = make(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _LINE)
+
+
+def sample(count: int, size: int) -> np.ndarray:
+    """Up to `size` of range(count), in order; always the same ones."""
+    if count <= size:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, size, replace=False))
 
 
 def run_edges(signs: np.ndarray) -> np.ndarray:

@@ -20,15 +20,21 @@ def map_chunks(
     items: Sequence[T],
     executor: Executor | None = None,
     *,
-    threads: int | None = None,
+    threaded: bool = True,
 ) -> list[R]:
-    """The results of `work` on chunks of `items`, in order; by default on all cores."""
+    """The results of `work` on chunks of `items`, in order.
+
+    With no executor they run on all cores or, if not `threaded`, in this thread.
+    """
     if executor is not None and not hasattr(executor, "submit"):
         raise QueryError(f"executor is {executor!r:.60}; give a concurrent.futures.Executor")
     cores = os.cpu_count() or 1
     size = min(len(items) // (4 * cores) + 1, _LARGEST)
-    with nullcontext(executor) if executor else ThreadPoolExecutor(threads or cores) as pool:
-        tasks = [pool.submit(work, items[at : at + size]) for at in range(0, len(items), size)]
+    chunks = [items[at : at + size] for at in range(0, len(items), size)]
+    if not (executor or threaded):
+        return list(chain.from_iterable(map(work, chunks)))
+    with nullcontext(executor) if executor else ThreadPoolExecutor(cores) as pool:
+        tasks = [pool.submit(work, chunk) for chunk in chunks]
         try:
             return list(chain.from_iterable(task.result() for task in tasks))
         finally:

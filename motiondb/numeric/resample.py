@@ -19,18 +19,17 @@ def interpolate(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 def resample(values: np.ndarray, steps: int) -> np.ndarray:
     """(steps, channels) float32: means over equal spans or, to lengthen, interpolated rows."""
-    out = np.empty((steps, values.shape[1]), np.float32)
-    resample_into(np.ascontiguousarray(values, np.float32), out)
-    return out
+    return _resample(np.ascontiguousarray(values, np.float32), steps)
 
 
 @kernel
-def resample_into(values: np.ndarray, out: np.ndarray) -> None:
-    rows, steps = len(values), len(out)
+def _resample(values: np.ndarray, steps: int) -> np.ndarray:
+    rows, out = len(values), np.empty((steps, values.shape[1]), np.float32)
     width = rows / steps if rows > steps else 1.0
     stride = (rows - width) / (steps - 1) if steps > 1 else 0.0
     for step in range(steps):
         span_mean(values, step * stride, step * stride + width, out, step)
+    return out
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from motiondb.index.grouping import sample
+from motiondb.numeric.arrays import sample
 from motiondb.numeric.kmeans import nearest_centres
 
 SAMPLE = 4000

@@ -10,7 +10,7 @@ from motiondb.find.ranges import Range, Taken, ranked_hits
 from motiondb.find.takes import Takes, squared_l2
 from motiondb.index import windows
 from motiondb.index.snapshot import Snapshot
-from motiondb.numeric.topk import smallest
+from motiondb.numeric.topk import ascending
 from motiondb.query.request import Request
 from motiondb.query.results import Hit
 from motiondb.words.movement import Movement
@@ -40,9 +40,8 @@ def moving(
     distances = np.sqrt(reduce(np.minimum, nearest)[0])
 
     def rounds() -> Iterator[tuple[list[Range], bool]]:
-        taken, done, count = Taken(), 0, _FIRST_ROUND
-        while done < len(stored):
-            items = smallest(distances, None, count)[done:]
+        taken, left = Taken(), len(stored)
+        for items in ascending(distances, _FIRST_ROUND, 2):
             costs = -np.log(np.maximum(movement.scores(stored[items])[1], 1e-30))
             own, found = rows[items], []
             frames = np.array([starts[items], stops[items]]) * takes.extents["frames"][own]
@@ -52,7 +51,7 @@ def moving(
             ):
                 if free := taken.take(row, start, stop, _KEPT * (stop - start)):
                     found.append(Range(row, *free, distance, False, cost))
-            yield found, count < len(stored)
-            done, count = count, 2 * count
+            left -= len(items)
+            yield found, left > 0
 
     return ranked_hits(snapshot, rounds(), lambda costs: np.exp(-costs), request)

@@ -4,9 +4,9 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, LEVELS, MIRROR, PARENTS, PARTS, Body
 from motiondb.body.selection import select
-from motiondb.features.descriptor import as_track, describe
+from motiondb.features.descriptor import describe
 from motiondb.features.dtw import distances
-from motiondb.features.frame import body_frame
+from motiondb.features.frame import body_track
 
 _ARM = [(0.2, 0, 0), (0.05, -0.3, 0), (0, -0.25, 0.05), (0, -0.1, 0)]
 _LEG = [(0.1, 0, 0), (0, -0.45, 0), (0, -0.45, 0), (0, -0.05, 0.15)]
@@ -46,7 +46,7 @@ def body_of(joints, *, fps=30, parts=PARTS):
 
 
 def descriptor_of(body):
-    return describe(as_track(*body_frame(body)), body.fps)
+    return describe(body_track(body), body.fps)
 
 
 def described(bones, **options):

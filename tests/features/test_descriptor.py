@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import select
-from motiondb.features.descriptor import LAYOUT, as_track, describe_ranges
-from motiondb.features.frame import body_frame
+from motiondb.features.descriptor import LAYOUT, describe_ranges
+from motiondb.features.frame import body_track
 from tests.features.bodies import (
     REST,
     body_of,
@@ -83,7 +83,7 @@ def test_a_range_is_described_like_the_clip_cut_from_it():
     joints = joints_of(swinging(0, seconds=10))
     ranges = np.array([[0, 40], [100, 101], [150, 301]])
     body = body_of(joints)
-    windows = describe_ranges(as_track(*body_frame(body)), body.fps, ranges)
+    windows = describe_ranges(body_track(body), body.fps, ranges)
     for window, (start, stop) in zip(windows, ranges, strict=True):
         assert distance(window, descriptor_of(body_of(joints[start:stop]))) < 0.01
 

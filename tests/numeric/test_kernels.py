@@ -39,7 +39,9 @@ def test_resampling_averages_to_shorten_and_interpolates_to_lengthen():
 def test_every_top_k_is_that_of_a_sort(random, rows, count):
     costs, count = random.integers(0, 200, rows, np.int32), min(count, rows)
     due = costs.argsort(kind="stable")[:count].tolist()
-    assert topk.smallest(costs.astype(np.float32), None, count).tolist() == due
+    batches = list(topk.ascending(np.append(costs, np.inf), count, 3))
+    assert batches[0].tolist() == due
+    assert np.array_equal(np.concatenate(batches), costs.argsort(kind="stable"))
     found, kept = np.empty(count, np.int64), np.full(count, np.inf, np.float32)
     topk.select(costs, 8, found)
     assert sorted(found) == sorted(due)
@@ -57,17 +59,15 @@ def test_kmeans_lowers_the_error_and_assigns_exactly(dtype):
     found, distances = nearest_centres(centres, rows, 3)
     assert np.array_equal(found, table.argsort(kind="stable")[:, :3])
     assert distances == pytest.approx(np.sort(table)[:, :3], rel=1e-4)
-    assert (
-        distances[:, 0].mean() < 0.7 * nearest_centres(kmeans(rows, 20, rounds=0), rows)[1].mean()
-    )
+    assert distances[:, 0].mean() < 0.7 * nearest_centres(rows[:20], rows)[1].mean()
     assert kmeans(rows[:0], 2).shape == (2, 128)
 
 
 def test_principal_axes_keep_the_distances_of_flat_data():
     random = np.random.default_rng(0)
     rows = (random.normal(size=(50, 3)) * (9, 3, 1) @ random.normal(size=(3, 12))).astype("f4")
-    for codes in rows @ pca.principal_axes(rows)[1][:, :3], rows @ pca.rotated_axes(rows, 3):
-        assert codes @ codes.T == pytest.approx(rows @ rows.T, abs=0.1)
+    codes = rows @ pca.principal_axes(rows)[1][:, :3]
+    assert codes @ codes.T == pytest.approx(rows @ rows.T, abs=0.1)
 
 
 def test_shape_features_are_free_of_place_and_size():

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from motiondb.embedding import model
-from motiondb.numeric.pca import rotated_axes
+from motiondb.numeric.pca import principal_axes
 from tools.embedding import fit
 from tools.embedding.corpus import Corpus
 
@@ -61,5 +61,7 @@ def _discriminants(rows: np.ndarray, count: int, random: np.random.Generator) ->
     differences = rows[::2] - rows[1::2]
     values, vectors = np.linalg.eigh(differences.T @ differences)
     whiten = vectors / np.sqrt(values + _SHRINKAGE * values.mean())
-    axes = whiten @ rotated_axes(rows @ whiten, count, int(random.integers(1 << 30)))
+    normal = np.random.default_rng(random.integers(1 << 30)).normal(size=(count, count))
+    rotated = principal_axes(rows @ whiten)[1][:, :count] @ np.linalg.qr(normal)[0]
+    axes = whiten @ rotated.astype(np.float32)
     return scale[:, None] * axes / np.sqrt(np.square(rows @ axes).sum(axis=1).mean())
