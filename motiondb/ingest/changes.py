@@ -17,13 +17,11 @@ from motiondb.ingest.workers import prepare_stored
 from motiondb.labels import stored as model
 from motiondb.labels.results import Prediction
 from motiondb.motion.metadata import clean_label, clean_meta, clean_name
+from motiondb.motion.value import KEEP
 from motiondb.progress import Progress, reporter
 from motiondb.store import Store, Writer
 
 T = TypeVar("T")
-
-KEEP: Any = object()
-"""Stands for a value that an update leaves as it is."""
 
 
 class Changes:
@@ -63,16 +61,11 @@ class Changes:
         old = catalog.record(self.txn, row := catalog.row_of(self.txn, name))
         given = clean_meta(meta)
         kept = {key: value for key, value in old.clip.meta.items() if key not in (meta or ())}
-        clip = dataclasses.replace(
-            old.clip,
-            name=old.clip.name if rename is KEEP else clean_name(rename),
-            label=old.clip.label if label is KEEP else clean_label(label),
-            meta=clean_meta(kept | given),
-        )
+        name = old.clip.name if rename is KEEP else clean_name(rename)
+        label = old.clip.label if label is KEEP else clean_label(label)
+        clip = described(dataclasses.replace(old.clip, name=name), label, kept | given)
         if catalog.find(self.txn, clip.name) not in (None, row):
             raise ConflictError(f"another clip is named {clip.name!r}; choose another name")
-        if clip.label is not None:
-            clip = dataclasses.replace(clip, predicted=None, confidence=None)
         self._rewrite(row, old, clip)
 
     def predict(self, row: int, label: str | None, confidence: float) -> None:
@@ -115,6 +108,12 @@ class Changes:
         self.index.write_fields(
             {row: gone | {k: v for k, v in after.items() if v is not before.get(k)}}
         )
+
+
+def described(clip: Clip, label: str | None, meta: Mapping[str, Any]) -> Clip:
+    """The clip with this label and metadata. A label takes the place of any prediction."""
+    clip = dataclasses.replace(clip, label=label, meta=clean_meta(meta))
+    return clip if label is None else dataclasses.replace(clip, predicted=None, confidence=None)
 
 
 def commit(store: Store, change: Callable[[Changes], T]) -> T:

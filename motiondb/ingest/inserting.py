@@ -8,10 +8,9 @@ import numpy as np
 from motiondb import catalog, layout
 from motiondb.body.canonical import PARTS
 from motiondb.catalog import Clip, Record
-from motiondb.ingest.changes import Changes
+from motiondb.ingest.changes import Changes, described
 from motiondb.ingest.report import ALREADY_STORED, NO_FIT, Problem, Report
 from motiondb.ingest.sources import Prepared, Take
-from motiondb.motion.metadata import clean_meta
 from motiondb.segment import own_keys, stated, trial_of
 from motiondb.store import Reader
 
@@ -94,10 +93,7 @@ def _with_values(new: Record, old: Clip) -> Record:
     """
     measured = own_keys(old.meta) if own_keys(new.clip.meta) else frozenset()
     kept = {stated(k, new.clip.meta): v for k, v in old.meta.items() if k not in measured}
-    label, meta = new.clip.label or old.label, clean_meta(kept | new.clip.meta)
-    clip = dataclasses.replace(new.clip, label=label, meta=meta)
-    if label is not None:
-        clip = dataclasses.replace(clip, predicted=None, confidence=None)
+    clip = described(new.clip, new.clip.label or old.label, kept | new.clip.meta)
     return dataclasses.replace(new, clip=clip)
 
 

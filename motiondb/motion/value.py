@@ -21,7 +21,8 @@ from motiondb.motion import checks
 from motiondb.motion.checks import Event
 from motiondb.motion.metadata import Value, clean_label, clean_meta, clean_name
 
-_KEEP: Any = object()
+KEEP: Any = object()
+"""Stands for a value that a change leaves as it is."""
 
 
 class Motion:
@@ -167,21 +168,21 @@ class Motion:
     def replace(
         self,
         *,
-        name: str | None = _KEEP,
-        label: str | None = _KEEP,
-        meta: Mapping[str, Any] | None = _KEEP,
-        events: Iterable[Event] = _KEEP,
+        name: str | None = KEEP,
+        label: str | None = KEEP,
+        meta: Mapping[str, Any] | None = KEEP,
+        events: Iterable[Event] = KEEP,
     ) -> "Motion":
         """The same recording with another name, label, metadata or events. No frame is copied."""
         motion = self._derive(self._source, self._events, self._first_frame)
         motion._fits = self._fits
-        if name is not _KEEP:
+        if name is not KEEP:
             motion._name = None if name is None else clean_name(name)
-        if label is not _KEEP:
+        if label is not KEEP:
             motion._label = clean_label(label)
-        if meta is not _KEEP:
+        if meta is not KEEP:
             motion._meta = clean_meta(meta)
-        if events is not _KEEP:
+        if events is not KEEP:
             motion._events = checks.clean_events(events)
         return motion
 
