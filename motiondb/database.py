@@ -33,7 +33,7 @@ from motiondb.labels.results import Classification, Evaluation, Review, Timeline
 from motiondb.motion import Motion
 from motiondb.numeric.parallel import map_chunks
 from motiondb.progress import Progress, reporter
-from motiondb.query.filters import Where, all_names, matching, suggestions
+from motiondb.query.filters import Where, all_names, has_tests, matching, suggestions
 from motiondb.query.names import resolve
 from motiondb.query.request import Request, require_movement
 from motiondb.query.results import Explanation, Hits
@@ -142,7 +142,7 @@ class MotionDB:
 
     def clips(self, *, where: Where = None) -> list[Clip]:
         """The same for every clip that passes `where`, by name."""
-        if where is not None and (not isinstance(where, Mapping) or where):
+        if has_tests(where):
             with self._snapshots.latest() as snapshot:
                 rows = np.flatnonzero(matching(snapshot, where)).tolist()
                 clips = [catalog.record(snapshot.txn, row).clip for row in rows]
@@ -155,7 +155,7 @@ class MotionDB:
         """The names of those clips. In a large store it is much quicker, as it reads no record."""
         with self._snapshots.latest() as snapshot:
             names, rows = all_names(snapshot)
-            if where is not None and (not isinstance(where, Mapping) or where):
+            if has_tests(where):
                 names = names[matching(snapshot, where)[rows]]
         return names.tolist()
 
@@ -433,8 +433,7 @@ class MotionDB:
         from motiondb.labels.training import train
 
         options = self._options(method, part, dynemes, by)
-        if self._store.readonly:
-            raise StoreError(f"{self.path} is open read-only; open it for writing to train")
+        self._store.require_writable()
         return train(self._store, options, progress)
 
     def classify(self, query: Source) -> Classification:

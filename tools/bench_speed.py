@@ -1,9 +1,10 @@
 """Query and change times as a store grows, beside faiss and dtaidistance.
 
-python -m tools.bench_speed [SIZE ...] [--sets SET ...] [--plot FILE.png]
+python -m tools.bench_speed [SIZE ...] [--sets SET ...] [--plot FILE.png] [--store FOLDER]
 
 The store holds variations of real clips, none from the same clip as any query. A million clips
-take about 22 GB in the folder for temporary files (TMPDIR), and are deleted at the end.
+take about 22 GB in the folder for temporary files (TMPDIR), and are deleted at the end. With
+--store they are kept there, and a later run for the same size measures them without adding any.
 """
 
 import argparse
@@ -72,7 +73,7 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
     first, second = timed(db.search, early[-2:])
     print(f"  the first query {first:.0f} ms, the second {second:.0f} ms")
     print(f"  {'straight after the import':<26}{spread(timed(db.search, map(fresh, early)))}")
-    checked = early[: max(20, min(200, 4_000_000 // len(db)))]
+    checked = early[: max(10, min(200, 4_000_000 // len(db)))]
     for part in None, LIMB, "legs", "left_foot":
         runs = [db.explain(query, part=part, k=100) for query in checked]
         exact = db.search_many(checked, part=part, plan="exact", k=100)
@@ -172,6 +173,7 @@ def main() -> None:
     parser.add_argument("sizes", nargs="*", type=int, default=[1000, 10_000, PEERS_AT])
     parser.add_argument("--plot", type=Path, help="draw quality against time, measuring both")
     parser.add_argument("--sets", nargs="+", default=datasets.SETS, help="vary only these")
+    parser.add_argument("--store", type=Path, help="keep the store in this folder")
     args = parser.parse_args()
     began = time.perf_counter()
     sources, others = variations.sources(args.sets)
@@ -180,9 +182,10 @@ def main() -> None:
     early, asking = list(islice(strangers, QUERIES)), list(islice(strangers, QUERIES))
     clips, extra = variations.variations(sources), variations.variations(sources, seed=2)
     one_by_one(extra)
-    with scratch_store() as db:
+    with MotionDB.open(args.store) if args.store else scratch_store() as db:
         for size in sorted(args.sizes):
-            grow(db, clips, size)
+            if len(db) < size:
+                grow(db, clips, size)
             queries(db, early, asking)
             changes(db, list(islice(extra, 200)))
             if size == PEERS_AT:

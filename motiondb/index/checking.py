@@ -15,13 +15,14 @@ from motiondb.index import fields, forest, ivf, state, tracks
 from motiondb.index.descriptors import gather
 from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry, encode
 from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
+from motiondb.index.windows import ROUNDING
 from motiondb.store import Reader, pack
 
 Clips = Mapping[int, Clip]
 """By row, in order."""
 
 # Another machine may round differently. These tolerances allow for that and no more.
-_DISTANCE, _POINT, _CODES = 0.02, SCALE // 500, 2
+_DISTANCE, _POINT = 0.02, SCALE // 500
 
 
 def _of_fields(txn: Reader, clips: Clips) -> Iterator[str]:
@@ -69,7 +70,7 @@ def of_entries(txn: Reader, clips: Clips, entries: Sequence[Entry]) -> Iterator[
             "parts": entry.parts == present[i],
             "descriptor": _same_descriptor(entry.descriptor, descriptors[i], clip.parts),
             "feature points": _difference(entry.points, points[i]).max() <= _POINT,
-            "embedding": code_errors[i] <= _CODES,
+            "embedding": code_errors[i] <= ROUNDING,
             "inverted lists": listed[i] or not present[i],
             "track": _same_track(txn, row, entry.track, extents[i]),
         }
@@ -94,7 +95,7 @@ def _same_track(txn: Reader, row: int, track: Track, extent: np.ndarray) -> bool
     if shape != (extent["samples"], extent["start"], extent["frames"]):
         return False
     stored = tracks.read(txn, *np.array([[row], [0], [len(track.samples)]]))
-    return _difference(track.samples, stored).max() <= _CODES
+    return _difference(track.samples, stored).max() <= ROUNDING
 
 
 def _of_trees(txn: Reader, clips: Clips) -> Iterator[str]:

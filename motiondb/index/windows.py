@@ -15,7 +15,7 @@ from motiondb.store import Reader
 LENGTH, HOP, SHORT = 2 * RATE, RATE, 3 * RATE
 """In samples: a window, the most from one to the next, and the longest clip that has none."""
 CODES = {view: Column(f"windows {view}", np.int8, size) for view, size in model.SIZES.items()}
-_ROUNDING = 2
+ROUNDING = 2
 """Another machine's codes may differ by this much."""
 
 
@@ -44,7 +44,7 @@ def encode(samples: np.ndarray) -> np.ndarray:
 def agree(txn: Reader, extents: np.ndarray, samples: np.ndarray) -> bool:
     """Whether the stored codes of one clip are those of its track."""
     return len(samples) <= SHORT or all(
-        np.abs(column.take(txn, slots(extents)) - codes.astype(np.int16)).max() <= _ROUNDING
+        np.abs(column.take(txn, slots(extents)) - codes.astype(np.int16)).max() <= ROUNDING
         for column, codes in zip(CODES.values(), model.by_view(encode(samples)), strict=True)
     )
 

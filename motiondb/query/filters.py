@@ -40,6 +40,10 @@ def matching(snapshot: Snapshot, where: Where) -> np.ndarray:
     return reduce(operator.and_, passing) if passing else snapshot.having(())
 
 
+def has_tests(where: Where) -> bool:
+    return bool(_checked(where))
+
+
 def all_names(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
     """Every clip's name, in order, and its row."""
 
