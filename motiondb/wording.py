@@ -2,7 +2,7 @@
 
 import heapq
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -44,6 +44,17 @@ def spelt(value: Any, spec: str = "") -> str:
         case dict():
             return " ".join(f"{key}={spelt(each, spec)}" for key, each in value.items())
     return str(value)
+
+
+def key_columns(
+    dicts: Sequence[Mapping[str, Any]], field: str, taken: Container[str]
+) -> dict[str, list[Any]]:
+    """A column for each key, headed `field.key`. Metadata goes by its key, unless that is taken."""
+    columns = {}
+    for key in dict.fromkeys(key for each in dicts for key in each):
+        bare = field == "meta" and key not in taken and not key.startswith("meta.")
+        columns[key if bare else f"{field}.{key}"] = [each.get(key) for each in dicts]
+    return columns
 
 
 def nearest(typed: str, values: Iterable[str]) -> str | None:

@@ -1,8 +1,9 @@
 """`overview`, `duplicates` and `embed`: questions about a whole store."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zipfile import ZipFile, is_zipfile
+from zipfile import BadZipFile, ZipFile
 
 import click
 
@@ -16,9 +17,6 @@ from motiondb.wording import counted, spelt
 if TYPE_CHECKING:
     from motiondb import MotionDB
     from motiondb.duplicates.results import Member
-
-_VECTOR_FILES = ["names.npy", "vectors.npy"]
-"""In what `embed` writes. It overwrites nothing else."""
 
 
 @store_command()
@@ -128,9 +126,15 @@ def embed(db: "MotionDB", out: Path, part: Any, where: Any) -> None:
 
     if out.suffix.lower() != ".npz":
         raise click.UsageError(f"{out} does not end in .npz")
-    if out.exists() and not (is_zipfile(out) and ZipFile(out).namelist() == _VECTOR_FILES):
+    if out.exists() and not _holds_vectors(out):
         raise FormatError(f"{out} exists, and may be a recording; give the vectors a new name")
     names, vectors = db.embed(part, where=where)
     with atomic_write(out) as file:
         np.savez(file, names=np.array(names, str), vectors=vectors)
     note(f"Wrote {counted(len(names), 'vector')} of {vectors.shape[1]} values to {out}")
+
+
+def _holds_vectors(file: Path) -> bool:
+    with suppress(BadZipFile), ZipFile(file) as archive:
+        return archive.namelist() == ["names.npy", "vectors.npy"]
+    return file.stat().st_size == 0  # as `mktemp` leaves it

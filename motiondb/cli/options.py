@@ -67,13 +67,6 @@ def _points(text: str) -> str | list[str]:
     return [name.strip() for name in text.split(",")] if "," in text else text
 
 
-def _units(text: str) -> str | float:
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
 def _pairs(_ctx: object, _param: object, given: Iterable[str]) -> dict[str, str]:
     meta: dict[str, str] = {}
     for pair in given:
@@ -134,7 +127,7 @@ output_options = gathered("form", _form, as_json=json_option, as_csv=_csv_option
 
 _READING = {
     "fps": (float, "RATE", "The file's frames per second."),
-    "units": (_units, "UNIT", "mm, cm, m, in, or metres per unit."),
+    "units": (str, "UNIT", "mm, cm, m, in, or metres per unit."),
     "up": (str, "AXIS", "The axis that points up: y, z, -y..."),
     "points": (_points, "LAYOUT", "For unnamed points: a layout such as smpl22, or NAME,NAME..."),
     "person": (str, "WHO", "Which of several people to read."),

@@ -19,7 +19,7 @@ import click
 from motiondb.formats.cells import to_cell
 from motiondb.formats.files import atomic_write
 from motiondb.progress import Progress
-from motiondb.wording import counted, printable, spelt
+from motiondb.wording import counted, key_columns, printable, spelt
 
 _LOG_SECONDS = 10
 
@@ -143,12 +143,7 @@ def _width() -> int:
 
 
 def _spread(rows: list[dict], field: str, taken: Container[str]) -> dict[str, list[Any]]:
-    """The columns of a field that is a dict, by heading. Metadata goes by its key, unless taken."""
-    inner, columns = [row.get(field) or {} for row in rows], {}
-    for key in dict.fromkeys(key for each in inner for key in each):
-        bare = field == "meta" and key not in taken and not key.startswith("meta.")
-        columns[key if bare else f"{field}.{key}"] = [each.get(key) for each in inner]
-    return columns
+    return key_columns([row.get(field) or {} for row in rows], field, taken)
 
 
 def _emit_csv(rows: list[dict], fields: list[str]) -> None:

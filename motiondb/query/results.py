@@ -12,6 +12,7 @@ from motiondb.errors import QueryError
 from motiondb.formats.files import PathLike
 from motiondb.motion import Motion
 from motiondb.query.export import file_stem, suffix_of, write_new
+from motiondb.wording import key_columns
 
 
 @dataclass  # Frozen, it would take three times as long to make.
@@ -64,10 +65,7 @@ class Hits(list[Hit]):
 
         own = [each.name for each in fields(TextHit if self.text else Hit) if each.name != "meta"]
         columns = {name: [getattr(hit, name) for hit in self] for name in own}
-        for key in dict.fromkeys(key for hit in self for key in hit.meta):
-            heading = f"meta.{key}" if key in own or key.startswith("meta.") else key
-            columns[heading] = [hit.meta.get(key) for hit in self]
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns | key_columns([hit.meta for hit in self], "meta", own))
 
     def export(self, folder: PathLike, format: str = "bvh") -> list[Path]:
         """Write each hit's range to a new file in `folder`, mirrored if it matched that way.

@@ -55,3 +55,8 @@ def test_two_people_are_listed(tmp_path):
 
 def test_a_missing_file_takes_one_line(tmp_path):
     assert "no such file" in refusal("inspect", tmp_path / "absent.c3d")
+
+
+def test_units_may_be_a_number(tmp_path):
+    write(perform("walk"), file := tmp_path / "walk.bvh")
+    assert records("inspect", file, "--units", 0.01) == records("inspect", file, "--units", "cm")
