@@ -61,11 +61,13 @@ def export(
             motion = get(source)
             stem = file_stem(motion.name or "")
             stem += "_{}-{}".format(*source.frames) if source.frames else ""
+            stem += "_mirrored" * source.mirrored
             taken[key := stem.casefold()] += 1  # The ZIP may be unpacked where case is ignored.
             stem += f"_{taken[key]}" if taken[key] > 1 else ""
             suffix = suffix_of(kind or ("bvh" if motion.skeleton else "c3d"))
             path = write_new(motion, folder, stem, suffix)
-            rows.append(motion.meta | {"file": path.name, "label": motion.label})
+            meta = {"stated_file" if k.lower() == "file" else k: v for k, v in motion.meta.items()}
+            rows.append(meta | {"file": path.name, "label": motion.label})
         if len(rows) > 1:
             _write_sheet(rows, folder / "labels.csv")
             path = Path(shutil.make_archive(str(folder.with_name("clips")), "zip", folder))

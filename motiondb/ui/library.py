@@ -108,7 +108,7 @@ class Library:
         start, stop = source.frames or (0, len(motion))
         if not 0 <= start < stop <= len(motion):
             raise QueryError(f"{motion.name} has no frames {start}:{stop}; pick the range again")
-        return motion[start:stop]
+        return motion[start:stop].mirrored() if source.mirrored else motion[start:stop]
 
     def hold(self, upload: Motion) -> str:
         """Keep it in memory, under the key that is returned."""
@@ -122,6 +122,7 @@ class Library:
         for name in names:
             before.setdefault(self.db.clip(name).label, []).append(name)
         self.db.update(names, label=label)
+        self._overviews = {}
         return [{"names": each, "label": old} for old, each in before.items()]
 
     def _whole(self, source: Source) -> Motion:
@@ -158,8 +159,9 @@ class Library:
         return hits
 
     def _overview(self, state: State) -> Overview:
-        """It takes seconds on a large store, so it is kept while the same clips pass the filter."""
-        key = state.part, hash(tuple(self.db.names(where=state.where)))
+        """It takes seconds on a large store, so it is kept while the clips and labels stay."""
+        clips = *self.db.names(where=state.where), *self.db.info().labels.items()
+        key = state.part, hash(clips)
         overview = self._overviews.get(key) or self.db.overview(where=state.where, part=state.part)
         self._overviews = dict([*self._overviews.items(), (key, overview)][-_KEPT:])
         return overview

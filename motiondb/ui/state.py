@@ -18,6 +18,7 @@ class Source(NamedTuple):
     name: str | None
     upload: str | None
     frames: tuple[int, int] | None
+    mirrored: bool = False
 
 
 class State:
@@ -45,8 +46,11 @@ class State:
             raise QueryError(str(error).replace("--where", "filter")) from None
 
 
-def source(name: str | None, upload: str | None, frames: str | None) -> Source | None:
+def source(
+    name: str | None, upload: str | None, frames: str | None, mirrored: str = ""
+) -> Source | None:
     ends = re.fullmatch(r"(\d{1,12}):(\d{1,12})", frames or "", re.ASCII)
     if frames and not ends:
         raise QueryError(f"{frames!r:.40} is no range of frames; write one such as 120:300")
-    return Source(name, upload, ends and (int(ends[1]), int(ends[2]))) if name or upload else None
+    span = (int(ends[1]), int(ends[2])) if ends else None
+    return Source(name, upload, span, bool(mirrored)) if name or upload else None

@@ -205,6 +205,39 @@ def test_an_export_holds_each_range_and_a_sheet_in_which_text_stays_text(server,
     assert rows[0]["label"] == NASTY
 
 
+def test_a_mirrored_hit_is_exported_as_its_mirror_image(server, lab, tmp_path):
+    clip = {"name": "kick_left_p1_t1", "frames": "5:30", "mirrored": True}
+    response = send(f"{server.url}api/export?format=c3d", [clip])
+    assert "_5-30_mirrored.c3d" in response.headers["Content-Disposition"]
+    (path := tmp_path / "kick.c3d").write_bytes(response.content)
+    expected = lab.get(clip["name"])[5:30].mirrored()
+    assert np.allclose(read(path).positions, expected.positions, atol=1e-3)
+
+
+def test_an_export_keeps_metadata_that_is_called_file(db):
+    db.insert_many([perform(each).replace(meta={"file": "a.mp4"}) for each in ("walk", "run")])
+    with serving(db) as server:
+        response = send(f"{server.url}api/export", [{"name": name} for name in db])
+    with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
+        rows = csv.DictReader(archive.read("labels.csv").decode("utf-8-sig").splitlines())
+    assert [row["stated_file"] for row in rows] == ["a.mp4"] * 2
+
+
+def test_the_overview_follows_new_labels(db):
+    db.insert_many([perform(each, performer=n) for each in ("squat", "run") for n in range(4)])
+
+    def words():
+        tiles = ask(server, "listing", view="overview")["tiles"]
+        return {tile["title"].partition(": ")[2] for tile in tiles}
+
+    with serving(db) as server:
+        assert words() == {"squat", "run"}
+        ask(server, "label", {"names": db.names(where={"label": "run"}), "label": "jog"})
+        assert words() == {"squat", "jog"}
+        db.update(db.names(where={"label": "squat"}), label="dip")  # as another program would
+        assert words() == {"dip", "jog"}
+
+
 def test_an_empty_store_has_an_empty_grid_and_overview(db):
     with serving(db) as server:
         assert ask(server, "listing")["warning"].startswith("There are no clips.")

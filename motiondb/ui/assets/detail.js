@@ -40,7 +40,7 @@ $("#for-comparison").addEventListener("change", (event) => {
 });
 
 onClick("#label-clip", () => labelClips([opened], labelsChanged));
-onClick("#export-clip", () => exportClips([opened]));
+onClick("#export-clip", () => exportClips([{ ...opened, mirrored: state().has("mirrored") }]));
 
 const keepRange = settled(() => {
   if (opened) history.replaceState(history.state, "", address({ range: opened.frames?.join(":") }));

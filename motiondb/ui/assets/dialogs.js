@@ -52,8 +52,9 @@ function labelClips(clips, changed) {
 }
 
 function exportClips(clips) {
+  const body = clips.map((clip) => ({ ...sourceOf(clip), mirrored: clip.mirrored }));
   converse($("#exporting"), `Export ${counted(clips.length, "clip")}`, (fields) =>
-    download("export", { params: new URLSearchParams(fields), body: clips.map(sourceOf) }),
+    download("export", { params: new URLSearchParams(fields), body }),
   );
 }
 
