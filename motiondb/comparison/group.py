@@ -13,6 +13,7 @@ from motiondb.errors import MotionError, QueryError
 from motiondb.features.alignment import align
 from motiondb.formats.sources import Source, as_motion
 from motiondb.motion import Motion
+from motiondb.motion.metadata import as_id
 from motiondb.segment.cycles import gait_cycles
 from motiondb.segment.phases import as_cycle
 from motiondb.segment.pieces import trial_of
@@ -147,7 +148,7 @@ def _subject(member: Motion, by: str | None) -> tuple[str, str]:
     meta, key = member.meta, by or "subject"
     value = meta.get(key, next((v for k, v in meta.items() if k.lower() == key.lower()), None))
     if value is not None:
-        return "subject", str(value)
+        return "subject", as_id(value)
     if by:
         raise QueryError(f"{member.name} has no {by!r}; set it, or filter that clip out")
     return "trial", trial_of(meta) or member.name or ""

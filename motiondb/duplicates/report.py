@@ -14,6 +14,7 @@ from motiondb.duplicates.verdict import Pair
 from motiondb.errors import QueryError
 from motiondb.index import fields, tracks
 from motiondb.index.snapshot import Snapshot
+from motiondb.motion.metadata import as_id
 from motiondb.progress import Progress
 from motiondb.query.filters import Where, matching
 from motiondb.segment import own_keys
@@ -91,8 +92,7 @@ def _leaking(
     for pair in sorted(layout, key=lambda pair: spans[pair.one]):
         if (value := clips[pair.one].fields.get(key)) is None:
             continue
-        whole = isinstance(value, float) and value.is_integer()  # fold 1.0 is fold 1
-        text, (start, stop) = fields.as_text(f"{value:.0f}" if whole else value), spans[pair.one]
+        text, (start, stop) = fields.as_text(as_id(value)), spans[pair.one]
         values.setdefault(text, value)
         limit = start + min(_TOUCHING * max(1, pair.timing.scale), (stop - start) / 2)
         ends = {each: end for each, end in ends.items() if end > start}

@@ -16,6 +16,7 @@ from motiondb.labels import folds
 from motiondb.labels.dynemes import bones_of
 from motiondb.labels.features import Features, of_rows
 from motiondb.labels.options import Options
+from motiondb.motion.metadata import as_id
 from motiondb.progress import Progress, reporter
 from motiondb.store import Reader, Store, pack
 
@@ -48,16 +49,11 @@ def listed(txn: Reader, by: str) -> list[Stored]:
             record.digest,
             (clip := record.clip).name,
             clip.label or "",
-            _subject(clip.meta.get(by, "")),
+            as_id(clip.meta.get(by, "")),
             part_bits(tuple(clip.parts)),
         )
         for row, record in catalog.records(txn)
     ]
-
-
-def _subject(value: object) -> str:
-    """7, 7.0 and "7" are one performer: a pandas column with a blank turns the first into 7.0."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def fingerprint(clips: Iterable[Stored]) -> bytes:

@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
 
@@ -35,9 +36,7 @@ def clean_name(name: object) -> str:
 def clean_label(label: object) -> str | None:
     """`label` as text, or None where it is missing or blank. Class numbers become their text."""
     value = _scalar(label, "a label")
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)  # a column of class numbers with a blank in it arrives as floats
-    text = "" if value is None else str(value).strip()
+    text = "" if value is None else as_id(value).strip()
     check_length(text, "label")
     return text or None
 
@@ -51,12 +50,11 @@ def clean_meta(meta: Mapping[str, Any] | None) -> dict[str, Value]:
     clean: dict[str, Value] = {}
     size = 0
     for key, given in meta.items():
-        _check_key(key)
-        value = _value(given, f"metadata {key!r}")
+        key_size, value = _checked_size(key), _value(given, key)
         if value is None:
             continue
         clean[str(key)] = value
-        size += _size(key) + (sum(map(_size, value)) if isinstance(value, list) else _size(value))
+        size += key_size + (sum(map(_size, value)) if isinstance(value, list) else _size(value))
         if size > MAX_META_BYTES:
             raise MotionError(
                 f"the metadata passes {MAX_META_BYTES:,} bytes at {key!r}; "
@@ -65,13 +63,16 @@ def clean_meta(meta: Mapping[str, Any] | None) -> dict[str, Value]:
     return clean
 
 
-def _check_key(key: object) -> None:
+@lru_cache(maxsize=1024)
+def _checked_size(key: object) -> int:
+    """The bytes of a key, which has to be a valid one."""
     if not isinstance(key, str) or not key.strip() or _CONTROL.search(key):
         raise MotionError(f"{key!r} cannot be a metadata key; use one line of text")
     if key in RESERVED:
         remedy = "pass it as label=" if key == "label" else "choose another key"
         raise MotionError(f"the metadata key {key!r} is reserved; {remedy}")
     check_length(key, "metadata key", MAX_META_KEY_BYTES)
+    return _size(key)
 
 
 def check_length(text: str, what: str, limit: int = MAX_NAME_BYTES) -> None:
@@ -79,9 +80,10 @@ def check_length(text: str, what: str, limit: int = MAX_NAME_BYTES) -> None:
         raise MotionError(f"the {what} {text[:40]!r}... is over {limit} bytes; shorten it")
 
 
-def _value(value: object, what: str) -> Value | None:
+def _value(value: object, key: str) -> Value | None:
     if type(value) is str or (type(value) is float and math.isfinite(value)):
         return value
+    what = f"metadata {key!r}"
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
         return [item for given in value if (item := _scalar(given, what)) is not None]
     return _scalar(value, what)
@@ -120,3 +122,8 @@ def _size(value: Scalar) -> int:
         return len(value.encode()) or 1
     except UnicodeEncodeError:
         raise MotionError(f"{value[:40]!r} is not valid Unicode; retype it") from None
+
+
+def as_id(value: object) -> str:
+    """7, 7.0 and "7" are one id: a pandas column with a blank turns the first into 7.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

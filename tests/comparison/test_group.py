@@ -142,3 +142,9 @@ def test_the_command_compares_a_file_with_a_group(lab, tmp_path):
     rows = json.loads(run(*words, "--json").stdout)
     assert (rows[0]["kind"], rows[0]["subjects"]) == ("overall", 5)
     assert len(run(*words, "--curves", "--csv").stdout.splitlines()) == 102
+
+
+def test_a_subject_is_one_whether_stored_as_text_or_as_a_number(db):
+    subjects = 7, 7.0, "7", 8
+    db.insert_many([bend(50 + n, f"k{n}", subject=each) for n, each in enumerate(subjects)])
+    assert db.compare(bend(30), where=CONTROLS).subjects == 2
