@@ -14,6 +14,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some(items: Sequence[str], most: int = 10) -> str:
+    """The first few of `items`, and how many more there are."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
 def spaced(name: str) -> str:
     """A name such as `left_knee` in words."""
     return name.replace("_", " ")

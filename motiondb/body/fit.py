@@ -1,6 +1,5 @@
 """A source becomes a canonical body: name the points, fill the gaps, find the joints, orient."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from motiondb.body.plan import Plan, columns, pivot, plan
 from motiondb.body.rest import rest_frames
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
+from motiondb.wording import some
 
 _REMEDY = "give a mapping file, which `motiondb inspect` drafts"
 _BLOCK = 4096  # frames
@@ -87,7 +87,7 @@ def _assign(source: Source) -> tuple[Assignment, bool]:
     """The landmarks that names and hierarchy give, and whether their sides are only a guess."""
     groups = person_groups(source.points, source.positions)
     if len(groups) > 1 and not source.accepted:
-        found = _some(list(people(source.points, source.positions)))
+        found = some(list(people(source.points, source.positions)))
         raise MotionError(
             f"the points are those of {len(groups)} people ({found}); keep one, "
             "or choose with person= or --person"
@@ -127,7 +127,7 @@ def _with_mapping(source: Source, assignment: Assignment) -> Assignment:
 def _attempt(source: Source, assignment: Assignment, left_handed: bool) -> _Attempt:
     if not assignment.points:
         what = "the skeleton has no pair of limbs" if source.skeleton else "no name is a known one"
-        raise MotionError(f"no body among the points ({_some(source.points)}): {what}; {_REMEDY}")
+        raise MotionError(f"no body among the points ({some(source.points)}): {what}; {_REMEDY}")
     indices, on_trunk, lone_pelvis = columns(assignment)
     points = np.empty((len(source.positions), len(indices), 3), np.float32)
     for start in range(0, len(points), _BLOCK):  # so that no whole copy is made in float64
@@ -154,23 +154,19 @@ def _why_no_part(source: Source, assignment: Assignment, seen: gaps.Visibility) 
         indices = columns(assignment).points
         lost = [source.points[i] for i, c in zip(indices, seen.coverage, strict=True) if not c]
         return (
-            f"no part of the body is whole: {_some(lost)} "
+            f"no part of the body is whole: {some(lost)} "
             "lack data in most frames; fill their gaps, or choose the frames that have them"
         )
     found = [name for name, _ in assignment.points]
     if len(found) == len(source.points) and len({LANDMARKS[name].side for name in found}) == 1:
         return (
-            f"its points ({_some(found)}) lie on one side, so nothing tells which way the body "
+            f"its points ({some(found)}) lie on one side, so nothing tells which way the body "
             "faces; export both hips or both shoulders with the limb"
         )
     return (
-        f"no body among the points: the known landmarks ({_some(found)}) "
+        f"no body among the points: the known landmarks ({some(found)}) "
         f"make no whole limb with both hips or both shoulders; {_REMEDY}"
     )
-
-
-def _some(items: Sequence[str]) -> str:
-    return ", ".join(items[:6]) + (", ..." if len(items) > 6 else "")
 
 
 def _check(source: Source, attempt: _Attempt, joints: np.ndarray, *, by_hand: bool) -> None:

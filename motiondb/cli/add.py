@@ -14,10 +14,10 @@ import click
 
 from motiondb import formats
 from motiondb.cli import options
-from motiondb.cli.output import abridged, emit, note, progress, say, some
+from motiondb.cli.output import abridged, emit, note, progress, say
 from motiondb.cli.stores import open_store, store_command
 from motiondb.errors import FormatError
-from motiondb.wording import counted
+from motiondb.wording import counted, some
 
 if TYPE_CHECKING:
     from motiondb import MotionDB

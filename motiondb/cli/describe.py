@@ -8,11 +8,11 @@ import click
 
 from motiondb import formats
 from motiondb.cli import options
-from motiondb.cli.output import emit, emit_facts, note, say, some
+from motiondb.cli.output import emit, emit_facts, note, say
 from motiondb.cli.stores import store_command
 from motiondb.errors import FormatError, MotionDBError
 from motiondb.formats.files import atomic_write
-from motiondb.wording import size
+from motiondb.wording import size, some
 
 if TYPE_CHECKING:
     from motiondb import MotionDB

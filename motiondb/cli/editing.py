@@ -14,6 +14,7 @@ from motiondb.cli.add import tell_problems
 from motiondb.cli.output import abridged, note, progress, say
 from motiondb.cli.stores import store_command
 from motiondb.errors import FormatError, NotFoundError, QueryError
+from motiondb.query.frames import cut
 from motiondb.wording import counted
 
 if TYPE_CHECKING:
@@ -164,10 +165,10 @@ def export(
       motiondb export lab.mdb kick03 kick.glb
       motiondb export lab.mdb trials/walk01 stride.trc --frames 120:230
     """
-    from motiondb.query.export import file_stem, suffix_of
+    from motiondb.query.export import file_stem, suffix_of, usual_format
 
-    motion = options.cut(db.get(options.full_name(db, name)), frames)
-    suffix, target = suffix_of(kind or ("bvh" if motion.skeleton else "c3d")), options.path(file)
+    motion = cut(db.get(options.full_name(db, name)), frames)
+    suffix, target = suffix_of(kind or usual_format(motion)), options.path(file)
     if file.endswith(("/", os.sep)):
         target.mkdir(parents=True, exist_ok=True)
     if target.is_dir():

@@ -8,11 +8,11 @@ from zipfile import BadZipFile, ZipFile
 import click
 
 from motiondb.cli import options
-from motiondb.cli.output import emit, note, note_lacking, plain, progress, say, some, write_page
+from motiondb.cli.output import emit, note, note_lacking, plain, progress, say, write_page
 from motiondb.cli.stores import store_command
 from motiondb.errors import FormatError
 from motiondb.formats.files import atomic_write
-from motiondb.wording import counted, spelt
+from motiondb.wording import counted, some, spelt
 
 if TYPE_CHECKING:
     from motiondb import MotionDB

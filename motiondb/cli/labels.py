@@ -13,12 +13,11 @@ from motiondb.cli.output import (
     note_lacking,
     progress,
     say,
-    some,
     write_page,
 )
 from motiondb.cli.stores import open_store, store_command
 from motiondb.labels import DYNEMES
-from motiondb.wording import counted
+from motiondb.wording import counted, some
 
 if TYPE_CHECKING:
     from motiondb import MotionDB

@@ -12,8 +12,9 @@ import click
 
 from motiondb import formats
 from motiondb.cli.output import note
-from motiondb.errors import FormatError, QueryError
+from motiondb.errors import FormatError
 from motiondb.formats.files import naming
+from motiondb.query.frames import cut
 from motiondb.query.where import parse_where
 
 if TYPE_CHECKING:
@@ -156,18 +157,6 @@ def full_name(db: "MotionDB", typed: str) -> str:
 def refuse_for_stored(reading: dict[str, Any]) -> None:
     if reading:
         raise click.UsageError(f"--{min(reading)} is for files; a stored clip is read already")
-
-
-def cut(motion: "Motion", frames: slice | None) -> "Motion":
-    """Unlike a slice, a range that leaves the motion is an error."""
-    if frames is None:
-        return motion
-    start, stop = frames.start or 0, len(motion) if frames.stop is None else frames.stop
-    if not start < stop <= len(motion):
-        raise QueryError(
-            f"{motion.name} has no frames {start}:{stop}; give a range within 0:{len(motion)}"
-        )
-    return motion[start:stop]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -19,7 +19,7 @@ import click
 from motiondb.formats.cells import to_cell
 from motiondb.formats.files import atomic_write
 from motiondb.progress import Progress
-from motiondb.wording import counted, key_columns, printable, spelt
+from motiondb.wording import counted, key_columns, printable, some, spelt
 
 _LOG_SECONDS = 10
 
@@ -38,12 +38,6 @@ def note(*lines: str) -> None:
 def note_lacking(count: int) -> None:
     if count:
         note(f"Left out {counted(count, 'clip')} for lack of a part; --part asks for fewer.")
-
-
-def some(items: Sequence[str], most: int = 10) -> str:
-    """The first few of `items`, and how many more there are."""
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
 
 
 def abridged(lines: list[str], hint: str = "") -> list[str]:

@@ -7,16 +7,15 @@ import click
 from click.core import ParameterSource
 
 from motiondb.cli import options
-from motiondb.cli.output import emit, note, note_lacking, plain, say, some, write_page
+from motiondb.cli.output import emit, note, note_lacking, plain, say, write_page
 from motiondb.cli.stores import store_command
 from motiondb.formats import WRITERS
-from motiondb.wording import counted
+from motiondb.wording import counted, some
 
 if TYPE_CHECKING:
     from motiondb import Motion, MotionDB
     from motiondb.query.results import Hits
 
-_LIKELY = 0.5
 _RANGE_FIELDS = (
     *("name", "start", "stop", "start_seconds", "stop_seconds", "source_first", "source_last"),
     *("score", "distance", "mirrored", "label", "meta"),
@@ -208,5 +207,5 @@ def _note_shortfall(hits: "Hits") -> None:
         note(*(f"Note: {describe(word, nearest)}." for word, nearest in hits.unknown.items()))
     if not hits and not hits.lacking:
         note("No clip matches.")
-    elif hits and hits[0].score < _LIKELY:
-        note(f"Nothing matches well: the best score is {hits[0].score:.2f}.")
+    elif hits.doubt:
+        note(hits.doubt)

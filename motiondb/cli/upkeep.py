@@ -8,9 +8,9 @@ import click
 
 import motiondb
 from motiondb.cli import options
-from motiondb.cli.output import abridged, emit, note, plain, progress, say, some
+from motiondb.cli.output import abridged, emit, note, plain, progress, say
 from motiondb.cli.stores import open_store
-from motiondb.wording import counted, size
+from motiondb.wording import counted, size, some
 
 if TYPE_CHECKING:
     from motiondb.integrity.checking import Checkup

@@ -14,6 +14,7 @@ from motiondb.cli import options
 from motiondb.cli.output import emit, note, plain, say, write_page
 from motiondb.cli.stores import open_store
 from motiondb.errors import NotFoundError
+from motiondb.query.frames import cut
 from motiondb.wording import counted
 
 if TYPE_CHECKING:
@@ -88,10 +89,10 @@ def _compared(
             "give two motions, or one with --mirror for left against right or --where for a group"
         )
     db, motions = _load(store, clips, reading)
-    a = options.cut(motions[0], frames_a)
+    a = cut(motions[0], frames_a)
     if where and db is not None:
         return db.compare(a, **request)
-    b = a if given == 1 and frames_b is None else options.cut(motions[-1], frames_b)
+    b = a if given == 1 and frames_b is None else cut(motions[-1], frames_b)
     return motiondb.compare(a, b, part=request["part"], mirror=request["mirror"])
 
 
@@ -198,7 +199,7 @@ def show(
     if len(clips) > 1 or (store.is_file() if clips else store.is_dir()):
         raise click.UsageError("give a store and one of its clips, or a file")
     _, (motion,) = _load(store, clips, reading)
-    page = view.motion_page(options.cut(motion, frames))
+    page = view.motion_page(cut(motion, frames))
     path = html or Path(tempfile.mkdtemp(prefix=PAGE_PREFIX), "show.html")
     write_page(path, page)
     if not html and sys.stdout.isatty():

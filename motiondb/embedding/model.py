@@ -1,6 +1,6 @@
 """The shipped networks, and the int8 codes that they give a track."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb.body.canonical import LEVELS, PARTS
+from motiondb.body.landmarks import other_side
 from motiondb.body.selection import Selection
 from motiondb.embedding import inputs
 
@@ -109,6 +110,15 @@ def _network(view: str) -> tuple[np.ndarray, tuple[np.ndarray, ...], int, int]:
 def even_size(view: str) -> int:
     """How many of a vector's values stay the same in a mirror. The others change their sign."""
     return SIZES[view] * 3 // 4 if _network_of(view) == view else SIZES[view]
+
+
+def mirrored(codes: Mapping[str, np.ndarray], view: str) -> np.ndarray:
+    """The mirror images' codes for one view, from the (n, d) codes of every view."""
+    side, _, limb = view.partition("_")
+    if limb:
+        return codes[f"{other_side(side)}_{limb}"]
+    even = even_size(view)
+    return np.hstack([codes[view][:, :even], -codes[view][:, even:]])
 
 
 def _read(key: str) -> np.ndarray:

@@ -18,6 +18,7 @@ from motiondb.formats.kinematics import CHANNELS, POSITION, forward
 from motiondb.formats.numbers import NUMBER, Cells, scan
 from motiondb.formats.recording import TIP, Recording
 from motiondb.limits import check_depth, check_size
+from motiondb.wording import some
 
 _USUAL_RATE = 120.0
 _MTIME_RESOLUTION = 2_000_000_000  # nanoseconds, on the coarsest file systems
@@ -134,9 +135,7 @@ def _find_skeleton(path: Path) -> Path:
     if len(nearest) == 1:
         return next(iter(nearest.values()))
     cause = "no .asf skeleton lies in its folder or the one above"
-    if shown := ", ".join(
-        [file.name for file in nearest.values()][:5] + ["…"] * (len(nearest) > 5)
-    ):
+    if shown := some([file.name for file in nearest.values()], 5):
         cause = f"none of the skeletons {shown} matches its name"
     raise FormatError(f"{cause}; name one with --skeleton (skeleton=)")
 

@@ -188,7 +188,7 @@ def _markers(file: _File, frames: int, points: int) -> tuple[np.ndarray, tuple[s
     outputs = {name for kind in _OUTPUTS for name in file.strings(f"POINT:{kind}")} - {""}
     kept = [point for point, label in enumerate(labels) if label not in outputs]
     if not kept:
-        raise NotMotionError("it holds no markers, only model outputs; export its trajectories")
+        raise NotMotionError(markers.ONLY_OUTPUTS)
     positions = np.empty((frames, points, 3), np.float32)
     frame_bytes = file.frame_bytes(points)
     step = max(1, (1 << 22) // frame_bytes)  # analog channels can dwarf the points: read in chunks

@@ -15,6 +15,7 @@ from motiondb.formats.files import PathLike, atomic_write, naming
 from motiondb.formats.recording import ONE_POSE, Recording, Takes
 from motiondb.formats.registry import READERS, WRITERS, split_name
 from motiondb.motion import Motion
+from motiondb.wording import some
 
 _MOST_LISTED = 200
 
@@ -141,8 +142,7 @@ def _takes(
 
 
 def _choice(takes: Iterable[str]) -> str:
-    names = [repr(name) for name in takes]
-    listed = ", ".join(names[:_MOST_LISTED] + ["..."] * (len(names) > _MOST_LISTED))
+    listed = some([repr(name) for name in takes], _MOST_LISTED)
     return f"choose one of {listed} with --take (take=)"
 
 

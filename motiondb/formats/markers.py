@@ -23,6 +23,7 @@ _SIDE = re.compile(
 _ROOT = re.compile(r"pelvis|root|hips?|mid.?hips?|hip.?cent..|spine.?base", re.IGNORECASE)
 _MOST_CHANGE = 0.14  # of a distance between markers, from one frame to the next
 _NEAR_ZERO = 1e-30
+ONLY_OUTPUTS = "it holds no markers, only model outputs; export its trajectories"
 VISIBLE, CONFIDENT = 0.5, 0.3
 """The least visibility, and the least confidence, of a point that is no gap."""
 
@@ -54,7 +55,7 @@ def clean(recording: Recording) -> Recording:
         if not _OUTPUT.search(name) and not (empty[point] and name in filled)
     ]
     if not kept:
-        raise FormatError("it holds no markers, only model outputs; export its trajectories")
+        raise FormatError(ONLY_OUTPUTS)
     if len(kept) < len(names):
         recording = recording.keep(kept)
     units = _credible(recording.units, recording.positions)

@@ -24,6 +24,7 @@ _OTHERS = ("clip", "clipname", "trialname", "recording", "name", "take", "trial"
 _RENAMED = {"duration": "stated_duration"}  # a clip's own duration has that key
 # What `motiondb list --csv` works out for each clip, which is no metadata.
 _COMPUTED = ("frames", "fps", "first_frame", "duration", "parts", "predicted", "confidence")
+NO_ROW = ": no row in the sheet"
 _TITLE_ROWS = 20
 _DEEPEST = 32  # parts of a path that are compared
 
@@ -49,11 +50,8 @@ class Row:
 class Matching(NamedTuple):
     rows: dict[str, Row]
     """The row of each clip that has one, by the name or path that was given."""
-    unjoined: list[str]
-
-    def problems(self) -> list[str]:
-        """A line for each row or clip that fits none of the others, or several."""
-        return self.unjoined
+    problems: list[str]
+    """A line for each row or clip that fits none of the others, or several."""
 
 
 def read_sheet(path: PathLike, warn: Callable[[str], object] = lambda _: None) -> list[Row]:
@@ -234,5 +232,5 @@ def match(rows: Iterable[Row], clips: Iterable[PathLike]) -> Matching:
             joined[clip] = first
     unmatched.sort(key=lambda row: row.line)
     lines = [f"line {row.line}: {row.file!r} matches no clip" for row in unmatched]
-    lines += [f"{clip}: no row in the sheet" for clip in names if clip not in claims]
+    lines += [clip + NO_ROW for clip in names if clip not in claims]
     return Matching(joined, ambiguous + lines)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from motiondb import catalog
 from motiondb.formats import SUFFIXES
 from motiondb.formats.files import PathLike
-from motiondb.formats.sheet import Row, match, read_sheet
+from motiondb.formats.sheet import NO_ROW, Row, match, read_sheet
 from motiondb.index import fields
 from motiondb.ingest.changes import KEEP, Changes
 from motiondb.ingest.files import is_take
@@ -16,7 +16,6 @@ from motiondb.ingest.report import Problem, Report
 from motiondb.segment import own_keys, stated, trial_of
 
 _SUFFIX = f"(?i:{'|'.join(map(re.escape, SUFFIXES))})"
-_NO_ROW = ": no row in the sheet"
 
 
 def read(path: PathLike, report: Report) -> list[Row]:
@@ -69,7 +68,7 @@ def _rows_of(sheet: list[Row], files: Mapping[str, str]) -> tuple[dict[str, list
         ]
         matching = match(bare, [*files.values(), *takes])
         own = {name: matching.rows[name] for name in takes if name in matching.rows}
-        ties = [line for line in matching.problems() if not line.endswith(_NO_ROW)]
+        ties = [line for line in matching.problems if not line.endswith(NO_ROW)]
     used = {row.line for row in own.values()}
     matching = match([row for row in sheet if row.line not in used], files.values())
     rows = {
@@ -79,9 +78,9 @@ def _rows_of(sheet: list[Row], files: Mapping[str, str]) -> tuple[dict[str, list
     # Where both rounds remark on one row, the first knows that it fits several takes.
     first = {line.partition(":")[0]: line for line in ties}
     problems = []
-    partly = {files[name] + _NO_ROW for name in own}
-    for line in matching.problems():
+    partly = {files[name] + NO_ROW for name in own}
+    for line in matching.problems:
         if line not in partly:
             problems.append(first.get(line.partition(":")[0], line))
-    problems += [x + _NO_ROW for x in takes if not rows[x] and files[x] + _NO_ROW in partly]
+    problems += [x + NO_ROW for x in takes if not rows[x] and files[x] + NO_ROW in partly]
     return {name: found for name, found in rows.items() if found}, problems

@@ -64,9 +64,9 @@ def _cross_validate(
 ) -> Iterator[tuple[Prediction, float]]:
     """Each clip's prediction without its fold, and the confidence that its given label got."""
     clips, found = examples.read(meter)
-    dealt = np.array([fold_of[each] for each in clips])
-    for fold in np.unique(dealt):
-        seen, held = np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)
+    assigned = np.array([fold_of[each] for each in clips])
+    for fold in np.unique(assigned):
+        seen, held = np.flatnonzero(assigned != fold), np.flatnonzero(assigned == fold)
         known = [clips[i] for i in seen]
         if len({each.label for each in known}) < 2:  # There is nothing to learn.
             yield from ((Prediction(clips[i].name, clips[i].label, *Outcome()), 0) for i in held)

@@ -136,8 +136,8 @@ class Examples:
     def folds(self, most: int | None) -> tuple[dict[Stored, int], bool]:
         """Each clip's fold, and whether subjects are kept whole."""
         classes = folds.numbered([each.label for each in self.clips])[1]
-        dealt, grouped = folds.assign(classes, [each.subject for each in self.clips], most)
-        return dict(zip(self.clips, dealt.tolist(), strict=True)), grouped
+        assigned, grouped = folds.assign(classes, [each.subject for each in self.clips], most)
+        return dict(zip(self.clips, assigned.tolist(), strict=True)), grouped
 
     def read(self, meter: Meter) -> tuple[list[Stored], Features]:
         """The clips that are still there, and their features."""

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from motiondb.body.selection import Selection
-from motiondb.embedding.model import SIZES, by_view, even_size
+from motiondb.embedding.model import SIZES, by_view, mirrored
 from motiondb.features import descriptor
 from motiondb.features.dtw import distances
 from motiondb.labels.classifier import TrainingSet, calibrate
@@ -161,11 +161,10 @@ def _mirror(joints: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
     """`codes[:, order] * signs` are the mirror image's. None where the joints differ by side."""
     if Selection(joints) != Selection(joints).mirrored():
         return None
-    names, images = views(joints), {"left": "right", "right": "left"}
-    places = by_view(np.arange(sum(SIZES[view] for view in names)), names)
-    order = [names.index("_".join(images.get(x, x) for x in view.split("_"))) for view in names]
-    odd = np.concatenate([np.arange(SIZES[view]) >= even_size(view) for view in names])
-    return np.concatenate([places[i] for i in order]), 1 - 2 * odd.astype(np.float32)
+    names = views(joints)
+    places = by_view(1 + np.arange(sum(SIZES[view] for view in names))[None], names)
+    (signed,) = np.hstack([mirrored(dict(zip(names, places, strict=True)), view) for view in names])
+    return np.abs(signed) - 1, np.sign(signed).astype(np.float32)
 
 
 def _distances(features: Features, anchors: np.ndarray, joints: tuple[int, ...]) -> np.ndarray:

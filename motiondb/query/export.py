@@ -23,6 +23,10 @@ def file_stem(name: str) -> str:
     return f"_{stem}" if _DEVICE.match(stem) else stem
 
 
+def usual_format(motion: Motion) -> str:
+    return "bvh" if motion.skeleton else "c3d"
+
+
 def suffix_of(kind: str) -> str:
     """The suffix of a format that can be written, such as "BVH" or ".glb"."""
     if (suffix := "." + str(kind).lower().lstrip(".")) not in WRITERS:

@@ -9,6 +9,7 @@ from motiondb import catalog
 from motiondb.errors import NotFoundError
 from motiondb.formats import SUFFIXES, split_name
 from motiondb.store import Reader
+from motiondb.wording import some
 
 _LISTED = 5
 
@@ -26,7 +27,7 @@ def resolve(txn: Reader, typed: str) -> str:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            listed = ", ".join(matches[:_LISTED] + ["..."] * (len(matches) > _LISTED))
+            listed = some(matches, _LISTED)
             raise NotFoundError(f"{typed!r} fits {len(matches):,} clips; choose one of {listed}")
     raise catalog.not_found(txn, typed)
 

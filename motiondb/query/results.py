@@ -14,6 +14,9 @@ from motiondb.motion import Motion
 from motiondb.query.export import file_stem, suffix_of, write_new
 from motiondb.wording import key_columns
 
+LIKELY = 0.5
+"""From this score on, a hit is more likely right than wrong."""
+
 
 @dataclass  # Frozen, it would take three times as long to make.
 class Hit:
@@ -55,6 +58,13 @@ class Hits(list[Hit]):
         """The joints that were compared."""
         self.lacking = lacking
         """How many clips passed the filter but were left out for lack of a part."""
+
+    @property
+    def doubt(self) -> str | None:
+        """A sentence that says so, if there are hits and none is likely."""
+        if self and (best := max(hit.score for hit in self)) < LIKELY:
+            return f"Nothing matches well: the best score is {best:.2f}."
+        return None
 
     def to_pandas(self) -> Any:
         """A DataFrame, with a column for each metadata key: `meta.KEY` if a field has that name."""

@@ -16,7 +16,7 @@ from werkzeug.security import safe_join
 from motiondb import Motion, MotionDBError, read
 from motiondb.errors import FormatError, QueryError
 from motiondb.formats.cells import to_cell
-from motiondb.query.export import file_stem, suffix_of, write_new
+from motiondb.query.export import file_stem, suffix_of, usual_format, write_new
 from motiondb.ui.state import Source
 
 MAX_UPLOAD_BYTES = 200_000_000
@@ -64,7 +64,7 @@ def export(
             stem += "_mirrored" * source.mirrored
             taken[key := stem.casefold()] += 1  # The ZIP may be unpacked where case is ignored.
             stem += f"_{taken[key]}" if taken[key] > 1 else ""
-            suffix = suffix_of(kind or ("bvh" if motion.skeleton else "c3d"))
+            suffix = suffix_of(kind or usual_format(motion))
             path = write_new(motion, folder, stem, suffix)
             meta = {"stated_file" if k.lower() == "file" else k: v for k, v in motion.meta.items()}
             rows.append(meta | {"file": path.name, "label": motion.label})

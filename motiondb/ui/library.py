@@ -10,10 +10,11 @@ from motiondb import Motion, MotionDB, MotionDBError, compare, view
 from motiondb.demo import perform
 from motiondb.errors import NotFoundError, QueryError
 from motiondb.overview.results import Overview
-from motiondb.query.results import Hit, Hits
+from motiondb.query.frames import cut
+from motiondb.query.results import LIKELY, Hit, Hits
 from motiondb.ui.state import MOST_HITS, Source, State
 from motiondb.view import stage
-from motiondb.view.hits import GOOD_SCORE, heading
+from motiondb.view.hits import heading
 from motiondb.view.overview import group_title, summary
 from motiondb.view.page import Json, Page, dotted
 from motiondb.wording import counted
@@ -104,11 +105,8 @@ class Library:
         return view.overview_page(self._overview(state), self.db.get)
 
     def motion(self, source: Source) -> Motion:
-        motion = self._whole(source)
-        start, stop = source.frames or (0, len(motion))
-        if not 0 <= start < stop <= len(motion):
-            raise QueryError(f"{motion.name} has no frames {start}:{stop}; pick the range again")
-        return motion[start:stop].mirrored() if source.mirrored else motion[start:stop]
+        motion = cut(self._whole(source), slice(*source.frames) if source.frames else None)
+        return motion.mirrored() if source.mirrored else motion
 
     def hold(self, upload: Motion) -> str:
         """Keep it in memory, under the key that is returned."""
@@ -140,7 +138,7 @@ class Library:
         tile: Json = {"name": name, "label": clip.label}
         length = f"{clip.duration:.1f} s"
         if hit:
-            tile |= {"badge": f"{hit.score:.2f}", "likely": hit.score >= GOOD_SCORE}
+            tile |= {"badge": f"{hit.score:.2f}", "likely": hit.score >= LIKELY}
             tile |= {"mirrored": hit.mirrored, "why": getattr(hit, "why", None)}
             if hit.stop - hit.start < clip.frames:
                 tile |= {"frames": (hit.start, hit.stop), "length": clip.frames}

@@ -10,13 +10,12 @@ from motiondb.body.canonical import JOINTS, LEVELS, PARTS, Body
 from motiondb.body.selection import Selection, select
 from motiondb.features.alignment import align
 from motiondb.motion import Motion
-from motiondb.query.results import Hit, Hits
+from motiondb.query.results import LIKELY, Hit, Hits
 from motiondb.view import stage
 from motiondb.view.page import MOST_ROWS, Json, Page, dotted, page, short
 from motiondb.wording import counted, spaced
 from motiondb.words.query import describe
 
-GOOD_SCORE = 0.5
 _MOST_PLAYED = 23
 
 
@@ -50,14 +49,13 @@ def hits_page(hits: Hits, get: stage.Get) -> Page:
 
 def heading(hits: Hits) -> Json:
     """A title, a subtitle, and a warning if a word is unknown or no hit is good."""
-    likely = sum(hit.score >= GOOD_SCORE for hit in hits)
+    likely = sum(hit.score >= LIKELY for hit in hits)
     unknown = (describe(word, nearest) for word, nearest in hits.unknown.items())
     warnings = [f"{text[0].upper()}{text[1:]}." for text in unknown]
     if not hits:
         warnings.append("No clip matches. Try fewer filters or fewer parts.")
-    elif not likely:
-        best = max(hit.score for hit in hits)
-        warnings.append(f"Nothing matches well: the best score is {best:.2f}.")
+    elif hits.doubt:
+        warnings.append(hits.doubt)
     query = hits.query and f"What moves like {hits.query.name or 'the query'}"
     subtitle = dotted(
         counted(len(hits), "hit") + f", {likely:,} of them likely" * (0 < likely < len(hits)),

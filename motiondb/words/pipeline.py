@@ -11,13 +11,13 @@ from motiondb.embedding.model import views_of
 from motiondb.errors import QueryError
 from motiondb.index.snapshot import Snapshot
 from motiondb.query.request import Request
-from motiondb.query.results import Hit, Hits, TextHit
+from motiondb.query.results import LIKELY, Hit, Hits, TextHit
 from motiondb.query.scope import with_part
 from motiondb.words import index
 from motiondb.words.movement import Movement
 from motiondb.words.query import KIND, parse
 from motiondb.words.ranges import moving
-from motiondb.words.reasons import LIKELY, why
+from motiondb.words.reasons import why
 from motiondb.words.scoring import MISSING, score
 
 

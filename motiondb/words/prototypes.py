@@ -24,7 +24,7 @@ class Prototypes:
 
     def __init__(self, arrays: Mapping[str, np.ndarray], views: tuple[str, ...]) -> None:
         right = np.hstack([arrays[view] for view in views])
-        left = np.hstack([mirrored(arrays, view) for view in views])
+        left = np.hstack([model.mirrored(arrays, view) for view in views])
         self.codes = np.vstack([right, left])
         self.actions = np.tile(arrays["actions"], 2)
         self.sides = np.repeat(SIDES, len(right))
@@ -57,15 +57,6 @@ class Prototypes:
 
     def probabilities(self, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self.odds(codes, weights) / self.normaliser(codes)[:, None]
-
-
-def mirrored(codes: Mapping[str, np.ndarray], view: str) -> np.ndarray:
-    """The mirror images' codes for one view, from the (n, d) codes of every view."""
-    side, _, limb = view.partition("_")
-    if limb:
-        return codes[f"{SIDES[side == SIDES[0]]}_{limb}"]
-    even = model.even_size(view)
-    return np.hstack([codes[view][:, :even], -codes[view][:, even:]])
 
 
 @lru_cache(maxsize=32)

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from motiondb.query.results import Hit
+from motiondb.query.results import LIKELY, Hit
 from motiondb.words import index
 from motiondb.words.query import Query
 from motiondb.words.vocabulary import with_side
 
-LIKELY, _FAINT = 0.5, 0.1
+_FAINT = 0.1
 
 
 def why(query: Query, hit: Hit, moves: float, action: str | None = None) -> str:

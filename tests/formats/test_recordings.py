@@ -54,7 +54,7 @@ def test_an_amc_take_matches_its_conversion_by_others_and_our_own(data, tmp_path
 def test_a_sheet_joins_its_folder(data):
     takes = sorted((data / "hdm05").glob("*/*.amc"))
     found = match(read_sheet(data / "hdm05/labels.csv"), takes)
-    assert found.problems() == []
+    assert found.problems == []
     assert [found.rows[str(take)].label for take in takes] == [take.parent.name for take in takes]
 
 

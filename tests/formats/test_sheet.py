@@ -118,7 +118,7 @@ def test_folders_and_suffixes_tell_namesakes_apart():
     clips = ["lab/s1/walk.c3d", "lab/s2/walk.c3d", "lab/s2/walk.trc", "lab/hop.c3d"]
     found = match(rows("s1/walk", "s2/walk.trc", "s3/walk", "hop.bvh"), clips)
     assert {clip: row.line for clip, row in found.rows.items()} == {clips[0]: 2, clips[2]: 3}
-    assert found.problems() == [
+    assert found.problems == [
         "line 4: 's3/walk' matches no clip",
         "line 5: 'hop.bvh' matches no clip",
         f"{clips[1]}: no row in the sheet",
@@ -129,8 +129,8 @@ def test_folders_and_suffixes_tell_namesakes_apart():
 def test_ambiguous_rows_are_reported_and_never_joined():
     found = match(rows("walk", "a/hop", "b/hop"), ["s1/walk", "s2/walk", "hop"])
     assert found.rows == {}
-    assert "line 2: 'walk' fits 2 clips" in found.problems()[0]
-    assert "hop: lines 3 and 4" in found.problems()[1]
+    assert "line 2: 'walk' fits 2 clips" in found.problems[0]
+    assert "hop: lines 3 and 4" in found.problems[1]
 
 
 def test_it_imports_no_numpy():
