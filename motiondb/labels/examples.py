@@ -172,7 +172,8 @@ def _shared_parts(labelled: Sequence[Stored], within: int) -> int:
     def worth(parts: int) -> float:
         return parts.bit_count() * shares[np.arange(len(shares)) & parts == parts].sum() ** 4
 
-    return max((parts for parts in range(1, len(shares)) if parts & within == parts), key=worth)
+    choices = (parts for parts in range(1, len(shares)) if parts & within == parts)
+    return max(choices, key=worth, default=0)
 
 
 def _require_two(clips: Sequence[Stored], having: str) -> None:

@@ -1,11 +1,12 @@
 """The model's life in a store."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from motiondb import MotionDB, layout
+from motiondb import MotionDB, catalog, layout
 from motiondb.demo import perform
 from motiondb.errors import ModelError, StoreError
 from motiondb.ingest.changes import derive_anew
@@ -144,3 +145,19 @@ def test_a_model_that_missed_a_change_is_found(trained):
     trained._store.write(status.save)
     (found,) = look(trained, disagreements)
     assert "not marked stale" in found
+
+
+def test_an_unlabelled_clip_with_no_body_is_left_out_of_the_proposals(tmp_path):
+    """An earlier release may have stored one."""
+    with MotionDB.open(path := tmp_path / "old.mdb") as db:
+        db.insert(perform("jump").replace(label=None))
+        db.insert_many([perform(x, performer=n) for x in ("squat", "run") for n in range(2)])
+        db.train()
+    with catalog.open_store(path) as store, store.read() as txn:
+        old = catalog.record(txn, 0)
+    bodiless = replace(old, clip=replace(old.clip, parts=[]))
+    with catalog.open_store(path) as store:
+        store.write(lambda txn: catalog.rewrite(txn, 0, old, bodiless))
+    with MotionDB.open(path) as db:
+        found = db.label(suspects=False)
+    assert (found, found.lacking) == ([], 1)
