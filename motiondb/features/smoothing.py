@@ -3,9 +3,11 @@
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from motiondb.numeric.jit import kernel
+
+_TILE = 1024
+"""Numbers that take every weight while they are in the CPU's cache."""
 
 
 def gaussian(values: np.ndarray, sigma: float, *, level_ends: bool = False) -> np.ndarray:
@@ -19,8 +21,9 @@ def gaussian(values: np.ndarray, sigma: float, *, level_ends: bool = False) -> n
     before, after = values[1 : radius + 1][::-1], values[::-1][1 : radius + 1]
     if not level_ends:
         before, after = 2 * values[0] - before, 2 * values[-1] - after
-    padded = np.concatenate([before, values, after])
-    return sliding_window_view(padded, len(weights), axis=0) @ (weights / weights.sum())
+    padded = np.concatenate([before, values, after], dtype=np.result_type(values, weights))
+    numbers = np.ascontiguousarray(padded).reshape(len(padded), -1).view(np.float64)
+    return _convolve(numbers, weights / weights.sum()).view(padded.dtype).reshape(values.shape)
 
 
 def despiked(values: np.ndarray, longest: int, least: float) -> np.ndarray:
@@ -46,6 +49,20 @@ def noise(values: np.ndarray, fps: float) -> np.ndarray:
     rough.sort(axis=0)
     # For white noise, the smaller 80% of the sizes average 0.56 of their deviation, σ√70.
     return rough[: math.ceil(0.8 * len(rough))].mean(axis=0) / (0.56 * math.sqrt(70))
+
+
+@kernel
+def _convolve(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each column with `weights`, wherever all of them fit."""
+    frames, width = len(values) - len(weights) + 1, values.shape[1]
+    flat, out = values.ravel(), np.zeros(frames * width)
+    for first in range(0, len(out), _TILE):
+        tile = out[first : first + _TILE]
+        for tap in range(len(weights)):
+            shifted = flat[first + tap * width :]
+            for n in range(len(tile)):
+                tile[n] += weights[tap] * shifted[n]
+    return out.reshape(frames, width)
 
 
 @kernel

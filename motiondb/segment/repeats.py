@@ -23,7 +23,8 @@ from motiondb.segment.pieces import REPETITION_ANGLES, REPETITION_KEYS, Ranges, 
 _RATE = 15  # poses a second
 _POINTS = np.linspace(0, 1, 13)
 """A piece is compared at these shares of the length of its path, so pace does not count."""
-_ACROSS = np.array([-1, 1, 1], np.float32)
+_MIRROR = np.arange(len(_POINTS) * len(JOINTS) * 3).reshape(-1, len(JOINTS), 3)[:, MIRROR].ravel()
+_SIGNS = np.resize(np.array([-1, 1, 1], np.float32), len(_MIRROR))
 _PROMINENCES = (0.2, 0.35, 0.55)
 """Depths of a valley, as shares of the distance's range."""
 _LEAST = 0.08
@@ -198,7 +199,7 @@ def _likeness(
 
 def _dissimilarity(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(len(a), len(b)). A smaller curve of the same shape is near, and so is a mirror image."""
-    mirrored = (b.reshape(len(b), -1, len(JOINTS), 3)[:, :, MIRROR] * _ACROSS).reshape(b.shape)
+    mirrored = b.take(_MIRROR, axis=1) * _SIGNS
     squares = np.vecdot(a, a)[:, None] + 1e-12, np.vecdot(b, b) + 1e-12
     product = np.sqrt(squares[0] * squares[1])
     cosine = np.maximum(a @ b.T, 0.95 * (a @ mirrored.T)) / product

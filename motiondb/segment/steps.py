@@ -112,7 +112,7 @@ class Feet:
             ahead += min(self.noise / _CLEAN - 1, 1) * 4 * along
         self.ahead = ahead / np.maximum(np.abs(ahead), 1e-9)
         """(frames,): the heading, as x + iz."""
-        self.forward = (moves.T * self.ahead.conj()).real
+        self.forward = np.ascontiguousarray((moves.T * self.ahead.conj()).real)
         """(5, frames): velocities along the heading."""
 
 
