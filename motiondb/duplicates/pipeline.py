@@ -23,7 +23,7 @@ from motiondb.index.snapshot import Snapshot
 
 _KEPT = 12
 """Candidates for each clip."""
-_RETRIES, _RETRIES_PER_CLIP = 8000, 0.2
+_RETRIES, _RETRIES_PER_CLIP = 3000, 0.2
 """Candidates that are judged for clips which have had one turned down."""
 _ROUNDS = 4
 _CROWDED = NEIGHBOURS // 3

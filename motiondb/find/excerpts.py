@@ -18,7 +18,7 @@ from motiondb.numeric.resample import interpolate
 
 _REACH = 0.25
 """How far either end of a window may move, over the query's length, beyond its own uncertainty."""
-_WHOLE, _PART = 0.9, 0.14
+_WHOLE, _PART = 0.9, 0.13
 """A range's cost is multiplied by _WHOLE + _PART × √(the share of its clip that is left out)."""
 
 

@@ -47,7 +47,7 @@ def _rounds(
 ) -> Iterator[tuple[list[Range], bool]]:
     """Each round's new ranges, from as many proposals as all before; whether more may follow."""
     length, hours = len(asked[0]), Takes.of(snapshot).total / (3600 * RATE)
-    count = _FIRST_ROUND if length > 1 else _FIRST_FOR_POSES
+    count = _FIRST_ROUND if length > BRIEF else _FIRST_FOR_POSES
     count = max(count, min(int(count * hours**0.25), _MOST_SAMPLES // length))
     size = max(_BATCH_SAMPLES // (length + 2 * RATE), _FIRST_ROUND)
     suspects, claim = copies.claimed(snapshot, motion, asked[0])

@@ -58,9 +58,9 @@ def proposals(snapshot: Snapshot, queries: list[Query]) -> Iterator[Proposal]:
         if each is None:
             continue
         middle = (each.start + each.stop) / 2 / apart
-        cell = int(middle)
-        if all(abs(middles.get((each.row, cell + n), math.inf) - middle) >= 1 for n in (-1, 0, 1)):
-            middles[each.row, cell] = middle
+        at = int(middle)
+        if all(abs(middles.get((each.row, at + n), math.inf) - middle) >= 1 for n in (-1, 0, 1)):
+            middles[each.row, at] = middle
             yield each.inside(int(samples[each.row]))
 
 

@@ -83,6 +83,11 @@ def read(txn: Reader, rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -
     return np.frombuffer(joined, np.int8).reshape(-1, CHANNELS)
 
 
+def whole(txn: Reader, row: int, samples: int) -> np.ndarray:
+    """All of one clip's track, which has so many samples."""
+    return read(txn, *np.array([[row], [0], [samples]]))
+
+
 def disagreements(txn: Reader) -> Iterator[str]:
     """Each way in which the tracks and the coarse sequence disagree with the stored clips."""
     clips = {row: record.clip for row, record in catalog.records(txn)}
@@ -96,7 +101,7 @@ def disagreements(txn: Reader) -> Iterator[str]:
             continue
         expected.update(_key(row, chunk) for chunk in range(-(-samples // CHUNK)))
         try:
-            track = read(txn, *np.array([[row], [0], [samples]]))
+            track = whole(txn, row, samples)
         except DamagedError:
             yield f"part of the track of {clip.name!r} is missing"
             continue
