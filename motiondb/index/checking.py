@@ -94,7 +94,7 @@ def _same_track(txn: Reader, row: int, track: Track, extent: np.ndarray) -> bool
     shape = len(track.samples), track.start, track.frames
     if shape != (extent["samples"], extent["start"], extent["frames"]):
         return False
-    stored = tracks.read(txn, *np.array([[row], [0], [len(track.samples)]]))
+    stored = tracks.whole(txn, row, len(track.samples))
     return _difference(track.samples, stored).max() <= ROUNDING
 
 

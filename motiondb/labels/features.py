@@ -59,7 +59,7 @@ def of_rows(txn: Reader, rows: Sequence[int], joints: tuple[int, ...]) -> Featur
     at = np.array(rows, np.int64)
     angles, excerpts = [], np.empty(len(at), object)
     for i, count in enumerate(tracks.as_extents(tracks.EXTENTS.take(txn, at))["samples"]):
-        samples = tracks.read(txn, *np.array([[at[i]], [0], [count]]))
+        samples = tracks.whole(txn, at[i], count)
         angles.append(postures(samples, joints))
         excerpts[i] = samples[max(len(samples) - _EXCERPT, 0) // 2 :][:_EXCERPT].copy()
     return {
