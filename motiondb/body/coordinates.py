@@ -69,15 +69,15 @@ def unit_name(scale: float | None) -> str | None:
 
 
 def to_canonical(positions: np.ndarray, system: CoordinateSystem) -> np.ndarray:
-    """`positions`, (..., 3) float32, in metres, right-handed, with +Y up."""
-    return (positions.reshape(-1, 3) @ _matrix(system)).reshape(positions.shape)
+    """`positions`, (..., 3), in metres, right-handed, with +Y up."""
+    axes, factors = conversion(system)
+    return positions[..., axes] * np.array(factors, positions.dtype)
 
 
 @lru_cache(maxsize=64)
-def _matrix(system: CoordinateSystem) -> np.ndarray:
-    matrix = np.zeros((3, 3), np.float32)
-    for target, (sign, axis) in enumerate(map(tuple, _TURNS[system.up])):
-        matrix["xyz".index(axis), target] = -system.scale if sign == "-" else system.scale
-    if system.left_handed:
-        matrix[:, 0] *= -1
-    return matrix
+def conversion(system: CoordinateSystem) -> tuple[tuple[int, ...], tuple[float, ...]]:
+    """For canonical x, y and z: the source's axis, and the factor to multiply by."""
+    turn = _TURNS[system.up]
+    factors = [-1.0 * system.scale if axis[0] == "-" else 1.0 * system.scale for axis in turn]
+    factors[0] *= -1 if system.left_handed else 1
+    return tuple("xyz".index(axis[1]) for axis in turn), tuple(factors)

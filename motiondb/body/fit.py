@@ -5,21 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body import gaps, hierarchy, names, orient, plausibility
+from motiondb.body import gaps, hierarchy, names, plausibility, up_axis
 from motiondb.body.canonical import Body
-from motiondb.body.coordinates import CoordinateSystem, to_canonical
+from motiondb.body.coordinates import CoordinateSystem, conversion
 from motiondb.body.landmarks import LANDMARKS, TRUNK, Assignment
 from motiondb.body.layouts import layouts
 from motiondb.body.mapping import overlay
 from motiondb.body.people import people, person_groups
 from motiondb.body.plan import Plan, columns, pivot, plan
+from motiondb.body.posture import Posture
 from motiondb.body.rest import rest_frames
+from motiondb.body.skeleton import frozen
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
+from motiondb.numeric.jit import exact_kernel
 from motiondb.wording import some
 
 _REMEDY = "give a mapping file, which `motiondb inspect` drafts"
-_BLOCK = 4096  # frames
 _NOTHING = Assignment((), frozenset())
 
 
@@ -34,6 +36,7 @@ class Fit(NamedTuple):
     """Whether a skeleton's left was told from its right by shape alone."""
     rest_frames: int = 0
     outliers: int = 0
+    false_detections: int = 0
     up_from_hint: bool = False
     """Whether the up axis would have been another without the source's hint."""
     problem: str = ""
@@ -43,9 +46,9 @@ class _Attempt(NamedTuple):
     plan: Plan
     points: np.ndarray
     joints: np.ndarray
-    """(frames in view, 20, 3), in the source's coordinates."""
+    """(frames in view, 21, 3), in the source's coordinates: what the plan's program gives."""
     seen: gaps.Visibility
-    posture: orient.Posture
+    posture: Posture
 
 
 def fit(source: Source) -> Fit:
@@ -55,6 +58,12 @@ def fit(source: Source) -> Fit:
         swapped, left_handed = (system.swapped, system.left_handed) if system else (False, False)
         assignment = _with_mapping(source, found.swapped() if swapped else found)
         attempt = _attempt(source, assignment, left_handed)
+        false = plausibility.false_detections(attempt.joints) if attempt.seen.alternates else []
+        if false:
+            positions = source.positions.copy()
+            positions[np.add(false, attempt.seen.start)] = np.nan
+            source = source._replace(positions=frozen(positions))
+            attempt = _attempt(source, assignment, left_handed)
         depth_camera = names.from_depth_camera(source.points)
         if not system and sides_guessed and attempt.posture.facing < 0:
             swapped, assignment = True, _with_mapping(source, found.swapped())
@@ -71,16 +80,16 @@ def fit(source: Source) -> Fit:
             _check(source, attempt, joints, by_hand=bool(assignment.pooled or source.mapping))
         if not system:
             if not (up := source.up):
-                scores = orient.up_scores(joints, source.fps, posture, depth_camera=depth_camera)
-                up, up_from_hint = _choose_up(source, assignment, scores)
-            scale = source.scale or orient.find_scale(posture)
+                up, up_from_hint = _choose_up(source, assignment, attempt, joints, depth_camera)
+            scale = source.scale or posture.scale
             system = CoordinateSystem(scale, up, left_handed, swapped)
     except MotionError as error:
         return Fit(None, None, None, assignment, problem=str(error))
     chosen, seen = attempt.plan, attempt.seen
-    body = Body(to_canonical(joints, system), chosen.parts, source.fps, seen.start + first)
-    rest = first + last
-    return Fit(body, system, chosen, assignment, sides_guessed, rest, seen.outliers, up_from_hint)
+    joints = _converted(joints, *conversion(system))
+    body = Body(joints, chosen.parts, source.fps, seen.start + first)
+    counts = first + last, seen.outliers, len(false)
+    return Fit(body, system, chosen, assignment, sides_guessed, *counts, up_from_hint)
 
 
 def _assign(source: Source) -> tuple[Assignment, bool]:
@@ -129,22 +138,19 @@ def _attempt(source: Source, assignment: Assignment, left_handed: bool) -> _Atte
         what = "the skeleton has no pair of limbs" if source.skeleton else "no name is a known one"
         raise MotionError(f"no body among the points ({some(source.points)}): {what}; {_REMEDY}")
     indices, on_trunk, lone_pelvis = columns(assignment)
-    points = np.empty((len(source.positions), len(indices), 3), np.float32)
-    for start in range(0, len(points), _BLOCK):  # so that no whole copy is made in float64
-        block = slice(start, start + _BLOCK)
-        points[block] = source.positions[block].take(indices, axis=1)
-    centred = lone_pelvis is not None and not points[:, lone_pelvis].any()
-    seen = gaps.find(points, on_trunk, source.fps, zeros_are_gaps=not (source.skeleton or centred))
+    centred = lone_pelvis is not None and not source.positions[:, indices[lone_pelvis]].any()
+    zeros = not (source.skeleton or centred)
+    points, seen = gaps.find(source.positions, indices, on_trunk, source.fps, zeros=zeros)
     chosen = plan(assignment, seen.coverage, left_handed)
     if chosen is None:
         raise MotionError(_why_no_part(source, assignment, seen))
     points = points[seen.start : seen.stop]
     if seen.has_gaps:
         gaps.fill(points, chosen.donors, source.fps)
-    joints, averages = chosen.program.run(points)
+    joints = chosen.program.run(points)
     for joint, upper, lower in chosen.pivots:
         joints[:, joint] = pivot(points[:, upper], points[:, lower], joints[:, joint])
-    return _Attempt(chosen, points, joints, seen, orient.Posture.of(averages))
+    return _Attempt(chosen, points, joints, seen, Posture.of(joints, chosen.has_feet))
 
 
 def _why_no_part(source: Source, assignment: Assignment, seen: gaps.Visibility) -> str:
@@ -174,16 +180,16 @@ def _check(source: Source, attempt: _Attempt, joints: np.ndarray, *, by_hand: bo
     posture = attempt.posture
     if not source.skeleton:  # which is rigid by construction, and judged by its hierarchy
         if cause := plausibility.why_not_3d(
-            attempt.points, joints, posture, up_given=bool(source.up)
+            attempt.points, joints, posture, attempt.seen.thickness, up_given=bool(source.up)
         ):
             raise MotionError(cause)
-        if cause := plausibility.why_no_body(joints):
+        if cause := plausibility.why_no_body(posture):
             remedy = "if the numbers are angles or other features, export positions; else check "
             remedy += "the names, the layout or the mapping"
             if layout := _fitting_layout(source):
                 remedy = f"the layout {layout} fits, so give that with --points (points=)"
             raise MotionError(f"this is no body: {cause}; {remedy}")
-    if attempt.seen.alternates and not plausibility.has_false_detection(attempt.joints):
+    if attempt.seen.alternates:
         raise MotionError(
             "the frames alternate between two or more bodies; keep the rows of one person"
         )
@@ -199,21 +205,36 @@ def _fitting_layout(source: Source) -> str | None:
         if len(points) == len(source.points):
             other = source._replace(points=points)
             with suppress(MotionError):
-                if not plausibility.why_no_body(_attempt(other, _assign(other)[0], False).joints):
+                if not plausibility.why_no_body(_attempt(other, _assign(other)[0], False).posture):
                     return name
     return None
 
 
-def _choose_up(source: Source, assignment: Assignment, scores: list[float]) -> tuple[str, bool]:
+def _choose_up(
+    source: Source, assignment: Assignment, attempt: _Attempt, joints: np.ndarray, camera: bool
+) -> tuple[str, bool]:
     """The up axis, and whether it is owed to the source's hint."""
-    skeleton = source.skeleton
-    rest, usual = (orient.rest_up(skeleton, assignment), "+y") if skeleton else (None, None)
-    likely = unaided = orient.likely_ups(scores, rest, usual)
+    scores = up_axis.up_scores(
+        joints, source.fps, attempt.posture.metre, attempt.plan.trusted, camera
+    )
+    rest = up_axis.rest_up(source.skeleton, assignment) if source.skeleton else None
+    likely = unaided = up_axis.likely_ups(scores, rest, "+y" if source.skeleton or camera else None)
     if source.up_hint:
-        likely = orient.likely_ups(scores, rest, source.up_hint)
+        likely = up_axis.likely_ups(scores, rest, source.up_hint)
     if len(likely) > 1 and not source.accepted:
         raise MotionError(
             f"the up axis is unclear: the pose fits {' and '.join(likely)}; state it with "
             "--up (up=)"
         )
     return likely[0], likely[0] != unaided[0]
+
+
+@exact_kernel
+def _converted(joints: np.ndarray, axes: tuple[int, ...], factors: tuple[float, ...]) -> np.ndarray:
+    """The twenty joints in canonical coordinates."""
+    converted = np.empty((len(joints), 20, 3), np.float32)
+    for t in range(len(joints)):
+        for j in range(20):
+            for k in range(3):
+                converted[t, j, k] = joints[t, j, axes[k]] * np.float32(factors[k])
+    return converted

@@ -4,6 +4,7 @@ A `Vector` records arithmetic instead of doing it. `compile_program` lists the s
 results need, and one kernel runs any such list, so that no rig needs code of its own compiled.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from motiondb.numeric.jit import kernel
 
-_POINT, _SUM, _PRODUCT, _DOT, _CROSS, _LENGTH, _UNIT, _KEEP, _AVERAGE = range(9)
+_POINT, _SUM, _PRODUCT, _DOT, _CROSS, _LENGTH, _UNIT, _KEEP = range(8)
 _BLOCK = 32  # frames that take each step together
 
 
@@ -87,26 +88,17 @@ class Program(NamedTuple):
     weights: np.ndarray
     """(steps, 2) float32."""
     registers: int
-    kept: int
-    averaged: int
+    results: int
 
-    def run(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(frames, kept, 3) float32 and (averaged, 3) float64, from (frames, points, 3) float32."""
-        kept = np.full((len(points), self.kept, 3), np.nan, np.float32)
-        averages = np.zeros((self.averaged, 3))
-        registers = np.zeros((self.registers, 3 * _BLOCK), np.float32)
-        _run(self.steps, self.weights, points, registers, kept, averages)
-        return kept, averages
+    def run(self, points: np.ndarray) -> np.ndarray:
+        """(frames, results, 3) float32, from (frames, points, 3) float32."""
+        return _run(*self, points)
 
 
-def compile_program(kept: Sequence[Vector | None], averaged: Sequence[Vector | None]) -> Program:
-    """A program that gives `kept` in each frame (None gives NaN) and `averaged` over all (0)."""
-    outputs = [
-        Vector(step, vector, column=column)
-        for step, vectors in ((_KEEP, kept), (_AVERAGE, averaged))
-        for column, vector in enumerate(vectors)
-        if vector is not None
-    ]
+def compile_program(results: Sequence[Vector | None]) -> Program:
+    """A program that gives `results` in each frame. None gives NaN."""
+    nothing = point(0) * math.nan
+    outputs = [Vector(_KEEP, v or nothing, column=column) for column, v in enumerate(results)]
     order = _in_order(outputs)
     last_use = {source: vector for vector in order for source in vector.inputs}
     register: dict[Vector, int] = {}
@@ -114,7 +106,7 @@ def compile_program(kept: Sequence[Vector | None], averaged: Sequence[Vector | N
     count = 0
     steps = []
     for vector in order:
-        if vector.step in (_KEEP, _AVERAGE):
+        if vector.step == _KEEP:
             target = vector.column
         else:
             target = register[vector] = free.pop() if free else count
@@ -123,7 +115,7 @@ def compile_program(kept: Sequence[Vector | None], averaged: Sequence[Vector | N
         steps.append((vector.step, target, sources[0], sources[-1]))
         free += [register[s] for s in dict.fromkeys(vector.inputs) if last_use[s] is vector]
     weights = np.array([vector.weights for vector in order], np.float32)
-    return Program(np.array(steps, np.int64), weights, count, len(kept), len(averaged))
+    return Program(np.array(steps, np.int64), weights, count, len(results))
 
 
 def _in_order(results: Sequence[Vector]) -> list[Vector]:
@@ -143,15 +135,12 @@ def _in_order(results: Sequence[Vector]) -> list[Vector]:
 
 @kernel
 def _run(
-    steps: np.ndarray,
-    weights: np.ndarray,
-    points: np.ndarray,
-    r: np.ndarray,
-    kept: np.ndarray,
-    averages: np.ndarray,
-) -> None:
+    steps: np.ndarray, weights: np.ndarray, registers: int, results: int, points: np.ndarray
+) -> np.ndarray:
     """A register, a row of `r`, holds a block's x values, then its y values, then its z values."""
     frames = points.shape[0]
+    r = np.zeros((registers, 3 * _BLOCK), np.float32)
+    kept = np.empty((frames, results, 3), np.float32)
     y, z = _BLOCK, 2 * _BLOCK
     for first in range(0, frames, _BLOCK):
         count = frames - first if frames - first < _BLOCK else _BLOCK
@@ -176,12 +165,12 @@ def _run(
                 if step == _UNIT:
                     for i in range(3 * _BLOCK):
                         r[o, i] = r[a, i] / (r[o, i] + np.float32(1e-30))
+            elif step == _POINT:
+                for i in range(count):
+                    for axis in range(3):
+                        r[o, axis * _BLOCK + i] = points[first + i, a, axis]
             else:
-                for axis in range(3):
-                    for i in range(count):
-                        if step == _POINT:
-                            r[o, axis * _BLOCK + i] = points[first + i, a, axis]
-                        elif step == _KEEP:
-                            kept[first + i, o, axis] = r[a, axis * _BLOCK + i]
-                        else:
-                            averages[o, axis] += r[a, axis * _BLOCK + i] / frames
+                for i in range(count):
+                    for axis in range(3):
+                        kept[first + i, o, axis] = r[a, axis * _BLOCK + i]
+    return kept

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motiondb.body.vectors import XYZ, at, cross, distance, dot, offset, plus, unit
 from motiondb.numeric.jit import exact_kernel
 
 MISSING, PATCHY, WHOLE = range(3)
@@ -13,6 +14,8 @@ MISSING, PATCHY, WHOLE = range(3)
 _FLICKER = 0.1  # seconds: a shorter sighting, next to a longer absence, is a stray reflection
 _SHORT_GAP = 0.25  # seconds over which a point keeps its speed
 _CONTINUOUS = 10.0  # frames a second, from which one pose is near the next
+_IN_LINE = 0.968  # the cosine from which three points are too straight to give axes
+_TURNS = 6  # frames in a row that must alternate; a badly tracked body reaches 4
 
 
 class Visibility(NamedTuple):
@@ -26,45 +29,40 @@ class Visibility(NamedTuple):
     """How many samples were too far off to be true, and count as gaps."""
     alternates: bool
     """Whether the frames take turns between bodies."""
+    thickness: float
+    """The median of the shortest side of the points' bounding box."""
 
 
 def find(
-    points: np.ndarray, on_trunk: np.ndarray, fps: float, *, zeros_are_gaps: bool
-) -> Visibility:
-    """Where `points`, (frames, n, 3) float32, were seen. A gap's x becomes NaN, and an outlier's.
+    positions: np.ndarray, columns: np.ndarray, on_trunk: np.ndarray, fps: float, *, zeros: bool
+) -> tuple[np.ndarray, Visibility]:
+    """`positions[:, columns]` as float32, with NaN for the x of each gap, and where they are seen.
 
+    Outliers are gaps, and with `zeros` so are placeholders such as 0,0,0 or three times -9999.
     The person is in view while half of the points `on_trunk` that are ever seen together are seen.
     """
-    frames, count, _ = points.shape
-    boxes, continuous = np.zeros((frames, 9)), fps >= _CONTINUOUS
-    missing, size = _mark_gaps(points, zeros_are_gaps, boxes)
-    alternates = continuous and _alternates(points, size, boxes)
+    frames, count, continuous = len(positions), len(columns), fps >= _CONTINUOUS
+    points, boxes, missing, size, thickness = _gather(positions, columns, zeros)
+    alternates = continuous and _alternates(points, size)
     outliers = 0 if alternates else _mark_outliers(points, size, boxes, continuous)
-    if not missing + outliers:
-        return Visibility(0, frames, bytes([WHOLE]) * count, False, 0, alternates)
+    start, stop, coverage = 0, frames, bytes([WHOLE]) * count
+    if has_gaps := bool(missing + outliers):
+        start, stop, coverage = _in_view(points, on_trunk, fps)
+    return points, Visibility(start, stop, coverage, has_gaps, outliers, alternates, thickness)
+
+
+def _in_view(points: np.ndarray, on_trunk: np.ndarray, fps: float) -> tuple[int, int, bytes]:
     lost = np.isnan(points[:, :, 0])
     trunk_seen = ~lost @ on_trunk
-    seen = trunk_seen if trunk_seen.any() else count - lost.sum(axis=1)
+    seen = trunk_seen if trunk_seen.any() else (~lost).sum(axis=1)
     in_view = np.flatnonzero(2 * seen >= max(seen.max(), 1))
     if not len(in_view):
-        return Visibility(0, 0, bytes(count), True, outliers, alternates)
+        return 0, 0, bytes(len(on_trunk))
     if len(in_view) <= in_view[-1] - in_view[0]:
         in_view = _without_flickers(in_view, fps)
     share = lost[in_view].sum(axis=0) / len(in_view)
     coverage = np.add(share <= 0.5, share <= 0.1, dtype=np.uint8)
-    start, stop = int(in_view[0]), int(in_view[-1]) + 1
-    return Visibility(start, stop, coverage.tobytes(), True, outliers, alternates)
-
-
-def fill(points: np.ndarray, donors: np.ndarray, fps: float) -> None:
-    """Fill the gaps in `points`, (frames, n, 3) float32, so that no point jumps.
-
-    Each row of `donors` is a point to fill, how many of the points after it share its segment, then
-    those, then points nearer the pelvis, then at least one -1. A lost point keeps its place among
-    three points of its segment; failing that, its offset from one donor; failing that, its
-    position. That place is interpolated between the gap's ends, and held if the gap has only one.
-    """
-    _fill(points, donors, _SHORT_GAP * fps, np.empty((5, 3)), np.empty((4, 3)))
+    return int(in_view[0]), int(in_view[-1]) + 1, coverage.tobytes()
 
 
 def _without_flickers(frames: np.ndarray, fps: float) -> np.ndarray:
@@ -75,52 +73,70 @@ def _without_flickers(frames: np.ndarray, fps: float) -> np.ndarray:
 
 
 @exact_kernel
-def _mark_gaps(points: np.ndarray, zeros_are_gaps: bool, boxes: np.ndarray) -> tuple[int, float]:
-    """Counts the gaps, and gives the body's size: the median longest side of its bounding box.
+def _gather(
+    positions: np.ndarray, columns: np.ndarray, zeros: bool
+) -> tuple[np.ndarray, np.ndarray, int, float, float]:
+    """The points; their boxes; the number of gaps; the median longest and shortest side of a box.
 
-    Three equal coordinates, such as 0,0,0 or -9999, are a placeholder. `boxes` takes each frame's
-    count of points, the longest side, the most that a side moved since the last frame, and the
-    six sides.
+    For each frame, a box is the count of points, the longest and the shortest side, and the most
+    that a side has moved since the frame before.
     """
-    frames, count, _ = points.shape
+    points = np.empty((len(positions), len(columns), 3), np.float32)
+    boxes, sides = np.zeros((len(positions), 4)), np.zeros(6)
     missing = most = 0
-    for t in range(frames):
+    for t in range(len(points)):
         seen = 0
         x0 = y0 = z0 = np.float32(np.inf)
         x1 = y1 = z1 = -x0
-        for p in range(count):
+        for p in range(len(columns)):
+            for k in range(3):
+                points[t, p, k] = positions[t, columns[p], k]
             x, y, z = points[t, p, 0], points[t, p, 1], points[t, p, 2]
-            if math.isnan(x + y + z) or (zeros_are_gaps and x == y and y == z):
+            if math.isnan(x + y + z) or (zeros and x == y and y == z):
                 points[t, p, 0] = np.nan
             else:
                 seen += 1
                 x0, y0, z0 = min(x0, x), min(y0, y), min(z0, z)
                 x1, y1, z1 = max(x1, x), max(y1, y), max(z1, z)
-        boxes[t, 0], boxes[t, 1] = seen, max(x1 - x0, y1 - y0, z1 - z0)
-        for side, place in enumerate((x0, y0, z0, x1, y1, z1), 3):
-            boxes[t, side] = place
-            boxes[t, 2] = max(boxes[t, 2], abs(place - boxes[max(t - 1, 0), side]))
-        missing, most = missing + count - seen, max(most, seen)
-    size, stride = np.inf, frames // 16 + 1
-    for t in range(0, frames, stride):
-        smaller = 0
-        for u in range(0, frames, stride):
-            smaller += (boxes[u, 0] > 0.7 * most) * (1 if boxes[u, 1] <= boxes[t, 1] else -1)
-        if boxes[t, 0] > 0.7 * most and smaller >= 0:
-            size = min(size, boxes[t, 1])
-    return missing, size
+        boxes[t, 0] = seen
+        boxes[t, 1], boxes[t, 2] = max(x1 - x0, y1 - y0, z1 - z0), min(x1 - x0, y1 - y0, z1 - z0)
+        for side, place in enumerate((x0, y0, z0, x1, y1, z1)):
+            boxes[t, 3], sides[side] = max(boxes[t, 3], abs(place - sides[side]) * (t > 0)), place
+        missing, most = missing + len(columns) - seen, max(most, seen)
+    sample = boxes[:: len(boxes) // 16 + 1]
+    return points, boxes, missing, _median(sample, 1, 0.7 * most), _median(sample, 2, 0.7 * most)
 
 
 @exact_kernel
-def _alternates(points: np.ndarray, size: float, boxes: np.ndarray) -> bool:
-    """Whether most points often jump between frames, and are back one or two frames later."""
-    returns = 0
-    for t in range(len(points) - 3):
-        if boxes[t + 1, 2] > 0.04 * size and _shift(points, t, t + 1, 0.06 * size) > 0.4:
-            second = _shift(points, t, t + 2, 0.04 * size)
-            third = _shift(points, t, t + 3, 0.04 * size)
-            returns += second < 0.25 or third < 0.25
-    return returns > 3 and returns > 0.05 * len(points)
+def _median(boxes: np.ndarray, column: int, fewest: float) -> float:
+    """Over the boxes of more than `fewest` points. np.median takes seconds to compile."""
+    median = np.inf
+    for t in range(len(boxes)):
+        lead = 0
+        for u in range(len(boxes)):
+            lead += (boxes[u, 0] > fewest) * (1 if boxes[u, column] <= boxes[t, column] else -1)
+        if boxes[t, 0] > fewest and lead >= 0:
+            median = min(median, boxes[t, column])
+    return median
+
+
+@exact_kernel
+def _alternates(points: np.ndarray, size: float) -> bool:
+    """Whether, for _TURNS frames in a row, most points jump and are back within two more frames."""
+    first = 0
+    while first + _TURNS + 3 <= len(points):
+        for t in range(first + _TURNS - 1, first - 1, -1):  # backwards, so as to skip most frames
+            votes = 0
+            for p in range(points.shape[1]):
+                jump = distance(points, t, p, t + 1, p)
+                back = min(distance(points, t, p, t + 2, p), distance(points, t, p, t + 3, p))
+                votes += int(jump > max(1.6 * back, 0.01 * size)) * 2 - int(jump >= 0)
+            if votes <= 0:
+                first = t + 1
+                break
+        else:
+            return True
+    return False
 
 
 @exact_kernel
@@ -129,15 +145,15 @@ def _mark_outliers(points: np.ndarray, size: float, boxes: np.ndarray, continuou
     frames, count, _ = points.shape
     outliers = 0
     for t in range(frames):
-        for p in range(count if max(boxes[t, 1] / 2, 4 * boxes[t, 2]) > size else 0):
+        for p in range(count if max(boxes[t, 1] / 2, 4 * boxes[t, 3]) > size else 0):
             far = 0
             if boxes[t, 1] > 2 * size:
                 for q in range(count):
-                    far += _distance(points, t, p, t, q) > 2 * size
+                    far += distance(points, t, p, t, q) > 2 * size
             spike = False
-            if continuous and 0 < t < frames - 1 and _distance(points, t, p, t - 1, p) > size:
-                after = _distance(points, t, p, t + 1, p)
-                spike = after > size and _distance(points, t - 1, p, t + 1, p) < size
+            if continuous and 0 < t < frames - 1 and distance(points, t, p, t - 1, p) > size:
+                after = distance(points, t, p, t + 1, p)
+                spike = after > size and distance(points, t - 1, p, t + 1, p) < size
             if spike or 2 * far > boxes[t, 0]:
                 points[t, p, 0] = np.nan
                 outliers += 1
@@ -145,110 +161,67 @@ def _mark_outliers(points: np.ndarray, size: float, boxes: np.ndarray, continuou
 
 
 @exact_kernel
-def _shift(points: np.ndarray, t: int, u: int, reach: float) -> float:
-    """The share of the points seen in frames t and u that move further than `reach`."""
-    moved = seen = 0
-    for p in range(points.shape[1]):
-        distance = _distance(points, t, p, u, p)
-        moved, seen = moved + (distance > reach), seen + (distance == distance)
-    return moved / seen if seen else np.nan
+def fill(points: np.ndarray, donors: np.ndarray, fps: float) -> None:
+    """Fill the gaps in `points`, (frames, n, 3) float32, so that no point jumps.
 
-
-@exact_kernel
-def _distance(points: np.ndarray, t: int, p: int, u: int, q: int) -> float:
-    """From point p in frame t to point q in frame u; NaN if either is a gap."""
-    x, y = points[t, p, 0] - points[u, q, 0], points[t, p, 1] - points[u, q, 1]
-    z = points[t, p, 2] - points[u, q, 2]
-    return math.sqrt(x * x + y * y + z * z)
-
-
-@exact_kernel
-def _fill(
-    points: np.ndarray, donors: np.ndarray, short: float, axes: np.ndarray, known: np.ndarray
-) -> None:
-    frames = points.shape[0]
-    for row in range(donors.shape[0]):
-        p = donors[row, 0]
-        stop = 0
-        while stop < frames:
-            start = stop
-            while stop < frames and points[stop, p, 0] != points[stop, p, 0]:
-                stop += 1
-            if start < stop and stop - start < frames:
-                before = start - 1 if start > 0 else stop
-                after = stop if stop < frames else before
-                a = b = c = donors[row, -1]  # -1; a literal would make numba compile _axes again
-                for column in range(2, donors.shape[1]):
-                    d = donors[row, column]
-                    whole = d >= 0 and c < 0 and (a < 0 or column - 2 < donors[row, 1])
-                    t = start - 1 if start > 0 else 0
-                    while whole and t <= stop and t < frames:
-                        whole = points[t, d, 0] == points[t, d, 0]
-                        t += 1
-                    if whole:
-                        if a < 0:
-                            a = d
-                        elif b < 0:
-                            b = d
-                        elif _axes(points, before, a, b, d, axes) > 0.25:
-                            c = d
-                # The point among its donors, at each end of the gap and one frame further out.
-                for k in range(4):
-                    t = before - 1 + k if k < 2 else after - 2 + k
-                    t = 0 if t < 0 else t if t < frames else frames - 1
-                    _axes(points, t, a, b, c, axes)
-                    for i in range(3):
-                        known[k, i] = 0
-                        for j in range(3):
-                            known[k, i] += (points[t, p, j] - axes[3, j]) * axes[i, j]
-                span = after - before
-                swing = span if span <= short else 0
-                for t in range(start, stop):
-                    _axes(points, t, a, b, c, axes)
-                    u = (t - before) / span if span else 0.0
-                    for i in range(3):
-                        # A cubic Hermite curve: a line, bent towards the speeds at its ends.
-                        rise = known[2, i] - known[1, i]
-                        early = (known[1, i] - known[0, i]) * swing - rise
-                        late = (known[3, i] - known[2, i]) * swing - rise
-                        bend = u * (1 - u) * ((1 - u) * early - u * late)
-                        axes[4, i] = (
-                            known[1, i] + u * rise + (bend if swing and bend == bend else 0)
-                        )
-                    for j in range(3):
-                        place = axes[3, j]
-                        for i in range(3):
-                            place += axes[4, i] * axes[i, j]
-                        points[t, p, j] = place
-            stop += 1
-
-
-@exact_kernel
-def _axes(points: np.ndarray, t: int, a: int, b: int, c: int, axes: np.ndarray) -> float:
-    """Three axes and an origin at point a, into `axes`. Gives the sine of the angle b-a-c.
-
-    Without c the axes are the source's, and without a so is the origin.
+    Each row of `donors` is a point to fill, how many of the points after it share its segment, then
+    those, then points nearer the pelvis, then at least one -1. A lost point keeps its place among
+    three points of its segment; failing that, its offset from one donor; failing that, its
+    position. That place is interpolated between the gap's ends, and held if the gap has only one.
     """
-    along = first = second = 0.0
-    for j in range(3):
-        axes[3, j] = points[t, a, j] if a >= 0 else 0.0
-        if c < 0:
-            for i in range(3):
-                axes[i, j] = 1.0 if i == j else 0.0
-        else:
-            axes[0, j] = points[t, b, j] - axes[3, j]
-            axes[1, j] = points[t, c, j] - axes[3, j]
-            first += axes[0, j] * axes[0, j]
-            second += axes[1, j] * axes[1, j]
-            along += axes[0, j] * axes[1, j]
+    for row in donors:
+        start = 0
+        for stop in range(len(points) + 1):
+            if stop == len(points) or not math.isnan(points[stop, row[0], 0]):
+                if 0 < stop - start < len(points):
+                    _bridge(points, row, start, stop, _SHORT_GAP * fps)
+                start = stop + 1
+
+
+@exact_kernel
+def _bridge(points: np.ndarray, row: np.ndarray, start: int, stop: int, short: float) -> None:
+    p, last = row[0], len(points) - 1
+    before = start - 1 if start > 0 else stop
+    after = stop if stop <= last else before
+    a = b = c = row[-1]  # -1; a literal would make numba compile _axes again
+    for place, donor in enumerate(row[2:]):
+        usable = donor >= 0 and c < 0 and (a < 0 or place < row[1])
+        for t in range(max(start - 1, 0), min(stop, last) + 1 if usable else 0):
+            usable &= not math.isnan(points[t, donor, 0])
+        if usable and a < 0:
+            a = donor
+        elif usable and b < 0:
+            b = donor
+        elif usable:
+            cosine = dot(unit(offset(points, before, a, b)), unit(offset(points, before, a, donor)))
+            c = donor if abs(cosine) < _IN_LINE else c
+    # The point among its donors, at each end of the gap and one frame further out.
+    known = np.empty((4, 3))
+    for k, t in enumerate((max(before - 1, 0), before, after, min(after + 1, last))):
+        origin, axes = _axes(points, t, a, b, c)
+        for i in range(3):
+            known[k, i] = dot(plus(at(points, t, p), origin, -1.0), axes[i])
+    span = after - before
+    for t in range(start, stop):
+        position, axes = _axes(points, t, a, b, c)
+        u = (t - before) / span if span else 0.0
+        for i in range(3):
+            # A cubic Hermite curve: a line, bent towards the speeds at its ends.
+            rise = known[2, i] - known[1, i]
+            early = (known[1, i] - known[0, i]) * span - rise
+            late = (known[3, i] - known[2, i]) * span - rise
+            bend = u * (1 - u) * ((1 - u) * early - u * late)
+            bend = bend if span <= short and bend == bend else 0.0
+            position = plus(position, axes[i], known[1, i] + u * rise + bend)
+        points[t, p, 0], points[t, p, 1], points[t, p, 2] = position
+
+
+@exact_kernel
+def _axes(points: np.ndarray, t: int, a: int, b: int, c: int) -> tuple[XYZ, tuple[XYZ, XYZ, XYZ]]:
+    """An origin at point a, and axes that turn with b and c. For -1 they are the source's."""
+    origin = at(points, t, a) if a >= 0 else (0.0, 0.0, 0.0)
     if c < 0:
-        return 0.0
-    first += 1e-60
-    height = np.sqrt(abs(second - along * along / first)) + 1e-30
-    for j in range(3):
-        axes[1, j] = (axes[1, j] - axes[0, j] * along / first) / height
-        axes[0, j] /= np.sqrt(first)
-    for j in range(3):
-        k, m = (j + 1) % 3, (j + 2) % 3
-        axes[2, j] = axes[0, k] * axes[1, m] - axes[0, m] * axes[1, k]
-    return float(height / (np.sqrt(second) + 1e-15))
+        return origin, ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+    x = unit(offset(points, t, a, b))
+    z = unit(cross(x, offset(points, t, a, c)))
+    return origin, (x, cross(z, x), z)

@@ -10,10 +10,10 @@ from motiondb.body.canonical import JOINTS
 from motiondb.body.formula import Program, compile_program, mean, point
 from motiondb.body.gaps import MISSING
 from motiondb.body.landmarks import CLUSTERS, LANDMARKS, SIDES, TRUNK, Assignment, Landmark
-from motiondb.body.orient import posture_formulas
 from motiondb.body.skeleton import unit_vectors
 
 _HINGES = (("knee", "thigh", "shank"), ("elbow", "upper_arm", "forearm"))
+_TIPS = {"spine", "head", "left_hand", "right_hand", "left_foot", "right_foot"}
 _MOST_DONORS = 24
 
 
@@ -29,7 +29,7 @@ class Columns(NamedTuple):
 
 class Plan(NamedTuple):
     program: Program
-    """Gives the canonical joints, and the averages that make a Posture."""
+    """Gives the canonical joints, then a direction out of the front of the body."""
     parts: tuple[str, ...]
     donors: np.ndarray
     pivots: tuple[tuple[int, list[int], list[int]], ...]
@@ -39,6 +39,10 @@ class Plan(NamedTuple):
     joints: dict[str, list[int]]
     """The points that each joint is found from."""
     guessed: frozenset[str]
+    """The joints that have no point of their own."""
+    trusted: np.ndarray
+    """(20,) float32: 1 for a joint that is evidence of the posture, and else NaN."""
+    has_feet: bool
 
 
 @lru_cache(maxsize=256)
@@ -68,8 +72,8 @@ def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | N
     body = figure(vectors, left_handed=left_handed)
     if not body.parts or not {"pelvis", "neck"} & body.joints.keys():
         return None
-    averaged = posture_formulas(body)
-    used = {c for vector in (*body.joints.values(), *averaged) if vector for c in vector.columns()}
+    results = [*map(body.joints.get, JOINTS), body.front]
+    used = {column for vector in results if vector for column in vector.columns()}
     unmarked = {
         f"{side}_{joint}": (chosen[f"{side}_{upper}"], chosen[f"{side}_{lower}"])
         for side in SIDES
@@ -82,14 +86,17 @@ def plan(assignment: Assignment, coverage: bytes, left_handed: bool) -> Plan | N
         for joint, (upper, lower) in unmarked.items()
         if min(len(upper), len(lower)) >= 3
     )
+    real = body.joints.keys() - (body.guessed & _TIPS)
     return Plan(
-        compile_program([body.joints.get(joint) for joint in JOINTS], averaged),
+        compile_program(results),
         body.parts,
         _donors(marks, used),
         pivots,
         {name: [points[c] for c in found] for name, found in chosen.items()},
         {joint: sorted(points[c] for c in own) for joint, own in _own_columns(body, marks).items()},
         body.guessed.union(unmarked),
+        np.array([1 if joint in real else np.nan for joint in JOINTS], np.float32),
+        bool(real & {"left_foot", "right_foot"}),
     )
 
 

@@ -1,55 +1,38 @@
 """Checks that named points are really a body's positions."""
 
-import math
-
 import numpy as np
 
-from motiondb.body.orient import Posture
-from motiondb.numeric.jit import exact_kernel
+from motiondb.body.posture import Posture
+from motiondb.body.skeleton import lengths
 
-# Thighs, shanks, upper arms and forearms, left before right; then hips, shoulders and trunk.
-_BONES = np.array(
-    [
-        [12, 16, 13, 17, 4, 8, 5, 9, 12, 4, 0],
-        [13, 17, 14, 18, 5, 9, 6, 10, 16, 8, 2],
-    ]
-)
-_SAMPLES = 16
-_MOST_STRETCH = 0.33  # a bone's standard deviation over its mean; the worst Kinect clips reach 0.27
-_MOST_ODDITY = 0.21
-_FALSE_DETECTION = 0.1  # stretch
+_MOST_FLAWS = 1.35
+_UNSTEADY, _MOST_STRETCH = 0.15, 0.4  # the worst Kinect clips reach 0.3
 _CROSSED = -0.7  # no trunk stays twisted by 135°
 
 
-def why_no_body(joints: np.ndarray) -> str:
-    """The cause if `joints`, (frames, 20, 3), are no body's; or else "".
+def why_no_body(posture: Posture) -> str:
+    """The cause if this is no body's posture; or else "".
 
-    A cartoon has odd proportions but rigid, symmetric bones, and a noisy sensor gives the opposite.
-    So the test is on the product of the two kinds of flaw.
+    A noisy sensor has a little of every flaw. A cartoon's odd proportions or a gymnast's contortion
+    alone is no cause while the bones are rigid, as each counts only up to a limit.
     """
-    if (cause := _flaw(joints)) and len(joints) > _SAMPLES:
-        # A badly tracked frame that is held at an end must not outvote the frames that move.
-        steps = np.nanmean(np.abs(np.diff(joints, axis=0)), axis=(1, 2))
-        moving = np.flatnonzero(steps >= steps.mean() / 2)
-        return _flaw(joints[moving[0] : moving[-1] + 2])
-    return cause
-
-
-def _flaw(joints: np.ndarray) -> str:
-    stretch, jitter, asymmetry, disproportion, skew = _measure(joints, _BONES, np.zeros((11, 6)))
-    oddity = (stretch - jitter + asymmetry) * (2 * disproportion + skew)
-    if oddity <= _MOST_ODDITY and stretch <= _MOST_STRETCH:
+    flaws = posture.asymmetry + 2 * min(posture.disproportion, 0.45 + posture.stretch)
+    flaws += 5 * min(posture.contortion, 0.15)
+    tangled = posture.contortion > 0.4
+    if flaws <= _MOST_FLAWS and posture.stretch <= (0.1 if tangled else _MOST_STRETCH):
         return ""
-    if stretch > 0.1:
-        return f"its bones change their length by {stretch:.0%}"
-    return "its proportions are not a person's, and its left and right bones differ in length"
+    if posture.stretch > 0.1:
+        return f"its bones change their length by {posture.stretch:.0%}"
+    return "its proportions and its pose are not a person's"
 
 
-def why_not_3d(points: np.ndarray, joints: np.ndarray, posture: Posture, *, up_given: bool) -> str:
+def why_not_3d(
+    points: np.ndarray, joints: np.ndarray, posture: Posture, thickness: float, *, up_given: bool
+) -> str:
     """The cause, with its remedy, if `points` are image coordinates; or else ""."""
-    if _thickness(points) < 0.01 * posture.stature:
+    if thickness < 0.01 * posture.stature:
         return "the points lie in one plane, as 2-D points with a confidence do; give 3-D positions"
-    if posture.upright[1] > -0.15 or posture.stature > 3:
+    if posture.rise > -0.15 or posture.stature > 3:
         return ""
     # In a picture y points down, and x and y are shares of its width and height.
     if not 0 < np.median(joints[:, 2, 0]) < 1 or not 0 < np.median(joints[:, 2, 1]) < 1:
@@ -66,10 +49,16 @@ def why_not_3d(points: np.ndarray, joints: np.ndarray, posture: Posture, *, up_g
     return ""
 
 
-def has_false_detection(joints: np.ndarray) -> bool:
-    """Whether every other frame is too unsteady for a person, as when a camera tracks a chair."""
-    halves = (np.ascontiguousarray(joints[first::2]) for first in (0, 1))
-    return any(_measure(half, _BONES, np.zeros((11, 6)))[0] > _FALSE_DETECTION for half in halves)
+def false_detections(joints: np.ndarray) -> list[int]:
+    """Among frames that alternate, those of the later body, if it is too unsteady for a person."""
+    other, last = np.zeros(len(joints), bool), 0
+    for t in range(1, len(joints) - 1):
+        own, following = np.nanmean(lengths(joints[t : t + 2, :20] - joints[last, :20]), axis=1)
+        other[t] = own > 1.6 * following
+        last = last if other[t] else t
+    other[-1] = other[-3]
+    unsteady = Posture.of(joints[other], False).stretch > _UNSTEADY
+    return np.flatnonzero(other).tolist() if unsteady else []
 
 
 def swapped_sides(posture: Posture, *, by_hand: bool) -> str:
@@ -80,76 +69,3 @@ def swapped_sides(posture: Posture, *, by_hand: bool) -> str:
     if posture.untwisted < _CROSSED:
         return "shoulders"
     return "knees" if by_hand and posture.uncrossed < 0 else ""
-
-
-@exact_kernel
-def _thickness(points: np.ndarray) -> float:
-    """The shortest side of the box around the points of a few frames."""
-    shortest = np.inf
-    for k in range(3):
-        low, high = np.inf, -np.inf
-        for t in range(0, len(points), len(points) // 4 + 1):
-            for x in points[t, :, k]:
-                low, high = x if x < low else low, x if x > high else high
-        shortest = min(shortest, high - low)
-    return shortest
-
-
-@exact_kernel
-def _measure(
-    joints: np.ndarray, bones: np.ndarray, sums: np.ndarray
-) -> tuple[float, float, float, float, float]:
-    """Five means over the bones that are there. `sums` is zeroed space to work in.
-
-    They are: a length's relative deviation; its relative change from frame to frame; the log ratio
-    of left to right; that of six proportions to an adult's; and the cosine between the trunk and
-    the lines of the hips and shoulders.
-    """
-    samples, skew = min(len(joints), _SAMPLES), 0.0
-    for s in range(samples):
-        t = (len(joints) - 1) * s // max(samples - 1, 1)
-        u = t - 1 if t else min(1, len(joints) - 1)
-        for b in range(10, -1, -1):
-            now = near = along = 0.0
-            for k in range(3):
-                x = float(joints[t, bones[1, b], k] - joints[t, bones[0, b], k])
-                now += x * x
-                near += float(joints[u, bones[1, b], k] - joints[u, bones[0, b], k]) ** 2
-                along += x * (joints[t, 2, k] - joints[t, 0, k])
-            sums[b, 3] = math.sqrt(now) + 1e-30
-            sums[b, 0] += sums[b, 3] / samples
-            sums[b, 1] += now / samples
-            sums[b, 2] += abs(sums[b, 3] - math.sqrt(near)) / samples
-            if 8 <= b <= 9 and along == along:
-                skew += abs(along) / (sums[b, 3] * sums[10, 3] * 2 * samples)
-    for b in range(11):
-        sums[b, 1] = math.sqrt(abs(sums[b, 1] - sums[b, 0] ** 2)) / sums[b, 0]
-        sums[b, 2] /= sums[b, 0]
-    for b in range(4):
-        sums[b, 3] = abs(math.log(sums[2 * b, 0] / sums[2 * b + 1, 0]))
-        sums[b, 4] = _mean(sums[2 * b : 2 * b + 2, 0], np.nan)
-    thigh, shank, upper_arm, forearm = sums[0, 4], sums[1, 4], sums[2, 4], sums[3, 4]
-    leg, arm = thigh + shank, upper_arm + forearm
-    for b, ratio in enumerate(
-        (
-            shank / thigh / 0.95,
-            forearm / upper_arm / 0.9,
-            sums[10, 0] / leg / 0.55,
-            arm / leg / 0.66,
-            sums[8, 0] / leg / 0.22,
-            sums[9, 0] / arm / 0.62,
-        )
-    ):
-        # Seen from the side, a camera's hips and shoulders are too narrow.
-        sums[b, 5] = 0.0 if b >= 4 and ratio < 1 else abs(math.log(ratio))
-    stretch, jitter = _mean(sums[:, 1], 0.0), _mean(sums[:, 2], 0.0)
-    return stretch, jitter, _mean(sums[:4, 3], 0.0), _mean(sums[:6, 5], 0.0), skew
-
-
-@exact_kernel
-def _mean(values: np.ndarray, default: float) -> float:
-    total, count = 0.0, 0
-    for value in values:
-        if value == value:
-            total, count = total + value, count + 1
-    return total / count if count else default

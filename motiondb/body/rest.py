@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from motiondb.body.vectors import distance
 from motiondb.numeric.jit import exact_kernel
 
 _JUMP, _JUMP_SECONDS, _JUMP_SPEED = 0.2, 0.08, 10.0  # metres, seconds, metres a second
@@ -33,10 +34,11 @@ def _rest_frames(
     for frames in range(min(longest, count - frozen - 2), 0, -1):
         if _jumps(joints, last, step, frames, _JUMP * metre, _JUMP_SPEED * metre / fps):
             return frozen - 1 + frames
-    angle = _arms_from_t(joints[end])
+    angle = _arms_from_t(joints, end)
     for hip in (12, 16):
-        leg = _length(joints[end], hip, hip + 1) + _length(joints[end], hip + 1, hip + 2)
-        if not angle < _T_POSE or _length(joints[end], hip, hip + 2) < 0.93 * leg:
+        if not angle < _T_POSE or distance(joints, end, hip, end, hip + 2) < 0.93 * _limb(
+            joints, end, hip
+        ):
             return 0
     held = _held(joints, end, step, count, _HELD * metre)
     if held > count - 3:
@@ -44,8 +46,8 @@ def _rest_frames(
     # The way out lasts until the arms slow down. If it is much of the clip, it is the movement.
     stride, fastest, long = max(int(fps / 30), 1), 0.0, held >= _HOLD_SECONDS * fps
     for t in range(held - 1, held + min(int(_EASE_SECONDS * fps), (count - held) // 4), stride):
-        now = _arms_from_t(joints[end + step * t])
-        speed = _arms_from_t(joints[end + step * min(t + stride, count - 1)]) - now
+        now = _arms_from_t(joints, end + step * t)
+        speed = _arms_from_t(joints, end + step * min(t + stride, count - 1)) - now
         fastest = max(fastest, speed)
         if now > _T_POSE and speed < 0.3 * fastest:
             return t if long or angle < _EXACT else 0
@@ -59,7 +61,7 @@ def _held(joints: np.ndarray, end: int, step: int, count: int, reach: float) -> 
     """For how many frames the wrists and ankles stay within `reach` of where they are at `end`."""
     for frames in range(1, count):
         for j in range(6, 20, 4):
-            if _moved(joints, j, end, end + step * frames) > reach**2:
+            if distance(joints, end, j, end + step * frames, j) > reach:
                 return frames
     return count
 
@@ -72,36 +74,24 @@ def _jumps(joints: np.ndarray, end: int, step: int, frames: int, jump: float, pa
     """
     t, count = end + step * frames, 0
     for j in range(6, 20, 4):
-        leap, last = _moved(joints, j, end, t), _moved(joints, j, t - step, t)
-        then = _moved(joints, j, t, t + step) + _moved(joints, j, t + step, t + 2 * step)
+        leap, last = distance(joints, end, j, t, j), distance(joints, t - step, j, t, j)
+        then = distance(joints, t, j, t + step, j) ** 2
+        then += distance(joints, t + step, j, t + 2 * step, j) ** 2
         if frames == 1:
-            count += leap > jump**2 and last > 12 * then
-        elif leap > jump**2 and leap > (pace * frames) ** 2:
-            count += last > 3 * then and last > (0.05 * jump) ** 2
+            count += leap > jump and last**2 > 12 * then
+        elif leap > max(jump, pace * frames):
+            count += last**2 > 3 * then and last > 0.05 * jump
     return count >= 2
 
 
 @exact_kernel
-def _arms_from_t(pose: np.ndarray) -> float:
+def _arms_from_t(joints: np.ndarray, t: int) -> float:
     """About the angle by which the arms miss a T-pose, from how far the wrists fall short of it."""
-    arms = span = 0.0
-    for j in range(4, 10, 4):  # each shoulder
-        arms += _length(pose, j, j + 1) + _length(pose, j + 1, j + 2)
-        span = _length(pose, j + 2, 14 - j) - _length(pose, j, 12 - j)
-    cosine = span / arms
+    span = distance(joints, t, 6, t, 10) - distance(joints, t, 4, t, 8)
+    cosine = span / (_limb(joints, t, 4) + _limb(joints, t, 8))
     return math.acos(1.0 if cosine > 1 else -1.0 if cosine < -1 else cosine)
 
 
 @exact_kernel
-def _length(pose: np.ndarray, a: int, b: int) -> float:
-    x, y, z = pose[a, 0] - pose[b, 0], pose[a, 1] - pose[b, 1], pose[a, 2] - pose[b, 2]
-    return math.sqrt(x * x + y * y + z * z)
-
-
-@exact_kernel
-def _moved(joints: np.ndarray, j: int, a: int, b: int) -> float:
-    """The squared distance between joint j's places in frames a and b."""
-    total = 0.0
-    for k in range(3):
-        total += (joints[a, j, k] - joints[b, j, k]) ** 2
-    return total
+def _limb(joints: np.ndarray, t: int, root: int) -> float:
+    return distance(joints, t, root, t, root + 1) + distance(joints, t, root + 1, t, root + 2)

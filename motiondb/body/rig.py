@@ -113,7 +113,7 @@ def units_of(source: Source, fitted: Fit) -> str | None:
 
 
 def _notes(source: Source, fitted: Fit) -> list[str]:
-    rest, outliers = fitted.rest_frames, fitted.outliers
+    rest, outliers, false = fitted.rest_frames, fitted.outliers, fitted.false_detections
     hidden = len(source.positions) - len(fitted.body.joints) - rest if fitted.body else 0
     notes = {
         "As named, the body faces backwards, so the coordinates are taken as left-handed and "
@@ -124,6 +124,7 @@ def _notes(source: Source, fitted: Fit) -> list[str]:
         "in right-handed coordinates.": fitted.sides_guessed,
         f"Frames of a rest pose are stored but not searched: {rest}.": rest,
         f"Samples far from the body are treated as gaps: {outliers}.": outliers,
+        f"Frames of a second, badly tracked body are treated as gaps: {false}.": false,
         f"Frames with nobody in view are stored but not searched: {hidden}.": hidden,
     }
     return [note for note, applies in notes.items() if applies]

@@ -188,3 +188,13 @@ Neck<Spine2=neck 0 6 0, Head<Neck=head, HeadTop_End<Head=head 0 18 1
 def without(names, positions, unwanted):
     kept = [i for i, name in enumerate(names) if not unwanted(name)]
     return [names[i] for i in kept], positions[:, kept]
+
+
+def bent(joints, turns):
+    """Canonical `joints`, each (joint, angle) turning what lies beyond that joint about X."""
+    joints = joints.astype(float)
+    for joint, angle in turns:
+        beyond = slice(joint + 1, joint - joint % 4 + 4 if joint else 12)
+        pivot = joints[:, joint, None]
+        joints[:, beyond] = pivot + (joints[:, beyond] - pivot) @ turn(0, angle).swapaxes(-1, -2)
+    return joints

@@ -2,16 +2,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from motiondb import Motion, MotionDBError
-from motiondb.body.canonical import MIRROR, PARTS
+from motiondb.body.canonical import JOINTS, MIRROR, PARTS
 from motiondb.body.names import opposite_name
 from motiondb.body.skeleton import Skeleton
 from motiondb.formats.kinematics import forward
 from motiondb.motion.codec import decode, encode
-from tests.body.figures import CANONICAL, FPS, MIXAMO, PLUG_IN_GAIT, Walker, turn, without
+from tests.body.figures import CANONICAL, FPS, MIXAMO, PLUG_IN_GAIT, Walker, bent, turn, without
 
 WALKER = Walker()
+STILL = Walker(vigour=0).motion(CANONICAL).body.joints
+SLACK = [(14, 0.45), (18, 0.45), (4, 0.17), (8, 0.17), (5, -0.2), (9, -0.2)]
+"""Feet that drop, and elbows that sink behind the back."""
 SOURCES = pytest.mark.parametrize("table", [CANONICAL, PLUG_IN_GAIT], ids=["joints", "markers"])
 TO_UP = {
     "+y": turn(0, 0),
@@ -80,13 +84,50 @@ def test_a_body_lying_on_the_floor(table, heading, up):
 @SOURCES
 @pytest.mark.parametrize("up", ["+y", "+z"])
 def test_a_still_body_stands_wherever_it_is_moved(table, up):
-    """Even to where its back is at 0, as that of someone on the floor would be."""
+    """Only with its back at 0 could it as well be lying on the floor, and then it may ask."""
     names, standing = Walker(60, vigour=0).points(table)
     for heading in np.arange(4) * np.pi / 2:
         turned = standing @ turn(1, heading).T @ TO_UP[up].T
         for shift in np.linspace(-0.3, 0.4, 15):
             moved = turned + np.where(TO_UP[up][:, 1].round(), 1.5, shift)
+            allowed = (up, None) if 0.03 < abs(shift) < 0.18 else (up,)
+            assert Motion(moved, points=names, fps=FPS).up in allowed
+        for moved in (turned, turned - turned[:, :1]):
             assert Motion(moved, points=names, fps=FPS).up == up
+
+
+@SOURCES
+@pytest.mark.parametrize("height", [0.06, 0.09, 0.12])
+def test_a_standing_pose_laid_on_the_floor_is_never_taken_to_stand(table, height):
+    names, standing = Walker(vigour=0).points(table)
+    supine = standing @ turn(0, np.pi / 2).T @ turn(2, np.pi).T + [2, height, 3]
+    assert Motion(supine, points=names, fps=FPS).up in ("+y", None)
+
+
+@pytest.mark.parametrize("exercise", ["knees up", "leg raise", "sit-up"])
+@pytest.mark.parametrize("shift", [(2, 0.1, 3), (2, 0.7, 3), (0, 0, -0.93)])
+def test_exercises_on_the_back_are_never_taken_to_stand(exercise, shift):
+    """On the floor, on a couch, and centred on the pelvis."""
+    swing = 0.5 - 0.5 * np.cos(np.linspace(0, 2 * np.pi, 120))
+    turns = {
+        "knees up": [(12, -0.9), (13, 1.75), (16, -0.9), (17, 1.75)],
+        "leg raise": [(12, -0.9 * swing)],
+        "sit-up": [(0, 1.2 * swing)],
+    }
+    pose = bent(STILL, [*SLACK, *turns[exercise]])
+    supine = pose @ turn(0, np.pi / 2).T @ turn(2, np.pi).T + shift
+    assert Motion(supine, points=JOINTS, fps=FPS).up in ("+y", None)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_mirror_image_has_the_same_up_axis_however_it_is_turned(seed):
+    positions = WALKER.motion(CANONICAL).body.joints
+    turned = (
+        positions @ Rotation.from_rotvec(np.random.default_rng(seed).normal(0, 2, 3)).as_matrix()
+    )
+    reflected = turned[:, MIRROR] * [-1, 1, 1]
+    one, other = (Motion(each, points=JOINTS, fps=FPS).up for each in (turned, reflected))
+    assert one == {"+x": "-x", "-x": "+x"}.get(other, other)
 
 
 @pytest.mark.parametrize("up", TO_UP)
@@ -180,8 +221,9 @@ def test_a_mirror_image_moves_its_left_as_the_right_did(motion):
 
 
 def test_an_unclear_up_axis_is_asked_for_and_a_hint_settles_it():
-    names, standing = Walker(vigour=0).points(CANONICAL)
-    adrift = standing @ turn(1, np.pi / 2).T @ turn(0, np.pi / 4).T + 5
+    names, positions = WALKER.points(CANONICAL)
+    walking = positions @ turn(1, np.pi / 2 - 0.3).T
+    adrift = walking @ turn(0, np.pi / 4).T + 5
     unclear = Motion(adrift, points=names, fps=FPS)
     assert (unclear.up, unclear.parts) == (None, ())
     assert "up axis is unclear" in unclear.rig.problem

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from motiondb import Motion, MotionDBError
-from motiondb.body.canonical import PARENTS, PARTS
+from motiondb.body.canonical import JOINTS, MIRROR, PARENTS, PARTS
 from motiondb.body.skeleton import Skeleton
 from motiondb.formats.kinematics import forward
 from motiondb.motion.codec import decode, encode
-from tests.body.figures import CANONICAL, FPS, MIXAMO, Walker, turn
+from tests.body.figures import CANONICAL, FPS, MIXAMO, Walker, bent, turn
 from tools import datasets, variations
 
 WALKER = Walker()
@@ -107,6 +107,44 @@ def test_a_person_on_all_fours_is_no_animal():
 def test_bodies_in_alternate_frames_are_refused(bodies, apart):
     rows = np.stack([POSITIONS + np.array([apart * i, 0, 0]) for i in range(bodies)], axis=1)
     assert "alternate" in Motion(rows.reshape(-1, 20, 3), points=NAMES, fps=FPS).rig.problem
+
+
+def noisy_pair(second_noise, first_alone=0):
+    """Two people on one spot, in alternate rows after the first's own frames."""
+    random = np.random.default_rng(1)
+    first = POSITIONS + random.normal(0, 0.02, POSITIONS.shape)
+    second = POSITIONS[::-1] + random.normal(0, second_noise, POSITIONS.shape) + [0.5, 0, 0]
+    both = np.stack([first, second], axis=1)[first_alone:].reshape(-1, 20, 3)
+    return Motion(np.concatenate([first[:first_alone], both]), points=NAMES, fps=FPS)
+
+
+@pytest.mark.parametrize("first_alone", [0, 112])
+def test_noisy_bodies_in_alternate_frames_are_refused_however_briefly(first_alone):
+    assert "alternate" in noisy_pair(0.025, first_alone).rig.problem
+
+
+def test_a_false_detection_in_alternate_frames_is_a_gap():
+    motion = noisy_pair(0.05)
+    assert np.abs(motion.body.joints[:, 0] - POSITIONS[:, 0].repeat(2, axis=0)[:-1]).max() < 0.15
+    assert "second, badly tracked body" in motion.rig.notes[0]
+
+
+def test_hands_that_shake_from_frame_to_frame_are_one_body():
+    shaking = POSITIONS.copy()
+    shaking[::2, [name.endswith(("elbow", "wrist", "hand")) for name in NAMES], 1] += 0.1
+    assert Motion(shaking, points=NAMES, fps=15).parts == PARTS
+
+
+def test_angles_that_never_change_are_seldom_a_body_even_if_both_sides_are_alike():
+    poses = (angles(seed)[:1] for seed in range(100))
+    tables = (np.repeat(pose + pose[:, MIRROR] * [-1, 1, 1] + [0, 1, 2], 30, 0) for pose in poses)
+    assert sum(bool(Motion(t, points=JOINTS, fps=FPS, up="y").parts) for t in tables) < 20
+
+
+def test_a_body_that_is_folded_up_goes_in():
+    standing = Walker(30, vigour=0).motion(CANONICAL).body.joints
+    curled = bent(standing, [(12, -2.5), (13, 2.6), (16, -2.5), (17, 2.6), (5, -2.5), (9, -2.5)])
+    assert Motion(curled, points=JOINTS, fps=FPS, up="y").parts == PARTS
 
 
 @pytest.mark.parametrize("motion", [Motion(angles(0), points=NAMES, fps=FPS), animal(2)])

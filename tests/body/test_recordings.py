@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from motiondb import Motion, read
+from motiondb.body.canonical import JOINTS
 from motiondb.formats import write
+from tests.body.figures import turn
 
 
 def test_each_listed_file_gives_its_parts_upright_and_facing_forward(data):
@@ -83,3 +85,17 @@ def test_cuts_of_lying_and_bending_are_upright(data, tmp_path):
             assert read(tmp_path / "cut.bvh").up == "+y"
             bare = Motion(cut.positions, points=cut.points, fps=cut.fps)
             assert bare.up == "+y" or "up=" in bare.rig.problem
+
+
+def test_lying_is_seldom_taken_for_standing_with_no_floor(data):
+    """These two performers are not among those that the network learnt from."""
+    paths = sorted((data / "hdm05" / "lieDownFloor").glob("HDM_[bt][kr]_*.amc"))
+    outcomes = []
+    for take in map(read, paths):
+        for stop in range(len(take), len(take) - 241, -60):
+            joints = take.body.joints[stop - 240 : stop]
+            x, _, z = joints[-1, 2] - joints[-1, 14]
+            along_z = (joints - joints[:, :1]) @ turn(1, np.arctan2(x, z))
+            outcomes.append(Motion(along_z, points=JOINTS, fps=take.fps).up)
+    assert outcomes.count("+y") > 0.5 * len(outcomes)
+    assert outcomes.count("+y") + outcomes.count(None) >= 0.95 * len(outcomes)

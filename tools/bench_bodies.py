@@ -1,0 +1,241 @@
+"""How often a recording gets the wrong body: turned over, reflected, or taken for a person.
+
+python -m tools.bench_bodies [RUN]...
+
+The runs are up, mirrors, refusals and acceptance; by default all. Every clip is given as a bare
+array, with no skeleton and no option.
+"""
+
+import argparse
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from motiondb import Motion, MotionDBError
+from motiondb.body.canonical import JOINTS, PARTS
+from motiondb.body.coordinates import AXES, CoordinateSystem, to_canonical
+from motiondb.formats import read_takes
+from tools import datasets, variations
+
+KINECT = ("utd-mhad", "utkinect", "n-ucla")
+CAPTURED = ("hdm05", "cmu", "ui-prmd", "bandai", "bandai-1", "gait", "formats")
+PLACES = ("on a floor at 0", "anywhere", "centred on the pelvis")
+PARTIAL = {
+    "legs alone": list(range(12, 20)),
+    "upper body alone": [*range(13), 16],
+    "no hands, feet or head": [4, 5, 6, 8, 9, 10, 12, 13, 14, 16, 17, 18],
+}
+
+
+@cache
+def clips(name: str) -> list[Motion]:
+    """A set, or all the takes in the folder `gait` or `formats` that have a whole body."""
+    if name not in ("gait", "formats"):
+        return datasets.load(name)
+    suffixes = (".bvh", ".c3d", ".trc", ".fbx", ".glb")
+    paths = sorted(p for p in (datasets.data_folder() / name).rglob("*") if p.suffix in suffixes)
+    found = []
+    for path in paths:
+        try:
+            found += [take.motion for take in read_takes(path)]
+        except MotionDBError:  # some of these files are there to be refused
+            continue
+    return [motion for motion in found if isinstance(motion, Motion) and motion.parts == PARTS]
+
+
+def trained_on(name: str, clip: Motion) -> bool:
+    """Whether the network that judges the up axis learns from this clip of the set `name`."""
+    if name == "hdm05":
+        return not str(clip.name).startswith(("HDM_bk", "HDM_tr"))
+    return name in ("cmu", "ui-prmd") or str(clip.name).startswith("mesh2motion")
+
+
+def bare(clip: Motion, positions: np.ndarray) -> Motion:
+    return Motion(positions, points=clip.points, fps=clip.fps)
+
+
+def windows(frames: np.ndarray, fps: float, seconds: float, every: float) -> Iterator[np.ndarray]:
+    length = max(round(seconds * fps), 1)
+    for stop in range(len(frames), min(length, len(frames)) - 1, -max(round(every * fps), 1)):
+        yield frames[max(stop - length, 0) : stop]
+
+
+def kind_of(joints: np.ndarray) -> str:
+    """Lying is a level trunk near the ground throughout; floor work, either of those mostly."""
+    trunk = joints[:, 2] - joints[:, 0]
+    length = np.linalg.norm(trunk, axis=1)
+    low = joints[:, 0, 1] - joints[..., 1].min(axis=1) < 0.55 * length
+    level = trunk[:, 1] < 0.45 * length
+    if (low & level).all():
+        return "lying"
+    return "floor work" if (low | level).mean() > 0.5 else "upright"
+
+
+def cuts() -> Iterator[tuple[str, Motion, bool, np.ndarray]]:
+    """Cuts of one and two seconds. The rare kinds are cut more densely."""
+    for name in CAPTURED:
+        for clip in clips(name)[:: 3 if name == "ui-prmd" else 1]:
+            for seconds in (1, 2):
+                for n, joints in enumerate(windows(clip.body.joints, clip.fps, seconds, 0.25)):
+                    if (kind := kind_of(joints)) != "upright" or n % 24 == 0:
+                        yield kind, clip, trained_on(name, clip), joints
+
+
+def placed(joints: np.ndarray, place: str, random: np.random.Generator) -> tuple[np.ndarray, str]:
+    """`joints` in other coordinates, and their up axis.
+
+    Two in three face or lie along an axis, which makes lying hardest to tell from standing.
+    """
+    x, _, z = max(joints[-1, 2] - joints[-1, 14], joints[-1, 12] - joints[-1, 16], key=_level)
+    heading = np.pi / 2 * random.integers(4) - np.arctan2(x, z) + random.normal(0, 0.05)
+    heading = heading if random.random() < 2 / 3 else random.uniform(0, 2 * np.pi)
+    joints = (joints - joints[0, 0] * [1, 0, 1]) @ Rotation.from_euler("y", heading).as_matrix().T
+    if place == PLACES[2]:
+        joints -= joints[:, :1]
+    else:
+        joints += random.normal(0, 1, 3) * [1, place == PLACES[1], 1]
+    up = str(random.choice(AXES, p=[0.01, 0.46, 0.46, 0.01, 0.04, 0.02]))
+    return joints @ to_canonical(np.eye(3), CoordinateSystem(1, up, False, False)).T, up
+
+
+def _level(vector: np.ndarray) -> float:
+    """How much longer `vector` is along the floor than across it."""
+    return float(np.hypot(vector[0], vector[2]) - abs(vector[1]))
+
+
+def _outcome(motion: Motion, up: str | None) -> str:
+    return "right" if motion.up == up else "wrong" if motion.up else "asked"
+
+
+def up() -> None:
+    random, counts = np.random.default_rng(0), defaultdict(Counter)
+    for kind, clip, clip_seen, joints in cuts():
+        for place in PLACES:
+            positions, axis = placed(joints, place, random)
+            motion = Motion(positions, points=JOINTS, fps=clip.fps)
+            outcome = _outcome(motion, axis)
+            counts[f"{kind} cuts, {place}"][outcome] += 1
+            if kind != "upright" and not clip_seen:
+                counts[f"{kind} cuts, not trained on"][outcome] += 1
+        if kind == "upright":
+            positions, axis = placed(joints, PLACES[random.integers(3)], random)
+            for row, kept in PARTIAL.items():
+                points = [JOINTS[joint] for joint in kept]
+                motion = Motion(positions[:, kept], points=points, fps=clip.fps)
+                counts[f"upright cuts, {row}"][_outcome(motion, axis)] += 1
+    for name in (*CAPTURED[:-1], *KINECT):
+        for clip in clips(name):
+            axis = "+z" if name in ("ui-prmd", "gait") else "+y"
+            positions = clip.body.joints if clip.skeleton else clip.positions
+            points = JOINTS if clip.skeleton else clip.points
+            motion = Motion(positions, points=points, fps=clip.fps)
+            counts["whole clips, as recorded"][_outcome(motion, axis)] += 1
+            if name in KINECT:
+                for cut in windows(positions, clip.fps, 1, 2):
+                    counts["Kinect, one second"][_outcome(bare(clip, cut), axis)] += 1
+    print(f"{'':42}{'right':>7}{'asked':>7}{'wrong':>7}")
+    for row, count in sorted(counts.items()):
+        print(f"{row:42}", *(f"{count[key]:6}" for key in ("right", "asked", "wrong")))
+
+
+def mirrors() -> None:
+    for name in (*KINECT, *CAPTURED):
+        found = Counter[int]()
+        for clip in clips(name):
+            for sign in (1, -1):
+                joints = clip.body.joints if clip.skeleton else clip.positions
+                points = JOINTS if clip.skeleton else clip.points
+                rig = Motion(joints * [sign, 1, 1], points=points, fps=clip.fps, up=clip.up).rig
+                found[sign] += rig.left_handed
+        print(f"{name:10} of {len(clips(name)):5}: {found[-1]:5} found, {found[1]} false")
+
+
+def rotation_tables(clip: Motion) -> Iterator[np.ndarray]:
+    """A skeleton's Euler angles, axis-angle vectors and quaternions, and its velocities."""
+    assert clip.skeleton
+    angles = np.zeros(clip.positions.shape)
+    channels = ((j, name) for j, names in enumerate(clip.skeleton.channels) for name in names)
+    for (joint, name), values in zip(channels, clip.skeleton.values.T, strict=True):
+        if name.endswith("rotation"):
+            angles[:, joint, "XYZ".index(name[0])] = values
+    angles += np.random.default_rng(0).normal(0, 1e-3, angles.shape)  # or 0,0,0 would be a gap
+    turns = Rotation.from_euler("xyz", angles.reshape(-1, 3), degrees=True)
+    yield angles
+    yield turns.as_rotvec().reshape(angles.shape)
+    yield turns.as_quat()[:, :3].reshape(angles.shape)
+    yield np.gradient(clip.positions, axis=0)
+
+
+def interleaved(name: str, random: np.random.Generator) -> Iterator[Motion]:
+    """Pairs of a set's clips in alternate rows, where they were recorded or a metre apart."""
+    for apart in (0, 1) * 100:
+        one, other = (clips(name)[i] for i in random.choice(len(clips(name)), 2, replace=False))
+        frames = min(len(one), len(other))
+        shift = [apart / (one.metres_per_unit or 1), 0, 0]
+        rows = np.stack([one.positions[:frames], other.positions[:frames] + shift], axis=1)
+        yield bare(one, rows.reshape(2 * frames, -1, 3))
+
+
+def not_bodies() -> Iterator[tuple[str, Iterable[Motion]]]:
+    random = np.random.default_rng(0)
+    rigged = [*clips("hdm05")[::6], *clips("bandai")[::4], *clips("formats")]
+    tables = (
+        Motion(table, points=clip.points, fps=clip.fps, up="y")
+        for clip in rigged
+        if clip.skeleton and clip.duration > 0.5
+        for table in rotation_tables(clip)
+    )
+    yield "tables of rotations or velocities", tables
+    for name in (*KINECT, "cmu", "ui-prmd"):
+        shuffled = (
+            Motion(c.positions, points=random.permutation(c.points), fps=c.fps, up=c.up)
+            for c in clips(name)[:: len(clips(name)) // 100]
+        )
+        yield f"{name}, names in another order", shuffled
+    for name in (*KINECT, "cmu", "ui-prmd"):
+        yield f"{name}, two bodies in alternate rows", interleaved(name, random)
+
+
+def refusals() -> None:
+    for row, motions in not_bodies():
+        _count(row, [bool(motion.parts) for motion in motions], "stored")
+
+
+def bodies() -> Iterator[tuple[str, Iterable[Motion]]]:
+    random = np.random.default_rng(0)
+    for name in (*KINECT, *CAPTURED):
+        some = clips(name)
+        yield f"{name}, rough cuts", (variations.rough_cut(clip, random) for clip in some)
+        cut = (
+            Motion(joints, points=JOINTS, fps=clip.fps, up="y")
+            for clip in some
+            for joints in windows(clip.body.joints, clip.fps, 2, 0.25 if name in KINECT else 2)
+        )
+        yield f"{name}, two-second windows", cut
+
+
+def acceptance() -> None:
+    for row, motions in bodies():
+        _count(row, [not motion.parts for motion in motions], "refused")
+
+
+def _count(row: str, faults: Sequence[bool], word: str) -> None:
+    print(f"{row:42}{sum(faults):5} of {len(faults):5} {word}", flush=True)
+
+
+RUNS = {run.__name__: run for run in (up, mirrors, refusals, acceptance)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="*", default=RUNS)
+    for name in parser.parse_args().runs:
+        print(f"\n{name}", flush=True)
+        RUNS[name]()
+
+
+if __name__ == "__main__":
+    main()
