@@ -19,6 +19,7 @@ from tools import bench_bodies
 from tools.up_axis.augment import (
     FRAMES,
     blended,
+    keyframed,
     laid_down,
     other_labs,
     other_rigs,
@@ -81,6 +82,7 @@ def examples(count: int, random: np.random.Generator) -> tuple[np.ndarray, np.nd
     planted = real[(steps < 0.15) & (seconds[17 * n :] >= 0.9)]
     planted = planted[random.integers(len(planted), size=4 * n)]
     standing = planted[unit(planted[:, 0, 2] - planted[:, 0, 14])[:, 1] > 0.98]
+    at_ease = standing[random.integers(len(standing), size=4 * n)]
     arms = np.isin(np.arange(20), (5, 6, 7, 9, 10, 11))[:, None] * 1.0
 
     def floor(size: int, word: str = "") -> np.ndarray:
@@ -96,7 +98,8 @@ def examples(count: int, random: np.random.Generator) -> tuple[np.ndarray, np.nd
             tumbling(np.concatenate([stiff(real[: n // 2], random), real[-n // 2 :]]), random),
             stiff(planted, random),
             blended(planted[: 3 * n], np.concatenate([real[:n], raised(floor(2, "back"))]), arms),
-            real[7 * n :],
+            keyframed(stiff(at_ease, random), seconds[24 * n : 28 * n], random),
+            real[11 * n :],
         ]
     )
     depth_camera = random.random(count) < np.where(generated, 0.004, 0.12)
@@ -137,7 +140,7 @@ def trained(inputs: torch.Tensor, weights: torch.Tensor, epochs: int) -> list[np
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=300_000)
+    parser.add_argument("--clips", type=int, default=240_000)
     parser.add_argument("--epochs", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()

@@ -74,6 +74,39 @@ def stiff(cuts: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return blended(cuts, rest, random.uniform(-0.4, 1.6, (count, 1, 1, 1)).clip(0, 1))
 
 
+def keyframed(cuts: np.ndarray, seconds: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Stiff `cuts` whose joints swing as sine waves, under a pelvis that stays still or glides."""
+    count, ahead = len(cuts), np.zeros((len(cuts), 1, 20, 3))
+    ahead[:, :, 12, 0] = 1
+    bones, time = _bones(facing(cuts, ahead)), seconds[:, None] * np.linspace(0, 1, FRAMES)
+    walks = random.random((count, 1)) < 0.35
+    phase = time * random.uniform(1, 7, (count, 1)) + random.uniform(0, 7, (count, 1))
+
+    def swing(joints: range, low: float, high: float, on: np.ndarray, lag: float = 0) -> None:
+        angle = (low + (high - low) * (1 + np.sin(phase + lag)) / 2) * on
+        angle = angle * random.uniform(0.6, 1.2, (count, 1))
+        bones[:, :, joints] = turned(bones[:, :, joints], angle[..., None, None] * [1, 0, 0])
+
+    def some(share: float) -> np.ndarray:
+        return random.random((count, 1)) < share
+
+    for hip, shoulder, lag in ((12, 4, 0.0), (16, 8, np.pi)):
+        swing(range(hip + 1, hip + 4), -0.55, 0.3, walks, lag)
+        swing(range(hip + 2, hip + 4), 0.1, 1, walks, lag + 1.5)
+        swing(range(shoulder + 1, shoulder + 4), 0, -2, ~walks & some(0.3), lag)
+        swing(range(shoulder + 2, shoulder + 4), -0.3, -0.8, some(0.5), lag)
+    swing(range(13, 16), 0, -1.3, ~walks & some(0.1))
+    swing(range(1, 12), 0, 1, ~walks & some(0.4))
+    bones = turned(
+        bones, random.normal(0, 0.04, (count, FRAMES, 20, 3)) * some(0.4)[..., None, None]
+    )
+    joints = _joined(bones, np.zeros((count, 1, 3)), np.zeros((count, 1)))
+    joints += joints[:, :1, :1] - joints[:, :, :1]
+    joints[..., 2] += (time * walks * random.uniform(0.5, 1.6, (count, 1)))[..., None]
+    joints[..., 1] -= joints[..., 1].min(axis=(1, 2), keepdims=True) - 0.02
+    return joints
+
+
 def laid_down(cuts: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Standing bodies turned onto their backs, most with slack feet and sunken arms."""
     count = len(cuts)
