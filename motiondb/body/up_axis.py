@@ -47,7 +47,10 @@ def up_scores(
     for weights, floor in _layers():
         signals = _layer(signals, weights, floor)
     scores: list[float] = [s + c for (s,), c in zip(signals.tolist(), _CUSTOMARY, strict=True)]
-    _favour_standing(scores, inputs.take(_CLUES, axis=1).tolist())
+    clues = inputs.take(_CLUES, axis=1).tolist()
+    for row, pelvis in zip(clues, 2 * joints[-1, 0].tolist(), strict=True):
+        row[-1] *= abs(pelvis) > 0.03 * metre  # no floor runs through the pelvis
+    _favour_standing(scores, clues)
     return scores
 
 

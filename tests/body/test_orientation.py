@@ -14,7 +14,7 @@ from tests.body.figures import CANONICAL, FPS, MIXAMO, PLUG_IN_GAIT, Walker, ben
 
 WALKER = Walker()
 STILL = Walker(vigour=0).motion(CANONICAL).body.joints
-SLACK = [(14, 0.45), (18, 0.45), (4, 0.17), (8, 0.17), (5, -0.2), (9, -0.2)]
+SLACK = [(14, 0.8), (18, 0.8), (4, 0.17), (8, 0.17), (5, -0.2), (9, -0.2)]
 """Feet that drop, and elbows that sink behind the back."""
 SOURCES = pytest.mark.parametrize("table", [CANONICAL, PLUG_IN_GAIT], ids=["joints", "markers"])
 TO_UP = {

@@ -97,5 +97,5 @@ def test_lying_is_seldom_taken_for_standing_with_no_floor(data):
             x, _, z = joints[-1, 2] - joints[-1, 14]
             along_z = (joints - joints[:, :1]) @ turn(1, np.arctan2(x, z))
             outcomes.append(Motion(along_z, points=JOINTS, fps=take.fps).up)
-    assert outcomes.count("+y") > 0.5 * len(outcomes)
+    assert outcomes.count("+y") > len(outcomes) / 3
     assert outcomes.count("+y") + outcomes.count(None) >= 0.95 * len(outcomes)

@@ -82,7 +82,7 @@ def examples(count: int, random: np.random.Generator) -> tuple[np.ndarray, np.nd
     planted = real[(steps < 0.15) & (seconds[17 * n :] >= 0.9)]
     planted = planted[random.integers(len(planted), size=4 * n)]
     standing = planted[unit(planted[:, 0, 2] - planted[:, 0, 14])[:, 1] > 0.98]
-    at_ease = standing[random.integers(len(standing), size=4 * n)]
+    rigid = stiff(standing[random.integers(len(standing), size=4 * n)], random)
     arms = np.isin(np.arange(20), (5, 6, 7, 9, 10, 11))[:, None] * 1.0
 
     def floor(size: int, word: str = "") -> np.ndarray:
@@ -90,15 +90,16 @@ def examples(count: int, random: np.random.Generator) -> tuple[np.ndarray, np.nd
 
     cuts = np.concatenate(
         [
-            FloorExercises(seconds[: 9 * n], random).joints,
-            laid_down(stiff(standing[:n], random), random),
+            FloorExercises(seconds[: 7 * n], random).joints,
+            laid_down(keyframed(rigid[: 2 * n], seconds[7 * n : 9 * n], random), 0.4, random),
+            laid_down(rigid[-n:], -0.15, random),
             transitions(floor(2, "back"), floor(2, "sitting"), random),
             transitions(floor(2), floor(2), random),
             transitions(floor(2), real[-2 * n :], random),
             tumbling(np.concatenate([stiff(real[: n // 2], random), real[-n // 2 :]]), random),
             stiff(planted, random),
             blended(planted[: 3 * n], np.concatenate([real[:n], raised(floor(2, "back"))]), arms),
-            keyframed(stiff(at_ease, random), seconds[24 * n : 28 * n], random),
+            keyframed(rigid, seconds[24 * n : 28 * n], random),
             real[11 * n :],
         ]
     )

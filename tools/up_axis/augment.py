@@ -96,7 +96,7 @@ def keyframed(cuts: np.ndarray, seconds: np.ndarray, random: np.random.Generator
         swing(range(shoulder + 1, shoulder + 4), 0, -2, ~walks & some(0.3), lag)
         swing(range(shoulder + 2, shoulder + 4), -0.3, -0.8, some(0.5), lag)
     swing(range(13, 16), 0, -1.3, ~walks & some(0.1))
-    swing(range(1, 12), 0, 1, ~walks & some(0.4))
+    swing(range(1, 12), 0, 1, ~walks & some(0.35))
     bones = turned(
         bones, random.normal(0, 0.04, (count, FRAMES, 20, 3)) * some(0.4)[..., None, None]
     )
@@ -107,15 +107,15 @@ def keyframed(cuts: np.ndarray, seconds: np.ndarray, random: np.random.Generator
     return joints
 
 
-def laid_down(cuts: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Standing bodies turned onto their backs, most with slack feet and sunken arms."""
+def laid_down(cuts: np.ndarray, least: float, random: np.random.Generator) -> np.ndarray:
+    """Standing bodies turned onto their backs, their feet dropped by `least` radians or more."""
     count = len(cuts)
     ahead = np.zeros((count, 1, 20, 3))
     ahead[:, :, 12, 0] = 1
     bones = _bones(facing(cuts, ahead))
-    slack = np.outer(random.uniform(-0.15, 0.7, count).clip(0), [1, 0, 0])[:, None, None]
+    slack = np.outer(random.uniform(least, 0.7, count).clip(0), [1, 0, 0])[:, None, None]
     bones[:, :, [15, 19]] = turned(bones[:, :, [15, 19]], slack)
-    bones[:, :, [1, 2, 5, 9, 13, 14, 17, 18], 2] *= random.uniform(0, 1, (count, 1, 1))
+    bones[:, :, [1, 2, 5, 9, 13, 14, 17, 18], 2] *= random.uniform(0.4, 1, (count, 1, 1))
     bones[:, :, [5, 9], 2] -= random.uniform(-0.02, 0.08, (count, 1, 1)).clip(0)
     bones = turned(bones, np.array([-np.pi / 2, 0, 0]))
     return _joined(bones, 0 * bones[:, :, 0], random.uniform(0.03, 0.13, (count, 1)))
