@@ -9,12 +9,10 @@ from motiondb.comparison.results import Angle, Comparison, Difference
 from motiondb.embedding.distance import Encoded
 from motiondb.features import goniometry
 from motiondb.features.alignment import align
-from motiondb.features.frame import headings
+from motiondb.features.frame import HIPS, headings
 from motiondb.formats.sources import Source, as_motion
 from motiondb.numeric.resample import interpolate
 from motiondb.segment.phases import as_cycle
-
-_HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
 
 
 def compare(a: Source, b: Source, *, part: PartSpec = None, mirror: bool = False) -> Comparison:
@@ -84,7 +82,7 @@ def _differences(
     The pelvis ends no bone and is the origin, so it stands for the hip line and its own rise.
     """
     root = goniometry.anchor(*bodies)
-    ends, starts = np.array([(j, PARENTS[j]) if PARENTS[j] >= 0 else _HIPS for j in joints]).T
+    ends, starts = np.array([(j, PARENTS[j]) if PARENTS[j] >= 0 else HIPS for j in joints]).T
     bones, places = [], []
     for body, at in zip(bodies, frames.T, strict=True):
         pose = interpolate(body.joints, at)

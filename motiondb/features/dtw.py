@@ -60,7 +60,7 @@ _STILL = 0.05
 """Movement this small counts half, so that the noise of a limb at rest is not blown up."""
 _PAUSE = 0.02
 """A step this short, beside the movement's size, has little direction."""
-_INSTANT = 0.2
+INSTANT = 0.2
 """Seconds added to every duration, which is 0 for a pose."""
 
 _BAND = 4
@@ -148,7 +148,7 @@ def _features(descriptors: np.ndarray, channels: np.ndarray, weights: np.ndarray
         seconds = np.int32(words[rows[lane], _SECONDS]).view(np.float32)
         scalars[0, lane] = _SIZE * math.log(scalars[0, lane])
         scalars[1, lane] = _SPEED * math.log(scalars[1, lane])
-        scalars[2, lane] = _DURATION * math.log(seconds + np.float32(_INSTANT))
+        scalars[2, lane] = _DURATION * math.log(seconds + np.float32(INSTANT))
 
     per_size = moving / size * (1 / (STEP_CODE * SPREAD_CODE**2))
     per_speed = filled(_SHARE / SPEED_CODE) / sqrt(speed)

@@ -18,11 +18,13 @@ BONES = np.array(
 """The standard skeleton, in leg lengths. Each part's first bone starts at the pelvis."""
 _PELVIS, _NECK = JOINTS.index("pelvis"), JOINTS.index("neck")
 _SHOULDERS = JOINTS.index("left_shoulder"), JOINTS.index("right_shoulder")
-_HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
+HIPS = JOINTS.index("left_hip"), JOINTS.index("right_hip")
 
 
 TURN = 3 * len(JOINTS)
 CHANNELS = TURN + 1
+PATH = 0, 1, 2, TURN
+"""The channels that hold the pelvis's path."""
 PADDED = 64
 """Channels, rounded up to whole SIMD vectors."""
 
@@ -45,6 +47,11 @@ def headings(body: Body) -> np.ndarray:
     return _heading(body.joints, int(0.5 * HEADING_SECONDS * body.fps + 0.5))
 
 
+def channels_of(joints: np.ndarray) -> np.ndarray:
+    """The three channels of each of these joints."""
+    return (3 * joints[:, None] + np.arange(3)).ravel()
+
+
 def poses_of(track: np.ndarray) -> np.ndarray:
     """(frames, 20, 3): the joints of a `body_track`, with the pelvis at the origin."""
     poses = track[:, :TURN].reshape(len(track), -1, 3).copy()
@@ -55,7 +62,7 @@ def poses_of(track: np.ndarray) -> np.ndarray:
 def body_frame(body: Body) -> tuple[np.ndarray, np.ndarray]:
     """A `body_track` as poses, (frames, 20, 3), and the pelvis's path, (frames, 4)."""
     track = body_track(body)
-    return poses_of(track), track.take([0, 1, 2, TURN], axis=1)
+    return poses_of(track), track.take(PATH, axis=1)
 
 
 @kernel
@@ -77,7 +84,7 @@ def _heading(joints: np.ndarray, radius: int) -> np.ndarray:
     """
     frames = len(joints)
     angles, sums = np.empty(frames), np.zeros((frames + 1, 2))
-    left, right = _SHOULDERS if math.isnan(joints[0, _PELVIS, 0]) else _HIPS
+    left, right = _SHOULDERS if math.isnan(joints[0, _PELVIS, 0]) else HIPS
     has_trunk = not math.isnan(joints[0, _PELVIS, 0] + joints[0, _NECK, 0])
     angle, last_x, last_z = 0.0, 1.0, 0.0
     for frame in range(frames):

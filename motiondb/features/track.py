@@ -14,7 +14,7 @@ import numpy as np
 
 from motiondb.body.canonical import JOINTS, Body
 from motiondb.body.selection import Selection
-from motiondb.features.frame import CHANNELS, PADDED, TURN, body_track
+from motiondb.features.frame import CHANNELS, PADDED, PATH, TURN, body_track
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import interpolate_row, span_mean
 
@@ -26,7 +26,6 @@ SPAN = 2
 """Samples that one row of the coarse features averages."""
 
 _STEP_GAIN, _SPEED_GAIN, _SLOWEST = 3, 30.0, 0.15
-_PATH = 0, 1, 2, TURN
 
 
 def _channels(joints: Iterable[str], axes: str) -> list[int]:
@@ -95,7 +94,7 @@ def _sample(channels: np.ndarray, count: int) -> np.ndarray:
             samples[sample, c] = np.rint(means[0, c] * np.float32(CODE))
         if len(channels) > 1:
             interpolate_row(channels, (sample + 0.5) * width - 0.5, means, 0)
-            for c in _PATH:  # Each step makes up for the rounding of those before it.
+            for c in PATH:  # Each step makes up for the rounding of those before it.
                 step = np.rint(CODE * means[0, c] - reached[c])
                 samples[sample, c], reached[c] = min(max(step, -127.0), 127.0), reached[c] + step
     return samples
@@ -108,7 +107,7 @@ def decode(samples: np.ndarray) -> np.ndarray:
     for sample in range(len(samples)):
         for c in range(TURN):
             decoded[sample, c] = samples[sample, c] * np.float32(1 / CODE)
-        for c in _PATH:
+        for c in PATH:
             reached[c] += samples[sample, c]
             decoded[sample, c] = reached[c] / CODE
     return decoded

@@ -6,6 +6,7 @@ import numpy as np
 
 from motiondb.embedding import model
 from motiondb.features.descriptor import describe_ranges
+from motiondb.features.frame import channels_of
 from motiondb.features.track import POSITIONS, RATE, SPAN, coarse_features, decode
 from motiondb.find.proposals import Proposal
 from motiondb.find.query import BRIEF, LONG, Query
@@ -93,7 +94,7 @@ class Excerpts:
         times, costs = bounds[:, 2] + 0.0, np.zeros(len(bounds))
         for query, own in self.by_side(np.flatnonzero(self.extents["samples"] > 1)):
             joints = np.array(query.side.selection.joints)
-            channels = (3 * joints[joints > 0, None] + np.arange(3)).ravel()
+            channels = channels_of(joints[joints > 0])
             low, high = bounds[own, :2].T
             starts = np.minimum(low[:, None] + np.arange((high - low).max()), high[:, None] - 2)
             poses = self.track[:, channels] - query.encoded.track[0, channels]

@@ -16,17 +16,16 @@ import numpy as np
 from motiondb.body.canonical import LEVELS, Body
 from motiondb.body.selection import Selection
 from motiondb.embedding.model import Input, encode
-from motiondb.features.descriptor import MIRROR_CHANNELS, MIRROR_SIGNS, TURN
+from motiondb.features.descriptor import MIRROR_CHANNELS, MIRROR_SIGNS
+from motiondb.features.frame import PATH, channels_of
 from motiondb.features.track import CODE, RATE, Track
 from motiondb.labels.dynemes import bones_of
-from motiondb.labels.features import channels_of, views
+from motiondb.labels.features import views
 from motiondb.labels.folds import balanced
 from motiondb.labels.regression import gaussian, nystrom_weights, spread, squared_l2
 from motiondb.numeric.resample import interpolate, resample
 from motiondb.progress import Progress
 
-_PATH = [0, 1, 2, TURN]
-"""The channels that hold the pelvis's velocity."""
 _REACH, _STRIDE = 4, 4
 """The embedding reads this many steps to either side, of every fourth step."""
 _EDGES = np.array([-20, -10, -5, -2, 0, 1, 3, 6, 11, 21])
@@ -156,19 +155,19 @@ def _features(steps: np.ndarray, at: np.ndarray, joints: tuple[int, ...]) -> lis
     """
     centres = np.arange(at[0], at[-1] + _STRIDE, _STRIDE)
     tracks = steps.take(centres[:, None] + np.arange(-_REACH, _REACH + 1), axis=0, mode="clip")
-    tracks[..., _PATH] = tracks[..., _PATH].cumsum(axis=1)
+    tracks[..., PATH] = tracks[..., PATH].cumsum(axis=1)
     codes = encode([Input.of(each, RATE) for each in tracks], views(joints)).astype(np.float32)
 
     # Of several limbs, follow the joints that every sensor sees well: neck, wrists and ankles.
     bones = bones_of(joints)
     steady = bones[bones % LEVELS == 2]
-    channels = np.r_[_PATH, channels_of(steady if len(steady) > 1 else bones)]
+    channels = np.r_[PATH, channels_of(steady if len(steady) > 1 else bones)]
     rows = (at[:, None] + np.arange(_EDGES[0], _EDGES[-1])).clip(0, len(steps) - 1)
     spans = np.add.reduceat(steps[rows[..., None], channels], _EDGES[:-1] - _EDGES[0], axis=1)
     spans /= np.diff(_EDGES)[:, None]
-    own = steps[at[:, None], channels[len(_PATH) :]]
-    spans[..., : len(_PATH)] *= 5 * (0 in joints)
-    spans[..., len(_PATH) :] -= own[:, None]
+    own = steps[at[:, None], channels[len(PATH) :]]
+    spans[..., : len(PATH)] *= 5 * (0 in joints)
+    spans[..., len(PATH) :] -= own[:, None]
     spans /= np.sqrt(spans.shape[1] * (np.abs(spans) + 0.03))
     poses = np.c_[spans.reshape(len(at), -1), 1.5 * own]
     return [interpolate(codes, (at - at[0]) / _STRIDE), poses]
@@ -194,7 +193,7 @@ def _splice(
 def _varied(example: np.ndarray, symmetric: bool, random: np.random.Generator) -> np.ndarray:
     """At another pace, and now and then on the other side."""
     out = resample(example, max(2, round(len(example) * random.lognormal(0, _PACE))))
-    out[:, _PATH] *= len(example) / len(out)
+    out[:, PATH] *= len(example) / len(out)
     mirrored = symmetric and random.random() < _MIRRORED
     return out[:, MIRROR_CHANNELS] * MIRROR_SIGNS if mirrored else out
 
@@ -206,7 +205,7 @@ def _between(
     if random.random() < _BACK_TO_BACK:
         return (last + first)[None] / 2
     keys = np.array([last, last, last, rest, rest, first, first, first])
-    keys[1:-1, _PATH] = 0
+    keys[1:-1, PATH] = 0
     holds = random.exponential((_PAUSE / 4, _PAUSE, _PAUSE / 4))
     blends = _BLEND * random.uniform(0.5, 1.5, 2)
     times = np.cumsum([0, 1.3, holds[0], blends[0], holds[1], blends[1], holds[2], 1.3])

@@ -39,10 +39,6 @@ def views(joints: tuple[int, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*model.views_of(selection), *selection.parts)))
 
 
-def channels_of(joints: np.ndarray) -> np.ndarray:
-    return (3 * joints[:, None] + np.arange(3)).ravel()
-
-
 def of_bodies(bodies: Iterable[Body], joints: tuple[int, ...]) -> Features:
     inputs, described, angles = [], [], []
     for body in bodies:

@@ -13,10 +13,11 @@ import numpy as np
 from motiondb.body.selection import Selection
 from motiondb.embedding.model import SIZES, by_view, mirrored
 from motiondb.features import descriptor
-from motiondb.features.dtw import distances
+from motiondb.features.dtw import INSTANT, distances
+from motiondb.features.frame import channels_of
 from motiondb.labels.classifier import TrainingSet, calibrate
 from motiondb.labels.dynemes import bones_of
-from motiondb.labels.features import Features, channels_of, rows_of, views
+from motiondb.labels.features import Features, rows_of, views
 from motiondb.labels.folds import balanced
 from motiondb.labels.regression import (
     gaussian,
@@ -50,8 +51,6 @@ _GAIN, _LEAST_GAIN = 0.15, 0.03
 _ANCHORS = 128
 _WIDTHS = {"duration": 2.0}
 """Of the kernels, in mean squared distances between landmarks. The others' are 1."""
-_INSTANT = 0.2
-"""Seconds added to a duration, which is 0 for a pose."""
 _BATCH = 1024
 
 
@@ -151,7 +150,7 @@ def _vectors(features: Features, joints: tuple[int, ...], warping: np.ndarray) -
         "embedding": codes,
         "warping": warping,
         "histograms": features["histograms"].astype(np.float32),
-        "duration": np.log(described["seconds"][:, None] + np.float32(_INSTANT)),
+        "duration": np.log(described["seconds"][:, None] + np.float32(INSTANT)),
         "posture": np.hstack(posture, dtype=np.float32),
     }
 

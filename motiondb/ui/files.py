@@ -33,8 +33,7 @@ def read_upload(files: Sequence[FileStorage], given: Mapping[str, str]) -> Motio
         key: text for key in _OPTIONS if (text := given.get(key, "").strip())
     }
     for key in options.keys() & {"fps", "units"}:
-        with suppress(ValueError):
-            options[key] = float(options[key].replace(",", "."))
+        options[key] = options[key].replace(",", ".")
     if "," in options.get("points", ""):
         options["points"] = [name.strip() for name in options["points"].split(",")]
     with _scratch() as folder:
