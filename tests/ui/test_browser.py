@@ -229,6 +229,20 @@ def test_a_selection_reaches_clips_not_yet_fetched_and_is_exported(page, server,
     assert "<h1>What moves like squat_p1_t1</h1>" in download.value.path().read_text()
 
 
+def test_a_mirrored_hit_is_exported_mirrored_from_the_grid_and_when_open(page, server):
+    def exported(button):
+        page.locator(button).click()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download").click()
+        return download.value.suggested_filename
+
+    show(page, server, like="kick_left_p1_t1", mirror=1, label="kick_right", k=1)
+    page.locator(".tile input").first.click()
+    assert exported("#export").endswith("_mirrored.bvh")
+    page.locator(".tile .open").first.click()
+    assert exported("#export-clip").endswith("_mirrored.bvh")
+
+
 def test_users_text_stays_text_and_every_view_fits_a_phone(page, server):
     page.set_viewport_size({"width": 360, "height": 700})
     for params in (
