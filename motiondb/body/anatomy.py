@@ -13,7 +13,8 @@ from motiondb.body.landmarks import CENTRAL, SIDES, other_side, sided
 
 # A hip's centre from the middle of the front pair of pelvis markers: back as a share of the
 # pelvis's depth, down and out as shares of that pair's distance.
-_HIP_FROM_SPINES = (0.30, 0.345, 0.36)  # Harrington et al. 2007, for an average adult
+_HIP_DROP = 0.345
+_HIP_FROM_SPINES = (0.30, _HIP_DROP, 0.36)  # Harrington et al. 2007, for an average adult
 _HIP_FROM_WAIST = (0.30, 0.40, 0.36)
 _HIP_FROM_BACK = (0.28, 0.18, 0.21)  # ahead, down and out, as shares of the way from sacrum to C7
 _KNEE_INSET, _ANKLE_INSET = 0.13, 0.10  # of the shank
@@ -156,7 +157,7 @@ class _Body:
                 down = top - self._chest if self._chest else knee - top if knee else None
                 if not down:
                     return top
-                return top + unit(across(down, unit(own - far))) * length(own - far) * 0.345
+                return top + unit(across(down, unit(own - far))) * length(own - far) * _HIP_DROP
         return self._hip_from_behind(side)
 
     def _hip_from_behind(self, side: str) -> Vector | None:

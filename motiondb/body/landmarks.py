@@ -31,6 +31,7 @@ CENTRAL = frozenset(
 """The landmarks that have no side."""
 CLUSTERS = ("thigh", "shank", "upper_arm", "forearm")
 """Several markers, anywhere on the segment."""
+PELVIS_MARKERS = ("asis", "psis", "waist_front", "waist_back")
 _MOST_POINTS = 32  # for one landmark
 
 

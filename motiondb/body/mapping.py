@@ -1,6 +1,5 @@
 """A user's own mapping from landmarks to points, as a dict or a TOML file."""
 
-import difflib
 import os
 import re
 import tomllib
@@ -12,6 +11,7 @@ from typing import Any
 from motiondb.body.landmarks import CLUSTERS, LANDMARKS, Assignment
 from motiondb.body.source import UserMapping
 from motiondb.errors import MotionError
+from motiondb.wording import nearest
 
 _MOST_BYTES = 1_000_000
 
@@ -86,5 +86,5 @@ def _find(name: str, points: tuple[str, ...], where: str) -> str:
 
 
 def _hint(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word[:100], known, n=1)
-    return f"did you mean {close[0]!r}?" if close else ""
+    close = nearest(word[:100], known)
+    return f"did you mean {close!r}?" if close else ""

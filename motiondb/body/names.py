@@ -7,7 +7,15 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from motiondb.body.landmarks import CENTRAL, CLUSTERS, SIDES, Assignment, other_side, sided
+from motiondb.body.landmarks import (
+    CENTRAL,
+    CLUSTERS,
+    PELVIS_MARKERS,
+    SIDES,
+    Assignment,
+    other_side,
+    sided,
+)
 
 Term = tuple[str, str]
 """A side, or "", and a name from the tables."""
@@ -19,7 +27,6 @@ _SIDE_WORDS = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _OTHER_WORD = {"left": "right", "right": "left", "l": "r", "r": "l"}
 _NOT_A_PLACE = re.compile(r"angle|force|moment|power|veloc|accel|torque|rotation", re.IGNORECASE)
 _VERTEBRA = re.compile(r"[cts]\d+")
-_PELVIS_MARKERS = ("asis", "psis", "waist_front", "waist_back")
 _MOST_PREFIX_WORDS, _MOST_SUFFIX_WORDS = 12, 2
 
 
@@ -121,7 +128,7 @@ def assign(terms: dict[Term, list[int]], *, far_ends: bool = False) -> Assignmen
     joints = _assign_joints(
         terms, _merged([table("joints")["far_ends"]["names"]]) if far_ends else usual
     )
-    on_pelvis = sum(sided(side, kind) in markers for side in SIDES for kind in _PELVIS_MARKERS)
+    on_pelvis = sum(sided(side, kind) in markers for side in SIDES for kind in PELVIS_MARKERS)
     if on_pelvis < 2 and len(joints) >= len(markers):
         return Assignment.of(joints, frozenset())
     return Assignment.of(markers, frozenset(sided(s, kind) for s in SIDES for kind in CLUSTERS))

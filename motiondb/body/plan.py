@@ -9,7 +9,15 @@ from motiondb.body.anatomy import Figure, figure
 from motiondb.body.canonical import JOINTS
 from motiondb.body.formula import Program, compile_program, mean, point
 from motiondb.body.gaps import MISSING
-from motiondb.body.landmarks import CLUSTERS, LANDMARKS, SIDES, TRUNK, Assignment, Landmark
+from motiondb.body.landmarks import (
+    CLUSTERS,
+    LANDMARKS,
+    PELVIS_MARKERS,
+    SIDES,
+    TRUNK,
+    Assignment,
+    Landmark,
+)
 from motiondb.body.skeleton import unit_vectors
 
 _HINGES = (("knee", "thigh", "shank"), ("elbow", "upper_arm", "forearm"))
@@ -133,7 +141,7 @@ def _donors(marks: dict[int, Landmark], used: set[int]) -> np.ndarray:
             for segment in segments
         ]
         # With two of its markers hidden, the pelvis still turns with the thorax.
-        rigid = 2 if own.kind in ("asis", "psis", "waist_front", "waist_back") else 1
+        rigid = 2 if own.kind in PELVIS_MARKERS else 1
         entries = [
             column,
             sum(map(len, donors[:rigid])),
