@@ -103,13 +103,13 @@ def queries(db: MotionDB, early: list[Motion], asking: list[Motion]) -> None:
     print("  open and first query:", subprocess.check_output(command, text=True).strip())
 
 
-def changes(db: MotionDB, clips: list[Motion]) -> None:
+def changes(db: MotionDB, clips: list[Motion], asking: list[Motion]) -> None:
     inserts, following = [], []
     with MotionDB.open(db.path, readonly=True) as reader:
         reader.search(clips[0])
-        for clip in clips:
+        for clip, query in zip(clips, asking, strict=False):
             inserts.extend(timed(db.insert, [clip]))
-            following.extend(timed(reader.search, [fresh(clip)]))
+            following.extend(timed(reader.search, [fresh(query)]))
     print(f"  {'insert':<26}{spread(np.array(inserts))}   longest {max(inserts):.0f} ms")
     print(f"  {'the query after an insert':<26}{spread(np.array(following))}")
     print(f"  {'delete':<26}{spread(timed(db.delete, [clip.name for clip in clips]))}")
@@ -187,7 +187,7 @@ def main() -> None:
             if len(db) < size:
                 grow(db, clips, size)
             queries(db, early, asking)
-            changes(db, list(islice(extra, 200)))
+            changes(db, list(islice(extra, 200)), asking)
             if size == PEERS_AT:
                 medians = rivals(db, sources, asking)
                 if args.plot:
