@@ -95,7 +95,8 @@ def scan(
         own = catalog.find(snapshot.txn, name)
         if own is not None and own in rows[squared_l2 == 0]:
             keys = np.append(own, keys[keys != own])[: len(keys)]
-    return Shortlist(keys & 0xFFFFFFFF, query.embedding_term(keys >> 32))
+    rows, squared_l2 = _split(keys)
+    return Shortlist(rows, query.embedding_term(squared_l2))
 
 
 @lru_cache(maxsize=64)
@@ -114,6 +115,14 @@ def _nearest(squared_l2: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray
     for n in range(count):
         keys[n] = np.int64(squared_l2[keys[n]]) << 32 | rows[keys[n]]
     return keys
+
+
+@kernel
+def _split(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows, squared_l2 = np.empty_like(keys), np.empty(len(keys), np.float32)
+    for n, key in enumerate(keys):
+        rows[n], squared_l2[n] = key & 0xFFFFFFFF, key >> 32
+    return rows, squared_l2
 
 
 @kernel

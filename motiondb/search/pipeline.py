@@ -105,10 +105,10 @@ def _rounds(request: Request, selection: Selection, total: int) -> Iterator[tupl
 
 def _hits(snapshot: Snapshot, clips: Measured, scored: np.ndarray, count: int) -> list[Hit]:
     headings = catalog.headings(snapshot.txn, clips.rows[:count])
-    columns = scored, clips.distances, clips.mirrored ^ clips.second_side
+    columns = scored, clips.distances, clips.mirrored, clips.second_side
     return [
-        Hit(name, score, distance, label, meta, 0, frames, mirrored)
-        for (name, label, meta, frames), score, distance, mirrored in zip(
+        Hit(name, score, distance, label, meta, 0, frames, mirrored != second)
+        for (name, label, meta, frames), score, distance, mirrored, second in zip(
             headings, *[column[:count].tolist() for column in columns], strict=True
         )
     ]

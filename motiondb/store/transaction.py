@@ -55,7 +55,7 @@ class Reader:
         # Only queries use kernels. Listing clips is quicker without waiting for them to load.
         if self._in_file and jit.in_use:
             file, free, page_size, root = self._call(self._engine.entrance, self._txn, table)
-            start, end = lookup.find(file, free, page_size, root, key)
+            ((start, end),) = lookup.find(file, free, page_size, root, key, 1).tolist()
             if is_sound(seed, key, found := file.data[start:end]):
                 return found[:-CRC_BYTES]
         value = self._call(self._find, table, key)
