@@ -68,6 +68,11 @@ def unit_name(scale: float | None) -> str | None:
     return next((name for name, metres in UNITS.items() if metres == scale), None)
 
 
+def spelt_unit(scale: float) -> str:
+    """A unit's name or, for a size that has none, that size, as in "0.0564 m"."""
+    return unit_name(scale) or f"{scale:g} m"
+
+
 def to_canonical(positions: np.ndarray, system: CoordinateSystem) -> np.ndarray:
     """`positions`, (..., 3), in metres, right-handed, with +Y up."""
     axes, factors = conversion(system)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motiondb.body.canonical import JOINTS
-from motiondb.body.coordinates import unit_name
+from motiondb.body.coordinates import spelt_unit, unit_name
 from motiondb.body.fit import Fit
 from motiondb.body.people import people
 from motiondb.body.source import Source
@@ -106,9 +106,8 @@ def describe_rig(source: Source, fitted: Fit) -> Rig:
 
 
 def units_of(source: Source, fitted: Fit) -> str | None:
-    """A unit's name; for a stated size that has none, that size, as in "0.0564 m"."""
     if source.scale:
-        return unit_name(source.scale) or f"{source.scale:g} m"
+        return spelt_unit(source.scale)
     return unit_name(fitted.coordinates.scale) if fitted.coordinates else None
 
 

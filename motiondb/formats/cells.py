@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from motiondb.errors import FormatError
+from motiondb.wording import CONTROL, NUMBER
 
 Column = dict[int, str]
 """The cells that are not blank, by their line in the file."""
@@ -21,8 +22,6 @@ _ERROR = re.compile(r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я\d/]+[!?]|#N/?[ABDV]|
 """What a spreadsheet shows for a failed formula, such as #DIV/0!, #WERT! or #N/A."""
 
 _FORMULA = re.compile(r"\s*+[=+@-]")
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d++(\.\d*+)?|\.\d++)([eE][+-]?\d++)?", re.ASCII)
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ASCII = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
 _SPACES = "[ \u00a0\u202f'’]"
 _NUMBERS = {
@@ -61,9 +60,10 @@ def to_cell(value: Any) -> str:
     """
     if value is None:
         return ""
-    if isinstance(value, str) and value and value == value.strip() and not _CONTROL.search(value):
+    plain = isinstance(value, str) and value and value == value.strip()
+    if plain and not CONTROL.search(value.replace("\n", "")):
         return "'" + value if _needs_apostrophe(value) else value
-    return _CONTROL.sub(lambda c: json.dumps(c[0])[1:-1], json.dumps(value, ensure_ascii=False))
+    return CONTROL.sub(lambda c: json.dumps(c[0])[1:-1], json.dumps(value, ensure_ascii=False))
 
 
 def from_cell(cell: str) -> str:
@@ -92,7 +92,7 @@ def _json(cell: str) -> Any:
 @lru_cache(maxsize=4096)
 def _needs_apostrophe(text: str) -> bool:
     text = text.lstrip("'")
-    if _PLAIN_NUMBER.fullmatch(text):
+    if NUMBER.fullmatch(text):
         return False
     if _FORMULA.match(text) or _ERROR.fullmatch(text) or isinstance(_json(text), list | str):
         return True

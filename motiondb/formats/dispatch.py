@@ -13,7 +13,7 @@ import numpy as np
 from motiondb.errors import FormatError, MotionDBError, NotMotionError
 from motiondb.formats.files import PathLike, atomic_write, naming
 from motiondb.formats.recording import ONE_POSE, Recording, Takes
-from motiondb.formats.registry import READERS, WRITERS, split_name
+from motiondb.formats.registry import READERS, WRITERS, split_name, without_armature
 from motiondb.motion import Motion
 from motiondb.wording import some
 
@@ -134,8 +134,7 @@ def _takes(
         takes: Takes = entry.module.takes(file)
         if take is None:
             return takes
-        # Blender names a take `Armature|Walk`.
-        for spelt in (str, str.casefold, lambda name: name.rpartition("|")[2].casefold()):
+        for spelt in (str, str.casefold, lambda name: without_armature(name).casefold()):
             if len(fitting := {n: takes[n] for n in takes if spelt(n) == spelt(str(take))}) == 1:
                 return fitting
         raise FormatError(f"no take {take!r}; {_choice(takes)}")

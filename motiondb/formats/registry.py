@@ -1,5 +1,6 @@
 """The table of file formats. To add one, write its module and give it an entry here."""
 
+import re
 from importlib import import_module
 from pathlib import PurePath
 from types import ModuleType
@@ -43,6 +44,11 @@ FORMATS = (
 READERS = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}
 WRITERS = {entry.written_as: entry for entry in FORMATS if entry.written_as}
 SUFFIXES = tuple(sorted([*READERS, ".gz"]))
+
+
+def without_armature(take: str) -> str:
+    """Blender names a take `Armature|Walk`."""
+    return re.sub(r"[^/|]*\|", "", take)
 
 
 def split_name(path: PurePath) -> tuple[str, str]:

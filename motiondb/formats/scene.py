@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb.body.canonical import JOINTS, PARTS
-from motiondb.body.coordinates import unit_name
+from motiondb.body.coordinates import spelt_unit
 from motiondb.body.names import kinds_of, words
 from motiondb.body.skeleton import Skeleton
 from motiondb.errors import FormatError, NotMotionError
@@ -149,7 +149,7 @@ class Scene:
             forward(skeleton),
             rig.points,
             fps,
-            units=(unit_name(self.metres) or f"{self.metres:g} m") if credible else None,
+            units=spelt_unit(self.metres) if credible else None,
             skeleton=skeleton,
             up=None if rig.tilted else self.up,
             up_hint=self.up,

@@ -5,6 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from string import whitespace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from motiondb import layout
 from motiondb.errors import QueryError
 from motiondb.index.columns import BLOCK, with_room
 from motiondb.store import Reader, Writer, pack, row_key, unpack
+from motiondb.wording import NUMBER
 
-_NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*", re.ASCII | re.IGNORECASE)
 _MOMENT = re.compile(r"\d{4}-\d\d($|-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,4})?)?)?)?)", re.ASCII)
 _SEPARATORS = str.maketrans("", "", "-T :.")
 _DIGITS = 18
@@ -25,7 +26,7 @@ _COMPARED_BYTES = 16
 def as_number(value: Any) -> float:
     """The number that `value` is or spells, else NaN."""
     if isinstance(value, str):
-        return float(value) if _NUMBER.fullmatch(value) else math.nan
+        return float(value) if NUMBER.fullmatch(value.strip(whitespace)) else math.nan
     return float(value)
 
 

@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from motiondb.errors import QueryError
 from motiondb.formats import SUFFIXES, split_name
+from motiondb.formats.registry import without_armature
 from motiondb.motion.metadata import clean_meta
 
 _TOKEN = re.compile(r"(\{[^{}/]*\}|\*\*/|\*+|\?)")
@@ -56,8 +57,7 @@ class Pattern:
             return [None] * len(takes)
         file = (path.parent / stem).as_posix()
         if self._level == "take" or (several and self._level is None):
-            # Blender names a take `Armature|Walk`.
-            own = [x if "|" in self.text else x and x.rpartition("|")[2] for x in takes]
+            own = [x if "|" in self.text else x and without_armature(x) for x in takes]
             values = [self.of_name(f"{file}/{take}") if take else None for take in own]
             if any(values) or self._level == "take":
                 return values

@@ -1,6 +1,5 @@
 """Clips' names as people type them: shortened."""
 
-import re
 from collections.abc import Callable
 from itertools import product
 from pathlib import PurePosixPath
@@ -8,6 +7,7 @@ from pathlib import PurePosixPath
 from motiondb import catalog
 from motiondb.errors import NotFoundError
 from motiondb.formats import SUFFIXES, split_name
+from motiondb.formats.registry import without_armature
 from motiondb.store import Reader
 from motiondb.wording import some
 
@@ -33,8 +33,7 @@ def resolve(txn: Reader, typed: str) -> str:
 
 
 def _own_forms(name: str) -> list[str]:
-    """Blender names a take `Armature|Walk`."""
-    return [without_suffix(name), re.sub(r"[^/|]*\|", "", name)]
+    return [without_suffix(name), without_armature(name)]
 
 
 def _file_forms(name: str) -> list[str]:
