@@ -36,3 +36,5 @@ class Body:
     fps: float
     start: int = 0
     """The motion's frame that `joints[0]` shows. Frames with nobody in view are left out."""
+    false_detections: int = 0
+    """Frames that showed a second, badly tracked body, and are filled in as gaps."""

@@ -36,7 +36,6 @@ class Fit(NamedTuple):
     """Whether a skeleton's left was told from its right by shape alone."""
     rest_frames: int = 0
     outliers: int = 0
-    false_detections: int = 0
     up_from_hint: bool = False
     """Whether the up axis would have been another without the source's hint."""
     problem: str = ""
@@ -87,8 +86,8 @@ def fit(source: Source) -> Fit:
         return Fit(None, None, None, assignment, problem=str(error))
     chosen, seen = attempt.plan, attempt.seen
     joints = _converted(joints, *conversion(system))
-    body = Body(joints, chosen.parts, source.fps, seen.start + first)
-    counts = first + last, seen.outliers, len(false)
+    body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false))
+    counts = first + last, seen.outliers
     return Fit(body, system, chosen, assignment, sides_guessed, *counts, up_from_hint)
 
 

@@ -112,7 +112,8 @@ def units_of(source: Source, fitted: Fit) -> str | None:
 
 
 def _notes(source: Source, fitted: Fit) -> list[str]:
-    rest, outliers, false = fitted.rest_frames, fitted.outliers, fitted.false_detections
+    rest, outliers = fitted.rest_frames, fitted.outliers
+    false = fitted.body.false_detections if fitted.body else 0
     hidden = len(source.positions) - len(fitted.body.joints) - rest if fitted.body else 0
     notes = {
         "As named, the body faces backwards, so the coordinates are taken as left-handed and "

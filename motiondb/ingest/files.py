@@ -93,7 +93,7 @@ class File:
             except MotionDBError as error:
                 found.failed.append(Problem(self._title(name), str(error)))
                 continue
-            take.origin, take.warnings = self.name, doubts
+            take.origin, take.warnings = self.name, doubts + take.warnings
             found.takes.append(take)
             for clip in take.clips:
                 self._mark(clip, name)

@@ -41,7 +41,7 @@ class Take:
     origin: str | None = None
     """The name of its file, which the names of the file's takes and cycles start with."""
     warnings: list[str] = field(default_factory=list)
-    """What the reader found doubtful in its file."""
+    """What was doubtful in its file or its body."""
 
     @classmethod
     def of(cls, motion: Motion, kind: Cut | None, values: Mapping[str, str] | None) -> "Take":
@@ -49,7 +49,13 @@ class Take:
         if meta := {key: value for key, value in (values or {}).items() if value}:
             motion = relabelled(motion, {"label": meta.pop("label", None), "meta": meta})
         pieces = cut(motion, kind) if kind else [motion]
-        return cls([*map(Prepared.of, pieces)], values is None, kind and trial_of(pieces[0].meta))
+        take = cls([*map(Prepared.of, pieces)], values is None, kind and trial_of(pieces[0].meta))
+        if frames := motion.body.false_detections:
+            take.warnings.append(
+                f"{frames} frames show a second, badly tracked body, which is stored but not "
+                "searched; if that is a person, add each one's rows as a clip"
+            )
+        return take
 
 
 @dataclass

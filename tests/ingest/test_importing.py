@@ -11,6 +11,7 @@ from motiondb.demo import perform
 from motiondb.formats import write
 from motiondb.ingest import files
 from motiondb.motion import Event
+from tests.body.test_plausibility import noisy_pair
 from tests.clips import from_joints, library
 from tests.database.support import CLIPS, bulky, slow_machine
 
@@ -227,3 +228,10 @@ def test_a_failed_formula_in_a_sheet_is_reported(db, tmp_path):
     for report in db.insert_many(walk, sheet=sheet), db.update_many(sheet):
         ((name, reason),) = report.warnings
         assert (name, "bmi" in reason, report.updated) == (str(sheet), True, ["walk"])
+
+
+def test_a_second_body_that_is_left_out_is_reported(db):
+    report = db.insert_many([noisy_pair(0.05).replace(name="pair"), perform("walk")])
+    assert len(report.added) == 2
+    ((name, reason),) = report.warnings
+    assert name == "pair" and "second, badly tracked body" in reason
