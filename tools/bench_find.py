@@ -23,7 +23,7 @@ from motiondb.embedding.distance import Encoded
 from motiondb.features.descriptor import describe_ranges
 from motiondb.features.frame import body_track
 from tools import datasets, peers, takes, variations
-from tools.measuring import fresh, scratch_store, spread, timed
+from tools.measuring import fresh, plain, scratch_store, spread, timed
 from tools.takes import overlap
 
 Found = list[tuple[str, int, int]]
@@ -162,6 +162,7 @@ def kicks_and_steps() -> None:
 
 def side_by_side(db: MotionDB, hour: list[Motion], asking: list[Motion]) -> None:
     """dtaidistance gets the hour as one series, which is its fastest, and every tenth query."""
+    asking = plain(asking)
     db.insert_many(hour)
     db.find(asking[-1])
     print(f"\n1 hour at {hour[0].fps:g} Hz, queries of 2 s, k=10")
@@ -202,7 +203,7 @@ def many_hours(db: MotionDB, more: Iterator[Motion], hours: int, others: list[Mo
 
     random = np.random.default_rng(0)
     for title, length in _LENGTHS.items():
-        asking = [take[a : a + length] for take in unseen for a in random.integers(1500, size=2)]
+        asking = plain(x[a : a + length] for x in unseen for a in random.integers(1500, size=2))
         db.find(asking[0])
         times, exact = timed(db.find, map(fresh, asking)), []
         for clip, start in zip(
@@ -211,7 +212,7 @@ def many_hours(db: MotionDB, more: Iterator[Motion], hours: int, others: list[Mo
             cut = db.get(clips[clip].name)[start : start + length].replace(name=None)
             exact.append(found_by(db, cut, 1) == [(clips[clip].name, start, start + length)])
         print(f"  {title:<22}{spread(times)}   nameless cuts found exactly {np.mean(exact):.2f}")
-    asking = [take[a : a + 60] for take in unseen for a in random.integers(1500, size=2)]
+    asking = plain(take[a : a + 60] for take in unseen for a in random.integers(1500, size=2))
     variants: dict[str, dict] = {
         "2 s, one arm": {"part": "right_arm"},
         "2 s, filtered": {"where": {"subject": {"ne": "s01"}}},

@@ -24,7 +24,7 @@ from motiondb.body.selection import select
 from motiondb.query.results import Hits
 from tools import bench_quality, datasets, peers, variations
 from tools.bench_quality import recall
-from tools.measuring import fresh, scratch_store, spread, timed
+from tools.measuring import fresh, plain, scratch_store, spread, timed
 
 PEERS_AT = 100_000
 QUERIES = 500
@@ -177,9 +177,8 @@ def main() -> None:
     args = parser.parse_args()
     began = time.perf_counter()
     sources, others = variations.sources(args.sets)
-    # A few would need `up=`, which the timed queries do not give.
-    strangers = (each for each in variations.variations(others, seed=1) if fresh(each).parts)
-    early, asking = list(islice(strangers, QUERIES)), list(islice(strangers, QUERIES))
+    strangers = plain(islice(variations.variations(others, seed=1), 3 * QUERIES))
+    early, asking = strangers[:QUERIES], strangers[QUERIES : 2 * QUERIES]
     clips, extra = variations.variations(sources), variations.variations(sources, seed=2)
     one_by_one(extra)
     with MotionDB.open(args.store) if args.store else scratch_store() as db:

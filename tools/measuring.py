@@ -24,6 +24,11 @@ def fresh(motion: Motion) -> Motion:
     return Motion(motion.positions, points=motion.points, fps=motion.fps, name=motion.name)
 
 
+def plain(motions: Iterable[Motion]) -> list[Motion]:
+    """Without the few whose `fresh` copy would need `up=`, which timed queries do not give."""
+    return [each for each in motions if fresh(each).parts]
+
+
 def timed(function: Callable[[Any], object], items: Iterable[Any]) -> np.ndarray:
     """Milliseconds for each item."""
     times = []

@@ -84,6 +84,9 @@ class _Kernel:
             fastmath=_FASTMATH if self._fastmath else False,
             no_cfunc_wrapper=True,
         )(self._function)
+        # Or numba would compile a version for each constant that another kernel passes.
+        template, plain = compiled.get_call_template, _numba().types.unliteral
+        compiled.get_call_template = lambda args, named: template((*map(plain, args),), named)
         try:
             compiled._cache = _cache_class()(self._function)
         except RuntimeError:
