@@ -55,14 +55,14 @@ def _active_range(track: np.ndarray, margin: int) -> np.ndarray:
     """(1, 2): from `margin` frames before the body starts to move to as many after it rests."""
     frames = len(track)
     away = np.empty((2, frames), np.float32)  # squared, from the first pose and from the last
-    extent = np.float32(0)
+    extent = 0.0
     for frame in range(frames):
         first = last = np.float32(0)
         for c in range(PADDED):
             first += _STEADY[c] * (track[frame, c] - track[0, c]) ** 2
             last += _STEADY[c] * (track[frame, c] - track[frames - 1, c]) ** 2
         away[0, frame], away[1, frame] = first, last
-        extent = max(extent, first, last)
+        extent = max(extent, float(first), float(last))
     idle = _IDLE**2 * min(max(extent, 1.0), 4.0)
     start, stop = 0, frames
     if extent >= 9 * idle:
