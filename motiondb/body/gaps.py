@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motiondb.body.vectors import XYZ, at, cross, distance, dot, offset, plus, unit
 from motiondb.numeric.jit import exact_kernel
+from motiondb.numeric.vectors import XYZ, at, cross, distance, dot, offset, plus, unit
 
 MISSING, PATCHY, WHOLE = range(3)
 """A point seen in under half of the frames in view, in under nine tenths, or in more."""

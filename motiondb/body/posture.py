@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from motiondb.body.coordinates import UNITS
-from motiondb.body.vectors import XYZ, at, cross, distance, dot, offset, plus, unit
 from motiondb.numeric.jit import exact_kernel
+from motiondb.numeric.vectors import XYZ, at, cross, distance, dot, offset, plus, unit
 
 # The heights in metres at which a unit is believed. The range for inches is narrow, since many
 # rigs of arbitrary size would fall in a wider one.

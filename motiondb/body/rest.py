@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from motiondb.body.vectors import distance
 from motiondb.numeric.jit import exact_kernel
+from motiondb.numeric.vectors import distance
 
 _JUMP, _JUMP_SECONDS, _JUMP_SPEED = 0.2, 0.08, 10.0  # metres, seconds, metres a second
 _FROZEN, _HELD = 0.002, 0.1  # metres that a wrist or ankle may move

@@ -15,8 +15,8 @@ from motiondb.body.canonical import JOINTS, MIRROR, PARENTS
 from motiondb.body.coordinates import AXES
 from motiondb.body.landmarks import SIDES, Assignment
 from motiondb.body.skeleton import Skeleton, unit_vectors
-from motiondb.body.vectors import offset, unit
 from motiondb.numeric.jit import kernel
+from motiondb.numeric.vectors import offset, unit
 
 WEIGHTS = Path(__file__).parent / "tables" / "up_axis.npz"
 FEATURES = 108

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from motiondb.numeric.jit import exact_kernel
+from motiondb.numeric.vectors import XYZ, cross, dot, plus
 
 TRANSLATION, ROTATION, SCALE = 0, 3, 7
 """Where each starts among the ten numbers of a node's transform. A rotation is x, y, z, w."""
 STEP, LINEAR, CUBIC = 0, 1, 2
 
 # Tuples stay in registers, where slices of arrays would not.
-Vector = tuple[float, float, float]
-Matrix = tuple[Vector, Vector, Vector]
+Matrix = tuple[XYZ, XYZ, XYZ]
 """Its columns."""
 _IDENTITY = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 
@@ -50,7 +50,7 @@ def sample(
             if node:
                 above = _get(world, parents[node])
                 matrix = _product(above, matrix)
-                place = _sum(_vector(places, parents[node]), _apply(above, place), 1.0)
+                place = plus(_vector(places, parents[node]), _apply(above, place), 1.0)
             _put(world, node, matrix)
             places[node, 0], places[node, 1], places[node, 2] = place
         for j in range(len(joints)):
@@ -61,7 +61,7 @@ def sample(
                 _put(axes, j, turn)
             if parent >= 0:
                 undo = _product(_get(axes, parent), _transposed(_get(turns, parent)))
-                offset = _apply(undo, _sum(offset, _vector(places, joints[parent, 0]), -1.0))
+                offset = _apply(undo, plus(offset, _vector(places, joints[parent, 0]), -1.0))
             angles = _zyx(_product(_transposed(_get(axes, j)), _product(undo, turn)))
             for k in range(3):
                 before = channels[frame - 1, j, 3 + k] if frame > 1 else 0.0
@@ -126,16 +126,16 @@ def _local(t: np.ndarray, n: int) -> Matrix:
 @exact_kernel
 def _unscaled(m: Matrix) -> Matrix:
     """The rotation by Gram-Schmidt, which undoes a reflection too. None for a scale of 0."""
-    z = _cross(m[0], m[1])
-    if not _dot(z, z) > 1e-200:
+    z = cross(m[0], m[1])
+    if not dot(z, z) > 1e-200:
         return _IDENTITY
-    x = _sum((0.0, 0.0, 0.0), m[0], 1 / math.sqrt(_dot(m[0], m[0])))
-    z = _sum((0.0, 0.0, 0.0), z, 1 / math.sqrt(_dot(z, z)))
-    return x, _cross(z, x), z
+    x = plus((0.0, 0.0, 0.0), m[0], 1 / math.sqrt(dot(m[0], m[0])))
+    z = plus((0.0, 0.0, 0.0), z, 1 / math.sqrt(dot(z, z)))
+    return x, cross(z, x), z
 
 
 @exact_kernel
-def _zyx(m: Matrix) -> Vector:
+def _zyx(m: Matrix) -> XYZ:
     """Euler angles in radians. X is found with Z undone, which keeps them exact in gimbal lock."""
     level = math.sqrt(m[0][0] ** 2 + m[0][1] ** 2)
     cos, sin = (m[0][0] / level, m[0][1] / level) if level > 1e-9 else (1.0, 0.0)
@@ -144,7 +144,7 @@ def _zyx(m: Matrix) -> Vector:
 
 
 @exact_kernel
-def _vector(rows: np.ndarray, n: int) -> Vector:
+def _vector(rows: np.ndarray, n: int) -> XYZ:
     return rows[n, 0], rows[n, 1], rows[n, 2]
 
 
@@ -164,29 +164,14 @@ def _put(stack: np.ndarray, n: int, m: Matrix) -> None:
 
 
 @exact_kernel
-def _sum(a: Vector, b: Vector, weight: float) -> Vector:
-    return a[0] + weight * b[0], a[1] + weight * b[1], a[2] + weight * b[2]
-
-
-@exact_kernel
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@exact_kernel
-def _cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@exact_kernel
 def _transposed(m: Matrix) -> Matrix:
     return (m[0][0], m[1][0], m[2][0]), (m[0][1], m[1][1], m[2][1]), (m[0][2], m[1][2], m[2][2])
 
 
 @exact_kernel
-def _apply(m: Matrix, v: Vector) -> Vector:
+def _apply(m: Matrix, v: XYZ) -> XYZ:
     rows = _transposed(m)
-    return _dot(rows[0], v), _dot(rows[1], v), _dot(rows[2], v)
+    return dot(rows[0], v), dot(rows[1], v), dot(rows[2], v)
 
 
 @exact_kernel
