@@ -87,8 +87,8 @@ def fit(source: Source) -> Fit:
     chosen, seen = attempt.plan, attempt.seen
     joints = _converted(joints, *conversion(system))
     body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false))
-    counts = first + last, seen.outliers
-    return Fit(body, system, chosen, assignment, sides_guessed, *counts, up_from_hint)
+    rest = first + last
+    return Fit(body, system, chosen, assignment, sides_guessed, rest, seen.outliers, up_from_hint)
 
 
 def _assign(source: Source) -> tuple[Assignment, bool]:

@@ -23,3 +23,8 @@ def layout_points(layout: str) -> tuple[str, ...]:
     raise MotionError(
         f"unknown layout {layout!r}; give a list of names, or one of {', '.join(layouts())}"
     )
+
+
+def typed_points(text: str) -> str | list[str]:
+    """`points=` from what a user typed: names with commas between them, or else a layout."""
+    return [name.strip() for name in text.split(",")] if "," in text else text

@@ -65,7 +65,9 @@ def frame_range(text: str) -> slice:
 
 
 def _points(text: str) -> str | list[str]:
-    return [name.strip() for name in text.split(",")] if "," in text else text
+    from motiondb.body.layouts import typed_points
+
+    return typed_points(text)
 
 
 def _pairs(_ctx: object, _param: object, given: Iterable[str]) -> dict[str, str]:

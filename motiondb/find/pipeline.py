@@ -17,7 +17,7 @@ from motiondb.find.takes import Takes
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
 from motiondb.query.request import Request
-from motiondb.query.results import Hits
+from motiondb.query.results import LIKELY, Hits
 from motiondb.query.scope import Scope
 
 _FIRST_ROUND, _FIRST_FOR_POSES = 20, 48
@@ -28,7 +28,6 @@ _BATCH_SAMPLES = 1 << 14
 """Proposals are measured in batches of about this many samples, which bounds the memory."""
 _KEPT = 0.6
 """A range that overlaps a better one is trimmed if this share of it is left, else dropped."""
-_LIKELY = 0.5
 _POSES_APART = 0.5
 """Seconds between two hits of a pose."""
 
@@ -67,7 +66,7 @@ def _rounds(
             kept = _suppress(excerpts, ranges, errors == copies.EXACT, order, taken)
             measures = excerpts.measure(kept[~copied[kept]], ranges)
             found += map(Range, *(x[kept].tolist() for x in (excerpts.rows, *ranges.T, *measures)))
-            likely = kept[scores(measures[2, kept]) >= _LIKELY]
+            likely = kept[scores(measures[2, kept]) >= LIKELY]
             proposed[:size], suspects, claim = _gaps(excerpts, ranges, likely, taken), [], None
         yield found, more
         done, count = count, 2 * count

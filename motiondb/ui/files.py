@@ -14,6 +14,7 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.security import safe_join
 
 from motiondb import Motion, MotionDBError, read
+from motiondb.body.layouts import typed_points
 from motiondb.errors import FormatError, QueryError
 from motiondb.formats.cells import to_cell
 from motiondb.query.export import file_stem, suffix_of, usual_format, write_new
@@ -34,8 +35,8 @@ def read_upload(files: Sequence[FileStorage], given: Mapping[str, str]) -> Motio
     }
     for key in options.keys() & {"fps", "units"}:
         options[key] = options[key].replace(",", ".")
-    if "," in options.get("points", ""):
-        options["points"] = [name.strip() for name in options["points"].split(",")]
+    if "points" in options:
+        options["points"] = typed_points(options["points"])
     with _scratch() as folder:
         paths = [_save(file, folder) for file in files if file.filename]
         motions = [path for path in paths if path.suffix.lower() not in _COMPANIONS] or paths
