@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from motiondb import layout
-from motiondb.body.canonical import Body
 from motiondb.errors import DamagedError, NotFoundError
 from motiondb.limits import MAX_NAME_BYTES
 from motiondb.motion import Motion, codec
@@ -129,10 +128,10 @@ def motion(txn: Reader, row: int) -> Motion:
     return codec.decode(encoded(txn, row), name=clip.name, label=clip.label, meta=clip.meta)
 
 
-def body(txn: Reader, row: int) -> Body:
-    """The clip's body, without a copy of its positions, which may take gigabytes."""
+def motion_in_place(txn: Reader, row: int) -> Motion:
+    """Without a copy of its positions, which may take gigabytes. It must not outlive `txn`."""
     data = txn.view(layout.MOTIONS, row_key(row))
-    return codec.decode(data or encoded(txn, row), copy=False).body
+    return codec.decode(data or encoded(txn, row), copy=False)
 
 
 def names(txn: Reader) -> list[str]:

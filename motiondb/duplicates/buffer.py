@@ -9,7 +9,7 @@ from motiondb.body.canonical import LEVELS
 from motiondb.features.descriptor import MIRROR_CHANNELS, MIRROR_SIGNS
 from motiondb.features.frame import CHANNELS, PADDED, TURN
 from motiondb.features.track import CODE
-from motiondb.index.coarse import places
+from motiondb.index.free_list import places
 from motiondb.numeric.jit import kernel
 
 CLIP = np.dtype(

@@ -53,7 +53,7 @@ def link(
 
     @lru_cache(max(_CACHED // int(frames[rows].max()), 2))
     def recording(row: int) -> Recording:
-        body = catalog.body(snapshot.txn, row)
+        body = catalog.motion_in_place(snapshot.txn, row).body
         return Recording(bones.directions(body_track(body)), body.fps)
 
     for _ in range(_ROUNDS):
@@ -104,7 +104,7 @@ def _load(snapshot: Snapshot, rows: np.ndarray) -> Buffer:
     rates, which = np.unique(clips["fps"], return_inverse=True)
     usual = float(rates[np.bincount(which, clips["samples"]).argmax()])
     again = clips[~np.isclose(clips["fps"], usual, rtol=1e-3)]
-    bodies = (catalog.body(snapshot.txn, row) for row in again["row"].tolist())
+    bodies = (catalog.motion_in_place(snapshot.txn, row).body for row in again["row"].tolist())
     made = [Track.of(dataclasses.replace(body, fps=usual)).samples for body in bodies]
     again["fps"], again["samples"] = usual, [*map(len, made)]
     stored = (

@@ -1,8 +1,8 @@
-"""Placing a copy of the query to the frame, although tracks are coarser than frames.
+"""Placing a near copy to the frame: one with other points, another rate or a little noise.
 
 At the right frame, the query's frames average to a track's samples, but for rounding. The joints'
 heights are compared first, because they do not depend on the heading, which is smoothed differently
-in a cut than in its take. Where the track leaves a doubt, the stored frames decide.
+in a cut than in its take.
 """
 
 import math
@@ -10,7 +10,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from motiondb import catalog
 from motiondb.body.canonical import JOINTS, LEVELS
 from motiondb.body.selection import part_bits
 from motiondb.features.track import CODE, HEIGHTS, RATE, SOURCES, SPAN
@@ -20,41 +19,20 @@ from motiondb.find.query import Query
 from motiondb.find.takes import Takes
 from motiondb.index.entry import PRESENT
 from motiondb.index.snapshot import Snapshot
-from motiondb.motion import Motion
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.resample import summed_span_mean
 from motiondb.numeric.topk import offer
-
-EXACT = -1.0
-"""The error of a range that is known to be the query's source."""
 
 _TOLERANCE = (0.45 / CODE) ** 2
 """Of the mean squared difference. Rounding alone gives 0.29 codes, squared."""
 _SLACK = 3
 """The first sample may use this many samples' tolerance."""
 _TRAVEL_SLACK, _TRAVEL_SHARE = 0.1, 0.3
-_MOST_READS = 4
-"""Clips whose stored frames one query may read."""
 _PHASES, _SCAN_SLACK, _SCANNED = 16, 2, 24
 """`scan` tries this many offsets within a place, allows this many codes, and keeps this many."""
 _FILTERED = 8
 """Places of the query that may rule a copy out. Later ones drift, as samples differ in length."""
 _TILE = 4096
-
-
-def claimed(snapshot: Snapshot, cut: Motion, query: Query) -> tuple[list[Proposal], int | None]:
-    """Where the query's name and frame numbers say that it was cut from, and the body's frame.
-
-    They may mislead.
-    """
-    row, extents = catalog.find(snapshot.txn, cut.name), Takes.of(snapshot).extents
-    if row is None or not query.side.allowed[row] or extents["fps"][row] != cut.fps:
-        return [], None
-    _, samples, start, frames, _ = extents[row].tolist()
-    start += catalog.record(snapshot.txn, row).clip.first_frame
-    frame = cut.first_frame + cut.body.start - start
-    first = round(frame * samples / frames)
-    return [Proposal(row, first, first + len(query)).inside(samples)], frame
 
 
 def scan(snapshot: Snapshot, queries: list[Query]) -> Iterator[Proposal]:
@@ -76,59 +54,13 @@ def scan(snapshot: Snapshot, queries: list[Query]) -> Iterator[Proposal]:
                 yield Proposal(row, start, start + len(query), side).inside(int(takes.samples[row]))
 
 
-def locate(
-    snapshot: Snapshot, excerpts: Excerpts, costs: np.ndarray, cut: Motion, claim: int | None
-) -> tuple[np.ndarray, np.ndarray]:
+def locate(snapshot: Snapshot, excerpts: Excerpts) -> tuple[np.ndarray, np.ndarray]:
     """(n, 2) frames of each excerpt's body that are a copy of the query, and their error or ∞.
 
-    Doubts are settled in order of `costs`. `claim` is the frame that was `claimed` for the first.
+    All parts that a clip shares with the query must agree.
     """
-    found, errors, matches = _on_tracks(excerpts, snapshot.column(PRESENT)[excerpts.rows, 0])
-    doubtful = np.flatnonzero(matches > (errors < np.inf))
-    doubtful = doubtful[np.lexsort((costs[doubtful], errors[doubtful]))].tolist()
-    if claim is not None:
-        if errors[0] < np.inf and found[0, 0] == claim:
-            errors[0] = EXACT
-            return found, errors
-        doubtful.insert(0, 0)
-
-    read: set[int] = set()
-    for n in doubtful:
-        row, extent = int(excerpts.rows[n]), excerpts.extents[n]
-        if row in read or len(read) == _MOST_READS or extent["fps"] != cut.fps:
-            continue
-        read.add(row)
-        shift = cut.body.start - int(extent["start"])
-        hint = claim - shift if claim is not None and n == 0 else 0
-        if (frame := _index(catalog.motion(snapshot.txn, row), cut, hint)) is not None:
-            ends = np.clip(np.add([0, len(cut.body.joints)], frame + shift), 0, extent["frames"])
-            if ends[0] < ends[1]:
-                found[n], errors[n], excerpts.sides[n] = ends, EXACT, 0
-                break
-    return found, errors
-
-
-def _index(take: Motion, cut: Motion, hint: int) -> int | None:
-    """The frame from which `take` has the very positions of `cut`; `hint` if that is one."""
-    if take.points != cut.points:
-        return None
-    frames = take.positions.reshape(len(take), -1)
-    wanted = cut.positions.reshape(len(cut), -1).astype(frames.dtype, copy=False)
-    frame, column = np.unravel_index(np.isfinite(wanted).argmax(), wanted.shape)
-    starts = np.flatnonzero(frames[frame:, column] == wanted[frame, column])
-    for start in starts[np.argsort(starts != hint, kind="stable")].tolist():
-        own = frames[start : start + len(wanted)]
-        if all(np.array_equal(own[s], wanted[s], equal_nan=True) for s in (np.s_[-1:], np.s_[:])):
-            return start
-    return None
-
-
-def _on_tracks(excerpts: Excerpts, parts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The best copy in each excerpt, its error, and the number of frames where the heights fit.
-
-    `parts` has the clips' bit masks. All parts that a clip shares with the query must agree.
-    """
-    table = np.tile([0, 0, math.inf, 0], (len(parts), 1))
+    parts = snapshot.column(PRESENT)[excerpts.rows, 0]
+    table = np.tile([0, 0, math.inf], (len(parts), 1))
     columns = excerpts.origins, *excerpts.limits.T, excerpts.widths, excerpts.extents["fps"], parts
     rows = list(zip(*(each.tolist() for each in columns), strict=True))
     for query, own in excerpts.by_side(np.arange(len(parts))):
@@ -137,7 +69,7 @@ def _on_tracks(excerpts: Excerpts, parts: np.ndarray) -> tuple[np.ndarray, ...]:
             origin, low, high, width, fps, has = rows[n]
             track = excerpts.track[origin + low : origin + high]
             table[n] = _locate(query.sums, track, low, width, fps / rate, has & bits)
-    return table[:, :2].astype(np.int64), table[:, 2], table[:, 3]
+    return table[:, :2].astype(np.int64), table[:, 2]
 
 
 @kernel
@@ -185,30 +117,27 @@ def _scan(
 @kernel
 def _locate(
     sums: np.ndarray, track: np.ndarray, low: int, width: float, ratio: float, parts: int
-) -> tuple[int, int, float, int]:
-    """One row of `_on_tracks`, for an excerpt of `track` from its clip's sample `low` on.
+) -> tuple[int, int, float]:
+    """One row of `locate`, for an excerpt of `track` from its clip's sample `low` on.
 
     The clip has `width` frames to a sample, and `ratio` times the query's rate.
     """
     length, high = int((len(sums) - 1) * ratio + 0.5), low + len(track)
-    least, most = int(low * width), int(high * width + 1e-6) - length
-    best, found, matches = math.inf, 0, 0
-    # A cut may keep a few frames that its take's body leaves out, such as a rest pose.
-    for start in range(least - int(width), most + int(width) + 1):
+    best, found = _TOLERANCE, -1
+    for start in range(int(low * width), int(high * width + 1e-6) - length + 1):
         first = max(math.ceil(start / width - 1e-9), low)
         stop = min(int((start + length) / width + 1e-9), high)
         if first < stop:
             begin = (first * width - start) / ratio
             error = _error(sums, begin, width / ratio, track[first - low : stop - low], parts)
-            matches += not math.isnan(error)
-            if least <= start <= most and error < min(best, _TOLERANCE):
+            if error < best:
                 best, found = error, start
-    return found, found + length, best, matches
+    return found, found + length, best if found >= 0 else math.inf
 
 
 @kernel
 def _error(sums: np.ndarray, begin: float, step: float, track: np.ndarray, parts: int) -> float:
-    """The mean squared difference from spans of the query, or NaN if even the heights differ.
+    """The mean squared difference from spans of the query, or ∞ if it is far too large.
 
     Each sample is turned about the vertical to fit best.
     """
@@ -222,7 +151,7 @@ def _error(sums: np.ndarray, begin: float, step: float, track: np.ndarray, parts
                 c = 3 * joint + 1
                 total += (summed_span_mean(sums, low, low + step, c) - track[i, c]) ** 2
                 if total > joints * (i + _SLACK) * _TOLERANCE:
-                    return math.nan
+                    return math.inf
 
     # The same steps taken on the spot are no copy.
     last, apart, travel = begin + (count - 1) * step, 0.0, 0.0

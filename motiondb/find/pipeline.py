@@ -8,7 +8,7 @@ import numpy as np
 
 from motiondb.embedding.distance import scores
 from motiondb.features.track import RATE
-from motiondb.find import copies
+from motiondb.find import copies, cuts
 from motiondb.find.excerpts import Excerpts
 from motiondb.find.proposals import Proposal, proposals
 from motiondb.find.query import BRIEF, LONG, Query, queries
@@ -49,8 +49,8 @@ def _rounds(
     count = _FIRST_ROUND if length > BRIEF else _FIRST_FOR_POSES
     count = max(count, min(int(count * hours**0.25), _MOST_SAMPLES // length))
     size = max(_BATCH_SAMPLES // (length + 2 * RATE), _FIRST_ROUND)
-    suspects, claim = copies.claimed(snapshot, motion, asked[0])
-    suspects += copies.scan(snapshot, asked)
+    sources = cuts.sources(snapshot, motion, [each.side for each in asked if each.asked])
+    suspects = [*(cut.proposal for cut in sources), *copies.scan(snapshot, asked)]
     stream, taken, done, more = proposals(snapshot, asked), Taken(), 0, True
     while more:
         proposed, found = list(islice(stream, count - done)), list[Range]()
@@ -58,16 +58,18 @@ def _rounds(
         while proposed:
             excerpts = Excerpts(snapshot, asked, [*suspects, *proposed[:size]])
             ranges, costs = excerpts.fit()
-            frames, errors = copies.locate(snapshot, excerpts, costs, motion, claim)
+            frames, errors = copies.locate(snapshot, excerpts)
+            for n, cut in enumerate(sources):  # They come first, in their order.
+                frames[n], errors[n] = cut.frames, n - len(sources)
             copied = errors < np.inf
             ranges[copied] = frames[copied]
             order = np.lexsort((costs, errors))
             order = order[copied[order] | (order >= len(suspects))]
-            kept = _suppress(excerpts, ranges, errors == copies.EXACT, order, taken)
+            kept = _suppress(excerpts, ranges, errors < 0, order, taken)
             measures = excerpts.measure(kept[~copied[kept]], ranges)
             found += map(Range, *(x[kept].tolist() for x in (excerpts.rows, *ranges.T, *measures)))
             likely = kept[scores(measures[2, kept]) >= LIKELY]
-            proposed[:size], suspects, claim = _gaps(excerpts, ranges, likely, taken), [], None
+            proposed[:size], suspects, sources = _gaps(excerpts, ranges, likely, taken), [], []
         yield found, more
         done, count = count, 2 * count
 

@@ -1,4 +1,4 @@
-"""The stored takes as they are scanned: the codes of clips and windows, the coarse sequence."""
+"""The stored takes as they are scanned: codes, fingerprints and the coarse sequence."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from motiondb.embedding.model import CODE
 from motiondb.errors import DamagedError
 from motiondb.features.track import COARSE_WIDTH, SPAN
-from motiondb.index import windows
+from motiondb.index import fingerprints, windows
 from motiondb.index.coarse import COARSE_BY_CHANNEL
 from motiondb.index.snapshot import Snapshot
 from motiondb.index.tracks import EXTENTS, as_extents, coarse_lengths
@@ -26,6 +26,7 @@ class Takes:
         self.slots, self.starts = windows.slots(extents), windows.starts(self.samples)
         """With `rows`, one value for each window."""
         self._slot_count = int(self.slots.max(initial=-1)) + 1
+        self._fingerprint_rows = int(np.add(*fingerprints.stretches(extents)).max(initial=0))
         self.total = int(self.samples.sum())
         used = np.flatnonzero(self.samples)
         self._by_place = used[extents["place"][used].argsort(kind="stable")]
@@ -40,6 +41,10 @@ class Takes:
     def window_codes(self, snapshot: Snapshot, view: str) -> np.ndarray:
         """By slot."""
         return snapshot.column(windows.CODES[view], self._slot_count)
+
+    def fingerprints(self, snapshot: Snapshot) -> np.ndarray:
+        """The two numbers of each frame, all in one row."""
+        return snapshot.column(fingerprints.FINGERPRINTS, self._fingerprint_rows).ravel()
 
     def sequence(self, snapshot: Snapshot, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coarse sequence, (channels, places), and which places lie in `allowed` clips."""

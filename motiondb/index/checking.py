@@ -9,9 +9,10 @@ from motiondb import layout
 from motiondb.body.canonical import PARTS
 from motiondb.body.selection import have, select
 from motiondb.catalog import Clip
+from motiondb.features.fingerprint import TOLERANCE
 from motiondb.features.points import SCALE
 from motiondb.features.track import Track
-from motiondb.index import fields, forest, ivf, state, tracks
+from motiondb.index import fields, fingerprints, forest, ivf, state, tracks
 from motiondb.index.descriptors import gather
 from motiondb.index.entry import CODES, COLUMNS, LISTS, POINTS, PRESENT, Entry, encode
 from motiondb.index.tree import AXIS, HIGH, LEAF, LOW, SIZE, UNUSED, Tree
@@ -73,6 +74,7 @@ def of_entries(txn: Reader, clips: Clips, entries: Sequence[Entry]) -> Iterator[
             "embedding": code_errors[i] <= ROUNDING,
             "inverted lists": listed[i] or not present[i],
             "track": _same_track(txn, row, entry.track, extents[i]),
+            "fingerprints": _same_fingerprints(txn, entry.fingerprints, extents[i]),
         }
         if wrong := [what for what, agrees in agreeing.items() if not agrees]:
             yield f"the index has the wrong {', '.join(wrong)} for {clip.name!r}"
@@ -96,6 +98,13 @@ def _same_track(txn: Reader, row: int, track: Track, extent: np.ndarray) -> bool
         return False
     stored = tracks.whole(txn, row, len(track.samples))
     return _difference(track.samples, stored).max() <= ROUNDING
+
+
+def _same_fingerprints(txn: Reader, anew: np.ndarray, extent: np.ndarray) -> bool:
+    return (
+        len(anew) == extent["length"]
+        and np.abs(fingerprints.read(txn, extent) - anew, dtype=np.int32).max() <= TOLERANCE
+    )
 
 
 def _of_trees(txn: Reader, clips: Clips) -> Iterator[str]:

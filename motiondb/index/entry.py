@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motiondb.body.canonical import PARTS, Body
+from motiondb.body.canonical import PARTS
 from motiondb.body.selection import part_bits
 from motiondb.embedding import model
 from motiondb.features import descriptor
+from motiondb.features.fingerprint import fingerprints
 from motiondb.features.frame import body_track
 from motiondb.features.points import PART_WIDTH, feature_points
 from motiondb.features.track import Track
 from motiondb.index import windows
 from motiondb.index.columns import Column
+from motiondb.motion import Motion
 
 PRESENT = Column("parts", np.uint8, 1)
 """The parts that a clip has, as bits. A vacant row has none."""
@@ -36,9 +38,11 @@ class Entry:
     points: np.ndarray
     track: Track
     window_codes: np.ndarray
+    fingerprints: np.ndarray
 
     @classmethod
-    def of(cls, body: Body) -> "Entry":
+    def of(cls, motion: Motion) -> "Entry":
+        body = motion.body
         channels = body_track(body)
         track = Track.of(body, channels)
         return cls(
@@ -48,6 +52,7 @@ class Entry:
             feature_points(channels),
             track,
             windows.encode(track.samples),
+            fingerprints(motion.positions),
         )
 
     @classmethod
@@ -56,7 +61,8 @@ class Entry:
         codes = np.zeros(sum(model.SIZES.values()), np.int8)
         points = np.zeros((len(PARTS), PART_WIDTH), np.int16)
         blank, track = np.zeros(descriptor.WIDTH, np.uint8), Track.blank(frames, fps)
-        return cls(0, codes, blank, points, track, windows.encode(track.samples))
+        prints = np.zeros((frames, 2), np.int16)
+        return cls(0, codes, blank, points, track, windows.encode(track.samples), prints)
 
 
 def encode(entries: Sequence[Entry]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Each clip's track in the store: its samples in chunks, coarse features and windows' codes."""
+"""Each clip's track in the store: its samples in chunks, and its stretches of the columns."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -8,16 +8,22 @@ from motiondb import catalog, layout
 from motiondb.embedding.model import by_view
 from motiondb.errors import DamagedError
 from motiondb.features.frame import CHANNELS
-from motiondb.features.track import SPAN, Track, coarse_features
-from motiondb.index import windows
-from motiondb.index.coarse import COARSE, ENDLESS, FREE_LIST_KEY, FreeList, places
+from motiondb.features.track import SPAN, coarse_features
+from motiondb.index import coarse, fingerprints, windows
+from motiondb.index.coarse import COARSE
 from motiondb.index.columns import Column
+from motiondb.index.entry import Entry
+from motiondb.index.fingerprints import FINGERPRINTS
+from motiondb.index.free_list import FreeList, places
 from motiondb.store import Reader, Writer
 
 EXTENT = np.dtype(
-    [("place", "<i8"), ("samples", "<i4"), ("start", "<i4"), ("frames", "<i4"), ("fps", "<f8")]
+    {
+        "names": ["place", "fingerprints", "length", "samples", "start", "frames", "fps"],
+        "formats": ["<i8", "<i8", "<i4", "<i4", "<i4", "<i4", "<f8"],
+    }
 )
-"""A clip's place in the coarse sequence, its number of samples, and the rest of its Track."""
+"""Where a clip's coarse features and fingerprints begin, how many frames it has, and its Track."""
 EXTENTS = Column("extents", np.uint8, EXTENT.itemsize)
 
 CHUNK = 66
@@ -35,20 +41,31 @@ def coarse_lengths(extents: np.ndarray) -> np.ndarray:
     return (extents["samples"].astype(np.int64) + SPAN - 1) // SPAN
 
 
-def add(
-    txn: Writer, write: Write, rows: np.ndarray, tracks: Sequence[Track], window_codes: np.ndarray
-) -> None:
-    free = FreeList(txn)
-    extents = np.array([(0, len(t.samples), t.start, t.frames, t.fps) for t in tracks], EXTENT)
-    extents["place"] = [*map(free.take, coarse_lengths(extents).tolist())]
-    free.save(txn)
-    for row, track in zip(rows.tolist(), tracks, strict=True):
-        for chunk, start in enumerate(range(0, len(track.samples), CHUNK)):
-            txn.put(layout.TRACKS, _key(row, chunk), track.samples[start : start + CHUNK])
-    coarse = np.concatenate([coarse_features(track.samples, SPAN) for track in tracks])
-    write(COARSE, places(extents["place"], coarse_lengths(extents)), coarse)
+def _stretches(extents: np.ndarray) -> list[tuple[Column, bytes, np.ndarray, np.ndarray]]:
+    """Each column that has a free list, with that list's key and the clips' starts and lengths."""
+    return [
+        (COARSE, coarse.FREE_LIST_KEY, extents["place"], coarse_lengths(extents)),
+        (FINGERPRINTS, fingerprints.FREE_LIST_KEY, *fingerprints.stretches(extents)),
+    ]
+
+
+def add(txn: Writer, write: Write, rows: np.ndarray, entries: Sequence[Entry]) -> None:
+    extents = np.array(
+        [(0, 0, len(e.fingerprints), len(e.track.samples), *e.track[1:]) for e in entries], EXTENT
+    )
+    contents = (
+        np.concatenate([coarse_features(entry.track.samples, SPAN) for entry in entries]),
+        fingerprints.as_rows([entry.fingerprints for entry in entries]),
+    )
+    for (column, key, starts, lengths), values in zip(_stretches(extents), contents, strict=True):
+        starts[:] = FreeList(txn, key).take(txn, lengths)
+        write(column, places(starts, lengths), values)
+    for row, entry in zip(rows.tolist(), entries, strict=True):
+        for chunk, start in enumerate(range(0, len(entry.track.samples), CHUNK)):
+            txn.put(layout.TRACKS, _key(row, chunk), entry.track.samples[start : start + CHUNK])
     if len(slots := windows.slots(extents)):
-        for column, values in zip(windows.CODES.values(), by_view(window_codes), strict=True):
+        codes = by_view(np.concatenate([entry.window_codes for entry in entries]))
+        for column, values in zip(windows.CODES.values(), codes, strict=True):
             write(column, slots, values)
     write(EXTENTS, rows, extents[:, None].view(np.uint8))
 
@@ -58,14 +75,13 @@ def remove(txn: Writer, write: Write, rows: np.ndarray) -> None:
     for row, samples in zip(rows.tolist(), extents["samples"].tolist(), strict=True):
         for chunk in range(-(-samples // CHUNK)):
             txn.delete(layout.TRACKS, _key(row, chunk))
-    write(COARSE, places(extents["place"], coarse_lengths(extents)), None)
+    for column, key, starts, lengths in _stretches(extents):
+        write(column, places(starts, lengths), None)
+        FreeList(txn, key).give(txn, starts, lengths)
     if len(slots := windows.slots(extents)):
         for column in windows.CODES.values():
             write(column, slots, None)
     write(EXTENTS, rows, None)
-    free = FreeList(txn)
-    free.give(extents["place"], coarse_lengths(extents))
-    free.save(txn)
 
 
 def read(txn: Reader, rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -93,10 +109,11 @@ def disagreements(txn: Reader) -> Iterator[str]:
     clips = {row: record.clip for row, record in catalog.records(txn)}
     extents = as_extents(EXTENTS.load(txn, max(clips, default=-1) + 1))
     sequence = COARSE.load(txn, 0)
-    expected: set[bytes] = set()
+    expected = {coarse.FREE_LIST_KEY, fingerprints.FREE_LIST_KEY}
     for row, clip in clips.items():
-        place, samples, start, frames, fps = extents[row].tolist()
-        if not (samples > 0 and 0 <= start < start + frames <= clip.frames and fps == clip.fps):
+        place, _, length, samples, start, frames, fps = extents[row].tolist()
+        inside = 0 <= start < start + frames <= length == clip.frames
+        if not (samples > 0 and inside and fps == clip.fps):
             yield f"the track of {clip.name!r} is not of its frames"
             continue
         expected.update(_key(row, chunk) for chunk in range(-(-samples // CHUNK)))
@@ -112,24 +129,15 @@ def disagreements(txn: Reader) -> Iterator[str]:
         if not np.array_equal(found, rows[: len(found)]) or rows[len(found) :].any():
             yield f"the coarse sequence disagrees with the track of {clip.name!r}"
 
-    strays = {
-        int.from_bytes(key[:4]) for key in {*txn.keys(layout.TRACKS)} - expected - {FREE_LIST_KEY}
-    }
+    strays = {int.from_bytes(key[:4]) for key in {*txn.keys(layout.TRACKS)} - expected}
     for row in sorted(strays | set(np.flatnonzero(extents["samples"]).tolist()) - clips.keys()):
         yield f"row {row} has a piece of track that belongs to no clip"
     if windows.have_strays(txn, extents):
         yield "a window's code belongs to no clip"
-    yield from _free_list_faults(FreeList(txn), extents[extents["samples"] > 0], sequence)
-
-
-def _free_list_faults(free: FreeList, extents: np.ndarray, sequence: np.ndarray) -> Iterator[str]:
-    starts = np.append(free.starts, extents["place"])
-    stops = np.append(free.stops, extents["place"] + coarse_lengths(extents))
-    order = starts.argsort()
-    if not np.array_equal(np.append(0, stops[order]), np.append(starts[order], ENDLESS)):
-        yield "the coarse sequence has a stretch that is used twice, or neither used nor free"
-    if any(sequence[start:stop].any() for start, stop in zip(free.starts, free.stops, strict=True)):
-        yield "a free stretch of the coarse sequence is not blank"
+    for column, key, starts, lengths in _stretches(extents[extents["samples"] > 0]):
+        values = sequence if column is COARSE else column.load(txn, 0)
+        for fault in FreeList(txn, key).faults(starts, lengths, values):
+            yield f"the column {column.name!r} has {fault}"
 
 
 def _key(row: int, chunk: int) -> bytes:

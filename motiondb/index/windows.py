@@ -8,8 +8,8 @@ import numpy as np
 
 from motiondb.embedding import model
 from motiondb.features.track import RATE, SPAN, decode
-from motiondb.index.coarse import places
 from motiondb.index.columns import Column
+from motiondb.index.free_list import places
 from motiondb.store import Reader
 
 LENGTH, HOP, SHORT = 2 * RATE, RATE, 3 * RATE

@@ -44,8 +44,7 @@ class IndexWriter:
         self.write(PRESENT, rows, parts[:, None])
         for column, values in zip((*POINTS, *CODES.values()), (*points, *codes), strict=True):
             self.write(column, rows, values)
-        window_codes = np.concatenate([entry.window_codes for entry in entries])
-        tracks.add(self.txn, self.write, rows, [entry.track for entry in entries], window_codes)
+        tracks.add(self.txn, self.write, rows, entries)
 
         if self.rebuild_if_stale(bulk=False):
             return

@@ -26,7 +26,7 @@ class Prepared(NamedTuple):
         body, encoded = _body(motion), codec.encode(motion)
         content = digest(encoded)
         clip = Clip.of(motion, motion.name or f"clip-{content.hex()[:12]}", list(body.parts))
-        return cls(Record(clip, content), encoded, Entry.of(body))
+        return cls(Record(clip, content), encoded, Entry.of(motion))
 
 
 @dataclass
@@ -84,8 +84,8 @@ class Stored(NamedTuple):
         """If this release finds no body in the clip, it is kept with no parts: no query sees it."""
         clip, parts = self.record.clip, []
         try:
-            body = _body(codec.decode(self.encoded))
-            entry, parts = Entry.of(body), list(body.parts)
+            motion = codec.decode(self.encoded)
+            parts, entry = list(_body(motion).parts), Entry.of(motion)
         except MemoryError:
             raise
         except Exception:  # whatever the cause, one clip must not keep a store from opening

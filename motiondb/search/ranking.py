@@ -92,7 +92,7 @@ def _next_stop(terms: np.ndarray, dtw: np.ndarray, margin: float) -> int:
 
 def _kwas(snapshot: Snapshot, query: Encoded, rows: np.ndarray) -> np.ndarray:
     own = kwas.eigenbasis(poses_of(query.track), query.selection)
-    bodies = (catalog.body(snapshot.txn, row) for row in rows.tolist())
+    bodies = (catalog.motion_in_place(snapshot.txn, row).body for row in rows.tolist())
     others = (kwas.eigenbasis(poses_of(body_track(body)), query.selection) for body in bodies)
     distances = [1 - kwas.similarity(own, other) for other in others]
     return np.abs(np.round(distances, 9)).astype(np.float32)

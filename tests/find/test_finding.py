@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motiondb import Motion
+from motiondb import Motion, MotionDB
 from motiondb.body.canonical import JOINTS
 from motiondb.demo import perform
 from motiondb.errors import QueryError
+from motiondb.formats import read, write
 from tests.clips import from_joints, legs_only, library, names, resampled
 from tests.find.takes import assert_sound, covers, nameless, places, take_of
 from tools import datasets, takes
@@ -48,20 +49,77 @@ def test_half_and_twice_the_speed_are_within_reach(db, speed):
 
 
 @settings(max_examples=60)
-@given(st.integers(0, 3), st.floats(0, 1), st.floats(0.04, 12), st.booleans())
+@given(st.integers(0, 3), st.floats(0, 1), st.floats(0.01, 12), st.booleans())
 def test_a_cut_finds_exactly_its_own_range(sessions, number, where, seconds, named):
     db, _ = sessions
     take = db.get(f"session{number}")
-    length = round(seconds * take.fps)
+    length = max(round(seconds * take.fps), 1)
     start = int(where * (len(take) - length))
     cut = take[start : start + length]
-    hits = db.find(cut if named else nameless(cut))
-    # Without its name, a cut in which next to nothing moves is a copy of its neighbours too.
-    if named or (seconds > 0.4 and np.ptp(cut.body.joints[2:-2], axis=0).max() > 0.1):
+    hits = db.find(cut if named else cut.replace(name=None))
+    assert (hits[0].distance, hits[0].score) == (0, 1)
+    if named:
         assert places(hits[:1]) == [(take.name, start, start + length)]
-    if named or seconds > 0.4:
-        assert (hits[0].distance, hits[0].score) == (0, 1)
+    else:  # A pause holds the very same frames more than once.
+        found = db.get(hits[0].name)[hits[0].start : hits[0].stop]
+        np.testing.assert_array_equal(found.positions, cut.positions)
     assert_sound(db, hits)
+
+
+@pytest.fixture(scope="module")
+def repeats(tmp_path_factory):
+    """A hundred takes that differ by a tenth of a millimetre, far less than a track can show."""
+    joints, random = take_of("walk", "squat")[0].positions, np.random.default_rng(0)
+    with MotionDB.open(tmp_path_factory.mktemp("repeats") / "repeats.mdb") as db:
+        noisy = (joints + random.normal(0, 1e-4, joints.shape) for _ in range(100))
+        db.insert_many(from_joints(each, name=str(n)) for n, each in enumerate(noisy))
+        yield db
+
+
+@pytest.mark.parametrize("frames", [1, 2, 4, 10, 40])
+def test_a_nameless_cut_is_told_from_a_hundred_near_copies(repeats, frames):
+    for name, start in np.random.default_rng(frames).integers(0, (100, 80), (10, 2)).tolist():
+        take = repeats.get(str(name))
+        cut = take[start : start + frames].replace(name=None)
+        elsewhere = from_joints(cut.positions[..., [2, 0, 1]] * 1000 + 500, up="z")
+        for query, mirror in (cut, False), (elsewhere, False), (cut.mirrored(), True):
+            (hit,) = repeats.find(query, k=1, mirror=mirror)
+            assert places([hit]) == [(take.name, start, start + frames)]
+            assert (hit.distance, hit.score, hit.mirrored) == (0, 1, mirror)
+        assert repeats.find(cut.mirrored(), k=1, part="left_leg")[0].distance > 0
+        assert take.name not in names(repeats.find(cut, where={"name": {"ne": take.name}}))
+
+
+def test_every_third_frame_of_a_cut_finds_its_range(repeats):
+    assert places(repeats.find(repeats.get("71")[20:29:3], k=1)) == [("71", 20, 29)]
+
+
+@pytest.mark.parametrize("suffix", [".bvh", ".glb", ".c3d", ".trc"])
+@pytest.mark.parametrize("frames", [1, 3])
+def test_an_exported_cut_finds_its_frames(stocked, tmp_path, suffix, frames):
+    take = stocked.get("walk_and_wave_p3_t1")
+    write(take[17 : 17 + frames], tmp_path / f"cut{suffix}")
+    (hit,) = stocked.find(read(tmp_path / f"cut{suffix}"), k=1)
+    assert (*places([hit]), hit.distance) == ((take.name, 17, 17 + frames), 0)
+
+
+def test_a_pose_with_lost_points_finds_its_frame(db, tmp_path):
+    take = take_of("walk", "squat")[0]
+    positions = take.positions.copy()
+    positions[30:50, JOINTS.index("left_hand")] = 0
+    positions[35:45, JOINTS.index("right_hand")] = np.nan
+    db.insert(take := from_joints(positions, name="take"))
+    write(take[40], tmp_path / "pose.trc")
+    for pose in take[40].replace(name=None), read(tmp_path / "pose.trc"):
+        (hit,) = db.find(pose, k=1)
+        assert (hit.start, hit.distance) == (40, 0)
+
+
+def test_a_long_frozen_cut_is_found_in_a_longer_frozen_take(db):
+    frozen = perform("squat").body.joints[[10] * 40_000]
+    db.insert(take := from_joints(frozen, name="frozen", fps=240))
+    assert places(db.find(take[9000:29_000], k=1)) == [("frozen", 9000, 29_000)]
+    assert db.find(take[9000:29_000].replace(name=None), k=1)[0].distance == 0
 
 
 def test_a_name_does_not_mislead(sessions):
@@ -288,7 +346,7 @@ def test_cuts_of_real_takes_are_placed_exactly_with_or_without_their_names(db, d
     db.insert_many([*takes.uncut()[0][:6], *datasets.load_packed("cmu")[::12], data / "gait"])
     random, stored = np.random.default_rng(0), [db.get(name) for name in db]
     for take in stored * 3:
-        length = min(round(random.uniform(0.6, 3) * take.fps), len(take.body.joints))
+        length = min(int(random.uniform(0, 1.7) ** 2 * take.fps) + 1, len(take.body.joints))
         start = take.body.start + int(random.integers(len(take.body.joints) - length + 1))
         cut = take[start : start + length]
         first = start + cut.body.start

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from motiondb import MotionDB, layout
 from motiondb.demo import perform
 from motiondb.errors import DamagedError
-from motiondb.index import tracks, windows
-from motiondb.index.coarse import COARSE, FREE_LIST_KEY, ByChannel, FreeList
+from motiondb.index import fingerprints, tracks, windows
+from motiondb.index.coarse import COARSE, FREE_LIST_KEY, ByChannel
+from motiondb.index.free_list import FreeList
 from motiondb.ingest.changes import derive_anew
 from motiondb.store import row_key
 from tests.clips import names
@@ -21,7 +22,7 @@ def long_take():
 
 def sequence_end(db):
     with db._store.read() as txn:
-        return FreeList(txn).starts[-1]
+        return FreeList(txn, FREE_LIST_KEY).starts[-1]
 
 
 @settings(max_examples=8)
@@ -77,11 +78,12 @@ def test_hits_survive_rebuilding(db, long_take):
     assert disagreements(db) == []
 
 
-def test_a_two_second_clip_adds_under_2000_bytes(db, long_take):
+def test_a_two_second_clip_adds_under_2500_bytes(db, long_take):
     db.insert_many(long_take[n : n + 60].replace(name=str(n)) for n in range(500))
     with db._store.read() as txn:
-        keys = [key for key in txn.keys(layout.COLUMNS) if key.startswith((b"tape", b"extents"))]
-        assert (txn.size(layout.TRACKS) + 8192 * len(keys)) / len(db) < 2000
+        columns = b"tape", b"extents", b"fingerprints"
+        keys = [key for key in txn.keys(layout.COLUMNS) if key.startswith(columns)]
+        assert (txn.size(layout.TRACKS) + 8192 * len(keys)) / len(db) < 2500
 
 
 @given(st.lists(st.integers(1, 400), min_size=1, max_size=8), st.integers(0, 9))
@@ -110,6 +112,9 @@ _FAULTS = {
     "not blank": lambda txn: COARSE.write(txn, _ROW + 9000, np.ones((1, COARSE.width))),
     "codes disagree": lambda txn: windows.CODES["left_leg"].write(txn, _ROW + 5, None),
     "code belongs to no clip": lambda txn: windows.CODES["body"].write(txn, _ROW + 9000, _ROW + 1),
+    "'fingerprints' has a stretch": lambda txn: txn.delete(
+        layout.TRACKS, fingerprints.FREE_LIST_KEY
+    ),
     "used twice": lambda txn: txn.delete(layout.TRACKS, FREE_LIST_KEY),
 }
 
@@ -120,6 +125,13 @@ def test_each_kind_of_disagreement_is_listed(db, long_take, fault):
     assert disagreements(db) == []
     db._store.write(_FAULTS[fault])
     assert any(fault in line for line in disagreements(db))
+
+
+def test_check_finds_and_mends_a_wrong_fingerprint(db, long_take):
+    db.insert(long_take)
+    db._store.write(lambda txn: fingerprints.FINGERPRINTS.write(txn, _ROW + 5, None))
+    assert db.check().problems == ["the index has the wrong fingerprints for 'take'"]
+    assert db.check(repair=True).ok
 
 
 @pytest.mark.parametrize("fault", ["track of 'take' is missing", "used twice"])

@@ -91,7 +91,7 @@ def test_another_machines_rounding_is_no_fault(lab, monkeypatch):
         other = Motion(
             motion.positions * noise, points=motion.points, fps=15, skeleton=motion.skeleton
         )
-        differing.append((Entry.of(other.body).points != Entry.of(motion.body).points).any())
+        differing.append((Entry.of(other).points != Entry.of(motion).points).any())
         return other
 
     monkeypatch.setattr(codec, "decode", rounded)
