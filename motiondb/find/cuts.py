@@ -101,13 +101,14 @@ def _match(
     Frames are compared in `order`, those that move first, so that most starts fail soon.
     """
     errors, found = np.full(_MATCHES, TOLERANCE + 1), np.full(_MATCHES, -1)
-    low = asked[order[0], 0] - TOLERANCE
+    low_a, low_b = asked[order[0], 0] - TOLERANCE, asked[order[0], 1] - TOLERANCE
     for n in range(len(origins)):
         for first in range(0, counts[n], _TILE):
             size, near = min(_TILE, counts[n] - first), False
             tile = stored[2 * (origins[n] + first + order[0] * steps[n]) :]
             for t in range(size):  # A quick, vectorised filter.
-                near |= bool(np.uint16(tile[np.uint64(2 * t)] - low) <= 2 * TOLERANCE)
+                a, b = tile[np.uint64(2 * t)] - low_a, tile[np.uint64(2 * t + 1)] - low_b
+                near |= bool(max(np.uint16(a), np.uint16(b)) <= 2 * TOLERANCE)
             for t in range(first, first + size * near):
                 error = 0
                 for frame in order:
