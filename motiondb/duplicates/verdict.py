@@ -20,12 +20,14 @@ SHARED_SECONDS, SHARED_PART = 1.0, 1 / 3
 DETAIL = 0.15
 """Detail that agrees this well proves a copy. The other measures count only without drift."""
 DRIFT, SIZE = 0.1, 5.0
-POSE = 1.5
+POSE = 1.3
 """For a copy on the same rig, whose detail may be drowned or smoothed away."""
 EXACT, OTHER_RIG = 0.02, 2.5
 """Offsets in degrees: below EXACT they are rounding, and above OTHER_RIG perhaps a rig's."""
 MOVEMENT = 1.2
 """For a noisy copy on another rig."""
+_LONG, _LARGE = 80, 150
+"""With fewer frames and a smaller size, a repeat can hide in the noise, so MOVEMENT shrinks."""
 
 _STRAYED = 3
 """Frames between a guess and the fitted map, past which the guess is judged as well."""
@@ -92,7 +94,7 @@ def judge(guess: Pair, recording: Callable[[int], Recording]) -> Verdict | None:
         whole = len(shared) + 1 >= max(len(coarse) / stride, len(fine) / timing.scale)
         measures = measure(one, other, used)
         placed = pair._replace(timing=grid.inverse().then(timing))
-        verdict = _verdict(placed, measures, rate / stride, whole)
+        verdict = _verdict(placed, measures, len(shared), rate / stride, whole)
         if not verdict or not limbs_agree(one, other):
             return None, measures.detail < 4 * DETAIL or measures.movement < 2 * MOVEMENT
         if verdict.doubtful and roughness(other) > roughness(one):
@@ -112,7 +114,9 @@ def judge(guess: Pair, recording: Callable[[int], Recording]) -> Verdict | None:
     return min(filter(None, (verdict, *others)), default=None)
 
 
-def _verdict(pair: Pair, measures: Measures, rate: float, whole: bool) -> Verdict | None:
+def _verdict(
+    pair: Pair, measures: Measures, frames: int, rate: float, whole: bool
+) -> Verdict | None:
     """Held poses prove nothing, unless they are the `whole` of both clips."""
     # At a low rate, what passes for detail is partly the movement, which a repeat has too.
     detail = measures.detail / DETAIL / min(rate / RATE, 1)
@@ -120,7 +124,8 @@ def _verdict(pair: Pair, measures: Measures, rate: float, whole: bool) -> Verdic
     if measures.offset > OTHER_RIG:
         # Rigs that are far apart change much of the detail.
         sure = detail / 2 if in_time and measures.offset > 2 * OTHER_RIG else detail
-        unsure = measures.movement / MOVEMENT if in_time and moves else math.inf
+        limit = MOVEMENT * min(max(frames / _LONG, measures.size / _LARGE), 1)
+        unsure = measures.movement / limit if in_time and moves else math.inf
     else:
         # On one rig, nothing excuses a difference in the movement.
         sure = detail * max(1, measures.movement)

@@ -143,7 +143,6 @@ def parse(path: Path) -> Recording:
     rates = (*file.numbers("POINT:RATE")[:1], file.rate)
     fps = next((rate_of(1 / rate, 1e-7 / rate) for rate in rates if 0 < rate < math.inf), None)
     screen_up = file.strings("POINT:Y_SCREEN")[0].lower()
-    ours = file.strings("MANUFACTURER:SOFTWARE")[0] == _SOFTWARE
     recording = Recording(
         "C3D",
         positions,
@@ -151,11 +150,12 @@ def parse(path: Path) -> Recording:
         fps,
         units=file.strings("POINT:UNITS")[0],
         first_frame=first,
-        up=screen_up if ours and screen_up in AXES else None,
         up_hint="+y" if screen_up in ("+y", "y") else "+z",
         warnings=fewer_frames(counts[0], len(positions)),
         stated_events=markers.timed_events(_events(file), fps, first),
     )
+    if (check := file.numbers("MOTIONDB:UP_CHECK")) and screen_up in AXES:
+        recording = markers.with_own_up(recording, screen_up, check[0])
     recording = markers.clean(recording)
     markers.check_rigid(recording.positions, recording.points)
     return recording
@@ -300,8 +300,6 @@ def _section(motion: Motion, first: int, last: int, *, start: int) -> bytes:
         "LABELS": motion.points,
         "DESCRIPTIONS": [""] * len(motion.points),
     }
-    if motion.up:
-        point |= {"X_SCREEN": "+Y" if motion.up[1] == "x" else "+X", "Y_SCREEN": motion.up.upper()}
     groups: dict[str, dict[str, Any]] = {
         "POINT": point,
         "ANALOG": {"USED": 0, "RATE": 0.0},
@@ -312,6 +310,9 @@ def _section(motion: Motion, first: int, last: int, *, start: int) -> bytes:
             "ACTUAL_END_FIELD": [last & WORD_MAX, last >> 16],
         },
     }
+    if up := motion.up:
+        point |= {"X_SCREEN": "+Y" if up[1] == "x" else "+X", "Y_SCREEN": up.upper()}
+        groups["MOTIONDB"] = {"UP_CHECK": markers.up_check(motion.positions, up)}
     if events := motion.events:
         groups["EVENT"] = {
             "USED": min(len(events), WORD_MAX),

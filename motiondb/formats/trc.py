@@ -4,7 +4,6 @@ Their headers' counts of frames and markers are often stale, so the rows decide.
 """
 
 import re
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -18,7 +17,8 @@ from motiondb.formats.recording import Recording
 from motiondb.formats.rows import Table, scan_rows
 from motiondb.motion import Motion
 
-_UP = re.compile(r"motiondb_up([+-][xyz])\.trc")  # `write` states it in the header's file name
+_UP = re.compile(r"motiondb_up([+-][xyz])_(-?\d\.\d+)\.trc")
+"""`write` states the axis and its check in the header's file name."""
 
 
 def parse(path: Path) -> Recording:
@@ -39,7 +39,7 @@ def parse(path: Path) -> Recording:
     columns = Columns(names, triples(2, len(names)), stated.get("units"), frame=0, time=1)
     recording = Table(cells, columns, frames or 0).recording("TRC", fps or None)
     up = _UP.search(data[: keys.start].decode())
-    return replace(recording, up=up[1] if up else None)
+    return markers.with_own_up(recording, up[1], float(up[2])) if up else recording
 
 
 def _words(line: text.Line) -> list[str]:
@@ -73,8 +73,9 @@ def write(motion: Motion, file: BinaryIO) -> None:
     rate, count, first = repr(motion.fps), len(motion), motion.first_frame
     units = motion.units or "arbitrary"
     names = (to_cell(re.sub(r'[\s"]', " ", name).strip()) for name in motion.points)
+    up = f"_up{motion.up}_{markers.up_check(motion.positions, motion.up):.3f}" if motion.up else ""
     header = [
-        f"PathFileType\t4\t(X/Y/Z)\tmotiondb{f'_up{motion.up}' if motion.up else ''}.trc",
+        f"PathFileType\t4\t(X/Y/Z)\tmotiondb{up}.trc",
         "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\t"
         "OrigDataRate\tOrigDataStartFrame\tOrigNumFrames",
         f"{rate}\t{rate}\t{count}\t{len(motion.points)}\t{units}\t{rate}\t{first}\t{count}",

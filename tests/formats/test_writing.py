@@ -133,6 +133,31 @@ def test_an_export_states_its_up_axis(tmp_path, suffix):
         assert read(tmp_path / f"out{suffix}", points=walk.points, fps=30).up == up
 
 
+@pytest.mark.parametrize("suffix", [".c3d", ".trc"])
+def test_an_export_that_another_program_rotates_is_judged_anew(tmp_path, suffix):
+    write(perform("walk"), path := tmp_path / f"walk{suffix}")
+    if suffix == ".c3d":
+        file = ezc3d.c3d(str(path))
+        file["data"]["points"] = file["data"]["points"][[2, 0, 1, 3]]
+        file.write(str(path))
+    else:
+        lines = path.read_text().splitlines()
+        rows = np.loadtxt(lines[6:])
+        rows[:, 2:] = rows[:, 2:].reshape(-1, 3)[:, [2, 0, 1]].reshape(len(rows), -1)
+        np.savetxt(path, rows, "%g", "\t", header="\n".join(lines[:6]), comments="")
+    assert b"motiondb" in path.read_bytes()
+    assert read(path).up == "+z"
+
+
+@pytest.mark.parametrize("suffix", [".c3d", ".trc"])
+def test_gaps_and_placeholders_do_not_undo_the_stated_up_axis(tmp_path, suffix):
+    walk = perform("walk")
+    positions = walk.positions * 1000
+    positions[:9, 3], positions[5:20, 7, 1] = 0, np.nan
+    write(Motion(positions, points=walk.points, fps=30, up="-x"), tmp_path / f"a{suffix}")
+    assert read(tmp_path / f"a{suffix}").up == "-x"
+
+
 def test_other_programs_do_not_see_the_up_axis(tmp_path):
     motion = trial(up="-z")
     write(motion, tmp_path / "a.csv")
