@@ -15,7 +15,7 @@ from motiondb.body.people import people, person_groups
 from motiondb.body.plan import Plan, columns, pivot, plan
 from motiondb.body.posture import Posture
 from motiondb.body.rest import rest_frames
-from motiondb.body.skeleton import frozen
+from motiondb.body.skeleton import frozen, lengths
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
 from motiondb.numeric.jit import exact_kernel
@@ -108,8 +108,8 @@ def _assign(source: Source) -> tuple[Assignment, bool]:
             return shaped, True
         return _completed(shaped, named), False
     if groups and (pair := groups[0].far_end_points):
-        left, right = source.positions[-1, pair]
-        if np.any(left != right):
+        pose = np.nan_to_num(source.positions[-1])
+        if lengths(pose[pair[0]] - pose[pair[1]]) > 0.02 * np.ptp(pose, axis=0).max():
             return names.assign(groups[0].terms, far_ends=True), False
     return named, False
 
@@ -213,13 +213,16 @@ def _choose_up(
     source: Source, assignment: Assignment, attempt: _Attempt, joints: np.ndarray, camera: bool
 ) -> tuple[str, bool]:
     """The up axis, and whether it is owed to the source's hint."""
-    scores = up_axis.up_scores(
-        joints, source.fps, attempt.posture.metre, attempt.plan.trusted, camera
+    evidence = up_axis.Evidence.of(
+        joints, source.fps, attempt.posture, attempt.plan.trusted, camera
     )
-    rest = up_axis.rest_up(source.skeleton, assignment) if source.skeleton else None
-    likely = unaided = up_axis.likely_ups(scores, rest, "+y" if source.skeleton or camera else None)
+    if source.skeleton:
+        rig, hint = up_axis.rest_up(source.skeleton, assignment), "+y"
+    else:
+        rig, hint = names.usual_up(source.points), None
+    likely = unaided = evidence.likely(rig, hint)
     if source.up_hint:
-        likely = up_axis.likely_ups(scores, rest, source.up_hint)
+        likely = evidence.likely(rig, source.up_hint)
     if len(likely) > 1 and not source.accepted:
         raise MotionError(
             f"the up axis is unclear: the pose fits {' and '.join(likely)}; state it with "

@@ -112,8 +112,18 @@ def kinds_of(name: str) -> frozenset[str]:
 
 @lru_cache(maxsize=256)
 def from_depth_camera(points: tuple[str, ...]) -> bool:
-    marks = table("joints")["depth_cameras"].split()
-    return any((name := parse(point)) and name.term[1] in marks for point in points)
+    return _has_any(points, table("joints")["depth_cameras"])
+
+
+@lru_cache(maxsize=256)
+def usual_up(points: tuple[str, ...]) -> str | None:
+    """The up axis of the camera or pose estimator that names its points so, if there is one."""
+    axes = table("joints")["usual_up"].items()
+    return next((axis for axis, marks in axes if _has_any(points, marks)), None)
+
+
+def _has_any(points: tuple[str, ...], marks: str) -> bool:
+    return any((name := parse(point)) and name.term[1] in marks.split() for point in points)
 
 
 def assign(terms: dict[Term, list[int]], *, far_ends: bool = False) -> Assignment:

@@ -6,8 +6,11 @@ from scipy.spatial.transform import Rotation
 
 from motiondb import Motion, MotionDBError
 from motiondb.body.canonical import JOINTS, MIRROR, PARTS
-from motiondb.body.names import opposite_name
+from motiondb.body.layouts import layouts
+from motiondb.body.names import opposite_name, usual_up
+from motiondb.body.posture import Posture
 from motiondb.body.skeleton import Skeleton
+from motiondb.body.up_axis import Evidence
 from motiondb.formats.kinematics import forward
 from motiondb.motion.codec import decode, encode
 from tests.body.figures import CANONICAL, FPS, MIXAMO, PLUG_IN_GAIT, Walker, bent, turn, without
@@ -78,19 +81,22 @@ def test_a_body_lying_on_the_floor(table, heading, up):
     names, standing = Walker(vigour=0).points(slack)
     standing[:, [name.endswith(("elbow", "ELB")) for name in names], 2] -= 0.05  # on the floor
     supine = standing @ turn(0, -np.pi / 2).T @ turn(1, heading).T + [2, 0.13, 3]
-    assert Motion(supine @ TO_UP[up].T, points=names, fps=FPS).up == up
+    motion = Motion(supine @ TO_UP[up].T, points=names, fps=FPS)
+    # With its head along the other of +Y and +Z, so stiff a body could as well be standing.
+    along = (TO_UP[up] @ turn(1, heading) @ turn(0, -np.pi / 2))[1:, 1].max() > 0.99
+    assert motion.up in ((up, None) if along else (up,))
 
 
 @SOURCES
 @pytest.mark.parametrize("up", ["+y", "+z"])
 def test_a_still_body_stands_wherever_it_is_moved(table, up):
-    """Only with its back at 0 could it as well be lying on the floor, and then it may ask."""
+    """With its back or side near 0 it could as well be lying on the floor, so it may ask."""
     names, standing = Walker(60, vigour=0).points(table)
     for heading in np.arange(4) * np.pi / 2:
         turned = standing @ turn(1, heading).T @ TO_UP[up].T
         for shift in np.linspace(-0.3, 0.4, 15):
             moved = turned + np.where(TO_UP[up][:, 1].round(), 1.5, shift)
-            allowed = (up, None) if 0.03 < abs(shift) < 0.18 else (up,)
+            allowed = (up, None) if 0.03 < shift < 0.33 else (up,)
             assert Motion(moved, points=names, fps=FPS).up in allowed
         for moved in (turned, turned - turned[:, :1]):
             assert Motion(moved, points=names, fps=FPS).up == up
@@ -117,6 +123,55 @@ def test_exercises_on_the_back_are_never_taken_to_stand(exercise, shift):
     pose = bent(STILL, [*SLACK, *turns[exercise]])
     supine = pose @ turn(0, np.pi / 2).T @ turn(2, np.pi).T + shift
     assert Motion(supine, points=JOINTS, fps=FPS).up in ("+y", None)
+
+
+POSTURES = {
+    "on the side": ([(12, -1.0), (13, 1.2), (16, -0.7), (17, 1.1), (4, -1.0)], turn(2, np.pi / 2)),
+    "on all fours": (
+        [(12, -1.57), (16, -1.57), (13, 1.57), (17, 1.57), (4, -1.57), (8, -1.57)],
+        turn(0, np.pi / 2),
+    ),
+    "in a plank": ([(4, -1.3), (8, -1.3)], turn(0, 1.3)),
+}
+
+
+@pytest.mark.parametrize("posture", POSTURES)
+@pytest.mark.parametrize("up", ["+y", "+z"])
+def test_postures_on_the_floor_are_right_or_asked_for(posture, up):
+    """On a floor at 0, on a couch, and centred on the pelvis, along each axis."""
+    turns, fall = POSTURES[posture]
+    breath = 0.05 * np.sin(np.linspace(0, 2 * np.pi, 120))
+    pose = bent(STILL, [*turns, (12, breath)]) @ fall.T
+    for heading in np.arange(4) * np.pi / 2:
+        turned = pose @ turn(1, heading).T
+        floor = turned + np.array([2, 0.04 - turned[..., 1].min(), 3])
+        for placed in floor, floor + 0.7, turned - turned[:, :1]:
+            assert Motion(placed @ TO_UP[up].T, points=JOINTS, fps=FPS).up in (up, None)
+
+
+def test_a_reading_other_than_standing_needs_a_longer_lead_unless_the_file_agrees():
+    joints = WALKER.motion(CANONICAL).body.joints + np.float32(5)
+    joints[..., 2] -= joints[..., 2].min()
+    posture = Posture.of(np.concatenate([joints, joints[:, :1]], axis=1), True)
+    leads = Evidence.of(joints, FPS, posture, np.ones(20, np.float32), False).leads
+    assert leads[1] < leads[2] < leads[0]  # standing, lying on a floor at 0, lying with none
+    evidence = Evidence([4, -9, -9, -9, -9, 0], leads)
+    assert evidence.likely(None, None) == ["+x", "-z"]
+    assert evidence.likely(None, "+x") == ["+x"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "up"),
+    [
+        ("kinect1", "+y"),
+        ("kinect2", "+y"),
+        ("azure32", "-y"),
+        ("mediapipe33", "-y"),
+        ("smpl22", None),
+    ],
+)
+def test_a_cameras_names_suggest_its_up_axis(layout, up):
+    assert usual_up(layouts()[layout]) == up
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -137,6 +137,15 @@ def test_one_pose_of_straight_limbs_is_enough(rig):
     assert still.error(still.rigged(RIGS[rig]).body) < 0.001
 
 
+def test_noise_does_not_make_asf_bones_end_where_they_begin():
+    walk = WALKER.rigged(RIGS["asf"])
+    noise = np.random.default_rng(0).normal(0, 1e-3 * walk.positions.std(), walk.positions.shape)
+    plain, noisy = (
+        Motion(walk.positions + n, points=walk.points, fps=walk.fps) for n in (0, noise)
+    )
+    assert noisy.landmark_points == plain.landmark_points
+
+
 def test_asf_bones_named_for_their_far_ends():
     ends = """root=pelvis 0 10 0, {l}hipjoint=hip, {l}femur=knee, {l}tibia=ankle, {l}foot=foot
     thorax=neck, head=head 0 12 0, {l}clavicle=shoulder, {l}humerus=elbow

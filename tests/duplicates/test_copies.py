@@ -125,7 +125,7 @@ def test_a_held_pose_is_a_copy_only_where_it_is_all_of_both_clips(db):
     held = walk[[-1] * 45]
     db.insert(from_joints(np.concatenate([walk, held]), name="ends held"))
     db.insert(from_joints(np.concatenate([held, other]), name="starts held"))
-    db.insert(from_joints(held, name="still"))
+    db.insert(from_joints(held, name="still", up="y"))
     db.insert(from_joints(held + np.array([1, 0, 2]), name="still, moved"))
     db.insert(from_joints(walk[[20] * 45], name="another pose"))
     assert grouped(db.duplicates()) == [["still", "still, moved"]]
@@ -194,6 +194,14 @@ def test_real_takes_are_found_on_every_rig_and_similar_walks_kept_apart(db, data
             takes.setdefault(path.stem, []).append(name)
     with MotionDB.open(db.path, readonly=True) as reader:
         assert grouped(reader.duplicates()) == sorted(map(sorted, takes.values()))
+
+
+def test_noisy_repeats_on_other_rigs_are_no_copies(db, data):
+    repeats = [clip for clip in datasets.load("ui-prmd") if clip.name.startswith("m10")]
+    random = np.random.default_rng(0)
+    for clip in repeats:
+        db.insert(copies.noisy(copies.other_rig(clip, random), random), name=clip.name)
+    assert db.duplicates() == []
 
 
 def test_real_repeats_of_an_exercise_are_no_copies(db, data):

@@ -45,6 +45,42 @@ def blended(one: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray
     return _joined(bones, one[:, :, 0], one[..., 1].min(axis=2))
 
 
+def mixed(one: np.ndarray, other: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Each limb of `one` some way towards that of `other`, and for half of them backwards."""
+    shares = random.uniform(-0.5, 1.3, (len(one), 1, 5, 1)).clip(0, 1).repeat(4, axis=2)
+    shares[:, :, [0, 1, 2, 4, 8, 12, 16]] = 0
+    joints = blended(one, other, shares)
+    return np.where(random.random((len(one), 1, 1, 1)) < 0.5, joints, joints[:, ::-1])
+
+
+def stooped(cuts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """With the trunk leant forwards over balancing legs: throughout, or in a bow."""
+    bones, left = _bones(cuts), unit(cuts[:, :, 12:13] - cuts[:, :, 16:17])
+    lean, crouch, bows, pace, phase = random.uniform(0, 1, (5, len(cuts), 1, 1, 1))
+    time = np.linspace(0, 1, FRAMES)[:, None, None]
+    depth = np.where(bows < 0.6, 1.8 * np.sin(np.pi * (phase + pace * time)) ** 2, 1)
+    for joints, angle in (
+        ([1, 2, 3, 4, 8], 0.9 * lean),
+        ([5, 6, 7, 9, 10, 11], 0.9 * lean * (bows < 0.3)),
+        ([13, 17], -0.6 * crouch**3 - 0.08 * lean),
+        ([14, 18], 0.3 * crouch**3 - 0.08 * lean),
+    ):
+        bones[:, :, joints] = turned(bones[:, :, joints], left * angle * depth)
+    joints = _joined(bones, cuts[:, :, 0], cuts[..., 1].min(axis=2))
+    return joints + (cuts - joints)[:, :, [14, 18]].mean(axis=2, keepdims=True) * [1, 0, 1]
+
+
+def pinned(cuts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """In half of the cuts, the hands and feet that are on the floor throughout do not slide."""
+    cuts, chosen = cuts.copy(), random.random(len(cuts)) < 0.5
+    for joint in 6, 10, 14, 18:
+        slide = cuts[:, :, joint] - cuts[:, :, joint].mean(axis=1, keepdims=True)
+        held = chosen & (cuts[:, :, joint, 1].max(axis=1) < 0.22) & (abs(slide).max((1, 2)) < 0.2)
+        shares = np.array([0.5, 1, 1])[:, None] * held[:, None, None, None]
+        cuts[:, :, joint - 1 : joint + 2] -= shares * slide[:, :, None]
+    return cuts
+
+
 def transitions(one: np.ndarray, other: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Part of a way from one posture to another, as in a fall, or in sitting up."""
     count = len(one)
@@ -52,7 +88,7 @@ def transitions(one: np.ndarray, other: np.ndarray, random: np.random.Generator)
     time = np.linspace(0, 1, FRAMES)[:, None, None]
     share = 1 / (1 + np.exp((middle - time) * random.uniform(4, 14, (count, 1, 1, 1))))
     joints = blended(one, other, share)
-    pivot = joints[np.arange(count), :, random.choice([0, 0, 14], count)]
+    pivot = joints[np.arange(count), :, random.choice([0, 0, 6, 14], count)]
     joints -= (pivot * [1, 0, 1] * random.uniform(0.6, 1, (count, 1, 1)))[:, :, None]
     return np.where(random.random((count, 1, 1, 1)) < 0.5, joints, joints[:, ::-1])
 
@@ -108,15 +144,29 @@ def keyframed(cuts: np.ndarray, seconds: np.ndarray, random: np.random.Generator
 
 
 def laid_down(cuts: np.ndarray, least: float, random: np.random.Generator) -> np.ndarray:
-    """Standing bodies turned onto their backs, their feet dropped by `least` radians or more."""
+    """Standing bodies turned onto their backs, sides or fronts, and slackened by `least` or more.
+
+    That many radians drop the feet and, on the side, put one leg before the other.
+    """
     count = len(cuts)
     ahead = np.zeros((count, 1, 20, 3))
     ahead[:, :, 12, 0] = 1
     bones = _bones(facing(cuts, ahead))
-    slack = np.outer(random.uniform(least, 0.7, count).clip(0), [1, 0, 0])[:, None, None]
-    bones[:, :, [15, 19]] = turned(bones[:, :, [15, 19]], slack)
-    bones[:, :, [1, 2, 5, 9, 13, 14, 17, 18], 2] *= random.uniform(0.4, 1, (count, 1, 1))
+    roll = random.choice([0, np.pi / 2, np.pi], count, p=[0.55, 0.35, 0.1])
+
+    def bend(joints: list[int], angles: np.ndarray) -> None:
+        turn = np.outer(angles, [1, 0, 0])[:, None, None]
+        bones[:, :, joints] = turned(bones[:, :, joints], turn)
+
+    on_side = roll == np.pi / 2
+    bend([15, 19], random.uniform(least - 0.5 * on_side, 0.7, count).clip(0))
+    bend([13, 14, 15], -random.uniform(least, 1, count).clip(0) * on_side)
+    bend([14, 15], random.uniform(least, 1.2, count).clip(0) * on_side)
+    flattened = np.maximum(random.uniform(0.4, 1, count), on_side)
+    bones[:, :, [1, 2, 5, 9, 13, 14, 17, 18], 2] *= flattened[:, None, None]
     bones[:, :, [5, 9], 2] -= random.uniform(-0.02, 0.08, (count, 1, 1)).clip(0)
+    roll *= random.choice([-1, 1], count)
+    bones = turned(bones, np.outer(roll, [0, 1, 0])[:, None, None])
     bones = turned(bones, np.array([-np.pi / 2, 0, 0]))
     return _joined(bones, 0 * bones[:, :, 0], random.uniform(0.03, 0.13, (count, 1)))
 
@@ -140,7 +190,9 @@ def tumbling(cuts: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return _joined(bones, angle[..., None] * travel[:, None], cuts[..., 1].min(axis=2))
 
 
-def other_rigs(cuts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def other_rigs(
+    cuts: np.ndarray, camera: np.ndarray, animated: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
     """With each bone a little longer or shorter and turned, and the feet and head much more."""
     count, twin = len(cuts), np.minimum(MIRROR, range(20))
     bones = _bones(cuts)
@@ -149,17 +201,25 @@ def other_rigs(cuts: np.ndarray, random: np.random.Generator) -> np.ndarray:
     reach[[1, 3, 7, 11, 15, 19]] = 0.1, 0.3, 0.25, 0.25, 0.2, 0.2
     reach[[2, 4, 8, 12, 16]] = 0.1, 0, 0, 0, 0
     pitch = (random.normal(0, 1, (count, 1, 20, 1)) * reach[:, None])[:, :, twin]
+    pitch[camera] *= 1.7
     bones = turned(bones, left * pitch + random.normal(0, 0.012, (count, 1, 20, 3)))
     strength = random.choice([0.04, 0.1, 0.35], (count, 1, 1, 1), p=[0.45, 0.43, 0.12])
     bones *= np.exp(strength * random.normal(0, 1, (count, 1, 20, 1)))[:, :, twin]
-    cartoon = random.random((count, 1, 1, 1)) * (random.random((count, 1, 1, 1)) < 0.1)
+    cartoon = (
+        random.random((count, 1, 1, 1))
+        * (random.random(count) < 0.04 + 0.3 * animated)[:, None, None, None]
+    )
     bones[:, :, [4, 8, 12, 16]] *= 1 + cartoon
     bones[:, :, [13, 14, 15, 17, 18, 19]] *= 1 - 0.6 * cartoon
     return _joined(bones, cuts[:, :, 0], cuts[..., 1].min(axis=2))
 
 
 def other_labs(
-    cuts: np.ndarray, camera: np.ndarray, on_floor: np.ndarray, random: np.random.Generator
+    cuts: np.ndarray,
+    camera: np.ndarray,
+    on_floor: np.ndarray,
+    animated: np.ndarray,
+    random: np.random.Generator,
 ) -> np.ndarray:
     """Turned, moved, and for some as noisy and tilted as a camera's."""
     count = len(cuts)
@@ -171,12 +231,16 @@ def other_labs(
     x, _, z = np.where(np.abs(unit(length)[:, 1:2]) < 0.7, length, width).T
     square = -np.arctan2(x, z) + random.normal(0, random.choice([0.02, 0.12], count))
     heading = np.where(random.random(count) < 0.7, square, random.uniform(0, 7, count))
-    camera = camera[:, None, None, None] | some(0.07)
+    camera = camera[:, None, None, None]
     tilt = random.normal(0, 1, (count, 3)) * [1, 0, 1] * np.where(camera, 0.25, 0.005)[:, 0, 0]
     turns = Rotation.from_rotvec(tilt) * Rotation.from_rotvec(np.outer(heading, [0, 1, 0]))
     cuts = (cuts - cuts[:, :1, :1] * [1, 0, 1]) @ turns.as_matrix().swapaxes(1, 2)[:, None]
     noise = np.where(camera, 0.05, 0.004) * random.random((count, 1, 1, 1)) ** 2
-    noise = noise * np.exp(random.normal(0, 0.5, (count, 1, 20, 1))) * some(0.85)
+    noise = (
+        noise
+        * np.exp(random.normal(0, 0.5, (count, 1, 20, 1)))
+        * some(0.85 - 0.65 * animated[:, None, None, None])
+    )
     cuts += noise * (random.normal(size=cuts.shape) + random.normal(size=(count, 1, 20, 3)))
     cuts -= some(0.06) * cuts[:, :, :1] * [1, 0, 1]  # on the spot
     shift = random.normal(0, 1, (count, 1, 1, 3))

@@ -14,8 +14,8 @@ POSTURES = {
     "bridge": (1, 0, (0.1, 0.38), (0.06, 0.1)),
     "on the front": (3, 180, (0.07, 0.14), (0.06, 0.16)),
     "on the forearms": (1, 180, (0.07, 0.14), (0.15, 0.5)),
-    "plank": (1, 180, (0.2, 0.45), (0.2, 0.55)),
-    "on all fours": (1, 180, (0.35, 0.5), (0.35, 0.58)),
+    "plank": (2, 180, (0.2, 0.45), (0.2, 0.55)),
+    "on all fours": (3, 180, (0.25, 0.55), (0.3, 0.6)),
     "on the side": (3, 90, (0.07, 0.13), (0.04, 0.12)),
     "on an elbow": (1.5, 90, (0.07, 0.13), (0.1, 0.4)),
     "side plank": (0.7, 90, (0.08, 0.3), (0.2, 0.45)),
@@ -25,16 +25,17 @@ POSTURES = {
 class FloorExercises:
     """People who lie, sit or kneel on the floor, head towards +Z, and move some limbs or none."""
 
-    def __init__(self, seconds: np.ndarray, random: np.random.Generator, word: str = "") -> None:
-        """Of the postures with `word` in their name."""
+    def __init__(self, seconds: np.ndarray, random: np.random.Generator, *words: str) -> None:
+        """Of the postures with one of the `words` in their name."""
         self.random, self.count = random, len(seconds)
         self.time = seconds[:, None] * np.linspace(0, 1, FRAMES)
         self.joints = np.zeros((self.count, FRAMES, 20, 3))
         shares, *columns = (np.array(column) for column in zip(*POSTURES.values(), strict=True))
-        shares = shares * [word in name for name in POSTURES]
+        shares = shares * [not words or any(word in name for word in words) for name in POSTURES]
         kind = random.choice(len(shares), self.count, p=shares / shares.sum())
         roll, hips, shoulders = (column[kind] for column in columns)
         self.prone, self.sideways = (roll == 180)[:, None], (roll == 90)[:, None]
+        self.crawls = self.prone & self._chance(0.3)
         self._trunk(roll[:, None], hips, shoulders)
         for root in (4, 12):
             left, other = random.integers(2**32, size=2)
@@ -76,6 +77,7 @@ class FloorExercises:
         joints[:, :, 0, 1] = pelvis
         slides = np.where(moves, 0.3, 0.05) * self._between(0, 1) ** 3
         joints[:, :, 0, ::2] = np.dstack([self._moving(-slides, slides, moves) for _ in "xz"])
+        joints[:, :, 0, 2] += self.time * self.crawls * self._between(0, 0.7)
         joints[:, :, 2] = joints[:, :, 0] + along * length[..., None]
         joints[:, :, 1] = (joints[:, :, 0] + joints[:, :, 2]) / 2
         joints[:, :, 1, 1] += self._moving(-0.04, 0.03, moves)
@@ -91,7 +93,7 @@ class FloorExercises:
     def _limb(self, root: int, side: int, seed: int) -> np.ndarray:
         """Three joints. Each bone slopes to the height at which its end rests or is held."""
         self.random = np.random.default_rng(seed)
-        leg, start, moves = root >= 12, self.joints[:, :, root], self._chance(0.3)
+        leg, start, moves = root >= 12, self.joints[:, :, root], self._chance(0.3) | self.crawls
         upper, lower = np.array((0.42, 0.42) if leg else (0.29, 0.26))
         upper, lower = upper * self._between(0.9, 1.1), lower * self._between(0.9, 1.1)
         outward = -side * np.sign(np.cos(self.roll[:, :1]))
@@ -107,6 +109,10 @@ class FloorExercises:
             np.where(self.sideways, -flexed, heading),
             np.where(self.sideways, knee, bend),
         )
+        # Face down, forearms point ahead and shins back, wherever the elbows and knees are put.
+        props = self.crawls | (self.prone & self._chance(0.3 if leg else 0.7))
+        heading = np.where(props, outward * self._moving(0, 3, moves), heading)
+        bend = np.where(props, np.pi * (not leg) + self._moving(-0.4, 0.4, moves) - heading, bend)
         end = self._between(0.03, np.where(self.prone & leg, 0.2, 0.1) if leg else 0.06)
         middle = self._between(0.04, 0.24) if leg else self._between(0.01, 0.09)
         piled = self.sideways & (start[:, :1, 1] > 0.2) & self._chance(0.7)
@@ -131,7 +137,8 @@ class FloorExercises:
             fall = self.roll + side * self._moving(-0.1, 1, self._chance(0.15)) * ~self.sideways
             front = unit(np.cross(_direction(heading - bend + np.pi / 2, 0 * heading), shin))
             front = turned(front, -shin * fall[..., None])
-            pointed = self._moving(0.5, 1.25, self._chance(0.15))[..., None]
+            pointed = self._moving(0.5, 1.25, self._chance(0.15))
+            pointed = (pointed - 0.7 * (self.prone & self._chance(0.5)))[..., None]  # on the toes
             tip = (front * np.cos(pointed) + shin * np.sin(pointed)) * 0.145
             tip[..., 1] = np.maximum(tip[..., 1], 0.02 - start[..., 1])
             tip = unit(tip) * 0.145
