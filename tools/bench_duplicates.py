@@ -1,6 +1,8 @@
 """How well and how fast `duplicates` finds copies: python -m tools.bench_duplicates --help."""
 
 import argparse
+import subprocess
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -100,6 +102,43 @@ def quality(sets: Sequence[str], seeds: int) -> None:
     by_kind(total)
 
 
+def orphans(sets: Sequence[str], seeds: int) -> None:
+    """Half of each set is replaced by noisy copies, which must not pass for those of a repeat."""
+    for name in sets:
+        clips, replaced, wrong = datasets.load(name), 0, 0
+        with scratch_store() as db:
+            db.insert_many(clips)
+            known = found_in(db)
+        for seed in range(seeds):
+            random, motions = np.random.default_rng(seed), list(clips)
+            for n in random.permutation(len(clips))[::2].tolist():
+                copy = copies.other_rig(clips[n], random) if seed % 2 == 0 else clips[n]
+                motions[n] = copies.noisy(copy, random).replace(name=clips[n].name)
+                replaced += 1
+            with scratch_store() as db:
+                db.insert_many(motions)
+                wrong += len(found_in(db) - known)
+        print(f"{name}: {wrong} wrong pairs for {replaced} noisy copies")
+
+
+def memory() -> None:
+    """The peak of a process that runs `duplicates` on an hour at 120 Hz. It needs Linux."""
+    child = (
+        "import sys, motiondb; motiondb.MotionDB.open(sys.argv[1], readonly=True).duplicates(); "
+        "print(*(line for line in open('/proc/self/status') if line.startswith('VmHWM')))"
+    )
+    clips = [clip for clip in datasets.load("hdm05") if str(clip.name).startswith("HDM_bd")]
+    frames = np.concatenate([clip.positions for clip in clips], dtype=float)
+    hour = np.resize(frames, (3600 * 120, *frames.shape[1:]))
+    hour += np.random.default_rng(0).normal(0, 0.01, hour.shape)
+    with scratch_store() as db:
+        db.insert(take := Motion(hour, points=clips[0].points, fps=120, up="y", name="hour"))
+        db.insert(take[1000:1600], name="cut")
+        db.duplicates()  # so that the child need not compile
+        print(take, flush=True)
+        subprocess.run([sys.executable, "-c", child, db.path], check=True)
+
+
 def twins() -> None:
     """Equal stems are one take. The other takes are mostly walks, several by each person."""
     stems = defaultdict(list)
@@ -144,7 +183,7 @@ def scale(count: int, each: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["quality", "twins", "takes", "scale"])
+    parser.add_argument("what", choices=["quality", "orphans", "twins", "takes", "scale", "memory"])
     parser.add_argument("--sets", nargs="+", choices=datasets.SETS, default=datasets.SETS)
     parser.add_argument("--seeds", type=int, default=3, help="plantings of each set")
     parser.add_argument("--clips", type=int, default=100_000, help="in the store, for scale")
@@ -152,6 +191,10 @@ def main() -> None:
     given = parser.parse_args()
     if given.what == "quality":
         quality(given.sets, given.seeds)
+    elif given.what == "orphans":
+        orphans(given.sets, given.seeds)
+    elif given.what == "memory":
+        memory()
     elif given.what == "twins":
         twins()
     elif given.what == "takes":

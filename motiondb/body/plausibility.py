@@ -18,6 +18,7 @@ def why_no_body(posture: Posture) -> str:
     """
     flaws = posture.asymmetry + 2 * min(posture.disproportion, 0.45 + posture.stretch)
     flaws += 5 * min(posture.contortion, 0.15)
+    flaws += 0.2 * (posture.contortion > 0.2 and abs(posture.facing) < 0.35)  # bent every which way
     tangled = posture.contortion > 0.4
     if flaws <= _MOST_FLAWS and posture.stretch <= (0.1 if tangled else _MOST_STRETCH):
         return ""

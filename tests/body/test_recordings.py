@@ -7,6 +7,7 @@ from motiondb import Motion, read
 from motiondb.body.canonical import JOINTS
 from motiondb.formats import write
 from tests.body.figures import turn
+from tools import bench_bodies
 
 
 def test_each_listed_file_gives_its_parts_upright_and_facing_forward(data):
@@ -87,7 +88,7 @@ def test_cuts_of_lying_and_bending_are_upright(data, tmp_path):
             assert bare.up == "+y" or "up=" in bare.rig.problem
 
 
-def test_lying_is_seldom_taken_for_standing_with_no_floor(data):
+def test_lying_is_not_taken_for_standing_with_no_floor(data):
     """These two performers are not among those that the network learnt from."""
     paths = sorted((data / "hdm05" / "lieDownFloor").glob("HDM_[bt][kr]_*.amc"))
     outcomes = []
@@ -97,5 +98,11 @@ def test_lying_is_seldom_taken_for_standing_with_no_floor(data):
             x, _, z = joints[-1, 2] - joints[-1, 14]
             along_z = (joints - joints[:, :1]) @ turn(1, np.arctan2(x, z))
             outcomes.append(Motion(along_z, points=JOINTS, fps=take.fps).up)
-    assert outcomes.count("+y") > len(outcomes) / 3
-    assert outcomes.count("+y") + outcomes.count(None) >= 0.95 * len(outcomes)
+    assert set(outcomes) == {"+y", None}
+
+
+def test_no_table_of_rotations_or_velocities_is_a_body(data):
+    rigged = [*bench_bodies.clips("bandai")[::4], *bench_bodies.clips("formats")]
+    for clip in (clip for clip in rigged if clip.skeleton and clip.duration > 0.5):
+        for table in bench_bodies.rotation_tables(clip):
+            assert not Motion(table, points=clip.points, fps=clip.fps, up="y").parts, clip.name
