@@ -27,7 +27,7 @@ _CLUES = np.array([22, 33, 37, 141])  # among them: slopes of the trunk and thig
 # Scores are log odds.
 _CUSTOMARY, _RIG, _HINT = 3.2, 5.0, 4.0
 _TRACKABLE = 4.0  # a depth camera loses people who are not upright
-_CLEAR_LEAD, _LEAD_ON_A_FLOOR, _LEAD_WITH_NONE = 3.0, 5.0, 7.0
+_CLEAR_LEAD, _LEAD_IF_SUPPORTED, _LEAD_OTHERWISE = 3.0, 5.0, 7.0
 _UPRIGHT, _CARTOON = 0.8, 0.25  # the cosine of a lean, and a Posture's disproportion
 _BUT_FEET = np.array([np.nan if joint.endswith("foot") else 1 for joint in JOINTS], np.float32)
 _MIRROR = np.array(MIRROR)
@@ -57,10 +57,10 @@ class Evidence(NamedTuple):
         by_trunk, by_thighs = any(c[0] for c in clues), any(c[1] for c in clues) and not camera
         found = cls([], [])
         for (score,), (trunk, left, right, on_floor) in zip(signals.tolist(), clues, strict=True):
-            rise = min(trunk / 2 if by_trunk else 1, -(left + right) / 4 if by_thighs else 1)
-            stands = human and rise > _UPRIGHT
+            on_legs = human and -(left + right) / 4 > _UPRIGHT
+            stands = human and (trunk / 2 > _UPRIGHT or not by_trunk) and (on_legs or not by_thighs)
             found.scores.append(score + _TRACKABLE * (camera and stands))
-            other = _LEAD_ON_A_FLOOR if on_floor > 0.5 else _LEAD_WITH_NONE
+            other = _LEAD_IF_SUPPORTED if on_legs or on_floor > 0.5 else _LEAD_OTHERWISE
             found.leads.append(_CLEAR_LEAD if stands else other)
         return found
 

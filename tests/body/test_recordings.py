@@ -88,6 +88,12 @@ def test_cuts_of_lying_and_bending_are_upright(data, tmp_path):
             assert bare.up == "+y" or "up=" in bare.rig.problem
 
 
+def test_bending_is_upright_with_the_origin_at_the_pelvis(data):
+    for take in map(read, sorted((data / "hdm05" / "depositFloorR").glob("*.amc"))):
+        moved = take.positions - take.positions[0, 0]
+        assert Motion(moved, points=take.points, fps=take.fps).up == "+y", take.name
+
+
 def test_lying_is_not_taken_for_standing_with_no_floor(data):
     """These two performers are not among those that the network learnt from."""
     paths = sorted((data / "hdm05" / "lieDownFloor").glob("HDM_[bt][kr]_*.amc"))
