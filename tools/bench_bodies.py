@@ -107,7 +107,11 @@ def _level(vector: np.ndarray) -> float:
 
 
 def _outcome(motion: Motion, up: str | None) -> str:
-    return "right" if motion.up == up else "wrong" if motion.up else "asked"
+    if not motion.up:
+        return "asked"
+    if motion.body.up_doubt:
+        return "warned" if motion.up == up else "misread"
+    return "right" if motion.up == up else "silent"
 
 
 def up() -> None:
@@ -136,9 +140,11 @@ def up() -> None:
             if name in KINECT:
                 for cut in windows(positions, clip.fps, 1, 2):
                     counts["Kinect, one second"][_outcome(bare(clip, cut), axis)] += 1
-    print(f"{'':42}{'right':>7}{'asked':>7}{'wrong':>7}")
+    outcomes = "right", "warned", "asked", "misread", "silent"
+    print("warned is right with a warning; misread is wrong with one, and silent without")
+    print(f"{'':42}", *(f"{key:>7}" for key in outcomes))
     for row, count in sorted(counts.items()):
-        print(f"{row:42}", *(f"{count[key]:6}" for key in ("right", "asked", "wrong")))
+        print(f"{row:42}", *(f"{count[key]:7}" for key in outcomes))
 
 
 def mirrors() -> None:

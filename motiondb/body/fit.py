@@ -22,6 +22,7 @@ from motiondb.numeric.jit import exact_kernel
 from motiondb.wording import some
 
 _REMEDY = "give a mapping file, which `motiondb inspect` drafts"
+_DOUBT = "{0} is taken as up, but the pose may also fit {1}; to be sure, state it with --up (up=)"
 _NOTHING = Assignment((), frozenset())
 
 
@@ -51,7 +52,7 @@ class _Attempt(NamedTuple):
 
 
 def fit(source: Source) -> Fit:
-    assignment, system, up_from_hint = _NOTHING, source.coordinates, False
+    assignment, system, up_from_hint, doubt = _NOTHING, source.coordinates, False, ""
     try:
         found, sides_guessed = _assign(source)
         swapped, left_handed = (system.swapped, system.left_handed) if system else (False, False)
@@ -79,14 +80,15 @@ def fit(source: Source) -> Fit:
             _check(source, attempt, joints, by_hand=bool(assignment.pooled or source.mapping))
         if not system:
             if not (up := source.up):
-                up, up_from_hint = _choose_up(source, assignment, attempt, joints, depth_camera)
+                choice, up_from_hint = _choose_up(source, assignment, attempt, joints, depth_camera)
+                up, doubt = choice.up, _DOUBT.format(*choice) if choice.rival else ""
             scale = source.scale or posture.scale
             system = CoordinateSystem(scale, up, left_handed, swapped)
     except MotionError as error:
         return Fit(None, None, None, assignment, problem=str(error))
     chosen, seen = attempt.plan, attempt.seen
     joints = _converted(joints, *conversion(system))
-    body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false))
+    body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false), doubt)
     rest = first + last
     return Fit(body, system, chosen, assignment, sides_guessed, rest, seen.outliers, up_from_hint)
 
@@ -211,7 +213,7 @@ def _fitting_layout(source: Source) -> str | None:
 
 def _choose_up(
     source: Source, assignment: Assignment, attempt: _Attempt, joints: np.ndarray, camera: bool
-) -> tuple[str, bool]:
+) -> tuple[up_axis.Choice, bool]:
     """The up axis, and whether it is owed to the source's hint."""
     evidence = up_axis.Evidence.of(
         joints, source.fps, attempt.posture, attempt.plan.trusted, camera
@@ -220,15 +222,15 @@ def _choose_up(
         rig, hint = up_axis.rest_up(source.skeleton, assignment), "+y"
     else:
         rig, hint = names.usual_up(source.points), None
-    likely = unaided = evidence.likely(rig, hint)
+    choice = unaided = evidence.choose(rig, hint)
     if source.up_hint:
-        likely = evidence.likely(rig, source.up_hint)
-    if len(likely) > 1 and not source.accepted:
+        choice = evidence.choose(rig, source.up_hint)
+    if not choice.clear and not source.accepted:
         raise MotionError(
-            f"the up axis is unclear: the pose fits {' and '.join(likely)}; state it with "
+            f"the up axis is unclear: the pose fits {choice.up} and {choice.rival}; state it with "
             "--up (up=)"
         )
-    return likely[0], likely[0] != unaided[0]
+    return choice, choice.up != unaided.up
 
 
 @exact_kernel

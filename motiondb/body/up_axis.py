@@ -34,6 +34,13 @@ _MIRROR = np.array(MIRROR)
 _PARENTS = np.array([0, 0, 0, *PARENTS[3:]])  # the neck's bone is the trunk
 
 
+class Choice(NamedTuple):
+    up: str
+    rival: str | None
+    """The next best axis, unless it is too far behind to be worth a word."""
+    clear: bool
+
+
 class Evidence(NamedTuple):
     """What a body says of each of AXES."""
 
@@ -64,17 +71,17 @@ class Evidence(NamedTuple):
             found.leads.append(_CLEAR_LEAD if stands else other)
         return found
 
-    def likely(self, rig: str | None, hint: str | None) -> list[str]:
-        """The best axis, then any that come close, given the rig's axis and the file's."""
+    def choose(self, rig: str | None, hint: str | None) -> Choice:
+        """The best axis, given the rig's axis and the file's."""
         customary = "+y", "+z", rig, hint
         totals = [
             score + _CUSTOMARY * (axis in customary) + _RIG * (axis == rig) + _HINT * (axis == hint)
             for score, axis in zip(self.scores, AXES, strict=True)
         ]
         ranked = sorted(zip(totals, AXES, self.leads, strict=True), reverse=True)
-        most, best, lead = ranked[0]
-        lead = _CLEAR_LEAD if best in (rig, hint) else lead
-        return [axis for total, axis, _ in ranked if not total < most - lead]
+        (most, best, lead), (second, rival, _) = ranked[:2]
+        clear = most - second > (_CLEAR_LEAD if best in (rig, hint) else lead)
+        return Choice(best, None if most - second > _LEAD_OTHERWISE else rival, clear)
 
 
 def rest_up(skeleton: Skeleton, assignment: Assignment) -> str | None:

@@ -156,9 +156,11 @@ def merge(db: "MotionDB", source: Path, replace: bool, prefix: str, as_json: boo
 
 def tell_problems(report: "Report") -> None:
     note(*(f"Error: {problem.reason}" for problem in report.failed))
-    note(*(f"Warning: {problem.reason}" for problem in report.warnings))
-    lines = [f"Unmatched: {line}" for line in report.unmatched]
-    note(*abridged(lines, "`2> log.txt` keeps all") if sys.stderr.isatty() else lines)
+    for lines in (
+        [f"Warning: {problem.reason}" for problem in report.warnings],
+        [f"Unmatched: {line}" for line in report.unmatched],
+    ):
+        note(*abridged(lines, "`2> log.txt` keeps all") if sys.stderr.isatty() else lines)
 
 
 def _tell(report: "Report", as_json: bool, place: str, sheet: Path | None = None) -> None:

@@ -50,11 +50,14 @@ class Take:
             motion = relabelled(motion, {"label": meta.pop("label", None), "meta": meta})
         pieces = cut(motion, kind) if kind else [motion]
         take = cls([*map(Prepared.of, pieces)], values is None, kind and trial_of(pieces[0].meta))
+        name = take.trial or take.clips[0].record.clip.name
         if frames := motion.body.false_detections:
             take.warnings.append(
-                f"{frames} frames show a second, badly tracked body, which is stored but not "
-                "searched; if that is a person, add each one's rows as a clip"
+                f"{name}: {frames} frames show a second, badly tracked body, which is stored but "
+                "not searched; if that is a person, add each one's rows as a clip"
             )
+        if doubt := motion.body.up_doubt:
+            take.warnings.append(f"{name}: {doubt}")
         return take
 
 

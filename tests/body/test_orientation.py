@@ -156,8 +156,19 @@ def test_a_reading_other_than_standing_needs_a_longer_lead_unless_the_file_agree
     leads = Evidence.of(joints, FPS, posture, np.ones(20, np.float32), False).leads
     assert leads[1] < leads[2] < leads[0]  # standing, lying on a floor at 0, lying with none
     evidence = Evidence([4, -9, -9, -9, -9, 0], leads)
-    assert evidence.likely(None, None) == ["+x", "-z"]
-    assert evidence.likely(None, "+x") == ["+x"]
+    assert evidence.choose(None, None) == ("+x", "-z", False)
+    assert evidence.choose(None, "+x") == ("+x", None, True)
+
+
+def test_an_up_axis_with_a_rival_is_never_taken_silently(db):
+    still = Motion(STILL - STILL[:, :1], points=JOINTS, fps=FPS, name="still")
+    sure = [WALKER.motion(CANONICAL, name="walk"), Motion(STILL, points=JOINTS, fps=FPS, up="y")]
+    report = db.insert_many([still, *sure])
+    assert len(report.added) == 3
+    ((name, reason),) = [(each.name, each.reason) for each in report.warnings]
+    assert name == "still"
+    assert "still: +y is taken as up, but the pose may also fit +z" in reason
+    assert "may also fit +z" in still.rig.notes[0]
 
 
 @pytest.mark.parametrize(
