@@ -109,11 +109,17 @@ def _assign(source: Source) -> tuple[Assignment, bool]:
         if shaped.points and not sided:
             return shaped, True
         return _completed(shaped, named), False
-    if groups and (pair := groups[0].far_end_points):
-        pose = np.nan_to_num(source.positions[-1])
-        if lengths(pose[pair[0]] - pose[pair[1]]) > 0.02 * np.ptp(pose, axis=0).max():
-            return names.assign(groups[0].terms, far_ends=True), False
+    if groups and (pair := groups[0].far_end_points) and _lie_apart(source.positions, pair):
+        return names.assign(groups[0].terms, far_ends=True), False
     return named, False
+
+
+def _lie_apart(positions: np.ndarray, pair: list[int]) -> bool:
+    """Whether two points are further apart than noise explains, in most frames that show both."""
+    shown = np.flatnonzero((np.abs(positions[:, pair]).sum(axis=2) > 0).all(axis=1))
+    poses = positions[shown[:: len(shown) // 16 + 1]]
+    spans = lengths(poses - poses[:, pair[:1]])
+    return bool(2 * np.sum(spans[:, pair[1]] > 0.05 * np.nanmedian(spans, axis=1)) > len(poses))
 
 
 def _completed(shaped: Assignment, named: Assignment) -> Assignment:
@@ -225,6 +231,9 @@ def _choose_up(
     choice = unaided = evidence.choose(rig, hint)
     if source.up_hint:
         choice = evidence.choose(rig, source.up_hint)
+        # A hint is often wrong, so it settles a doubt without silencing it.
+        doubted = unaided.rival if unaided.up == choice.up else unaided.up
+        choice = choice._replace(rival=choice.rival or doubted)
     if not choice.clear and not source.accepted:
         raise MotionError(
             f"the up axis is unclear: the pose fits {choice.up} and {choice.rival}; state it with "

@@ -14,7 +14,6 @@ from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
 from motiondb.numeric.jit import kernel
 from motiondb.numeric.topk import offer
-from motiondb.query.scope import Side
 
 _MATCHES, _CUTS = 256, 16
 """The most of each. More than one come from duplicates, loops and frozen poses."""
@@ -31,13 +30,16 @@ class Cut(NamedTuple):
     """Of the clip's body."""
 
 
-def sources(snapshot: Snapshot, query: Motion, sides: list[Side]) -> list[Cut]:
-    """Where takes have the query's very frames, or every nth of them; the closest first."""
-    if not (candidates := _candidates(snapshot, query, sides)):
+def sources(snapshot: Snapshot, query: Motion, allowed: list[np.ndarray]) -> list[Cut]:
+    """Where takes have the query's very frames, or every nth of them; the closest first.
+
+    `allowed` has the clips for the query, and then for its mirror image if that is sought.
+    """
+    if not (candidates := _candidates(snapshot, query, np.any(allowed, axis=0))):
         return []
     body, extents, found = query.body, Takes.of(snapshot).extents, []
     kept = body.start + np.unique(np.linspace(0, len(body.joints) - 1, _COMPARED).astype(int))
-    images = [_distances(query.mirrored() if n else query, kept) for n in range(len(sides))]
+    images = [_distances(query.mirrored() if n else query, kept) for n in range(len(allowed))]
     takes = {row: catalog.motion_in_place(snapshot.txn, row) for row in {c[0] for c in candidates}}
     for row, start, step in candidates:
         stored, extent = _distances(takes[row], start + step * kept), extents[row]
@@ -45,21 +47,23 @@ def sources(snapshot: Snapshot, query: Motion, sides: list[Side]) -> list[Cut]:
             error = np.abs(asked - stored).max() if asked.shape == stored.shape else np.inf
             ends = start + step * np.add(body.start, [0, len(body.joints)]) - extent["start"]
             first, stop = ends.clip(0, extent["frames"]).tolist()
-            if sides[number].allowed[row] and error < _MOST_ERROR and first < stop:
+            if allowed[number][row] and error < _MOST_ERROR and first < stop:
                 rate = extent["samples"] / extent["frames"]
                 proposal = Proposal(row, int(first * rate), int((stop - 0.5) * rate) + 1, number)
                 found.append((error, Cut(proposal, (first, stop))))
     return [cut for _, cut in sorted(found, key=lambda pair: pair[0])[:_CUTS]]
 
 
-def _candidates(snapshot: Snapshot, query: Motion, sides: list[Side]) -> list[tuple[int, int, int]]:
+def _candidates(
+    snapshot: Snapshot, query: Motion, allowed: np.ndarray
+) -> list[tuple[int, int, int]]:
     """Row, first frame and step. Of equal matches, the one that the query's name gives is first."""
     extents = Takes.of(snapshot).extents
     ratios = extents["fps"] / query.fps if len(query) > 1 else np.ones(len(extents))
     steps = np.rint(ratios).astype(np.int64)
     counts = extents["length"] - (len(query) - 1) * steps
     fitting = (np.abs(ratios - steps) < 1e-3 * steps) & (counts > 0)
-    rows = np.flatnonzero(fitting & np.any([side.allowed for side in sides], axis=0))
+    rows = np.flatnonzero(fitting & allowed)
     starts, counts = np.zeros_like(rows), counts[rows]
     if (named := catalog.find(snapshot.txn, query.name)) is not None and named in rows:
         start = query.first_frame - catalog.record(snapshot.txn, named).clip.first_frame
@@ -79,10 +83,12 @@ def _distances(motion: Motion, frames: np.ndarray) -> np.ndarray:
     """From the points, in order of name, to their centre in all `frames`, over the mean of those.
 
     No change of units or axes alters them, but a mirror image and steps on the spot do. A gap is 0.
+    Points that are never seen are left out, and spaces in names ignored, as some files lose them.
     """
-    order = np.argsort([name.replace(" ", "_") for name in motion.points])  # as BVH spells them
+    order = np.argsort([name.replace(" ", "_") for name in motion.points], kind="stable")
     points = motion.positions[frames][:, order].astype(float)
     points[np.abs(points).sum(axis=2) <= ORIGIN] = np.nan
+    points = points[:, ~np.isnan(points[..., 0]).all(axis=0)]
     distances = lengths(points - np.nanmean(points, axis=(0, 1)))
     return np.asarray(np.nan_to_num(distances / np.nanmean(distances)))
 

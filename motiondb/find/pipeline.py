@@ -18,7 +18,7 @@ from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
 from motiondb.query.request import Request
 from motiondb.query.results import LIKELY, Hits
-from motiondb.query.scope import Scope
+from motiondb.query.scope import Scope, with_part
 
 _FIRST_ROUND, _FIRST_FOR_POSES = 20, 48
 """Proposals, for up to an hour of takes. They grow with the fourth root of the hours."""
@@ -34,28 +34,30 @@ _POSES_APART = 0.5
 
 def find(snapshot: Snapshot, motion: Motion, request: Request) -> Hits:
     sides, clips, hits = Scope.of(snapshot, motion, request)
-    if clips and request.k != 0:
+    allowed = [side.allowed for side in sides]
+    if hits.lacking and request.part is None:  # A cut may have a part that most of its take lacks.
+        allowed = [with_part(snapshot, request.where, None)[0]] * len(sides)
+    if request.k != 0 and ((sources := cuts.sources(snapshot, motion, allowed)) or clips):
         asked = queries(sides)
         score = scores if len(asked[0]) > 1 else lambda distances: 1 / (1 + distances)
-        hits += ranked_hits(snapshot, _rounds(snapshot, motion, asked), score, request)
+        hits += ranked_hits(snapshot, _rounds(snapshot, asked, sources), score, request)
     return hits
 
 
 def _rounds(
-    snapshot: Snapshot, motion: Motion, asked: list[Query]
+    snapshot: Snapshot, asked: list[Query], sources: list[cuts.Cut]
 ) -> Iterator[tuple[list[Range], bool]]:
     """Each round's new ranges, from as many proposals as all before; whether more may follow."""
     length, hours = len(asked[0]), Takes.of(snapshot).total / (3600 * RATE)
     count = _FIRST_ROUND if length > BRIEF else _FIRST_FOR_POSES
     count = max(count, min(int(count * hours**0.25), _MOST_SAMPLES // length))
     size = max(_BATCH_SAMPLES // (length + 2 * RATE), _FIRST_ROUND)
-    sources = cuts.sources(snapshot, motion, [each.side for each in asked if each.asked])
     suspects = [*(cut.proposal for cut in sources), *copies.scan(snapshot, asked)]
     stream, taken, done, more = proposals(snapshot, asked), Taken(), 0, True
     while more:
         proposed, found = list(islice(stream, count - done)), list[Range]()
         more = done + len(proposed) == count
-        while proposed:
+        while proposed or suspects:
             excerpts = Excerpts(snapshot, asked, [*suspects, *proposed[:size]])
             ranges, costs = excerpts.fit()
             frames, errors = copies.locate(snapshot, excerpts)

@@ -10,10 +10,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from motiondb.body.coordinates import AXES
 from motiondb.body.skeleton import Skeleton, frozen
 from motiondb.errors import FormatError
-from motiondb.formats import text
+from motiondb.formats import text, up_mark
 from motiondb.formats.files import damaged
 from motiondb.formats.kinematics import CHANNELS, forward, without_axes
 from motiondb.formats.numbers import scan
@@ -35,9 +34,9 @@ _TOKEN = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # BVH has no place for the up axis, and other programs reject comments. So `write` follows the last
-# brace with these blanks and then a space for each step along AXES, which those programs skip.
+# brace with these blanks and then those of the `up_mark`, which those programs skip.
 _UP_MARK = " \t \t\t"
-_UP = re.compile(rb"}%b( {0,5})[\r\n]" % _UP_MARK.encode())
+_UP = re.compile(rb"}%b%b" % (_UP_MARK.encode(), up_mark.BLANKS))
 _SCALES = ("Xscale", "Yscale", "Zscale")
 
 
@@ -61,16 +60,11 @@ def parse(path: Path) -> Recording:
     values, warnings = _frames(data, header.end(), int(frames), sum(map(len, rig.channels)))
     check_size(len(values), len(names))
     skeleton = _without_scales(replace(rig, values=values))
-    up = AXES[len(mark[1])] if (mark := _UP.match(data, header.start())) else None
     whole = Recording(
-        "BVH",
-        forward(skeleton),
-        names,
-        _rate(header[2]),
-        skeleton=skeleton,
-        up=up,
-        warnings=warnings,
+        "BVH", forward(skeleton), names, _rate(header[2]), skeleton=skeleton, warnings=warnings
     )
+    if mark := _UP.match(data, header.start()):
+        whole = up_mark.applied(whole, up_mark.from_blanks(mark[1]))
     return replace(whole, by_person=_people(whole, skeleton))
 
 
@@ -200,6 +194,6 @@ def write(motion: Motion, file: BinaryIO) -> None:
 
     add_children(-1, "")
     if motion.up:
-        lines[-1] += _UP_MARK + " " * AXES.index(motion.up)
+        lines[-1] += _UP_MARK + up_mark.as_blanks(up_mark.of(motion))
     lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / motion.fps:.15f}"]
     text.save(file, lines, text.rows(skeleton.values[:, columns], " "))

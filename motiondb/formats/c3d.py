@@ -11,9 +11,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from motiondb.body.coordinates import AXES
 from motiondb.errors import FormatError, NotMotionError
-from motiondb.formats import markers, text
+from motiondb.formats import markers, text, up_mark
 from motiondb.formats.files import damaged
 from motiondb.formats.recording import Recording, fewer_frames, rate_of
 from motiondb.limits import check_size
@@ -154,8 +153,7 @@ def parse(path: Path) -> Recording:
         warnings=fewer_frames(counts[0], len(positions)),
         stated_events=markers.timed_events(_events(file), fps, first),
     )
-    if (check := file.numbers("MOTIONDB:UP_CHECK")) and screen_up in AXES:
-        recording = markers.with_own_up(recording, screen_up, check[0])
+    recording = up_mark.applied(recording, file.strings("MOTIONDB:UP")[0])
     recording = markers.clean(recording)
     markers.check_rigid(recording.positions, recording.points)
     return recording
@@ -312,7 +310,7 @@ def _section(motion: Motion, first: int, last: int, *, start: int) -> bytes:
     }
     if up := motion.up:
         point |= {"X_SCREEN": "+Y" if up[1] == "x" else "+X", "Y_SCREEN": up.upper()}
-        groups["MOTIONDB"] = {"UP_CHECK": markers.up_check(motion.positions, up)}
+        groups["MOTIONDB"] = {"UP": up_mark.of(motion)}
     if events := motion.events:
         groups["EVENT"] = {
             "USED": min(len(events), WORD_MAX),

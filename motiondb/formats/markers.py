@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from motiondb.body.coordinates import AXES, clean_units, unit_name
-from motiondb.body.skeleton import unit_vectors
+from motiondb.body.coordinates import clean_units, unit_name
 from motiondb.errors import FormatError, MotionError
 from motiondb.formats import text
 from motiondb.formats.recording import Recording
@@ -115,25 +114,6 @@ def _credible(stated: str | None, positions: np.ndarray) -> str | None:
     spans = spans.max(axis=1)[(spans > 0).any(axis=1)]
     absurd = len(spans) and not 0.02 <= np.median(spans) * metres <= 100
     return None if absurd else unit_name(metres)
-
-
-def up_check(positions: np.ndarray, up: str) -> float:
-    """The cosine between `up` and a direction that turns with the points.
-
-    An export states it beside its up axis, because programs that rotate a file keep its header.
-    """
-    frames = positions[:: len(positions) // 16 + 1].astype(float)
-    seen = np.abs(frames).sum(axis=2) > 2 * _NEAR_ZERO
-    ranks = (seen.cumsum(axis=1) - (seen.sum(axis=1, keepdims=True) + 1) / 2) * seen
-    direction = unit_vectors(np.einsum("tp,tpk->k", ranks, np.nan_to_num(frames)))
-    return float(np.append(direction, -direction)[AXES.index(up)])
-
-
-def with_own_up(recording: Recording, up: str, check: float) -> Recording:
-    """The up axis that motiondb wrote is certain while its `up_check` holds, and else a hint."""
-    if abs(up_check(recording.positions, up) - check) < 0.002:
-        return replace(recording, up=up)
-    return replace(recording, up_hint=up)
 
 
 def writable(motion: Motion) -> np.ndarray:

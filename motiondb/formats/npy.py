@@ -10,11 +10,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from motiondb.body.coordinates import AXES
 from motiondb.body.layouts import layout_points, layouts
 from motiondb.body.skeleton import rotation
 from motiondb.errors import FormatError, MotionError, NotMotionError
-from motiondb.formats import markers
+from motiondb.formats import markers, up_mark
 from motiondb.formats.files import damaged
 from motiondb.formats.recording import Recording, together
 from motiondb.limits import check_size
@@ -27,9 +26,7 @@ Points = str | tuple[str, ...] | None
 _REMEDY = "save the joints' 3-D positions as numbers of shape (frames, points, 3)"
 _FEATURES = {263: ("HumanML3D", "smpl22", 20.0, "m"), 251: ("KIT-ML", "kit21", 12.5, "mm")}
 _MOST_PEOPLE = 6
-# `write` states the up axis in the blanks that pad the header: a space for each step along AXES,
-# and then a tab.
-_UP = re.compile(rb"}( {0,5})\t")
+_UP = re.compile(rb"}\t" + up_mark.BLANKS)  # `write` states it in the blanks that pad the header
 
 
 def parse(path: Path, points: Points) -> Recording:
@@ -42,9 +39,11 @@ def parse(path: Path, points: Points) -> Recording:
     people = _arranged(array, point_counts(points))
     check_size(people.shape[1], people.shape[2])
     names = name_points(points, people.shape[2])
-    up = AXES[len(mark[1])] if (mark := _UP.search(data[:128].tobytes())) else None
+    mark = up_mark.from_blanks(up[1]) if (up := _UP.search(data[:128].tobytes())) else ""
     found = [
-        Recording("NumPy array", _positions(person, padded=array.ndim == 4), names, None, up=up)
+        up_mark.applied(
+            Recording("NumPy array", _positions(person, padded=array.ndim == 4), names, None), mark
+        )
         for person in people
         if len(people) == 1 or np.nan_to_num(person).any()
     ]
@@ -167,5 +166,8 @@ def write(motion: Motion, file: BinaryIO) -> None:
     np.save(plain := io.BytesIO(), motion.positions)
     data = plain.getbuffer()
     if motion.up:
-        data[bytes(data[:128]).index(b"}") + 1 + AXES.index(motion.up)] = ord("\t")
+        start = bytes(data[:128]).index(b"}") + 1
+        data[start : start + 1 + up_mark.DIGITS] = up_mark.as_blanks(
+            f"1{up_mark.of(motion)}"
+        ).encode()
     file.write(data)

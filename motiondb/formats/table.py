@@ -9,9 +9,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from motiondb.body.coordinates import AXES
 from motiondb.errors import FormatError, NotMotionError
-from motiondb.formats import markers, text
+from motiondb.formats import markers, text, up_mark
 from motiondb.formats.cells import to_cell
 from motiondb.formats.columns import Columns, bare, inline, long, numbered, stacked, triples
 from motiondb.formats.files import damaged
@@ -24,7 +23,7 @@ from motiondb.motion import Motion
 _REMEDY = "give each frame a row of positions, under headings such as Hips_x"
 _RATE = re.compile(r'(?i)\b(?:fps|frame[ _]?rate|frequency)\b[\s:=,;"]*+(\d+(?:\.\d+)?)(?!\d|,\d)')
 _UNITS = re.compile(r'(?i)\bunits?\b[\s:=,;"]*+([a-z]+)')
-_UP = re.compile(r'frame,time \(s\),((?:[^",]*+,){0,5})"[^",]*+",[^"].*')  # see `write`
+_UP = re.compile(r'frame,time \(s\),"[^",]*+",[^",]*+,(.*)')  # see `write`
 _TITLE = re.compile(rb'(?m)^ *+"?([A-Za-z]++(?: [A-Za-z]++)*+)[ \t,;"\r]*+$')
 _SECTIONS = b"trajectories,model outputs,devices,events,joints,segments,analog".split(b",")
 
@@ -61,11 +60,12 @@ def _plain(data: bytes, lines: list[Line], points: Points) -> Recording:
     if counted and (points is not None or not headed or columns.point is not None):
         table.names = name_points(points, len(table.names))
     ours = _UP.fullmatch(head[0].content)
-    return replace(
+    recording = replace(
         table.recording("table", float(rates[-1]) if rates else None, first_frame=0),
-        up=AXES[ours[1].count(",")] if ours else None,
         up_hint="+y" if preamble.lower().startswith("format version") else None,  # from Motive
     )
+    cells = ours[1].split(",")[: up_mark.DIGITS] if ours else []
+    return up_mark.applied(recording, "".join("01"[cell.startswith('"')] for cell in cells))
 
 
 def _headed(
@@ -167,8 +167,9 @@ def write(motion: Motion, file: BinaryIO) -> None:
         '"' + cell.replace('"', '""') + '"' if re.search('[,"]', cell) else cell
         for cell in headings
     ]
-    # Quotes change no cell, so they can state the up axis: they enclose the heading at its place in
-    # AXES. A name that needs quotes has them on three headings in a row, and states nothing.
-    if motion.up and len(cells) > 6 and not any(cell.startswith('"') for cell in cells[:7]):
-        cells[AXES.index(motion.up)] = f'"{cells[AXES.index(motion.up)]}"'
+    # Quotes change no cell, so they can spell 1, 0 and the `up_mark`, unless a name needs them.
+    mark = f"10{up_mark.of(motion)}"
+    if motion.up and len(cells) >= len(mark) and '"' not in "".join(cells[: len(mark)]):
+        for n, digit in enumerate(mark):
+            cells[n] = f'"{cells[n]}"' if digit == "1" else cells[n]
     text.save(file, [",".join(["frame", "time (s)", *cells])], markers.timed_rows(motion, ","))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from motiondb.errors import FormatError
-from motiondb.formats import markers, text
+from motiondb.formats import markers, text, up_mark
 from motiondb.formats.cells import from_cell, to_cell
 from motiondb.formats.columns import Columns, triples
 from motiondb.formats.files import damaged
@@ -17,8 +17,7 @@ from motiondb.formats.recording import Recording
 from motiondb.formats.rows import Table, scan_rows
 from motiondb.motion import Motion
 
-_UP = re.compile(r"motiondb_up([+-][xyz])_(-?\d\.\d+)\.trc")
-"""`write` states the axis and its check in the header's file name."""
+_UP = re.compile(r"motiondb_up([01]+)\.trc")  # `write` states it in the header's file name
 
 
 def parse(path: Path) -> Recording:
@@ -39,7 +38,7 @@ def parse(path: Path) -> Recording:
     columns = Columns(names, triples(2, len(names)), stated.get("units"), frame=0, time=1)
     recording = Table(cells, columns, frames or 0).recording("TRC", fps or None)
     up = _UP.search(data[: keys.start].decode())
-    return markers.with_own_up(recording, up[1], float(up[2])) if up else recording
+    return up_mark.applied(recording, up[1] if up else "")
 
 
 def _words(line: text.Line) -> list[str]:
@@ -73,9 +72,8 @@ def write(motion: Motion, file: BinaryIO) -> None:
     rate, count, first = repr(motion.fps), len(motion), motion.first_frame
     units = motion.units or "arbitrary"
     names = (to_cell(re.sub(r'[\s"]', " ", name).strip()) for name in motion.points)
-    up = f"_up{motion.up}_{markers.up_check(motion.positions, motion.up):.3f}" if motion.up else ""
     header = [
-        f"PathFileType\t4\t(X/Y/Z)\tmotiondb{up}.trc",
+        f"PathFileType\t4\t(X/Y/Z)\tmotiondb_up{up_mark.of(motion)}.trc",
         "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\t"
         "OrigDataRate\tOrigDataStartFrame\tOrigNumFrames",
         f"{rate}\t{rate}\t{count}\t{len(motion.points)}\t{units}\t{rate}\t{first}\t{count}",

@@ -296,6 +296,7 @@ def test_an_unclear_up_axis_is_asked_for_and_a_hint_settles_it():
     for hint in ("+y", "+z"):
         motion = Motion(adrift, points=names, fps=FPS, up_hint=hint)
         assert motion.up == decode(encode(motion)).up == hint
+        assert "may also fit" in motion.rig.notes[0]
 
 
 def test_a_wrong_hint_is_overruled_and_not_stored():

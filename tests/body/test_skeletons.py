@@ -151,6 +151,11 @@ def test_asf_bones_named_for_their_far_ends():
     thorax=neck, head=head 0 12 0, {l}clavicle=shoulder, {l}humerus=elbow
     {l}radius=elbow 0 -17 0, {l}wrist=wrist, {l}hand=hand, {l}fingers=hand 0 -3 0"""
     assert WALKER.error(WALKER.motion(ends).body) < 0.001
+    for frames, points, value in (-1, slice(None), np.nan), (-1, slice(None), 0), (-1, -1, 1e4):
+        names, positions = WALKER.points(ends)
+        positions[frames, points, : 1 if value > 0 else 3] = value
+        flawed = Motion(positions, points=names, fps=FPS)
+        assert flawed.landmark_points == WALKER.motion(ends).landmark_points
 
 
 @pytest.mark.parametrize("rename", [None, numbered])

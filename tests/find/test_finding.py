@@ -115,6 +115,25 @@ def test_a_pose_with_lost_points_finds_its_frame(db, tmp_path):
         assert (hit.start, hit.distance) == (40, 0)
 
 
+def test_a_cut_finds_a_take_that_lacks_one_of_its_parts(db):
+    positions = take_of("walk", "squat")[0].positions.copy()
+    positions[40:, JOINTS.index("left_elbow") : JOINTS.index("right_shoulder")] = np.nan
+    db.insert(take := from_joints(positions, name="take"))
+    assert (len(take.parts), len(take[5:30].parts)) == (4, 5)
+    assert places(db.find(take[5:30])) == [("take", 5, 30)]
+    assert db.find(take[5:30], part="left_arm") == []
+    db.insert(perform("walk", performer=3), name="other")
+    assert names(db.find(take[5:30]))[:2] == ["take", "other"]
+    assert set(names(db.find(take[5:30], where={"name": "other"}))) == {"other"}
+
+
+def test_a_cut_may_lose_a_point_that_is_never_seen(db):
+    positions = np.insert(take_of("walk")[0].positions, 20, np.nan, axis=1)
+    db.insert(Motion(positions, points=[*JOINTS, "lost"], fps=30, name="take"))
+    (hit,) = db.find(from_joints(positions[11:12, :20], up="y"), k=1)
+    assert (hit.start, hit.distance) == (11, 0)
+
+
 def test_a_long_frozen_cut_is_found_in_a_longer_frozen_take(db):
     frozen = perform("squat").body.joints[[10] * 40_000]
     db.insert(take := from_joints(frozen, name="frozen", fps=240))

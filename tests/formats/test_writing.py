@@ -8,7 +8,7 @@ import pytest
 from motiondb import Motion, read
 from motiondb.demo import perform
 from motiondb.errors import FormatError
-from motiondb.formats import markers, text, write
+from motiondb.formats import markers, parse, text, write
 from motiondb.motion import Event
 from tests.formats.inputs import MARKERS, walking_markers
 
@@ -133,23 +133,28 @@ def test_an_export_states_its_up_axis(tmp_path, suffix):
         assert read(tmp_path / f"out{suffix}", points=walk.points, fps=30).up == up
 
 
-@pytest.mark.parametrize("suffix", [".c3d", ".trc"])
-def test_an_export_that_another_program_rotates_is_judged_anew(tmp_path, suffix):
-    write(perform("walk"), path := tmp_path / f"walk{suffix}")
+@pytest.mark.parametrize("suffix", [".c3d", ".trc", ".csv", ".npy"])
+def test_an_export_that_a_script_rotates_is_judged_anew(tmp_path, suffix):
+    write(walk := perform("walk"), path := tmp_path / f"walk{suffix}")
     if suffix == ".c3d":
         file = ezc3d.c3d(str(path))
         file["data"]["points"] = file["data"]["points"][[2, 0, 1, 3]]
         file.write(str(path))
+    elif suffix == ".npy":
+        np.load(path, mmap_mode="r+")[:] = walk.positions[..., [2, 0, 1]]
     else:
-        lines = path.read_text().splitlines()
-        rows = np.loadtxt(lines[6:])
+        lines, (start, gap) = (
+            path.read_text().splitlines(),
+            (1, ",") if suffix == ".csv" else (6, "\t"),
+        )
+        rows = np.loadtxt(lines[start:], delimiter=gap)
         rows[:, 2:] = rows[:, 2:].reshape(-1, 3)[:, [2, 0, 1]].reshape(len(rows), -1)
-        np.savetxt(path, rows, "%g", "\t", header="\n".join(lines[:6]), comments="")
-    assert b"motiondb" in path.read_bytes()
-    assert read(path).up == "+z"
+        np.savetxt(path, rows, "%g", gap, header="\n".join(lines[:start]), comments="")
+    assert parse(path, points=walk.points).up_hint == "+y"
+    assert read(path, points=walk.points, fps=30).up == "+z"
 
 
-@pytest.mark.parametrize("suffix", [".c3d", ".trc"])
+@pytest.mark.parametrize("suffix", [".c3d", ".trc", ".csv"])
 def test_gaps_and_placeholders_do_not_undo_the_stated_up_axis(tmp_path, suffix):
     walk = perform("walk")
     positions = walk.positions * 1000
