@@ -69,6 +69,10 @@ class Evidence(NamedTuple):
             found.scores.append(score + _TRACKABLE * (camera and stands))
             other = _LEAD_IF_SUPPORTED if on_legs or on_floor > 0.5 else _LEAD_OTHERWISE
             found.leads.append(_CLEAR_LEAD if stands else other)
+        # Someone who lies down with their feet at the origin seems to stand on a floor as well.
+        for axis, rival in (1, 2), (2, 1):
+            if clues[rival][-1] > 0.5 and joints[-1, 0, rival] > 0.03 * posture.metre:
+                found.leads[axis] = _LEAD_OTHERWISE
         return found
 
     def choose(self, rig: str | None, hint: str | None) -> Choice:

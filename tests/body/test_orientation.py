@@ -98,7 +98,8 @@ def test_a_still_body_stands_wherever_it_is_moved(table, up):
             moved = turned + np.where(TO_UP[up][:, 1].round(), 1.5, shift)
             allowed = (up, None) if 0.03 < shift < 0.33 else (up,)
             assert Motion(moved, points=names, fps=FPS).up in allowed
-        for moved in (turned, turned - turned[:, :1]):
+        pelvis = STILL[0, 0] @ turn(1, heading).T @ TO_UP[up].T
+        for moved in (turned, turned - pelvis):
             assert Motion(moved, points=names, fps=FPS).up == up
 
 
@@ -151,13 +152,13 @@ def test_postures_on_the_floor_are_right_or_asked_for(posture, up):
 
 def test_a_reading_other_than_standing_needs_a_longer_lead_unless_the_file_agrees():
     joints = WALKER.motion(CANONICAL).body.joints + np.float32(5)
-    joints[..., 2] -= joints[..., 2].min()
+    joints[..., 0] -= joints[..., 0].min()
     posture = Posture.of(np.concatenate([joints, joints[:, :1]], axis=1), True)
     leads = Evidence.of(joints, FPS, posture, np.ones(20, np.float32), False).leads
-    assert leads[1] < leads[2] < leads[0]  # standing, lying on a floor at 0, lying with none
-    evidence = Evidence([4, -9, -9, -9, -9, 0], leads)
-    assert evidence.choose(None, None) == ("+x", "-z", False)
-    assert evidence.choose(None, "+x") == ("+x", None, True)
+    assert leads[1] < leads[0] < leads[2]  # standing, lying on a floor at 0, lying with none
+    evidence = Evidence([-9, -9, -9, 4, -9, 0], leads)
+    assert evidence.choose(None, None) == ("-x", "-z", False)
+    assert evidence.choose(None, "-x") == ("-x", None, True)
 
 
 def test_an_up_axis_with_a_rival_is_never_taken_silently(db):
