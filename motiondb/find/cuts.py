@@ -7,8 +7,11 @@ import numpy as np
 from motiondb import catalog
 from motiondb.body.skeleton import lengths
 from motiondb.features.fingerprint import ORIGIN, TOLERANCE, fingerprints
+from motiondb.features.track import CODE
 from motiondb.find.proposals import Proposal
+from motiondb.find.query import Query
 from motiondb.find.takes import Takes
+from motiondb.index import tracks
 from motiondb.index.fingerprints import FRAMES
 from motiondb.index.snapshot import Snapshot
 from motiondb.motion import Motion
@@ -21,6 +24,8 @@ _COMPARED = 32
 """Frames whose positions are compared."""
 _MOST_ERROR = 1e-4
 """Of any point, over the size of the cut."""
+_MOST_TILT = 0.15
+"""Leg lengths by which the median joint's height may differ from the track's."""
 _TILE = 256
 
 
@@ -30,7 +35,9 @@ class Cut(NamedTuple):
     """Of the clip's body."""
 
 
-def sources(snapshot: Snapshot, query: Motion, allowed: list[np.ndarray]) -> list[Cut]:
+def sources(
+    snapshot: Snapshot, query: Motion, encoded: list[Query], allowed: list[np.ndarray]
+) -> list[Cut]:
     """Where takes have the query's very frames, or every nth of them; the closest first.
 
     `allowed` has the clips for the query, and then for its mirror image if that is sought.
@@ -50,7 +57,8 @@ def sources(snapshot: Snapshot, query: Motion, allowed: list[np.ndarray]) -> lis
             if allowed[number][row] and error < _MOST_ERROR and first < stop:
                 rate = extent["samples"] / extent["frames"]
                 proposal = Proposal(row, int(first * rate), int((stop - 0.5) * rate) + 1, number)
-                found.append((error, Cut(proposal, (first, stop))))
+                if _same_way_up(snapshot, proposal, encoded[number]):
+                    found.append((error, Cut(proposal, (first, stop))))
     return [cut for _, cut in sorted(found, key=lambda pair: pair[0])[:_CUTS]]
 
 
@@ -91,6 +99,14 @@ def _distances(motion: Motion, frames: np.ndarray) -> np.ndarray:
     points = points[:, ~np.isnan(points[..., 0]).all(axis=0)]
     distances = lengths(points - np.nanmean(points, axis=(0, 1)))
     return np.asarray(np.nan_to_num(distances / np.nanmean(distances)))
+
+
+def _same_way_up(snapshot: Snapshot, proposal: Proposal, query: Query) -> bool:
+    """Fingerprints and distances are also those of the same points laid on their side."""
+    stored = tracks.read(snapshot.txn, *np.array(proposal[:3])[:, None])
+    one, other = (each[:, 4:-1:3].mean(axis=0) / CODE for each in (stored, query.samples))
+    apart = np.abs(one - other)[(one != 0) & (other != 0)]  # A part that is lacking is 0.
+    return bool(2 * np.sum(apart > _MOST_TILT) <= len(apart))
 
 
 @kernel

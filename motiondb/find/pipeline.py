@@ -37,8 +37,9 @@ def find(snapshot: Snapshot, motion: Motion, request: Request) -> Hits:
     allowed = [side.allowed for side in sides]
     if hits.lacking and request.part is None:  # A cut may have a part that most of its take lacks.
         allowed = [with_part(snapshot, request.where, None)[0]] * len(sides)
-    if request.k != 0 and ((sources := cuts.sources(snapshot, motion, allowed)) or clips):
+    if (clips or hits.lacking) and request.k != 0:
         asked = queries(sides)
+        sources = cuts.sources(snapshot, motion, asked, allowed)
         score = scores if len(asked[0]) > 1 else lambda distances: 1 / (1 + distances)
         hits += ranked_hits(snapshot, _rounds(snapshot, asked, sources), score, request)
     return hits

@@ -90,6 +90,12 @@ def test_a_nameless_cut_is_told_from_a_hundred_near_copies(repeats, frames):
         assert take.name not in names(repeats.find(cut, where={"name": {"ne": take.name}}))
 
 
+@pytest.mark.parametrize("frames", [1, 30])
+def test_the_same_points_laid_on_their_side_are_no_cut(repeats, frames):
+    cut = repeats.get("7").positions[10 : 10 + frames]
+    assert repeats.find(from_joints(cut[..., [2, 0, 1]], up="y"), k=1)[0].distance > 0.1
+
+
 def test_every_third_frame_of_a_cut_finds_its_range(repeats):
     assert places(repeats.find(repeats.get("71")[20:29:3], k=1)) == [("71", 20, 29)]
 
