@@ -32,6 +32,8 @@ _PHASES, _SCAN_SLACK, _SCANNED = 16, 2, 24
 """`scan` tries this many offsets within a place, allows this many codes, and keeps this many."""
 _FILTERED = 8
 """Places of the query that may rule a copy out. Later ones drift, as samples differ in length."""
+_TRIED = 16
+"""Samples on which each start is tried, before the best is checked on all."""
 _TILE = 4096
 
 
@@ -123,34 +125,42 @@ def _locate(
     The clip has `width` frames to a sample, and `ratio` times the query's rate.
     """
     length, high = int((len(sums) - 1) * ratio + 0.5), low + len(track)
-    best, found = _TOLERANCE, -1
-    for start in range(int(low * width), int(high * width + 1e-6) - length + 1):
+
+    def error(start: int, most: int) -> float:
         first = max(math.ceil(start / width - 1e-9), low)
         stop = min(int((start + length) / width + 1e-9), high)
-        if first < stop:
-            begin = (first * width - start) / ratio
-            error = _error(sums, begin, width / ratio, track[first - low : stop - low], parts)
-            if error < best:
-                best, found = error, start
-    return found, found + length, best if found >= 0 else math.inf
+        if first >= stop:
+            return math.inf
+        own, begin = track[first - low : stop - low], (first * width - start) / ratio
+        return _error(sums, begin, width / ratio, own, max(len(own) // most, 1), parts)
+
+    best, found = math.inf, 0
+    for start in range(int(low * width), int(high * width + 1e-6) - length + 1):
+        each = error(start, _TRIED)
+        if each < best:
+            best, found = each, start
+    best = error(found, len(track)) if best < math.inf else best
+    return found, found + length, best if best < _TOLERANCE else math.inf
 
 
 @kernel
-def _error(sums: np.ndarray, begin: float, step: float, track: np.ndarray, parts: int) -> float:
+def _error(
+    sums: np.ndarray, begin: float, step: float, track: np.ndarray, every: int, parts: int
+) -> float:
     """The mean squared difference from spans of the query, or ∞ if it is far too large.
 
-    Each sample is turned about the vertical to fit best.
+    It is over `every` nth sample, each turned about the vertical to fit best.
     """
     count, joints, total = len(track), 0, 0.0
     for joint in range(1, len(JOINTS)):
         joints += parts >> joint // LEVELS & 1
-    for i in range(count):
+    for i in range(0, count, every):
         low = begin + i * step
         for joint in range(len(JOINTS) - 1, 0, -1):
             if parts >> joint // LEVELS & 1:
                 c = 3 * joint + 1
                 total += (summed_span_mean(sums, low, low + step, c) - track[i, c]) ** 2
-                if total > joints * (i + _SLACK) * _TOLERANCE:
+                if total > joints * (i // every + _SLACK) * _TOLERANCE:
                     return math.inf
 
     # The same steps taken on the spot are no copy.
@@ -163,7 +173,7 @@ def _error(sums: np.ndarray, begin: float, step: float, track: np.ndarray, parts
     if math.sqrt(apart) >= _TRAVEL_SLACK + _TRAVEL_SHARE * math.sqrt(travel):
         return math.inf
 
-    for i in range(count):
+    for i in range(0, count, every):
         low, along, across = begin + i * step, 0.0, 0.0
         for joint in range(1, len(JOINTS)):
             if parts >> joint // LEVELS & 1:
@@ -173,4 +183,4 @@ def _error(sums: np.ndarray, begin: float, step: float, track: np.ndarray, parts
                 along, across = along + x * u + z * w, across + x * w - z * u
                 total += x * x + z * z + u * u + w * w
         total -= 2 * math.sqrt(along * along + across * across)
-    return abs(total) / (3 * joints * count)
+    return abs(total) / (3 * joints * ((count - 1) // every + 1))

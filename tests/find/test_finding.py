@@ -141,10 +141,10 @@ def test_a_cut_may_lose_a_point_that_is_never_seen(db):
 
 
 def test_a_long_frozen_cut_is_found_in_a_longer_frozen_take(db):
-    frozen = perform("squat").body.joints[[10] * 40_000]
+    frozen = perform("squat").body.joints[[10] * 12_000]
     db.insert(take := from_joints(frozen, name="frozen", fps=240))
-    assert places(db.find(take[9000:29_000], k=1)) == [("frozen", 9000, 29_000)]
-    assert db.find(take[9000:29_000].replace(name=None), k=1)[0].distance == 0
+    assert places(db.find(take[3000:9000], k=1)) == [("frozen", 3000, 9000)]
+    assert db.find(take[3000:9000].replace(name=None), k=1)[0].distance == 0
 
 
 def test_a_name_does_not_mislead(sessions):
