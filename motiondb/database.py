@@ -177,9 +177,10 @@ class MotionDB:
     def insert(self, source: Source, *, replace: bool = False, **options: Any) -> str:
         """Store a Motion or a file, durably, and return its name.
 
-        `options` are those of `read`; name, label and meta apply to a Motion too. The same content
-        under the same name changes nothing, nor does a file that is stored already. With `replace`,
-        the stored clip's label and metadata stay, except where new ones are given.
+        `options` are those of `read`; name, label, meta and warn apply to a Motion too, and `warn`
+        is by default Python's `warnings.warn`. The same content under the same name changes
+        nothing, nor does a file that is stored already. With `replace`, the stored clip's label and
+        metadata stay, except where new ones are given.
         """
         return importing.insert(self._store, source, options, replace=replace)
 

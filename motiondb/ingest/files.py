@@ -52,15 +52,17 @@ class File:
             rows.append(row)
         return []
 
-    def only_clip(self) -> Prepared:
+    def only_take(self) -> Take:
         """A file that the user gives a name gets no sources, so it can be stored under several."""
-        fingerprint, motion = self._fingerprint(None), read(self.path, **self.options)
+        fingerprint, warnings = self._fingerprint(None), list[str]()
+        motion = read(self.path, **{**self.options, "warn": warnings.append})
         with naming(self.path):
-            clip = Prepared.of(motion)
+            take = Take.of(motion, None, {})
+        take.warnings[:0] = warnings
         if self.options.get("name") is None:
-            self._mark(clip, str(motion.name).partition("/")[2] or None)
-            clip.record.sources.append(fingerprint)
-        return clip
+            self._mark(take.clips[0], str(motion.name).partition("/")[2] or None)
+            take.clips[0].record.sources.append(fingerprint)
+        return take
 
     def contents(self, kind: Cut | None, pattern: Pattern | None) -> Contents:
         """The clips of every take. A take that fails does so alone."""

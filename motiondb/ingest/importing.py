@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Executor
@@ -22,7 +23,7 @@ from motiondb.ingest.changes import Changes, commit
 from motiondb.ingest.files import File, walk
 from motiondb.ingest.patterns import Pattern
 from motiondb.ingest.report import ALREADY_STORED, Problem, Report
-from motiondb.ingest.sources import Contents, Prepared, Take, relabelled, several
+from motiondb.ingest.sources import Contents, Take, relabelled, several
 from motiondb.ingest.workers import Item
 from motiondb.motion import Motion
 from motiondb.motion.metadata import clean_meta
@@ -36,12 +37,15 @@ _OPTIONS = list(inspect.signature(read).parameters)[1:]
 def insert(store: Store, source: Source, options: Mapping[str, Any], *, replace: bool) -> str:
     _check_options(options)
     if isinstance(source, Motion):
-        clip = Prepared.of(relabelled(source, options))
+        take = Take.of(relabelled(source, {**options, "warn": None}), None, {})
     else:
         with naming(source) as path:
             file = File(path, split_name(path)[0], options)
-        clip = file.only_clip()
-    report = commit(store, lambda changes: inserting.insert(changes, [Take([clip])], replace))
+        take = file.only_take()
+    warn = options.get("warn") or partial(warnings.warn, stacklevel=3)
+    for line in take.warnings:
+        warn(line)
+    report = commit(store, lambda changes: inserting.insert(changes, [take], replace))
     if report.failed:
         raise ConflictError(report.failed[0].reason)
     return report.added[0] if report.added else report.skipped[0].name

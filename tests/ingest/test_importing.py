@@ -235,3 +235,17 @@ def test_a_second_body_that_is_left_out_is_reported(db):
     assert len(report.added) == 2
     ((name, reason),) = report.warnings
     assert name == "pair" and "second, badly tracked body" in reason
+
+
+def test_insert_warns_of_what_insert_many_reports(db, tmp_path):
+    with pytest.warns(UserWarning, match="second, badly tracked body") as caught:
+        db.insert(noisy_pair(0.05), name="pair")
+    assert caught[0].filename == __file__
+    write(perform("walk"), path := tmp_path / "walk.trc")
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-5]))
+    with pytest.warns(UserWarning, match="header states"):
+        db.insert(path)
+    lines = []
+    db.insert(path, name="again", warn=lines.append)
+    db.insert(noisy_pair(0.05), name="other", warn=lines.append)
+    assert ["header states" in lines[0], "second" in lines[1], len(db)] == [True, True, 4]
