@@ -2,8 +2,8 @@
 
 python -m tools.bench_bodies [RUN]...
 
-The runs are up, mirrors, refusals and acceptance; by default all. Every clip is given as a bare
-array, with no skeleton and no option.
+The runs are up, mirrors, refusals and acceptance; by default all. Unless a row says otherwise,
+a clip is given as a bare array, with no skeleton and no option.
 """
 
 import argparse
@@ -49,8 +49,8 @@ def clips(name: str) -> list[Motion]:
 def trained_on(name: str, clip: Motion) -> bool:
     """Whether the network that judges the up axis learns from this clip of the set `name`."""
     if name == "hdm05":
-        return not str(clip.name).startswith(("HDM_bk", "HDM_tr"))
-    return name in ("cmu", "ui-prmd") or str(clip.name).startswith("mesh2motion")
+        return not str(clip.name).startswith("HDM_tr")
+    return name in ("cmu", "ui-prmd") or str(clip.name).startswith(("mesh2motion", "kaykit"))
 
 
 def bare(clip: Motion, positions: np.ndarray) -> Motion:
@@ -98,7 +98,12 @@ def placed(joints: np.ndarray, place: str, random: np.random.Generator) -> tuple
     else:
         joints += random.normal(0, 1, 3) * [1, place == PLACES[1], 1]
     up = str(random.choice(AXES, p=[0.01, 0.46, 0.46, 0.01, 0.04, 0.02]))
-    return joints @ to_canonical(np.eye(3), CoordinateSystem(1, up, False, False)).T, up
+    return with_up(joints, up), up
+
+
+def with_up(positions: np.ndarray, axis: str) -> np.ndarray:
+    """`positions`, whose up is +y, turned so that it is `axis`."""
+    return positions @ to_canonical(np.eye(3), CoordinateSystem(1, axis, False, False)).T
 
 
 def _level(vector: np.ndarray) -> float:
@@ -106,45 +111,52 @@ def _level(vector: np.ndarray) -> float:
     return float(np.hypot(vector[0], vector[2]) - abs(vector[1]))
 
 
-def _outcome(motion: Motion, up: str | None) -> str:
-    if not motion.up:
-        return "asked"
-    if motion.body.up_doubt:
-        return "warned" if motion.up == up else "misread"
-    return "right" if motion.up == up else "silent"
-
-
-def up() -> None:
-    random, counts = np.random.default_rng(0), defaultdict(Counter)
-    for kind, clip, clip_seen, joints in cuts():
+def up_trials() -> Iterator[tuple[str, Motion, str]]:
+    """A row of the table, a motion, and its true up axis."""
+    random = np.random.default_rng(0)
+    for kind, clip, seen, joints in cuts():
+        kind = kind if kind == "upright" or seen else "floor work not trained on"
         for place in PLACES:
             positions, axis = placed(joints, place, random)
-            motion = Motion(positions, points=JOINTS, fps=clip.fps)
-            outcome = _outcome(motion, axis)
-            counts[f"{kind} cuts, {place}"][outcome] += 1
-            if kind != "upright" and not clip_seen:
-                counts[f"{kind} cuts, not trained on"][outcome] += 1
-        if kind == "upright":
-            positions, axis = placed(joints, PLACES[random.integers(3)], random)
-            for row, kept in PARTIAL.items():
-                points = [JOINTS[joint] for joint in kept]
-                motion = Motion(positions[:, kept], points=points, fps=clip.fps)
-                counts[f"upright cuts, {row}"][_outcome(motion, axis)] += 1
+            yield f"{kind}, {place}", Motion(positions, points=JOINTS, fps=clip.fps), axis
+        for hint in ("+y", "+z"):
+            motion = Motion(joints, points=JOINTS, fps=clip.fps, up_hint=hint)
+            yield f"{kind}, as recorded, {'right' if hint == '+y' else 'wrong'} hint", motion, "+y"
+        positions, axis = placed(joints, PLACES[random.integers(3)], random)
+        for row, kept in PARTIAL.items():
+            motion = Motion(positions[:, kept], points=[JOINTS[j] for j in kept], fps=clip.fps)
+            yield f"{kind}, {row}", motion, axis
+    for clip in clips("hdm05"):
+        for stop in range(len(clip), 119, -60):
+            cut = clip[stop - 120 : stop]
+            for axis, row in (("+y", "right"), ("+z", "wrong")):
+                positions = with_up(cut.positions, axis)
+                motion = Motion(positions, points=cut.points, fps=cut.fps, skeleton=cut.skeleton)
+                yield f"hdm05's skeletons, one second, {row} rest pose", motion, axis
     for name in (*CAPTURED[:-1], *KINECT):
         for clip in clips(name):
             axis = "+z" if name in ("ui-prmd", "gait") else "+y"
             positions = clip.body.joints if clip.skeleton else clip.positions
             points = JOINTS if clip.skeleton else clip.points
-            motion = Motion(positions, points=points, fps=clip.fps)
-            counts["whole clips, as recorded"][_outcome(motion, axis)] += 1
+            yield "whole clips, as recorded", Motion(positions, points=points, fps=clip.fps), axis
             if name in KINECT:
-                for cut in windows(positions, clip.fps, 1, 2):
-                    counts["Kinect, one second"][_outcome(bare(clip, cut), axis)] += 1
-    outcomes = "right", "warned", "asked", "misread", "silent"
-    print("warned is right with a warning; misread is wrong with one, and silent without")
-    print(f"{'':42}", *(f"{key:>7}" for key in outcomes))
+                yield "Kinect, whole, turned to +z", bare(clip, with_up(positions, "+z")), "+z"
+                for piece in windows(positions, clip.fps, 1, 2):
+                    yield "Kinect, one second", bare(clip, piece), axis
+            else:
+                centred = clip.body.joints - clip.body.joints[:, :1]
+                motion = Motion(centred, points=JOINTS, fps=clip.fps)
+                yield f"whole clips, {PLACES[2]}", motion, "+y"
+
+
+def up() -> None:
+    counts = defaultdict(Counter)
+    for row, motion, axis in up_trials():
+        counts[row]["right" if motion.up == axis else "wrong" if motion.up else "asked"] += 1
+    outcomes = "right", "asked", "wrong"
+    print(f"{'':56}", *(f"{key:>7}" for key in outcomes))
     for row, count in sorted(counts.items()):
-        print(f"{row:42}", *(f"{count[key]:7}" for key in outcomes))
+        print(f"{row:56}", *(f"{count[key]:7}" for key in outcomes))
 
 
 def mirrors() -> None:

@@ -38,5 +38,3 @@ class Body:
     """The motion's frame that `joints[0]` shows. Frames with nobody in view are left out."""
     false_detections: int = 0
     """Frames that showed a second, badly tracked body, and are filled in as gaps."""
-    up_doubt: str = ""
-    """A sentence for the user, if the up axis was worked out and another is not far behind."""

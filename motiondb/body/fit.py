@@ -22,7 +22,6 @@ from motiondb.numeric.jit import exact_kernel
 from motiondb.wording import some
 
 _REMEDY = "give a mapping file, which `motiondb inspect` drafts"
-_DOUBT = "{0} is taken as up, but the pose may also fit {1}; to be sure, state it with --up (up=)"
 _NOTHING = Assignment((), frozenset())
 
 
@@ -52,7 +51,7 @@ class _Attempt(NamedTuple):
 
 
 def fit(source: Source) -> Fit:
-    assignment, system, up_from_hint, doubt = _NOTHING, source.coordinates, False, ""
+    assignment, system, up_from_hint = _NOTHING, source.coordinates, False
     try:
         found, sides_guessed = _assign(source)
         swapped, left_handed = (system.swapped, system.left_handed) if system else (False, False)
@@ -80,15 +79,14 @@ def fit(source: Source) -> Fit:
             _check(source, attempt, joints, by_hand=bool(assignment.pooled or source.mapping))
         if not system:
             if not (up := source.up):
-                choice, up_from_hint = _choose_up(source, assignment, attempt, joints, depth_camera)
-                up, doubt = choice.up, _DOUBT.format(*choice) if choice.rival else ""
+                up, up_from_hint = _choose_up(source, assignment, attempt, joints, depth_camera)
             scale = source.scale or posture.scale
             system = CoordinateSystem(scale, up, left_handed, swapped)
     except MotionError as error:
         return Fit(None, None, None, assignment, problem=str(error))
     chosen, seen = attempt.plan, attempt.seen
     joints = _converted(joints, *conversion(system))
-    body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false), doubt)
+    body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false))
     rest = first + last
     return Fit(body, system, chosen, assignment, sides_guessed, rest, seen.outliers, up_from_hint)
 
@@ -219,27 +217,29 @@ def _fitting_layout(source: Source) -> str | None:
 
 def _choose_up(
     source: Source, assignment: Assignment, attempt: _Attempt, joints: np.ndarray, camera: bool
-) -> tuple[up_axis.Choice, bool]:
+) -> tuple[str, bool]:
     """The up axis, and whether it is owed to the source's hint."""
-    evidence = up_axis.Evidence.of(
-        joints, source.fps, attempt.posture, attempt.plan.trusted, camera
-    )
-    if source.skeleton:
-        rig, hint = up_axis.rest_up(source.skeleton, assignment), "+y"
-    else:
-        rig, hint = names.usual_up(source.points), None
-    choice = unaided = evidence.choose(rig, hint)
-    if source.up_hint:
-        choice = evidence.choose(rig, source.up_hint)
-        # A hint is often wrong, so it settles a doubt without silencing it.
-        doubted = unaided.rival if unaided.up == choice.up else unaided.up
-        choice = choice._replace(rival=choice.rival or doubted)
-    if not choice.clear and not source.accepted:
-        raise MotionError(
-            f"the up axis is unclear: the pose fits {choice.up} and {choice.rival}; state it with "
-            "--up (up=)"
+
+    def judge(frames: np.ndarray) -> up_axis.Evidence:
+        return up_axis.Evidence.of(
+            frames, source.fps, attempt.posture, attempt.plan.trusted, camera
         )
-    return choice, choice.up != unaided.up
+
+    if source.skeleton:
+        rig = up_axis.rest_up(source.skeleton, assignment)
+        usual = None if rig else "+y"
+    else:
+        rig, usual = names.usual_up(source.points), None
+    evidence, hint = judge(joints), source.up_hint or usual
+    up, rival, clear = evidence.choose(rig, hint)
+    if not clear and not source.accepted:
+        # A take of many postures blurs into none, but it is enough that one of them is clear.
+        choices = [judge(each).choose(rig, hint) for each in up_axis.windows(joints, source.fps)]
+        if {choice.up for choice in choices if choice.clear} != {up}:
+            raise MotionError(
+                f"the up axis is unclear: the pose fits {up} and {rival}; state it with --up (up=)"
+            )
+    return up, hint != usual and up != evidence.choose(rig, usual).up
 
 
 @exact_kernel

@@ -115,9 +115,7 @@ def _notes(source: Source, fitted: Fit) -> list[str]:
     rest, outliers = fitted.rest_frames, fitted.outliers
     false = fitted.body.false_detections if fitted.body else 0
     hidden = len(source.positions) - len(fitted.body.joints) - rest if fitted.body else 0
-    doubt = fitted.body.up_doubt if fitted.body else ""
     notes = {
-        f"{doubt}.": doubt,
         "As named, the body faces backwards, so the coordinates are taken as left-handed and "
         "reflected. If instead the names have left and right swapped, give a mapping.": (
             fitted.coordinates and fitted.coordinates.left_handed

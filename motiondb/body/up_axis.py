@@ -22,13 +22,20 @@ from motiondb.numeric.vectors import offset, unit
 
 WEIGHTS = Path(__file__).parent / "tables" / "up_axis.npz"
 FEATURES = 148
-_CLUES = np.array([22, 33, 37, 141])  # among them: slopes of the trunk and thighs, a floor at 0
+# Among them: the slopes of the trunk, the thighs and the flatter foot; any foot; a floor at 0.
+_CLUES = np.array([22, 33, 37, 39, 146, 141])
 
-# Scores are log odds.
-_CUSTOMARY, _RIG, _HINT = 3.2, 5.0, 4.0
+# Scores and leads are log odds. The network is overconfident about postures that it has not seen,
+# so the lead that it needs is long, and falls only where plainer signs agree with it.
+_CUSTOMARY, _RIG, _HINT = 4.0, 7.0, 3.0
+_LEAD, _IF_ON_FEET, _IF_GROUNDED = 10.0, 4.0, 3.0
 _TRACKABLE = 4.0  # a depth camera loses people who are not upright
-_CLEAR_LEAD, _LEAD_IF_SUPPORTED, _LEAD_OTHERWISE = 3.0, 5.0, 7.0
-_UPRIGHT, _CARTOON = 0.8, 0.25  # the cosine of a lean, and a Posture's disproportion
+_OVER_ORIGIN = 6.0  # where animators start a character
+_AT_ZERO = 0.03  # metres
+_WINDOW, _MOST_WINDOWS = 1.5, 16  # the shortest, in seconds
+_UPRIGHT, _PLUMB, _FLAT = 0.8, 0.93, -0.5  # the cosines between a bone and the axis
+_ON_FLOOR, _NEAR_FLOOR = 0.5, 0.25  # that clue when the lowest joint is 8 and 14 cm off
+_CARTOON = 0.25  # a Posture's disproportion
 _BUT_FEET = np.array([np.nan if joint.endswith("foot") else 1 for joint in JOINTS], np.float32)
 _MIRROR = np.array(MIRROR)
 _PARENTS = np.array([0, 0, 0, *PARENTS[3:]])  # the neck's bone is the trunk
@@ -36,8 +43,7 @@ _PARENTS = np.array([0, 0, 0, *PARENTS[3:]])  # the neck's bone is the trunk
 
 class Choice(NamedTuple):
     up: str
-    rival: str | None
-    """The next best axis, unless it is too far behind to be worth a word."""
+    rival: str
     clear: bool
 
 
@@ -46,7 +52,9 @@ class Evidence(NamedTuple):
 
     scores: list[float]
     leads: list[float]
-    """By how much it must win: least if it makes a person stand, whom the network knows best."""
+    """By how much it must win."""
+    floors: list[str]
+    """Those of +Y and +Z along which the body rests on a floor at 0."""
 
     @classmethod
     def of(
@@ -62,30 +70,45 @@ class Evidence(NamedTuple):
         human = posture.disproportion - posture.stretch < _CARTOON
         # A body may lack them, and a camera's subjects often sit.
         by_trunk, by_thighs = any(c[0] for c in clues), any(c[1] for c in clues) and not camera
-        found = cls([], [])
-        for (score,), (trunk, left, right, on_floor) in zip(signals.tolist(), clues, strict=True):
+        near, pelvis = _AT_ZERO * posture.metre, joints[:, 0]
+        nearness = {AXES[k]: clues[k][-1] for k in (1, 2) if pelvis[-1, k] > near and not camera}
+        floors = [axis for axis, value in nearness.items() if value > _ON_FLOOR]
+        off_origin = [AXES[k] for k, x in enumerate(pelvis[0].tolist()) if not abs(x) < near]
+        found = cls([], [], floors)
+        for axis, (score,), clue in zip(AXES, signals.tolist(), clues, strict=True):
+            trunk, left, right, foot, has_feet, _ = clue
             on_legs = human and -(left + right) / 4 > _UPRIGHT
             stands = human and (trunk / 2 > _UPRIGHT or not by_trunk) and (on_legs or not by_thighs)
+            on_soles = stands and trunk / 2 > _PLUMB and has_feet > 0 and foot / 2 > _FLAT
+            # Someone who lies down with their feet at the origin seems to stand on a second floor.
+            on_floor = nearness.get(axis, 0) > _NEAR_FLOOR and floors in ([], [axis])
+            grounded = on_floor or on_soles or camera  # whose origin is never on the floor
+            score += _OVER_ORIGIN * (on_floor and off_origin == [axis])
             found.scores.append(score + _TRACKABLE * (camera and stands))
-            other = _LEAD_IF_SUPPORTED if on_legs or on_floor > 0.5 else _LEAD_OTHERWISE
-            found.leads.append(_CLEAR_LEAD if stands else other)
-        # Someone who lies down with their feet at the origin seems to stand on a floor as well.
-        for axis, rival in (1, 2), (2, 1):
-            if clues[rival][-1] > 0.5 and joints[-1, 0, rival] > 0.03 * posture.metre:
-                found.leads[axis] = _LEAD_OTHERWISE
+            found.leads.append(_LEAD - _IF_ON_FEET * (stands or on_legs) - _IF_GROUNDED * grounded)
         return found
 
     def choose(self, rig: str | None, hint: str | None) -> Choice:
-        """The best axis, given the rig's axis and the file's."""
-        customary = "+y", "+z", rig, hint
+        """The best axis, given the rig's and the file's.
+
+        Those count for less if they disagree, and for nothing if another axis has a floor.
+        """
+        prior = _RIG if hint in (None, rig) else _HINT
         totals = [
-            score + _CUSTOMARY * (axis in customary) + _RIG * (axis == rig) + _HINT * (axis == hint)
+            score
+            + _CUSTOMARY * (axis in ("+y", "+z", rig, hint))
+            + prior * (axis in (rig, hint) and self.floors in ([], [axis]))
             for score, axis in zip(self.scores, AXES, strict=True)
         ]
         ranked = sorted(zip(totals, AXES, self.leads, strict=True), reverse=True)
         (most, best, lead), (second, rival, _) = ranked[:2]
-        clear = most - second > (_CLEAR_LEAD if best in (rig, hint) else lead)
-        return Choice(best, None if most - second > _LEAD_OTHERWISE else rival, clear)
+        return Choice(best, rival, most - second > lead)
+
+
+def windows(joints: np.ndarray, fps: float) -> list[np.ndarray]:
+    """A clip in equal pieces; none if it is too short for two."""
+    count = min(int(len(joints) / max(_WINDOW * fps, 1)), _MOST_WINDOWS)
+    return np.array_split(joints, count) if count > 1 else []
 
 
 def rest_up(skeleton: Skeleton, assignment: Assignment) -> str | None:

@@ -56,8 +56,6 @@ class Take:
                 f"{name}: {frames} frames show a second, badly tracked body, which is stored but "
                 "not searched; if that is a person, add each one's rows as a clip"
             )
-        if doubt := motion.body.up_doubt:
-            take.warnings.append(f"{name}: {doubt}")
         return take
 
 

@@ -1,10 +1,12 @@
+from collections import Counter
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from motiondb import Motion, MotionDBError
+from motiondb import Motion, MotionDBError, read
 from motiondb.body.canonical import JOINTS, MIRROR, PARTS
 from motiondb.body.layouts import layouts
 from motiondb.body.names import opposite_name, usual_up
@@ -17,6 +19,8 @@ from tests.body.figures import CANONICAL, FPS, MIXAMO, PLUG_IN_GAIT, Walker, ben
 
 WALKER = Walker()
 STILL = Walker(vigour=0).motion(CANONICAL).body.joints
+AFLOAT = bent(STILL - STILL[:, :1], [(14, 0.2), (18, 0.2)])
+"""Still, with no floor and with feet that slope, as they may in someone who lies."""
 SLACK = [(14, 0.8), (18, 0.8), (4, 0.17), (8, 0.17), (5, -0.2), (9, -0.2)]
 """Feet that drop, and elbows that sink behind the back."""
 SOURCES = pytest.mark.parametrize("table", [CANONICAL, PLUG_IN_GAIT], ids=["joints", "markers"])
@@ -42,6 +46,7 @@ def test_moving_turning_and_scaling_give_the_same_body(table, up, heading, shift
     names, positions = WALKER.points(table)
     moved = positions @ turn(1, heading).T + shift
     motion = Motion(moved @ TO_UP[up].T * scale, points=names, fps=FPS)
+    assume(motion.up or up in ("+y", "+z"))  # a rare axis needs more evidence, and may be asked for
     assert (motion.up, motion.rig.left_handed) == (up, False)
     expected = WALKER.motion(table).body.joints @ turn(1, heading).T + shift
     joints = motion.body.joints
@@ -89,18 +94,24 @@ def test_a_body_lying_on_the_floor(table, heading, up):
 
 @SOURCES
 @pytest.mark.parametrize("up", ["+y", "+z"])
-def test_a_still_body_stands_wherever_it_is_moved(table, up):
-    """With its back or side near 0 it could as well be lying on the floor, so it may ask."""
+def test_a_still_body_stands_on_a_floor_and_is_never_laid_down(table, up):
+    """With no floor under it, it has the coordinates of someone who lies, so it may ask."""
     names, standing = Walker(60, vigour=0).points(table)
     for heading in np.arange(4) * np.pi / 2:
         turned = standing @ turn(1, heading).T @ TO_UP[up].T
+        vertical = TO_UP[up][:, 1].round()
+        for shift in 0, -1, 2:
+            assert Motion(turned + (1 - vertical) * shift, points=names, fps=FPS).up == up
         for shift in np.linspace(-0.3, 0.4, 15):
-            moved = turned + np.where(TO_UP[up][:, 1].round(), 1.5, shift)
-            allowed = (up, None) if 0.03 < shift < 0.33 else (up,)
-            assert Motion(moved, points=names, fps=FPS).up in allowed
-        pelvis = STILL[0, 0] @ turn(1, heading).T @ TO_UP[up].T
-        for moved in (turned, turned - pelvis):
-            assert Motion(moved, points=names, fps=FPS).up == up
+            moved = turned + np.where(vertical, 1.5, shift)
+            assert Motion(moved, points=names, fps=FPS).up in (up, None)
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_stiff_figure_that_waves_over_the_origin_stands(axis):
+    pose, swing = STILL.copy(), turn(axis, np.cos(np.linspace(0, 12, len(STILL))) - 1)
+    pose[:, 9:12] = pose[:, 8:9] + (pose[:, 9:12] - pose[:, 8:9]) @ swing.swapaxes(1, 2)
+    assert Motion(pose, points=JOINTS, fps=FPS).up == "+y"
 
 
 @SOURCES
@@ -150,26 +161,65 @@ def test_postures_on_the_floor_are_right_or_asked_for(posture, up):
             assert Motion(placed @ TO_UP[up].T, points=JOINTS, fps=FPS).up in (up, None)
 
 
-def test_a_reading_other_than_standing_needs_a_longer_lead_unless_the_file_agrees():
-    joints = WALKER.motion(CANONICAL).body.joints + np.float32(5)
-    joints[..., 0] -= joints[..., 0].min()
-    posture = Posture.of(np.concatenate([joints, joints[:, :1]], axis=1), True)
-    leads = Evidence.of(joints, FPS, posture, np.ones(20, np.float32), False).leads
-    assert leads[1] < leads[0] < leads[2]  # standing, lying on a floor at 0, lying with none
-    evidence = Evidence([-9, -9, -9, 4, -9, 0], leads)
-    assert evidence.choose(None, None) == ("-x", "-z", False)
-    assert evidence.choose(None, "-x") == ("-x", None, True)
+def test_the_lead_that_is_needed_falls_on_the_feet_and_on_the_ground():
+    def leads(y, z, pose=AFLOAT):
+        joints = np.float32(pose - pose.min(axis=(0, 1)) + [5, y, z + 0.06])
+        posture = Posture.of(np.concatenate([joints, joints[:, :1]], axis=1), True)
+        return Evidence.of(joints, FPS, posture, np.ones(20, np.float32), False).leads
+
+    assert leads(0, 5)[1] < leads(5, 5)[1] < leads(5, 0)[2] < leads(5, 5)[2]
+    assert leads(0, 0) == leads(5, 5)
+    assert leads(5, 5, STILL)[1] == leads(0, 5)[1]  # flat feet are as good as a floor
 
 
-def test_an_up_axis_with_a_rival_is_never_taken_silently(db):
-    still = Motion(STILL - STILL[:, :1], points=JOINTS, fps=FPS, name="still")
-    sure = [WALKER.motion(CANONICAL, name="walk"), Motion(STILL, points=JOINTS, fps=FPS, up="y")]
-    report = db.insert_many([still, *sure])
-    assert len(report.added) == 3
-    ((name, reason),) = [(each.name, each.reason) for each in report.warnings]
-    assert name == "still"
-    assert "still: +y is taken as up, but the pose may also fit +z" in reason
-    assert "may also fit +z" in still.rig.notes[0]
+@pytest.mark.parametrize(
+    ("floors", "rig", "hint", "clear"),
+    [
+        ([], None, None, False),
+        ([], None, "+y", True),
+        ([], "+y", None, True),
+        (["+y"], "+y", "+y", True),
+        ([], "+y", "+z", False),
+        (["+z"], "+y", "+y", False),
+        (["+y", "+z"], None, "+y", False),
+    ],
+)
+def test_a_convention_settles_a_doubt_unless_something_contradicts_it(floors, rig, hint, clear):
+    evidence = Evidence([-20, 4, 0, -20, -20, -20], [6] * 6, floors)
+    assert evidence.choose(rig, hint) == ("+y", "+z", clear)
+
+
+def test_a_body_that_could_be_lying_is_neither_stored_nor_searched_until_up_is_given(db):
+    still = Motion(AFLOAT, points=JOINTS, fps=FPS, name="still")
+    report = db.insert_many([still, WALKER.motion(CANONICAL, name="walk")])
+    assert (report.added, report.warnings) == (["walk"], [])
+    assert "fits +y and +z; state it with --up" in report.failed[0].reason
+    for call in db.insert, db.search, db.find:
+        with pytest.raises(MotionDBError, match="up axis is unclear"):
+            call(still)
+    assert db.insert(Motion(AFLOAT, points=JOINTS, fps=FPS, name="still", up="y")) == "still"
+
+
+def test_one_clear_stretch_settles_a_take_unless_another_contradicts_it():
+    walk = WALKER.motion(CANONICAL).body.joints + np.float32(3)
+    still = np.tile(STILL - STILL[:, :1], (12, 1, 1)) @ turn(0, np.pi / 4).T + walk[-1, 0]
+    parts = {"none": [still], "one": [walk, still], "two": [walk, still, walk @ TO_UP["+z"].T]}
+    ups = {n: Motion(np.concatenate(p), points=JOINTS, fps=FPS).up for n, p in parts.items()}
+    assert ups == {"none": None, "one": "+y", "two": None}
+
+
+@pytest.mark.parametrize("up", ["+y", "+z"])
+def test_real_lying_is_never_misread_for_a_wrong_hint_or_rest_pose(data, up):
+    outcomes = Counter()
+    for path in sorted((data / "hdm05").rglob("*lieDownFloor*.amc")):
+        take = read(path)
+        for stop in range(len(take), max(len(take) - 240, 120), -40):
+            cut = take[stop - 120 : stop]
+            wrong = {"skeleton": cut.skeleton} if up == "+z" else {"up_hint": "+z"}
+            motion = Motion(cut.positions @ TO_UP[up].T, points=cut.points, fps=cut.fps, **wrong)
+            outcomes[motion.up] += 1
+    assert outcomes.keys() <= {up, None}
+    assert outcomes[up] > outcomes[None]
 
 
 @pytest.mark.parametrize(
@@ -287,17 +337,19 @@ def test_a_mirror_image_moves_its_left_as_the_right_did(motion):
     np.testing.assert_array_equal(twice.positions, motion.positions)
 
 
-def test_an_unclear_up_axis_is_asked_for_and_a_hint_settles_it():
-    names, positions = WALKER.points(CANONICAL)
-    walking = positions @ turn(1, np.pi / 2 - 0.3).T
-    adrift = walking @ turn(0, np.pi / 4).T + 5
-    unclear = Motion(adrift, points=names, fps=FPS)
+def test_an_unclear_up_axis_is_asked_for_and_a_hint_alone_is_not_enough():
+    unclear = Motion(AFLOAT, points=JOINTS, fps=FPS)
     assert (unclear.up, unclear.parts) == (None, ())
     assert "up axis is unclear" in unclear.rig.problem
-    for hint in ("+y", "+z"):
-        motion = Motion(adrift, points=names, fps=FPS, up_hint=hint)
-        assert motion.up == decode(encode(motion)).up == hint
-        assert "may also fit" in motion.rig.notes[0]
+    for hint in "y", "z":
+        assert Motion(AFLOAT, points=JOINTS, fps=FPS, up_hint=hint).up is None
+
+
+def test_an_up_axis_that_is_owed_to_a_hint_is_stored(monkeypatch):
+    evidence = Evidence([-20, 0, -20, -20, -20, 3.5], [6] * 6, [])
+    monkeypatch.setattr(Evidence, "of", lambda *_: evidence)
+    motion = WALKER.motion(CANONICAL, up_hint="-z")
+    assert motion.up == decode(encode(motion)).up == "-z"
 
 
 def test_a_wrong_hint_is_overruled_and_not_stored():

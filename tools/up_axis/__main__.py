@@ -1,9 +1,9 @@
 """Train the network that judges the up axis, and write its weights. It needs the `train` extra.
 
-python -m tools.up_axis [--clips N] [--epochs N] [--seed N]
+python -m tools.up_axis [--batches N] [--epochs N] [--seed N]
 
 It learns from generated floor exercises and from cuts of the recordings that
-`bench_bodies.trained_on` names, in about ten minutes and 8 GB. Raise DERIVED_VERSION afterwards,
+`bench_bodies.trained_on` names, in about twelve minutes and 8 GB. Raise DERIVED_VERSION afterwards,
 since a stored clip that states no axis may get another.
 """
 
@@ -30,11 +30,12 @@ from tools.up_axis.augment import (
     stiff,
     stooped,
     transitions,
+    travelling,
     tumbling,
 )
 from tools.up_axis.floor import FloorExercises
 
-BATCH, SHARES = 22_400, 56
+SHARE = 400
 SECONDS = (0, 0.3, 0.5, 1, 1, 2, 2, 2, 4, 8, 30)
 LACKING = {
     "foot": 0.25,
@@ -45,6 +46,7 @@ LACKING = {
     "spine neck head shoulder elbow wrist hand": 0.08,
     "elbow wrist hand": 0.03,
     "left_elbow left_wrist left_hand": 0.02,
+    "left_knee left_ankle left_foot": 0.02,
     "pelvis spine head hip knee ankle foot": 0.01,
 }
 """The joints that a source may lack, and how often."""
@@ -90,7 +92,7 @@ def real_cuts(count: int, random: np.random.Generator, *, lying: bool = False) -
 
 
 def kinds(n: int, random: np.random.Generator) -> list[Kind]:
-    """SHARES × n examples."""
+    """Each a multiple of n examples."""
     real, lying = real_cuts(33 * n, random), real_cuts(4 * n, random, lying=True)
     steps = np.ptp(real.cuts[:, :, [0, 14, 18]], axis=1).max(axis=(1, 2))
     planted = np.flatnonzero((steps < 0.15) & (real.seconds >= 0.9))
@@ -144,16 +146,16 @@ def kinds(n: int, random: np.random.Generator) -> list[Kind]:
     return [*found, Kind(*some(real, 19))]
 
 
-def examples(count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Features, (count, 6, FEATURES), and each example's weight."""
-    made = kinds(count // SHARES, random)
-    cuts, seconds, *flags = zip(*made, strict=True)
+def examples(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A batch of features, (examples, 6, FEATURES), and each example's weight."""
+    cuts, seconds, *flags = zip(*kinds(SHARE, random), strict=True)
     on_the_ground, animated, needs_floor = np.repeat(flags, [*map(len, cuts)], axis=1)
     cuts, seconds = np.concatenate(cuts), np.concatenate(seconds)
+    count = len(cuts)
     chance = random.random(count) + animated
     depth_camera = chance < np.where(on_the_ground, 0.004, 0.12)
     camera = chance < np.where(on_the_ground, 0.025, 0.23)
-    cuts = other_rigs(cuts, camera, animated, random)
+    cuts = travelling(other_rigs(cuts, camera, animated, random), seconds, random)
     cuts = other_labs(cuts, camera, needs_floor, animated, random).astype(np.float32)
     trusted = np.ones((count, 20), np.float32)
     for ends, share in LACKING.items():
@@ -178,7 +180,7 @@ def trained(inputs: torch.Tensor, weights: torch.Tensor, epochs: int) -> list[np
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, total_steps=epochs * batches)
     for _ in range(epochs):
         for batch in torch.randperm(len(inputs)).chunk(batches):
-            noisy = inputs[batch] + 0.03 * torch.randn(len(batch), 1, up_axis.FEATURES)
+            noisy = inputs[batch] + 0.06 * torch.randn(len(batch), 1, up_axis.FEATURES)
             loss = -(network(noisy)[..., 0].log_softmax(1)[:, 1] * weights[batch]).mean()
             optimiser.zero_grad()
             loss.backward()
@@ -191,13 +193,13 @@ def trained(inputs: torch.Tensor, weights: torch.Tensor, epochs: int) -> list[np
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=896_000)
-    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--batches", type=int, default=40)
+    parser.add_argument("--epochs", type=int, default=14)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     random = np.random.default_rng(args.seed)
     torch.manual_seed(args.seed)
-    batches = [examples(BATCH, random) for _ in range(args.clips // BATCH)]
+    batches = [examples(random) for _ in range(args.batches)]
     inputs, weights = (
         torch.from_numpy(np.concatenate(each)) for each in zip(*batches, strict=True)
     )

@@ -214,6 +214,15 @@ def other_rigs(
     return _joined(bones, cuts[:, :, 0], cuts[..., 1].min(axis=2))
 
 
+def travelling(cuts: np.ndarray, seconds: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A few of them gliding along, which teaches that a long way is level whatever the pose."""
+    count = len(cuts)
+    ahead = unit(np.cross(cuts[:, 0, 12] - cuts[:, 0, 16], [0, 1, 0]))
+    way = random.uniform(-0.5, 2, count) * seconds.clip(0, 8) * (random.random(count) < 0.06)
+    steps = way[:, None] * np.linspace(0, 1, FRAMES)
+    return cuts + steps[:, :, None, None] * ahead[:, None, None]
+
+
 def other_labs(
     cuts: np.ndarray,
     camera: np.ndarray,
