@@ -3,7 +3,7 @@
 FORMAT_VERSION = 1
 """Of the tables that hold the truth. Raising it calls for a migration."""
 
-DERIVED_VERSION = 4
+DERIVED_VERSION = 5
 """Of everything worked out from the motions. Raise it whenever that comes out differently."""
 
 MOTIONS = "motions"

@@ -71,7 +71,11 @@ def kind_of(joints: np.ndarray) -> str:
     level = trunk[:, 1] < 0.45 * length
     if (low & level).all():
         return "lying"
-    return "floor work" if (low | level).mean() > 0.5 else "upright"
+    if (low | level).mean() > 0.5:
+        return "floor work"
+    thighs = joints[:, [12, 16]] - joints[:, [13, 17]]
+    seated = thighs[..., 1] < 0.5 * np.linalg.norm(thighs, axis=2)
+    return "sitting" if seated.all() else "upright"
 
 
 def cuts() -> Iterator[tuple[str, Motion, bool, np.ndarray]]:
@@ -84,15 +88,23 @@ def cuts() -> Iterator[tuple[str, Motion, bool, np.ndarray]]:
                         yield kind, clip, trained_on(name, clip), joints
 
 
-def placed(joints: np.ndarray, place: str, random: np.random.Generator) -> tuple[np.ndarray, str]:
-    """`joints` in other coordinates, and their up axis.
-
-    Two in three face or lie along an axis, which makes lying hardest to tell from standing.
-    """
+def turned(joints: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Two in three face or lie along an axis, which makes lying hardest to tell from standing."""
     x, _, z = max(joints[-1, 2] - joints[-1, 14], joints[-1, 12] - joints[-1, 16], key=_level)
     heading = np.pi / 2 * random.integers(4) - np.arctan2(x, z) + random.normal(0, 0.05)
     heading = heading if random.random() < 2 / 3 else random.uniform(0, 2 * np.pi)
-    joints = (joints - joints[0, 0] * [1, 0, 1]) @ Rotation.from_euler("y", heading).as_matrix().T
+    return (joints - joints[0, 0] * [1, 0, 1]) @ Rotation.from_euler("y", heading).as_matrix().T
+
+
+def at_an_edge(joints: np.ndarray, height: float, random: np.random.Generator) -> np.ndarray:
+    """Raised by `height`, and reaching to z = 0, as at a force plate's edge or a couch's end."""
+    joints = turned(joints, random)
+    return joints + np.array([0.25, height, random.uniform(-0.05, 0.1) - joints[..., 2].min()])
+
+
+def placed(joints: np.ndarray, place: str, random: np.random.Generator) -> tuple[np.ndarray, str]:
+    """`joints` in other coordinates, and their up axis."""
+    joints = turned(joints, random)
     if place == PLACES[2]:
         joints -= joints[:, :1]
     else:
@@ -115,13 +127,16 @@ def up_trials() -> Iterator[tuple[str, Motion, str]]:
     """A row of the table, a motion, and its true up axis."""
     random = np.random.default_rng(0)
     for kind, clip, seen, joints in cuts():
-        kind = kind if kind == "upright" or seen else "floor work not trained on"
+        kind = kind if seen or kind in ("upright", "sitting") else "floor work not trained on"
         for place in PLACES:
             positions, axis = placed(joints, place, random)
             yield f"{kind}, {place}", Motion(positions, points=JOINTS, fps=clip.fps), axis
-        for hint in ("+y", "+z"):
-            motion = Motion(joints, points=JOINTS, fps=clip.fps, up_hint=hint)
-            yield f"{kind}, as recorded, {'right' if hint == '+y' else 'wrong'} hint", motion, "+y"
+        edges = [at_an_edge(joints, height, random) for height in (0, 0.6)]
+        rows = "as recorded", "at an edge", "at an edge, raised"
+        for row, positions in zip(rows, (joints, *edges), strict=True):
+            for word, hint in ("no", None), ("right", "+y"), ("wrong", "+z"):
+                motion = Motion(positions, points=JOINTS, fps=clip.fps, up_hint=hint)
+                yield f"{kind}, {row}, {word} hint", motion, "+y"
         positions, axis = placed(joints, PLACES[random.integers(3)], random)
         for row, kept in PARTIAL.items():
             motion = Motion(positions[:, kept], points=[JOINTS[j] for j in kept], fps=clip.fps)
@@ -154,9 +169,9 @@ def up() -> None:
     for row, motion, axis in up_trials():
         counts[row]["right" if motion.up == axis else "wrong" if motion.up else "asked"] += 1
     outcomes = "right", "asked", "wrong"
-    print(f"{'':56}", *(f"{key:>7}" for key in outcomes))
+    print(f"{'':60}", *(f"{key:>7}" for key in outcomes))
     for row, count in sorted(counts.items()):
-        print(f"{row:56}", *(f"{count[key]:7}" for key in outcomes))
+        print(f"{row:60}", *(f"{count[key]:7}" for key in outcomes))
 
 
 def mirrors() -> None:

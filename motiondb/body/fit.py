@@ -22,6 +22,7 @@ from motiondb.numeric.jit import exact_kernel
 from motiondb.wording import some
 
 _REMEDY = "give a mapping file, which `motiondb inspect` drafts"
+_UNCLEAR = "the up axis is unclear: the pose fits {0} and {1}; state it with --up (up=)"
 _NOTHING = Assignment((), frozenset())
 
 
@@ -37,7 +38,7 @@ class Fit(NamedTuple):
     rest_frames: int = 0
     outliers: int = 0
     up_from_hint: bool = False
-    """Whether the up axis would have been another without the source's hint."""
+    """Whether the up axis would have been unclear, or another, without the source's hint."""
     problem: str = ""
 
 
@@ -51,7 +52,7 @@ class _Attempt(NamedTuple):
 
 
 def fit(source: Source) -> Fit:
-    assignment, system, up_from_hint = _NOTHING, source.coordinates, False
+    assignment, system, up_from_hint, up_unclear = _NOTHING, source.coordinates, False, False
     try:
         found, sides_guessed = _assign(source)
         swapped, left_handed = (system.swapped, system.left_handed) if system else (False, False)
@@ -79,14 +80,17 @@ def fit(source: Source) -> Fit:
             _check(source, attempt, joints, by_hand=bool(assignment.pooled or source.mapping))
         if not system:
             if not (up := source.up):
-                up, up_from_hint = _choose_up(source, assignment, attempt, joints, depth_camera)
+                choice, up_from_hint = _choose_up(source, assignment, attempt, joints, depth_camera)
+                up, up_unclear = choice.up, not choice.clear
+                if up_unclear and not source.accepted:
+                    raise MotionError(_UNCLEAR.format(*choice))
             scale = source.scale or posture.scale
             system = CoordinateSystem(scale, up, left_handed, swapped)
     except MotionError as error:
         return Fit(None, None, None, assignment, problem=str(error))
     chosen, seen = attempt.plan, attempt.seen
     joints = _converted(joints, *conversion(system))
-    body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false))
+    body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false), up_unclear)
     rest = first + last
     return Fit(body, system, chosen, assignment, sides_guessed, rest, seen.outliers, up_from_hint)
 
@@ -217,7 +221,7 @@ def _fitting_layout(source: Source) -> str | None:
 
 def _choose_up(
     source: Source, assignment: Assignment, attempt: _Attempt, joints: np.ndarray, camera: bool
-) -> tuple[str, bool]:
+) -> tuple[up_axis.Choice, bool]:
     """The up axis, and whether it is owed to the source's hint."""
 
     def judge(frames: np.ndarray) -> up_axis.Evidence:
@@ -231,15 +235,15 @@ def _choose_up(
     else:
         rig, usual = names.usual_up(source.points), None
     evidence, hint = judge(joints), source.up_hint or usual
-    up, rival, clear = evidence.choose(rig, hint)
-    if not clear and not source.accepted:
+    choice = evidence.choose(rig, hint)
+    if not choice.clear:
         # A take of many postures blurs into none, but it is enough that one of them is clear.
         choices = [judge(each).choose(rig, hint) for each in up_axis.windows(joints, source.fps)]
-        if {choice.up for choice in choices if choice.clear} != {up}:
-            raise MotionError(
-                f"the up axis is unclear: the pose fits {up} and {rival}; state it with --up (up=)"
-            )
-    return up, hint != usual and up != evidence.choose(rig, usual).up
+        choice = choice._replace(clear={each.up for each in choices if each.clear} == {choice.up})
+    if hint == usual:
+        return choice, False
+    unaided = evidence.choose(rig, usual)
+    return choice, not (unaided.clear and unaided.up == choice.up)
 
 
 @exact_kernel

@@ -116,6 +116,8 @@ def _notes(source: Source, fitted: Fit) -> list[str]:
     false = fitted.body.false_detections if fitted.body else 0
     hidden = len(source.positions) - len(fitted.body.joints) - rest if fitted.body else 0
     notes = {
+        "The up axis is unclear, so the likeliest is used; to be sure, add the clip again with "
+        "--up and --replace.": fitted.body and fitted.body.up_unclear,
         "As named, the body faces backwards, so the coordinates are taken as left-handed and "
         "reflected. If instead the names have left and right swapped, give a mapping.": (
             fitted.coordinates and fitted.coordinates.left_handed

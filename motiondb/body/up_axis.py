@@ -22,18 +22,18 @@ from motiondb.numeric.vectors import offset, unit
 
 WEIGHTS = Path(__file__).parent / "tables" / "up_axis.npz"
 FEATURES = 148
-# Among them: the slopes of the trunk, the thighs and the flatter foot; any foot; a floor at 0.
-_CLUES = np.array([22, 33, 37, 39, 146, 141])
+# Among them: the slopes of the trunk, thighs, shins and flatter foot; any foot; a floor at 0.
+_CLUES = np.array([22, 33, 37, 34, 38, 39, 146, 141])
 
 # Scores and leads are log odds. The network is overconfident about postures that it has not seen,
 # so the lead that it needs is long, and falls only where plainer signs agree with it.
 _CUSTOMARY, _RIG, _HINT = 4.0, 7.0, 3.0
-_LEAD, _IF_ON_FEET, _IF_GROUNDED = 10.0, 4.0, 3.0
+_LEADS = (10.0, 7.0), (6.0, 2.4)  # by whether the body is on its feet, then on the ground
 _TRACKABLE = 4.0  # a depth camera loses people who are not upright
 _OVER_ORIGIN = 6.0  # where animators start a character
 _AT_ZERO = 0.03  # metres
 _WINDOW, _MOST_WINDOWS = 1.5, 16  # the shortest, in seconds
-_UPRIGHT, _PLUMB, _FLAT = 0.8, 0.93, -0.5  # the cosines between a bone and the axis
+_UPRIGHT, _PLUMB, _FLAT, _PLANTED = 0.8, 0.92, -0.5, -0.7  # cosines between a bone and the axis
 _ON_FLOOR, _NEAR_FLOOR = 0.5, 0.25  # that clue when the lowest joint is 8 and 14 cm off
 _CARTOON = 0.25  # a Posture's disproportion
 _BUT_FEET = np.array([np.nan if joint.endswith("foot") else 1 for joint in JOINTS], np.float32)
@@ -76,32 +76,37 @@ class Evidence(NamedTuple):
         off_origin = [AXES[k] for k, x in enumerate(pelvis[0].tolist()) if not abs(x) < near]
         found = cls([], [], floors)
         for axis, (score,), clue in zip(AXES, signals.tolist(), clues, strict=True):
-            trunk, left, right, foot, has_feet, _ = clue
-            on_legs = human and -(left + right) / 4 > _UPRIGHT
-            stands = human and (trunk / 2 > _UPRIGHT or not by_trunk) and (on_legs or not by_thighs)
-            on_soles = stands and trunk / 2 > _PLUMB and has_feet > 0 and foot / 2 > _FLAT
-            # Someone who lies down with their feet at the origin seems to stand on a second floor.
+            trunk, thighs, shins = clue[0] / 2, -sum(clue[1:3]) / 4, -sum(clue[3:5]) / 4
+            foot = clue[5] / 2 if clue[6] else -1
+            on_legs = human and thighs > _UPRIGHT
+            stands = human and (trunk > _UPRIGHT or not by_trunk) and (on_legs or not by_thighs)
+            sits = human and trunk > _PLUMB and shins > _UPRIGHT and foot > _PLANTED
+            # Someone who lies with their feet at the origin seems to stand on a floor as well.
+            # Straight legs alone would show no difference.
             on_floor = nearness.get(axis, 0) > _NEAR_FLOOR and floors in ([], [axis])
-            grounded = on_floor or on_soles or camera  # whose origin is never on the floor
+            grounded = (
+                (on_floor and (by_trunk or not on_legs))
+                or (stands and trunk > _PLUMB and foot > _FLAT)
+                or camera  # whose origin is never on the floor
+            )
             score += _OVER_ORIGIN * (on_floor and off_origin == [axis])
             found.scores.append(score + _TRACKABLE * (camera and stands))
-            found.leads.append(_LEAD - _IF_ON_FEET * (stands or on_legs) - _IF_GROUNDED * grounded)
+            found.leads.append(_LEADS[stands or on_legs or sits][grounded])
         return found
 
     def choose(self, rig: str | None, hint: str | None) -> Choice:
-        """The best axis, given the rig's and the file's.
-
-        Those count for less if they disagree, and for nothing if another axis has a floor.
-        """
+        """The best axis, given the rig's and the file's, which count for less if they disagree."""
         prior = _RIG if hint in (None, rig) else _HINT
         totals = [
-            score
-            + _CUSTOMARY * (axis in ("+y", "+z", rig, hint))
-            + prior * (axis in (rig, hint) and self.floors in ([], [axis]))
+            score + _CUSTOMARY * (axis in ("+y", "+z", rig, hint)) + prior * (axis in (rig, hint))
             for score, axis in zip(self.scores, AXES, strict=True)
         ]
         ranked = sorted(zip(totals, AXES, self.leads, strict=True), reverse=True)
         (most, best, lead), (second, rival, _) = ranked[:2]
+        if best in (rig, hint):
+            if self.floors not in ([], [best]):  # which casts doubt on them
+                lead += prior - _HINT * (best in self.floors)
+            lead = max(lead, _LEADS[1][1] + prior)  # the body itself must lead, too
         return Choice(best, rival, most - second > lead)
 
 

@@ -20,6 +20,7 @@ class Prepared(NamedTuple):
     record: Record
     encoded: bytes
     entry: Entry
+    up_unclear: bool = False
 
     @classmethod
     def of(cls, motion: Motion) -> "Prepared":
@@ -83,15 +84,17 @@ class Stored(NamedTuple):
 
     def prepare(self) -> Prepared:
         """If this release finds no body in the clip, it is kept with no parts: no query sees it."""
-        clip, parts = self.record.clip, []
+        clip, parts, up_unclear = self.record.clip, [], False
         try:
             motion = codec.decode(self.encoded)
             parts, entry = list(_body(motion).parts), Entry.of(motion)
+            up_unclear = motion.body.up_unclear
         except MemoryError:
             raise
         except Exception:  # whatever the cause, one clip must not keep a store from opening
             entry = Entry.blank(clip.frames, clip.fps)
-        return Prepared(replace(self.record, clip=replace(clip, parts=parts)), self.encoded, entry)
+        record = replace(self.record, clip=replace(clip, parts=parts))
+        return Prepared(record, self.encoded, entry, up_unclear)
 
 
 def relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:

@@ -33,6 +33,8 @@ class Checkup:
     """Clips whose raw motion is damaged. A repair removes them."""
     bodiless: list[str] = field(default_factory=list)
     """Clips in which this release finds no body. They are kept, but no query finds them."""
+    unclear_up: list[str] = field(default_factory=list)
+    """Clips of an older release that would now be asked for `up`. They have the likeliest axis."""
     mended: list[str] = field(default_factory=list)
     """The problems found before the repair."""
     recovered: list[str] = field(default_factory=list)
@@ -110,11 +112,15 @@ def _examine(store: Store, progress: Progress) -> tuple[Checkup, bool]:
         )
         if found.problems:
             return found, True
-        found.problems += dict.fromkeys(_of_derived(txn, records, progress))
+        found.problems += dict.fromkeys(_of_derived(txn, records, found.unclear_up, progress))
+        found.unclear_up.sort()
     return found, False
 
 
-def _of_derived(txn: Reader, records: Mapping[int, Record], progress: Progress) -> Iterator[str]:
+def _of_derived(
+    txn: Reader, records: Mapping[int, Record], unclear_up: list[str], progress: Progress
+) -> Iterator[str]:
+    """The problems of the index. Names are added to `unclear_up` on the way."""
     yield from _attempt("the look-ups", catalog.disagreements, txn, records)
     with suppress(Exception):  # A header that cannot be read is reported with the index's rows.
         if state.outdated(txn):  # It is another release's, and the first writer makes it anew.
@@ -128,6 +134,8 @@ def _of_derived(txn: Reader, records: Mapping[int, Record], progress: Progress) 
         for row, clip in some.items():
             if clip.parts != batch[row].record.clip.parts:
                 yield f"the record of {clip.name!r} lists the wrong parts"
+            if batch[row].up_unclear:
+                unclear_up.append(clip.name)
         entries = [each.entry for each in batch.values()]
         yield from _attempt("the features", index.of_entries, txn, some, entries)
         progress(done := done + len(batch), len(records))

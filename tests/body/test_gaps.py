@@ -71,7 +71,7 @@ def test_a_pelvis_at_the_origin_is_no_gap():
     centred = positions - positions[:, :1]
     motion = Motion(centred, points=names, fps=FPS)
     assert (motion.parts, motion.up, motion.rig.gaps) == (PARTS, "+y", {})
-    assert Motion(centred[:, :12], points=names[:12], fps=FPS).parts == PARTS[:3]
+    assert Motion(centred[:, :12], points=names[:12], fps=FPS, up="y").parts == PARTS[:3]
 
 
 @pytest.mark.parametrize(

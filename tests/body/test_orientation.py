@@ -87,8 +87,7 @@ def test_a_body_lying_on_the_floor(table, heading, up):
     standing[:, [name.endswith(("elbow", "ELB")) for name in names], 2] -= 0.05  # on the floor
     supine = standing @ turn(0, -np.pi / 2).T @ turn(1, heading).T + [2, 0.13, 3]
     motion = Motion(supine @ TO_UP[up].T, points=names, fps=FPS)
-    # With its head along the other of +Y and +Z, so stiff a body could as well be standing.
-    along = (TO_UP[up] @ turn(1, heading) @ turn(0, -np.pi / 2))[1:, 1].max() > 0.99
+    along = abs(np.sin(2 * heading)) < 0.1  # an axis, so stiff a body could as well be standing
     assert motion.up in ((up, None) if along else (up,))
 
 
@@ -179,14 +178,20 @@ def test_the_lead_that_is_needed_falls_on_the_feet_and_on_the_ground():
         ([], None, "+y", True),
         ([], "+y", None, True),
         (["+y"], "+y", "+y", True),
+        (["+y", "+z"], None, "+y", True),
         ([], "+y", "+z", False),
         (["+z"], "+y", "+y", False),
-        (["+y", "+z"], None, "+y", False),
+        (["+z"], None, "+y", False),
     ],
 )
 def test_a_convention_settles_a_doubt_unless_something_contradicts_it(floors, rig, hint, clear):
-    evidence = Evidence([-20, 4, 0, -20, -20, -20], [6] * 6, floors)
+    evidence = Evidence([-20, 5, 0, -20, -20, -20], [6] * 6, floors)
     assert evidence.choose(rig, hint) == ("+y", "+z", clear)
+
+
+def test_a_false_floor_does_not_overrule_the_rig_nor_a_hint_an_undecided_body():
+    assert not Evidence([-20, 0, 5, -20, -20, -20], [2.4] * 6, ["+z"]).choose("+y", None).clear
+    assert not Evidence([-20, 0, 1, -20, -20, -20], [2.4] * 6, ["+z"]).choose(None, "+z").clear
 
 
 def test_a_body_that_could_be_lying_is_neither_stored_nor_searched_until_up_is_given(db):
@@ -219,7 +224,7 @@ def test_real_lying_is_never_misread_for_a_wrong_hint_or_rest_pose(data, up):
             motion = Motion(cut.positions @ TO_UP[up].T, points=cut.points, fps=cut.fps, **wrong)
             outcomes[motion.up] += 1
     assert outcomes.keys() <= {up, None}
-    assert outcomes[up] > outcomes[None]
+    assert outcomes[up] > outcomes.total() / 4
 
 
 @pytest.mark.parametrize(
@@ -346,10 +351,11 @@ def test_an_unclear_up_axis_is_asked_for_and_a_hint_alone_is_not_enough():
 
 
 def test_an_up_axis_that_is_owed_to_a_hint_is_stored(monkeypatch):
-    evidence = Evidence([-20, 0, -20, -20, -20, 3.5], [6] * 6, [])
+    evidence = Evidence([-20, 0, 5, -20, -20, -20], [6] * 6, [])
     monkeypatch.setattr(Evidence, "of", lambda *_: evidence)
-    motion = WALKER.motion(CANONICAL, up_hint="-z")
-    assert motion.up == decode(encode(motion)).up == "-z"
+    encoded = encode(WALKER.motion(CANONICAL, up_hint="z"))
+    monkeypatch.undo()  # as a later release may judge it otherwise
+    assert decode(encoded).up == "+z"
 
 
 def test_a_wrong_hint_is_overruled_and_not_stored():

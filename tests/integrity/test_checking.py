@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from motiondb import Motion, MotionDB, catalog, layout
+from motiondb.body.canonical import JOINTS
 from motiondb.errors import DamagedError, StoreError
 from motiondb.index import fields, forest
 from motiondb.index.entry import CODES, LISTS, POINTS, Entry
@@ -168,6 +170,26 @@ def test_check_creates_no_store_and_repair_needs_to_write(path, tmp_path):
     assert not (tmp_path / "typo.mdb").exists()
     with MotionDB.open(path, readonly=True) as db, pytest.raises(StoreError, match="read-only"):
         db.check(repair=True)
+
+
+def test_a_stored_clip_whose_up_axis_is_unclear_stays_and_is_named(path, db):
+    joints = CLIPS[0].body.joints
+    adrift = (joints - joints[:, :1]) @ Rotation.from_euler("x", np.pi / 4).as_matrix()
+    encoded = codec.encode(Motion(adrift, points=JOINTS, fps=15))
+
+    def as_an_older_release(txn):
+        old = catalog.record(txn, 0)
+        catalog.rewrite(txn, 0, old, catalog.Record(old.clip, catalog.digest(encoded)))
+        catalog.add_motion(txn, 0, encoded)
+
+    tamper(path, as_an_older_release)
+    outdate(path)
+    with MotionDB.open(path) as old:
+        name = CLIPS[0].name
+        assert (old.check().problems, old.check().unclear_up) == ([], [name])
+        assert "up axis is unclear" in old.get(name).rig.notes[0]
+        old.insert(Motion(adrift, points=JOINTS, fps=15, up="y"), name=name, replace=True)
+        assert old.check().unclear_up == []
 
 
 @pytest.mark.parametrize("count", [1, 12])

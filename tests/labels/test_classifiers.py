@@ -150,7 +150,8 @@ def test_a_few_partial_bodies_are_left_out_but_many_set_the_parts(trained):
     trained.insert(legs_only(perform("jump")))
     done = trained.train()
     assert (len(done.parts), done.lacking, done.left_out) == (5, 1, ["jump"])
-    assert trained.classify(legs_only(new("jump"))).label == "jump"
+    legs = from_joints(legs_only(new("jump")).positions, up="y")
+    assert trained.classify(legs).label == "jump"
     trained.insert_many(legs_only(each) for each in clips(CLASSES, range(10, 14)))
     done = trained.train()
     assert (done.parts, done.lacking) == (["left_leg", "right_leg"], 0)

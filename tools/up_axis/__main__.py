@@ -80,6 +80,8 @@ def real_cuts(count: int, random: np.random.Generator, *, lying: bool = False) -
     fps, stop = np.array([clip.fps for clip in clips])[owner], lengths.cumsum()[owner]
     rise = unit(joints[:, 2] - joints[:, 0])[:, 1]
     odds = (2.2 - 1.2 * rise) ** 2 / fps
+    thighs = unit(joints[:, [12, 16]] - joints[:, [13, 17]])[..., 1].max(axis=1)
+    odds *= 1 + 4 * ((thighs < 0.5) & (rise > 0.7) & (not lying))  # sitting
     if lying:
         odds *= (np.abs(rise) < 0.5) & (joints[:, 0, 1] - joints[..., 1].min(axis=1) < 0.25)
     odds *= np.array([1 + 5 * ("/" in clip.name and not lying) for clip in clips])[owner]

@@ -255,8 +255,11 @@ def other_labs(
     shift = random.normal(0, 1, (count, 1, 1, 3))
     floor = cuts + shift * np.where(some(0.3), 0.05, 1) * [1, 0.02, 1]
     centred = cuts - np.where(some(0.7), cuts[:, :, :1], cuts[:, :1, :1])
-    return np.where(
-        (some(0.5) | on_floor[:, None, None, None]) & ~camera,
-        floor,
-        np.where(some(0.5), centred, cuts + shift),
-    )
+    floored = (some(0.5) | on_floor[:, None, None, None]) & ~camera
+    free = floored | some(0.5)
+    cuts = np.where(floored, floor, np.where(free, cuts + shift, centred))
+    # A lab's origin is often at a force plate's edge or a couch's end, which looks like a floor.
+    side = np.eye(3)[random.choice([0, 2], count)] * random.choice([-1, 1], (count, 1))
+    side = side[:, None, None]
+    edge = (cuts * side).sum(3, keepdims=True).min((1, 2), keepdims=True)
+    return cuts + side * (random.normal(0.03, 0.06, edge.shape) - edge) * (free & some(0.4))
