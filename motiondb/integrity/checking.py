@@ -122,22 +122,23 @@ def _of_derived(
 ) -> Iterator[str]:
     """The problems of the index. Names are added to `unclear_up` on the way."""
     yield from _attempt("the look-ups", catalog.disagreements, txn, records)
+    current = True
     with suppress(Exception):  # A header that cannot be read is reported with the index's rows.
-        if state.outdated(txn):  # It is another release's, and the first writer makes it anew.
-            return
+        current = not state.outdated(txn)  # or another release's, which the first writer renews
     clips, done = {row: record.clip for row, record in records.items()}, 0
-    for what, problems in index.CHECKS.items():
-        yield from _attempt(what, problems, txn, clips)
-    yield from _attempt("the model", model.disagreements, txn)
+    if current:
+        for what, problems in index.CHECKS.items():
+            yield from _attempt(what, problems, txn, clips)
+        yield from _attempt("the model", model.disagreements, txn)
     for batch in prepare_stored(txn, [*records]):
         some = {row: clips[row] for row in batch}
-        for row, clip in some.items():
-            if clip.parts != batch[row].record.clip.parts:
-                yield f"the record of {clip.name!r} lists the wrong parts"
-            if batch[row].up_unclear:
-                unclear_up.append(clip.name)
-        entries = [each.entry for each in batch.values()]
-        yield from _attempt("the features", index.of_entries, txn, some, entries)
+        unclear_up += [clip.name for row, clip in some.items() if batch[row].up_unclear]
+        if current:
+            for row, clip in some.items():
+                if clip.parts != batch[row].record.clip.parts:
+                    yield f"the record of {clip.name!r} lists the wrong parts"
+            entries = [each.entry for each in batch.values()]
+            yield from _attempt("the features", index.of_entries, txn, some, entries)
         progress(done := done + len(batch), len(records))
 
 

@@ -184,8 +184,10 @@ def test_a_stored_clip_whose_up_axis_is_unclear_stays_and_is_named(path, db):
 
     tamper(path, as_an_older_release)
     outdate(path)
+    name = CLIPS[0].name
+    with MotionDB.open(path, readonly=True) as old:
+        assert (old.outdated, old.check().unclear_up) == (True, [name])
     with MotionDB.open(path) as old:
-        name = CLIPS[0].name
         assert (old.check().problems, old.check().unclear_up) == ([], [name])
         assert "up axis is unclear" in old.get(name).rig.notes[0]
         old.insert(Motion(adrift, points=JOINTS, fps=15, up="y"), name=name, replace=True)
