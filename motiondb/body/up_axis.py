@@ -55,6 +55,7 @@ class Evidence(NamedTuple):
     """By how much it must win."""
     floors: list[str]
     """Those of +Y and +Z along which the body rests on a floor at 0."""
+    legs_alone: bool = False
 
     @classmethod
     def of(
@@ -74,7 +75,7 @@ class Evidence(NamedTuple):
         nearness = {AXES[k]: clues[k][-1] for k in (1, 2) if pelvis[-1, k] > near and not camera}
         floors = [axis for axis, value in nearness.items() if value > _ON_FLOOR]
         off_origin = [AXES[k] for k, x in enumerate(pelvis[0].tolist()) if not abs(x) < near]
-        found = cls([], [], floors)
+        found = cls([], [], floors, by_thighs and not by_trunk)
         for axis, (score,), clue in zip(AXES, signals.tolist(), clues, strict=True):
             trunk, thighs, shins = clue[0] / 2, -sum(clue[1:3]) / 4, -sum(clue[3:5]) / 4
             foot = clue[5] / 2 if clue[6] else -1
@@ -106,7 +107,9 @@ class Evidence(NamedTuple):
         if best in (rig, hint):
             if self.floors not in ([], [best]):  # which casts doubt on them
                 lead += prior - _HINT * (best in self.floors)
-            lead = max(lead, _LEADS[1][1] + prior)  # the body itself must lead, too
+            # The body itself must lead, too: the more if the floor may be all that speaks for it.
+            unaided = _LEADS[1][not (self.legs_alone and best in self.floors)]
+            lead = max(lead, unaided + prior)
         return Choice(best, rival, most - second > lead)
 
 

@@ -194,6 +194,12 @@ def test_a_false_floor_does_not_overrule_the_rig_nor_a_hint_an_undecided_body():
     assert not Evidence([-20, 0, 1, -20, -20, -20], [2.4] * 6, ["+z"]).choose(None, "+z").clear
 
 
+def test_legs_on_what_may_be_a_false_floor_must_be_clear_without_the_hint():
+    evidence = Evidence([-20, 0, 5, -20, -20, -20], [6] * 6, ["+z"])
+    assert evidence.choose(None, "+z").clear
+    assert not evidence._replace(legs_alone=True).choose(None, "+z").clear
+
+
 def test_a_body_that_could_be_lying_is_neither_stored_nor_searched_until_up_is_given(db):
     still = Motion(AFLOAT, points=JOINTS, fps=FPS, name="still")
     report = db.insert_many([still, WALKER.motion(CANONICAL, name="walk")])
