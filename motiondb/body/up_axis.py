@@ -28,7 +28,7 @@ _CLUES = np.array([22, 33, 37, 34, 38, 39, 146, 141])
 # Scores and leads are log odds. The network is overconfident about postures that it has not seen,
 # so the lead that it needs is long, and falls only where plainer signs agree with it.
 _CUSTOMARY, _RIG, _HINT = 4.0, 7.0, 3.0
-_LEADS = (10.0, 7.0), (6.0, 2.4)  # by whether the body is on its feet, then on the ground
+_LEAD, _LEAD_ON_GROUND, _LEAD_ON_FEET, _LEAD_ON_BOTH = 10.0, 7.0, 6.0, 2.4
 _TRACKABLE = 4.0  # a depth camera loses people who are not upright
 _OVER_ORIGIN = 6.0  # where animators start a character
 _AT_ZERO = 0.03  # metres
@@ -92,7 +92,10 @@ class Evidence(NamedTuple):
             )
             score += _OVER_ORIGIN * (on_floor and off_origin == [axis])
             found.scores.append(score + _TRACKABLE * (camera and stands))
-            found.leads.append(_LEADS[stands or on_legs or sits][grounded])
+            if stands or on_legs or sits:
+                found.leads.append(_LEAD_ON_BOTH if grounded else _LEAD_ON_FEET)
+            else:
+                found.leads.append(_LEAD_ON_GROUND if grounded else _LEAD)
         return found
 
     def choose(self, rig: str | None, hint: str | None) -> Choice:
@@ -108,7 +111,7 @@ class Evidence(NamedTuple):
             if self.floors not in ([], [best]):  # which casts doubt on them
                 lead += prior - _HINT * (best in self.floors)
             # The body itself must lead, too: the more if the floor may be all that speaks for it.
-            unaided = _LEADS[1][not (self.legs_alone and best in self.floors)]
+            unaided = _LEAD_ON_FEET if self.legs_alone and best in self.floors else _LEAD_ON_BOTH
             lead = max(lead, unaided + prior)
         return Choice(best, rival, most - second > lead)
 

@@ -95,7 +95,6 @@ def test_bending_is_upright_with_the_origin_at_the_pelvis(data):
 
 
 def test_lying_with_the_feet_at_the_origin_is_not_taken_for_standing(data):
-    """This performer is not among those that the network learnt from."""
     outcomes = set()
     for take in map(read, sorted((data / "hdm05" / "lieDownFloor").glob("HDM_bk_*.amc"))):
         for joints in bench_bodies.windows(take.body.joints, take.fps, 1, 1 / 3):
@@ -104,7 +103,7 @@ def test_lying_with_the_feet_at_the_origin_is_not_taken_for_standing(data):
 
 
 def test_lying_is_not_taken_for_standing_with_no_floor(data):
-    """These two performers are not among those that the network learnt from."""
+    """The network learnt from the performer bk, but not from tr."""
     paths = sorted((data / "hdm05" / "lieDownFloor").glob("HDM_[bt][kr]_*.amc"))
     outcomes = []
     for take in map(read, paths):
