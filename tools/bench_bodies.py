@@ -2,7 +2,7 @@
 
 python -m tools.bench_bodies [RUN]...
 
-The runs are up, mirrors, refusals and acceptance; by default all. Unless a row says otherwise,
+The runs are up, up_again, mirrors, refusals and acceptance; by default all. Unless a row says otherwise,
 a clip is given as a bare array, with no skeleton and no option.
 """
 
@@ -57,6 +57,10 @@ def bare(clip: Motion, positions: np.ndarray) -> Motion:
     return Motion(positions, points=clip.points, fps=clip.fps)
 
 
+def part_of(joints: np.ndarray, kept: Sequence[int], fps: float, **options: str | None) -> Motion:
+    return Motion(joints[:, kept], points=[JOINTS[j] for j in kept], fps=fps, **options)
+
+
 def windows(frames: np.ndarray, fps: float, seconds: float, every: float) -> Iterator[np.ndarray]:
     length = max(round(seconds * fps), 1)
     for stop in range(len(frames), min(length, len(frames)) - 1, -max(round(every * fps), 1)):
@@ -102,6 +106,22 @@ def at_an_edge(joints: np.ndarray, height: float, random: np.random.Generator) -
     return joints + np.array([0.25, height, random.uniform(-0.05, 0.1) - joints[..., 2].min()])
 
 
+def as_if_standing(joints: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """Someone who lies along +Z with their feet at 0, up to a metre above the floor.
+
+    First as recorded; then in the last pose with 0.5 mm of noise; then so, but raising an arm.
+    """
+    x, _, z = joints[-1, 2] - joints[-1, [14, 18]].mean(axis=0)
+    joints = joints @ Rotation.from_euler("y", -np.arctan2(x, z)).as_matrix().T
+    held = joints[-1] + random.normal(0, 0.0005, joints.shape)
+    angles = np.sin(np.linspace(0, np.pi, len(held))) ** 2 * random.uniform(0.5, 1.6)
+    turns = Rotation.from_rotvec(np.outer(angles, [-1, 0, 0])).as_matrix()
+    exercising = held.copy()
+    exercising[:, 9:12] = held[:, 8:9] + (held[:, 9:12] - held[:, 8:9]) @ turns
+    for each in joints, held, exercising:
+        yield each - each.min(axis=(0, 1)) + random.uniform([-1, 0, -0.03], [0.5, 1, 0.1])
+
+
 def placed(joints: np.ndarray, place: str, random: np.random.Generator) -> tuple[np.ndarray, str]:
     """`joints` in other coordinates, and their up axis."""
     joints = turned(joints, random)
@@ -123,9 +143,9 @@ def _level(vector: np.ndarray) -> float:
     return float(np.hypot(vector[0], vector[2]) - abs(vector[1]))
 
 
-def up_trials() -> Iterator[tuple[str, Motion, str]]:
+def up_trials(seed: int) -> Iterator[tuple[str, Motion, str]]:
     """A row of the table, a motion, and its true up axis."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     for kind, clip, seen, joints in cuts():
         kind = kind if seen or kind in ("upright", "sitting") else "floor work not trained on"
         for place in PLACES:
@@ -133,14 +153,23 @@ def up_trials() -> Iterator[tuple[str, Motion, str]]:
             yield f"{kind}, {place}", Motion(positions, points=JOINTS, fps=clip.fps), axis
         edges = [at_an_edge(joints, height, random) for height in (0, 0.6)]
         rows = "as recorded", "at an edge", "at an edge, raised"
+        for word, axis in ("right", "+y"), ("wrong", "+z"):
+            for row, kept in ("whole", range(20)), ("legs alone", PARTIAL["legs alone"]):
+                motion = part_of(edges[0], kept, clip.fps, up_hint=axis, floor_normal=axis)
+                yield f"{kind}, at an edge, {word} force plates, {row}", motion, "+y"
         for row, positions in zip(rows, (joints, *edges), strict=True):
             for word, hint in ("no", None), ("right", "+y"), ("wrong", "+z"):
                 motion = Motion(positions, points=JOINTS, fps=clip.fps, up_hint=hint)
                 yield f"{kind}, {row}, {word} hint", motion, "+y"
         positions, axis = placed(joints, PLACES[random.integers(3)], random)
         for row, kept in PARTIAL.items():
-            motion = Motion(positions[:, kept], points=[JOINTS[j] for j in kept], fps=clip.fps)
-            yield f"{kind}, {row}", motion, axis
+            yield f"{kind}, {row}", part_of(positions, kept, clip.fps), axis
+    for _, clip, _, joints in (cut for cut in cuts() if cut[0] == "lying"):
+        for positions in as_if_standing(joints, random):
+            for kept in range(20), *PARTIAL.values():
+                for hint in None, "+z":
+                    motion = part_of(positions, kept, clip.fps, up_hint=hint)
+                    yield "lying as if standing along +Z", motion, "+y"
     for clip in clips("hdm05"):
         for stop in range(len(clip), 119, -60):
             cut = clip[stop - 120 : stop]
@@ -164,14 +193,20 @@ def up_trials() -> Iterator[tuple[str, Motion, str]]:
                 yield f"whole clips, {PLACES[2]}", motion, "+y"
 
 
-def up() -> None:
+def up(seed: int = 0) -> None:
     counts = defaultdict(Counter)
-    for row, motion, axis in up_trials():
+    for row, motion, axis in up_trials(seed):
         counts[row]["right" if motion.up == axis else "wrong" if motion.up else "asked"] += 1
     outcomes = "right", "asked", "wrong"
-    print(f"{'':60}", *(f"{key:>7}" for key in outcomes))
+    print(f"{'':72}", *(f"{key:>7}" for key in outcomes))
     for row, count in sorted(counts.items()):
-        print(f"{row:60}", *(f"{count[key]:7}" for key in outcomes))
+        print(f"{row:72}", *(f"{count[key]:7}" for key in outcomes))
+
+
+def up_again() -> None:
+    """The same cuts in other places and headings than those on which the leads were chosen."""
+    outcomes = [motion.up in (axis, None) for _, motion, axis in up_trials(seed=11)]
+    _count("other places and headings", [not right for right in outcomes], "wrong")
 
 
 def mirrors() -> None:
@@ -259,7 +294,7 @@ def _count(row: str, faults: Sequence[bool], word: str) -> None:
     print(f"{row:42}{sum(faults):5} of {len(faults):5} {word}", flush=True)
 
 
-RUNS = {run.__name__: run for run in (up, mirrors, refusals, acceptance)}
+RUNS = {run.__name__: run for run in (up, up_again, mirrors, refusals, acceptance)}
 
 
 def main() -> None:

@@ -30,20 +30,22 @@ def load(name: str) -> list[Motion]:
 
 
 def load_packed(name: str) -> list[Motion]:
-    """The clips of a set that is packed into one .npz file."""
+    """The clips of a set that is packed into one .npz file, but for any that hold two people."""
     with np.load(data_folder() / "arrays" / f"{name}.npz") as file:
         packed = dict(file)
     clips = np.split(packed["positions"], packed["starts"][1:-1])
+    options = {"points": packed["points"].tolist(), "fps": float(packed["fps"])}
     return [
         Motion(
             positions,
-            points=packed["points"].tolist(),
-            fps=float(packed["fps"]),
             name=str(packed["name"][i]),
             label=str(packed["label"][i]),
             meta={"subject": str(packed["subject"][i])},
+            **options,
         )
         for i, positions in enumerate(clips)
+        # Asked of a copy, or benchmarks would time queries whose body has been found already.
+        if "alternate" not in str(Motion(positions, **options).rig.problem)
     ]
 
 

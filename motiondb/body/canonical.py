@@ -36,7 +36,3 @@ class Body:
     fps: float
     start: int = 0
     """The motion's frame that `joints[0]` shows. Frames with nobody in view are left out."""
-    false_detections: int = 0
-    """Frames that showed a second, badly tracked body, and are filled in as gaps."""
-    up_unclear: bool = False
-    """Whether up is only the likeliest axis, as it may be in a clip that is stored already."""

@@ -15,7 +15,7 @@ from motiondb.body.people import people, person_groups
 from motiondb.body.plan import Plan, columns, pivot, plan
 from motiondb.body.posture import Posture
 from motiondb.body.rest import rest_frames
-from motiondb.body.skeleton import frozen, lengths
+from motiondb.body.skeleton import lengths
 from motiondb.body.source import Source
 from motiondb.errors import MotionError
 from motiondb.numeric.jit import exact_kernel
@@ -38,8 +38,9 @@ class Fit(NamedTuple):
     rest_frames: int = 0
     outliers: int = 0
     up_from_hint: bool = False
-    """Whether the up axis would have been unclear, or another, without the source's hint."""
+    """Whether the up axis would have been unclear, or another, without the source's hints."""
     problem: str = ""
+    """Why there is no body or, for a stored clip that has one, why it would now be refused."""
 
 
 class _Attempt(NamedTuple):
@@ -52,18 +53,20 @@ class _Attempt(NamedTuple):
 
 
 def fit(source: Source) -> Fit:
-    assignment, system, up_from_hint, up_unclear = _NOTHING, source.coordinates, False, False
+    if not source.accepted or source.coordinates:
+        return _fit(source)
+    if (checked := _fit(source._replace(accepted=False))).body:
+        return checked
+    return _fit(source)._replace(problem=checked.problem)
+
+
+def _fit(source: Source) -> Fit:
+    assignment, system, up_from_hint = _NOTHING, source.coordinates, False
     try:
         found, sides_guessed = _assign(source)
         swapped, left_handed = (system.swapped, system.left_handed) if system else (False, False)
         assignment = _with_mapping(source, found.swapped() if swapped else found)
         attempt = _attempt(source, assignment, left_handed)
-        false = plausibility.false_detections(attempt.joints) if attempt.seen.alternates else []
-        if false:
-            positions = source.positions.copy()
-            positions[np.add(false, attempt.seen.start)] = np.nan
-            source = source._replace(positions=frozen(positions))
-            attempt = _attempt(source, assignment, left_handed)
         depth_camera = names.from_depth_camera(source.points)
         if not system and sides_guessed and attempt.posture.facing < 0:
             swapped, assignment = True, _with_mapping(source, found.swapped())
@@ -81,16 +84,16 @@ def fit(source: Source) -> Fit:
         if not system:
             if not (up := source.up):
                 choice, up_from_hint = _choose_up(source, assignment, attempt, joints, depth_camera)
-                up, up_unclear = choice.up, not choice.clear
-                if up_unclear and not source.accepted:
+                if not (choice.clear or source.accepted):
                     raise MotionError(_UNCLEAR.format(*choice))
+                up = choice.up
             scale = source.scale or posture.scale
             system = CoordinateSystem(scale, up, left_handed, swapped)
     except MotionError as error:
         return Fit(None, None, None, assignment, problem=str(error))
     chosen, seen = attempt.plan, attempt.seen
     joints = _converted(joints, *conversion(system))
-    body = Body(joints, chosen.parts, source.fps, seen.start + first, len(false), up_unclear)
+    body = Body(joints, chosen.parts, source.fps, seen.start + first)
     rest = first + last
     return Fit(body, system, chosen, assignment, sides_guessed, rest, seen.outliers, up_from_hint)
 
@@ -198,9 +201,10 @@ def _check(source: Source, attempt: _Attempt, joints: np.ndarray, *, by_hand: bo
             if layout := _fitting_layout(source):
                 remedy = f"the layout {layout} fits, so give that with --points (points=)"
             raise MotionError(f"this is no body: {cause}; {remedy}")
-    if attempt.seen.alternates:
+    if (first := attempt.seen.alternate_from) is not None:
         raise MotionError(
-            "the frames alternate between two or more bodies; keep the rows of one person"
+            f"the frames alternate between two or more people from frame {first}; keep the rows "
+            f"of one, as motion[{first}::2] does for two, or give a table a column headed `person`"
         )
     if others := plausibility.swapped_sides(posture, by_hand=by_hand):
         raise MotionError(
@@ -222,7 +226,7 @@ def _fitting_layout(source: Source) -> str | None:
 def _choose_up(
     source: Source, assignment: Assignment, attempt: _Attempt, joints: np.ndarray, camera: bool
 ) -> tuple[up_axis.Choice, bool]:
-    """The up axis, and whether it is owed to the source's hint."""
+    """The up axis, and whether it is owed to the source's hints."""
 
     def judge(frames: np.ndarray) -> up_axis.Evidence:
         return up_axis.Evidence.of(
@@ -234,13 +238,13 @@ def _choose_up(
         usual = None if rig else "+y"
     else:
         rig, usual = names.usual_up(source.points), None
-    evidence, hint = judge(joints), source.up_hint or usual
-    choice = evidence.choose(rig, hint)
+    evidence, priors = judge(joints), (source.floor_normal or rig, source.up_hint or usual)
+    choice = evidence.choose(*priors)
     if not choice.clear:
         # A take of many postures blurs into none, but it is enough that one of them is clear.
-        choices = [judge(each).choose(rig, hint) for each in up_axis.windows(joints, source.fps)]
+        choices = [judge(each).choose(*priors) for each in up_axis.windows(joints, source.fps)]
         choice = choice._replace(clear={each.up for each in choices if each.clear} == {choice.up})
-    if hint == usual:
+    if priors == (rig, usual):
         return choice, False
     unaided = evidence.choose(rig, usual)
     return choice, not (unaided.clear and unaided.up == choice.up)

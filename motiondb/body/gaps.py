@@ -27,8 +27,8 @@ class Visibility(NamedTuple):
     has_gaps: bool
     outliers: int
     """How many samples were too far off to be true, and count as gaps."""
-    alternates: bool
-    """Whether the frames take turns between bodies."""
+    alternate_from: int | None
+    """The first of any frames that take turns between bodies."""
     thickness: float
     """The median of the shortest side of the points' bounding box."""
 
@@ -43,12 +43,12 @@ def find(
     """
     frames, count, continuous = len(positions), len(columns), fps >= _CONTINUOUS
     points, boxes, missing, size, thickness = _gather(positions, columns, zeros)
-    alternates = continuous and _alternates(points, size)
-    outliers = 0 if alternates else _mark_outliers(points, size, boxes, continuous)
+    turns = _alternate_from(points, size) if continuous else None
+    outliers = _mark_outliers(points, size, boxes, continuous) if turns is None else 0
     start, stop, coverage = 0, frames, bytes([WHOLE]) * count
     if has_gaps := bool(missing + outliers):
         start, stop, coverage = _in_view(points, on_trunk, fps)
-    return points, Visibility(start, stop, coverage, has_gaps, outliers, alternates, thickness)
+    return points, Visibility(start, stop, coverage, has_gaps, outliers, turns, thickness)
 
 
 def _in_view(points: np.ndarray, on_trunk: np.ndarray, fps: float) -> tuple[int, int, bytes]:
@@ -121,8 +121,8 @@ def _median(boxes: np.ndarray, column: int, fewest: float) -> float:
 
 
 @exact_kernel
-def _alternates(points: np.ndarray, size: float) -> bool:
-    """Whether, for _TURNS frames in a row, most points jump and are back within two more frames."""
+def _alternate_from(points: np.ndarray, size: float) -> int | None:
+    """The first of _TURNS frames in a row from which most points jump, to be back within three."""
     first = 0
     while first + _TURNS + 3 <= len(points):
         for t in range(first + _TURNS - 1, first - 1, -1):  # backwards, so as to skip most frames
@@ -135,8 +135,8 @@ def _alternates(points: np.ndarray, size: float) -> bool:
                 first = t + 1
                 break
         else:
-            return True
-    return False
+            return first
+    return None
 
 
 @exact_kernel

@@ -3,10 +3,9 @@
 import numpy as np
 
 from motiondb.body.posture import Posture
-from motiondb.body.skeleton import lengths
 
 _MOST_FLAWS = 1.35
-_UNSTEADY, _MOST_STRETCH = 0.15, 0.4  # the worst Kinect clips reach 0.3
+_MOST_STRETCH = 0.4  # the worst Kinect clips reach 0.3
 _CROSSED = -0.7  # no trunk stays twisted by 135°
 
 
@@ -48,18 +47,6 @@ def why_not_3d(
             "body; export the world landmarks, or accept that with --up=-y (up='-y')"
         )
     return ""
-
-
-def false_detections(joints: np.ndarray) -> list[int]:
-    """Among frames that alternate, those of the later body, if it is too unsteady for a person."""
-    other, last = np.zeros(len(joints), bool), 0
-    for t in range(1, len(joints) - 1):
-        own, following = np.nanmean(lengths(joints[t : t + 2, :20] - joints[last, :20]), axis=1)
-        other[t] = own > 1.6 * following
-        last = last if other[t] else t
-    other[-1] = other[-3]
-    unsteady = Posture.of(joints[other], False).stretch > _UNSTEADY
-    return np.flatnonzero(other).tolist() if unsteady else []
 
 
 def swapped_sides(posture: Posture, *, by_hand: bool) -> str:

@@ -101,7 +101,7 @@ def describe_rig(source: Source, fitted: Fit) -> Rig:
         gaps={name: count for name, count in gaps.items() if count},
         people=list(people(source.points, source.positions)),
         notes=_notes(source, fitted),
-        problem=fitted.problem or None,
+        problem=None if body else fitted.problem,
     )
 
 
@@ -113,11 +113,9 @@ def units_of(source: Source, fitted: Fit) -> str | None:
 
 def _notes(source: Source, fitted: Fit) -> list[str]:
     rest, outliers = fitted.rest_frames, fitted.outliers
-    false = fitted.body.false_detections if fitted.body else 0
     hidden = len(source.positions) - len(fitted.body.joints) - rest if fitted.body else 0
     notes = {
-        "The up axis is unclear, so the likeliest is used; to be sure, add the clip again with "
-        "--up and --replace.": fitted.body and fitted.body.up_unclear,
+        f"If added now, it would be refused: {fitted.problem}.": fitted.body and fitted.problem,
         "As named, the body faces backwards, so the coordinates are taken as left-handed and "
         "reflected. If instead the names have left and right swapped, give a mapping.": (
             fitted.coordinates and fitted.coordinates.left_handed
@@ -126,7 +124,6 @@ def _notes(source: Source, fitted: Fit) -> list[str]:
         "in right-handed coordinates.": fitted.sides_guessed,
         f"Frames of a rest pose are stored but not searched: {rest}.": rest,
         f"Samples far from the body are treated as gaps: {outliers}.": outliers,
-        f"Frames of a second, badly tracked body are treated as gaps: {false}.": false,
         f"Frames with nobody in view are stored but not searched: {hidden}.": hidden,
     }
     return [note for note, applies in notes.items() if applies]

@@ -28,5 +28,7 @@ class Source(NamedTuple):
     """For a slice, what was worked out for the whole take."""
     up_hint: str | None = None
     """The up axis that the file states or its format usually has, which may be wrong."""
+    floor_normal: str | None = None
+    """The up axis by the lab's force plates, which is wrong if the points were turned since."""
     accepted: bool = False
     """Whether the recording was stored, or cut from one that has a body. It is never refused."""

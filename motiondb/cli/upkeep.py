@@ -57,7 +57,7 @@ def _tell(found: "Checkup", store: Path, repair: bool) -> None:
         "Recovered; look over its name, label and metadata": found.recovered,
         "In doubt": found.doubts,
         "Kept, but with no body that a query could find": found.bodiless,
-        "Unclear up axis; add it again with --up and --replace": found.unclear_up,
+        "Would now be refused; delete or --replace it": map(": ".join, found.suspect.items()),
     }
     for heading, lines in findings.items():
         for line in lines:

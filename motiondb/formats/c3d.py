@@ -141,7 +141,7 @@ def parse(path: Path) -> Recording:
 
     rates = (*file.numbers("POINT:RATE")[:1], file.rate)
     fps = next((rate_of(1 / rate, 1e-7 / rate) for rate in rates if 0 < rate < math.inf), None)
-    screen_up = file.strings("POINT:Y_SCREEN")[0].lower()
+    screen_up, normal = file.strings("POINT:Y_SCREEN")[0].lower(), _floor_normal(file)
     recording = Recording(
         "C3D",
         positions,
@@ -149,7 +149,8 @@ def parse(path: Path) -> Recording:
         fps,
         units=file.strings("POINT:UNITS")[0],
         first_frame=first,
-        up_hint="+y" if screen_up in ("+y", "y") else "+z",
+        up_hint=normal or ("+y" if screen_up in ("+y", "y") else "+z"),
+        floor_normal=normal,
         warnings=fewer_frames(counts[0], len(positions)),
         stated_events=markers.timed_events(_events(file), fps, first),
     )
@@ -157,6 +158,16 @@ def parse(path: Path) -> Recording:
     recording = markers.clean(recording)
     markers.check_rigid(recording.positions, recording.points)
     return recording
+
+
+def _floor_normal(file: _File) -> str | None:
+    """+Y or +Z, if the first force plate is level with that axis as up."""
+    corners = file.numbers("FORCE_PLATFORM:CORNERS")[:12]
+    if len(corners) < 12 or not file.count("FORCE_PLATFORM:USED"):
+        return None
+    sides = np.ptp(np.reshape(corners, (4, 3)), axis=0)
+    flat = (sides < 0.05 * sides.max()).tolist()
+    return {(False, True, False): "+y", (False, False, True): "+z"}.get(tuple(flat))
 
 
 def _stated_frames(file: _File) -> tuple[int, list[int]]:

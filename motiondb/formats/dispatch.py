@@ -189,6 +189,7 @@ def to_motion(
             first_frame=recording.first_frame,
             skeleton=recording.skeleton,
             up_hint=recording.up_hint,
+            floor_normal=recording.floor_normal,
             **options,
         )
     if warn:

@@ -38,6 +38,8 @@ class Recording:
     """The up axis where it is certain, as where motiondb wrote the file."""
     up_hint: str | None = None
     """The up axis that another program states or usually has. It is often wrong."""
+    floor_normal: str | None = None
+    """The up axis by the file's force plates."""
     warnings: tuple[str, ...] = ()
     """Flaws that did not stop the reading, one line each."""
     by_person: Mapping[str, "Recording"] = field(default_factory=dict)

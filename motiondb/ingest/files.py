@@ -58,7 +58,7 @@ class File:
         motion = read(self.path, **{**self.options, "warn": warnings.append})
         with naming(self.path):
             take = Take.of(motion, None, {})
-        take.warnings[:0] = warnings
+        take.warnings = warnings
         if self.options.get("name") is None:
             self._mark(take.clips[0], str(motion.name).partition("/")[2] or None)
             take.clips[0].record.sources.append(fingerprint)
@@ -95,7 +95,7 @@ class File:
             except MotionDBError as error:
                 found.failed.append(Problem(self._title(name), str(error)))
                 continue
-            take.origin, take.warnings = self.name, doubts + take.warnings
+            take.origin, take.warnings = self.name, doubts
             found.takes.append(take)
             for clip in take.clips:
                 self._mark(clip, name)

@@ -20,7 +20,8 @@ class Prepared(NamedTuple):
     record: Record
     encoded: bytes
     entry: Entry
-    up_unclear: bool = False
+    problem: str = ""
+    """Why a stored clip would now be refused."""
 
     @classmethod
     def of(cls, motion: Motion) -> "Prepared":
@@ -42,7 +43,7 @@ class Take:
     origin: str | None = None
     """The name of its file, which the names of the file's takes and cycles start with."""
     warnings: list[str] = field(default_factory=list)
-    """What was doubtful in its file or its body."""
+    """What was doubtful in its file."""
 
     @classmethod
     def of(cls, motion: Motion, kind: Cut | None, values: Mapping[str, str] | None) -> "Take":
@@ -50,14 +51,7 @@ class Take:
         if meta := {key: value for key, value in (values or {}).items() if value}:
             motion = relabelled(motion, {"label": meta.pop("label", None), "meta": meta})
         pieces = cut(motion, kind) if kind else [motion]
-        take = cls([*map(Prepared.of, pieces)], values is None, kind and trial_of(pieces[0].meta))
-        name = take.trial or take.clips[0].record.clip.name
-        if frames := motion.body.false_detections:
-            take.warnings.append(
-                f"{name}: {frames} frames show a second, badly tracked body, which is stored but "
-                "not searched; if that is a person, add each one's rows as a clip"
-            )
-        return take
+        return cls([*map(Prepared.of, pieces)], values is None, kind and trial_of(pieces[0].meta))
 
 
 @dataclass
@@ -84,17 +78,17 @@ class Stored(NamedTuple):
 
     def prepare(self) -> Prepared:
         """If this release finds no body in the clip, it is kept with no parts: no query sees it."""
-        clip, parts, up_unclear = self.record.clip, [], False
+        clip, parts, problem = self.record.clip, [], ""
         try:
             motion = codec.decode(self.encoded)
             parts, entry = list(_body(motion).parts), Entry.of(motion)
-            up_unclear = motion.body.up_unclear
+            problem = motion._fit().problem
         except MemoryError:
             raise
         except Exception:  # whatever the cause, one clip must not keep a store from opening
             entry = Entry.blank(clip.frames, clip.fps)
         record = replace(self.record, clip=replace(clip, parts=parts))
-        return Prepared(record, self.encoded, entry, up_unclear)
+        return Prepared(record, self.encoded, entry, problem)
 
 
 def relabelled(motion: Motion, options: Mapping[str, Any]) -> Motion:

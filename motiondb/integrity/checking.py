@@ -33,8 +33,8 @@ class Checkup:
     """Clips whose raw motion is damaged. A repair removes them."""
     bodiless: list[str] = field(default_factory=list)
     """Clips in which this release finds no body. They are kept, but no query finds them."""
-    unclear_up: list[str] = field(default_factory=list)
-    """Clips of an older release that would now be asked for `up`. They have the likeliest axis."""
+    suspect: dict[str, str] = field(default_factory=dict)
+    """Clips of an older release that would now be refused, each with the cause. They are kept."""
     mended: list[str] = field(default_factory=list)
     """The problems found before the repair."""
     recovered: list[str] = field(default_factory=list)
@@ -112,15 +112,14 @@ def _examine(store: Store, progress: Progress) -> tuple[Checkup, bool]:
         )
         if found.problems:
             return found, True
-        found.problems += dict.fromkeys(_of_derived(txn, records, found.unclear_up, progress))
-        found.unclear_up.sort()
+        found.problems += dict.fromkeys(_of_derived(txn, records, found.suspect, progress))
     return found, False
 
 
 def _of_derived(
-    txn: Reader, records: Mapping[int, Record], unclear_up: list[str], progress: Progress
+    txn: Reader, records: Mapping[int, Record], suspect: dict[str, str], progress: Progress
 ) -> Iterator[str]:
-    """The problems of the index. Names are added to `unclear_up` on the way."""
+    """The problems of the index. Clips are added to `suspect` on the way."""
     yield from _attempt("the look-ups", catalog.disagreements, txn, records)
     current = True
     with suppress(Exception):  # A header that cannot be read is reported with the index's rows.
@@ -132,7 +131,7 @@ def _of_derived(
         yield from _attempt("the model", model.disagreements, txn)
     for batch in prepare_stored(txn, [*records]):
         some = {row: clips[row] for row in batch}
-        unclear_up += [clip.name for row, clip in some.items() if batch[row].up_unclear]
+        suspect |= {some[row].name: each.problem for row, each in batch.items() if each.problem}
         if current:
             for row, clip in some.items():
                 if clip.parts != batch[row].record.clip.parts:

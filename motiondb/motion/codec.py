@@ -36,11 +36,12 @@ def encode(motion: Motion) -> bytes:
         "dtype": dtype,
         "fps": source.fps,
     }
+    hinted = (source.up_hint or source.floor_normal) and motion._fit().up_from_hint
     optional = {
         "first_frame": motion.first_frame,
         "events": motion.events,
         "scale": source.scale,
-        "up": motion.up if source.up_hint and motion._fit().up_from_hint else source.up,
+        "up": motion.up if hinted else source.up,
         "mapping": source.mapping,
         "room": source.coordinates,
     }

@@ -31,9 +31,9 @@ class Motion:
     `positions` is (frames, points, 3); NaN is a gap, and so is a marker at exactly 0,0,0. `points`
     is their names, or the name of a layout such as "smpl22". `units` ("mm", or metres per unit)
     and `up` ("z", "-y") are worked out unless given. `up_hint` is an axis that is likely but not
-    certain, such as a file format's usual one. `mapping`, a dict or the path of a mapping file,
-    says which points make which joints where their names do not. `first_frame` is the number that
-    the source gives `positions[0]`.
+    certain, such as a file format's usual one; `floor_normal`, as force plates give it, counts for
+    more. `mapping`, a dict or the path of a mapping file, says which points make which joints where
+    their names do not. `first_frame` is the number that the source gives `positions[0]`.
     """
 
     __slots__ = ("_source", "_events", "_first_frame", "_name", "_label", "_meta", "_fits")  # noqa: RUF023
@@ -50,6 +50,7 @@ class Motion:
         units: str | float | None = None,
         up: str | None = None,
         up_hint: str | None = None,
+        floor_normal: str | None = None,
         mapping: Mapping[str, Any] | str | os.PathLike[str] | None = None,
         events: Iterable[Event] = (),
         first_frame: int = 0,
@@ -66,6 +67,7 @@ class Motion:
             None if units is None else clean_units(units),
             None if up is None else clean_up(up),
             up_hint=None if up_hint is None else clean_up(up_hint),
+            floor_normal=None if floor_normal is None else clean_up(floor_normal),
         )
         self._events = checks.clean_events(events)
         self._first_frame = checks.clean_first_frame(first_frame)

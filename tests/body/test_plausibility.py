@@ -71,7 +71,7 @@ def test_image_landmarks_are_refused_unless_the_user_insists():
 def test_a_badly_tracked_frame_that_is_held_does_not_refuse_the_clip(data):
     random = np.random.default_rng(0)
     for clip in datasets.load("n-ucla"):
-        if clip.name in ("a01_s04_e05_v01", "a01_s08_e03_v01", "a12_s05_e04_v02"):
+        if clip.name in ("a01_s04_e05_v01", "a12_s05_e04_v02"):
             for _ in range(5):
                 assert len(variations.rough_cut(clip, random).parts) == 5
 
@@ -118,15 +118,12 @@ def noisy_pair(second_noise, first_alone=0):
     return Motion(np.concatenate([first[:first_alone], both]), points=NAMES, fps=FPS)
 
 
+@pytest.mark.parametrize("noise", [0.025, 0.05])
 @pytest.mark.parametrize("first_alone", [0, 112])
-def test_noisy_bodies_in_alternate_frames_are_refused_however_briefly(first_alone):
-    assert "alternate" in noisy_pair(0.025, first_alone).rig.problem
-
-
-def test_a_false_detection_in_alternate_frames_is_a_gap():
-    motion = noisy_pair(0.05)
-    assert np.abs(motion.body.joints[:, 0] - POSITIONS[:, 0].repeat(2, axis=0)[:-1]).max() < 0.15
-    assert "second, badly tracked body" in motion.rig.notes[0]
+def test_noisy_bodies_in_alternate_frames_are_refused_however_briefly(noise, first_alone):
+    pair = noisy_pair(noise, first_alone)
+    assert f"as motion[{first_alone}::2] does" in pair.rig.problem
+    assert pair[first_alone::2].parts == pair[first_alone + 1 :: 2].parts == PARTS
 
 
 def test_hands_that_shake_from_frame_to_frame_are_one_body():

@@ -10,6 +10,8 @@ from motiondb import read
 from motiondb.errors import NotMotionError
 from motiondb.formats import parse
 from motiondb.motion import Event
+from motiondb.motion.codec import decode, encode
+from tests.body.figures import PLUG_IN_GAIT, Walker
 from tests.formats.inputs import MARKERS, refusal, walking_markers
 
 WALK = walking_markers()
@@ -17,7 +19,9 @@ WALK = walking_markers()
 
 @pytest.fixture
 def trial(tmp_path):
-    def trial(positions=WALK, labels=MARKERS, *, first=1, events=(), name="trial.c3d", **point):
+    def trial(
+        positions=WALK, labels=MARKERS, *, first=1, events=(), name="trial.c3d", plate=None, **point
+    ):
         c3d = ezc3d.c3d()
         c3d["parameters"]["POINT"]["RATE"]["value"] = [100]
         c3d["parameters"]["POINT"]["LABELS"]["value"] = list(labels)
@@ -25,6 +29,9 @@ def trial(tmp_path):
         c3d["data"]["points"] = positions.T
         for key, value in point.items():
             c3d.add_parameter("POINT", key, value)
+        if plate is not None:
+            c3d["parameters"]["FORCE_PLATFORM"]["USED"]["value"] = [1]
+            c3d["parameters"]["FORCE_PLATFORM"]["CORNERS"]["value"] = plate.T[..., None]
         for seconds, context, label, subject in events:
             c3d.add_event([0, seconds], context, label, subject=subject)
         c3d.write(str(tmp_path / name))
@@ -305,6 +312,28 @@ def test_a_stray_beside_a_person_who_stands_still_loses_its_label(trial):
 def test_the_stated_up_axis_or_else_the_usual_one_is_a_hint(trial, stated, hint):
     recording = parse(trial(Y_SCREEN=[stated]))
     assert (recording.up, recording.up_hint) == (None, hint)
+
+
+PLATE = np.array([[0, 0, 0], [600, 0, 1], [600, 400, 2], [0, 400, 1]], float)
+
+
+@pytest.mark.parametrize(
+    ("plate", "normal"),
+    [(PLATE, "+z"), (PLATE[:, [0, 2, 1]], "+y"), (PLATE[:, ::-1], None), (0 * PLATE, None)],
+)
+def test_a_level_force_plate_outranks_the_stated_axis(trial, plate, normal):
+    recording = parse(trial(plate=plate, Y_SCREEN=["+Z"]))
+    assert (recording.floor_normal, recording.up_hint) == (normal, normal or "+z")
+
+
+def test_a_force_plate_settles_a_static_trial_of_the_legs_and_the_axis_is_stored(trial):
+    names, standing = Walker(vigour=0).points(PLUG_IN_GAIT)
+    legs = [i for i, y in enumerate(standing[0, :, 1]) if y < 1.1 and names[i][1] not in "WFE"]
+    sway = np.random.default_rng(0).normal(0, 0.3, (len(standing), len(legs), 3))
+    static = standing[:, legs][..., [2, 0, 1]] * 1000 + [300, 500, 0] + sway
+    labels = [names[i] for i in legs]
+    assert "up axis is unclear" in read(trial(static, labels)).rig.problem
+    assert decode(encode(read(trial(static, labels, plate=PLATE))))._source.up == "+z"
 
 
 @pytest.mark.parametrize("garbage", [np.inf, 8.7e31])

@@ -11,7 +11,6 @@ from motiondb.demo import perform
 from motiondb.formats import write
 from motiondb.ingest import files
 from motiondb.motion import Event
-from tests.body.test_plausibility import noisy_pair
 from tests.clips import from_joints, library
 from tests.database.support import CLIPS, bulky, slow_machine
 
@@ -230,22 +229,13 @@ def test_a_failed_formula_in_a_sheet_is_reported(db, tmp_path):
         assert (name, "bmi" in reason, report.updated) == (str(sheet), True, ["walk"])
 
 
-def test_a_second_body_that_is_left_out_is_reported(db):
-    report = db.insert_many([noisy_pair(0.05).replace(name="pair"), perform("walk")])
-    assert len(report.added) == 2
-    ((name, reason),) = report.warnings
-    assert name == "pair" and "second, badly tracked body" in reason
-
-
 def test_insert_warns_of_what_insert_many_reports(db, tmp_path):
-    with pytest.warns(UserWarning, match="second, badly tracked body") as caught:
-        db.insert(noisy_pair(0.05), name="pair")
-    assert caught[0].filename == __file__
     write(perform("walk"), path := tmp_path / "walk.trc")
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-5]))
-    with pytest.warns(UserWarning, match="header states"):
+    with pytest.warns(UserWarning, match="header states") as caught:
         db.insert(path)
+    assert caught[0].filename == __file__
     lines = []
     db.insert(path, name="again", warn=lines.append)
-    db.insert(noisy_pair(0.05), name="other", warn=lines.append)
-    assert ["header states" in lines[0], "second" in lines[1], len(db)] == [True, True, 4]
+    db.insert(perform("walk"), name="other", warn=lines.append)
+    assert (["header states" in line for line in lines], len(db)) == ([True], 3)

@@ -172,10 +172,14 @@ def test_check_creates_no_store_and_repair_needs_to_write(path, tmp_path):
         db.check(repair=True)
 
 
-def test_a_stored_clip_whose_up_axis_is_unclear_stays_and_is_named(path, db):
+@pytest.mark.parametrize("cause", ["up axis is unclear", "alternate between two"])
+def test_a_stored_clip_that_would_now_be_refused_stays_and_is_named(path, db, cause):
     joints = CLIPS[0].body.joints
-    adrift = (joints - joints[:, :1]) @ Rotation.from_euler("x", np.pi / 4).as_matrix()
-    encoded = codec.encode(Motion(adrift, points=JOINTS, fps=15))
+    if "axis" in cause:
+        flawed = (joints - joints[:, :1]) @ Rotation.from_euler("x", np.pi / 4).as_matrix()
+    else:
+        flawed = joints + np.arange(len(joints))[:, None, None] % 2 * [1, 0, 0]
+    encoded = codec.encode(Motion(flawed, points=JOINTS, fps=15))
 
     def as_an_older_release(txn):
         old = catalog.record(txn, 0)
@@ -186,12 +190,14 @@ def test_a_stored_clip_whose_up_axis_is_unclear_stays_and_is_named(path, db):
     outdate(path)
     name = CLIPS[0].name
     with MotionDB.open(path, readonly=True) as old:
-        assert (old.outdated, old.check().unclear_up) == (True, [name])
+        assert (old.outdated, [*old.check().suspect]) == (True, [name])
     with MotionDB.open(path) as old:
-        assert (old.check().problems, old.check().unclear_up) == ([], [name])
-        assert "up axis is unclear" in old.get(name).rig.notes[0]
-        old.insert(Motion(adrift, points=JOINTS, fps=15, up="y"), name=name, replace=True)
-        assert old.check().unclear_up == []
+        assert old.check().ok
+        assert cause in old.check().suspect[name]
+        assert cause in old.get(name).rig.notes[0]
+        assert (old.get(name).rig.problem, old.search(old.get(name))[0].name) == (None, name)
+        old.insert(CLIPS[0], replace=True)
+        assert old.check().suspect == {}
 
 
 @pytest.mark.parametrize("count", [1, 12])
