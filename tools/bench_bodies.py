@@ -2,8 +2,8 @@
 
 python -m tools.bench_bodies [RUN]...
 
-The runs are up, up_again, mirrors, refusals and acceptance; by default all. Unless a row says otherwise,
-a clip is given as a bare array, with no skeleton and no option.
+The runs are up, up_again, mirrors, refusals and acceptance; by default all. Unless a row says
+otherwise, a clip is given as a bare array, with no skeleton and no option.
 """
 
 import argparse

@@ -23,6 +23,7 @@ from motiondb.wording import some
 
 _REMEDY = "give a mapping file, which `motiondb inspect` drafts"
 _UNCLEAR = "the up axis is unclear: the pose fits {0} and {1}; state it with --up (up=)"
+_ALTERNATE = "the frames alternate between two or more people"
 _NOTHING = Assignment((), frozenset())
 
 
@@ -40,7 +41,7 @@ class Fit(NamedTuple):
     up_from_hint: bool = False
     """Whether the up axis would have been unclear, or another, without the source's hints."""
     problem: str = ""
-    """Why there is no body or, for a stored clip that has one, why it would now be refused."""
+    """Why there is no body or, for a stored clip that has one, why it fails today's checks."""
 
 
 class _Attempt(NamedTuple):
@@ -58,6 +59,17 @@ def fit(source: Source) -> Fit:
     if (checked := _fit(source._replace(accepted=False))).body:
         return checked
     return _fit(source)._replace(problem=checked.problem)
+
+
+def doubt(source: Source, fitted: Fit) -> str:
+    """What speaks against the body of a stored clip, which an older release may have let in."""
+    if not source.coordinates:
+        return fitted.problem
+    # A cut has its take's axis, and may well be too short to pass by itself.
+    alone, up = _fit(source._replace(accepted=False, coordinates=None)), source.coordinates.up
+    if alone.coordinates and alone.coordinates.up != up:
+        return f"it has its take's up axis, {up}, but the pose shows {alone.coordinates.up}"
+    return alone.problem if alone.problem.startswith(_ALTERNATE) else ""
 
 
 def _fit(source: Source) -> Fit:
@@ -203,8 +215,8 @@ def _check(source: Source, attempt: _Attempt, joints: np.ndarray, *, by_hand: bo
             raise MotionError(f"this is no body: {cause}; {remedy}")
     if (first := attempt.seen.alternate_from) is not None:
         raise MotionError(
-            f"the frames alternate between two or more people from frame {first}; keep the rows "
-            f"of one, as motion[{first}::2] does for two, or give a table a column headed `person`"
+            f"{_ALTERNATE} from frame {first}; keep the rows of one, at the same frame rate, "
+            "or give a table a column headed `person`"
         )
     if others := plausibility.swapped_sides(posture, by_hand=by_hand):
         raise MotionError(
@@ -244,6 +256,8 @@ def _choose_up(
         # A take of many postures blurs into none, but it is enough that one of them is clear.
         choices = [judge(each).choose(*priors) for each in up_axis.windows(joints, source.fps)]
         choice = choice._replace(clear={each.up for each in choices if each.clear} == {choice.up})
+    if source.floor_normal not in (None, choice.up):
+        choice = choice._replace(rival=str(source.floor_normal), clear=False)
     if priors == (rig, usual):
         return choice, False
     unaided = evidence.choose(rig, usual)

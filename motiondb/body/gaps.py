@@ -16,6 +16,8 @@ _SHORT_GAP = 0.25  # seconds over which a point keeps its speed
 _CONTINUOUS = 10.0  # frames a second, from which one pose is near the next
 _IN_LINE = 0.968  # the cosine from which three points are too straight to give axes
 _TURNS = 6  # frames in a row that must alternate; a badly tracked body reaches 4
+_LEAP, _FASTEST = 0.25, 3.0  # a body's sizes in a frame, and in a second
+_LONGEST_TURN = 8  # frames
 
 
 class Visibility(NamedTuple):
@@ -44,6 +46,8 @@ def find(
     frames, count, continuous = len(positions), len(columns), fps >= _CONTINUOUS
     points, boxes, missing, size, thickness = _gather(positions, columns, zeros)
     turns = _alternate_from(points, size) if continuous else None
+    if turns is None:
+        turns = _leap_from(points, boxes, size * max(_LEAP, _FASTEST / fps))
     outliers = _mark_outliers(points, size, boxes, continuous) if turns is None else 0
     start, stop, coverage = 0, frames, bytes([WHOLE]) * count
     if has_gaps := bool(missing + outliers):
@@ -136,6 +140,29 @@ def _alternate_from(points: np.ndarray, size: float) -> int | None:
                 break
         else:
             return first
+    return None
+
+
+@exact_kernel
+def _leap_from(points: np.ndarray, boxes: np.ndarray, far: float) -> int | None:
+    """The first of _TURNS close frames from which most points go further than `far` and return.
+
+    That shows people who stand apart, however many they are and however few frames a second.
+    """
+    first = last = leaps = 0
+    for t in range(len(points) - 2):
+        votes = 0
+        for p in range(points.shape[1] if boxes[t + 1, 3] > far else 0):
+            jump, back = distance(points, t, p, t + 1, p), np.inf
+            for later in range(t + 2, min(t + 1 + _LONGEST_TURN, len(points))):
+                back = min(back, distance(points, t, p, later, p))
+            votes += int(jump > max(3 * back, far)) * 2 - int(jump >= 0)
+        if votes > 0:
+            if not leaps or 2 * (t - last) > _LONGEST_TURN:
+                first, leaps = t, 0
+            last, leaps = t, leaps + 1
+            if leaps == _TURNS:
+                return first
     return None
 
 

@@ -70,8 +70,9 @@ class Posture(NamedTuple):
 
         That size is the trunk's where there is one, so that no limb's length moves another limb.
         """
+        infant = self.trunk > 0.35 * self.stature  # who has as many centimetres as an adult inches
         for name, (short, tall) in _STATURES.items():
-            if short <= self.stature * UNITS[name] <= tall:
+            if short <= self.stature * UNITS[name] <= tall and not (infant and name == "in"):
                 return UNITS[name]
         return (
             _ADULT_TRUNK / self.trunk if self.trunk > 0.1 * self.stature else _ADULT / self.stature

@@ -115,7 +115,7 @@ def _notes(source: Source, fitted: Fit) -> list[str]:
     rest, outliers = fitted.rest_frames, fitted.outliers
     hidden = len(source.positions) - len(fitted.body.joints) - rest if fitted.body else 0
     notes = {
-        f"If added now, it would be refused: {fitted.problem}.": fitted.body and fitted.problem,
+        f"It is stored, but suspect: {fitted.problem}.": fitted.body and fitted.problem,
         "As named, the body faces backwards, so the coordinates are taken as left-handed and "
         "reflected. If instead the names have left and right swapped, give a mapping.": (
             fitted.coordinates and fitted.coordinates.left_handed

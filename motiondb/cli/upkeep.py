@@ -57,7 +57,7 @@ def _tell(found: "Checkup", store: Path, repair: bool) -> None:
         "Recovered; look over its name, label and metadata": found.recovered,
         "In doubt": found.doubts,
         "Kept, but with no body that a query could find": found.bodiless,
-        "Would now be refused; delete or --replace it": map(": ".join, found.suspect.items()),
+        "Suspect": map(": ".join, found.suspect.items()),
     }
     for heading, lines in findings.items():
         for line in lines:
@@ -68,6 +68,8 @@ def _tell(found: "Checkup", store: Path, repair: bool) -> None:
     else:
         state = "repaired, and is now sound" if found.mended else "sound"
         say(f"{store} is {state}: {counted(found.clips or 0, 'clip')}.")
+    if found.suspect:
+        say("To mend a suspect clip, `add` its file again with --name NAME --replace.")
     if found.damaged and repair:
         say("To bring lost clips back, `add` their files again or `merge` a backup.")
     if found.original:

@@ -16,6 +16,7 @@ from motiondb.errors import FormatError, MotionError, NotMotionError
 from motiondb.formats import markers, up_mark
 from motiondb.formats.files import damaged
 from motiondb.formats.recording import Recording, together
+from motiondb.formats.turns import taking_turns
 from motiondb.limits import check_size
 from motiondb.motion import Motion
 from motiondb.motion.checks import clean_points
@@ -40,12 +41,15 @@ def parse(path: Path, points: Points) -> Recording:
     check_size(people.shape[1], people.shape[2])
     names = name_points(points, people.shape[2])
     mark = up_mark.from_blanks(up[1]) if (up := _UP.search(data[:128].tobytes())) else ""
-    found = [
-        up_mark.applied(
-            Recording("NumPy array", _positions(person, padded=array.ndim == 4), names, None), mark
-        )
+    tracks = [
+        _positions(person, padded=array.ndim == 4)
         for person in people
         if len(people) == 1 or np.nan_to_num(person).any()
+    ]
+    found = [
+        up_mark.applied(Recording("NumPy array", track[rows], names, None), mark)
+        for track in tracks
+        for rows in taking_turns(track).values()
     ]
     if not found:
         raise NotMotionError(f"it holds only zeros; {_REMEDY}")

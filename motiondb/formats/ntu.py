@@ -18,6 +18,7 @@ from motiondb.limits import check_size
 from motiondb.motion import Motion
 
 _JOINTS, _BODIES = 25, 6  # as many as a Kinect 2 tracks
+_BRIEF = 15  # frames
 
 
 def parse(path: Path) -> Recording:
@@ -65,8 +66,8 @@ def parse(path: Path) -> Recording:
             Recording("NTU RGB+D", positions, layouts()["kinect2"], 30, "m", up_hint="+y")
         )
     if len(people) > 1:  # the camera takes chairs and reflections for people, mostly briefly
-        longest = max(map(len, tracks))
-        lasting = [p for p, track in zip(people, tracks, strict=True) if 2 * len(track) > longest]
+        least = min(_BRIEF, max(map(len, tracks)) // 2)
+        lasting = [p for p, track in zip(people, tracks, strict=True) if len(track) > least]
         real = [p for p in lasting if Motion(p.positions, points=p.points, fps=30, up="y").parts]
         people = sorted(real or lasting, key=lambda person: -_activity(person.positions))
     return together({str(number): person for number, person in enumerate(people, 1)})

@@ -1,5 +1,6 @@
 """What all tables share: how rows of numbers become the frames of a `Recording`."""
 
+from collections.abc import Mapping
 from statistics import mode
 
 import numpy as np
@@ -10,6 +11,7 @@ from motiondb.formats.columns import Columns
 from motiondb.formats.files import damaged
 from motiondb.formats.numbers import EMPTY, NUMBER, WORD, Cells, hashes, scan
 from motiondb.formats.recording import Recording, fewer_frames, rate_of, together
+from motiondb.formats.turns import taking_turns
 from motiondb.limits import check_size
 
 _SPARSEST = 20  # how many times larger than the file's own cells their grid may be
@@ -194,15 +196,14 @@ class Table:
         values[n] = values[[n - 1, n + 1]].mean() if n else 2 * values[1] - values[2]
         return values
 
-    def _people(self) -> dict[str, np.ndarray | slice]:
+    def _people(self) -> Mapping[str, np.ndarray | slice]:
         """Each person's entries of `positions`: by their ids, or else as they take turns."""
         if self.columns.person is not None:
             ids = self._ids(self.columns.person)
             names = [name for name in dict.fromkeys(ids.tolist()) if name]
             if 1 < len(names) <= min(_MOST_PEOPLE, len(ids) / 2):
                 return {name: ids == name for name in names}
-        count = _taking_turns(self.positions)
-        return {str(n + 1): slice(n, None, count) for n in range(count)}
+        return taking_turns(self.positions)
 
     def _spread(self, own: np.ndarray | slice, frames: np.ndarray) -> np.ndarray:
         """Put each of a person's poses at its frame, so that frames left out become gaps."""
@@ -218,20 +219,6 @@ class Table:
         spread = np.full((int(frames[-1]) + 1, len(self.names), 3), np.nan)
         spread[frames.astype(np.int64)] = self.positions[own]
         return spread
-
-
-def _taking_turns(positions: np.ndarray) -> int:
-    """How many people take turns. The poses of n people are most like the nth pose after."""
-    starts = np.arange(0, len(positions) - 4, len(positions) // 16 + 1)
-    poses = positions[starts + np.arange(5)[:, None], :: positions.shape[1] // 8 + 1]
-    steps = np.abs(poses[1:] - poses[0]).sum(axis=3).reshape(4, len(starts) * poses.shape[2])
-    steps = np.sort(steps[:, steps[0] + steps.min(axis=0) > 0])
-    if len(starts) < 8 or not steps.size:
-        return 1
-    moved = steps[:, steps.shape[1] // 2]
-    size = np.nanmax(np.abs(np.diff(poses[0], axis=1)), initial=0)
-    far = moved[0] > size / 5  # a tracker's flicker is smaller
-    return next((n for n in (2, 3, 4) if far and moved[n - 1] < moved[0] / 5), 1)
 
 
 def _frames(numbers: np.ndarray | None, times: np.ndarray | None, rows: int) -> np.ndarray:

@@ -91,9 +91,10 @@ def _table(file: Path) -> tuple[str, tuple[int, int, str]]:
 
         sheets = worksheets(file)
     else:
-        sheets = [text.decode(contents(file))]
-        if (at := sheets[0].find(text.UNDECODED)) >= 0:
-            raise text.not_unicode(f"line {1 + sheets[0].count(chr(10), 0, at)}")
+        try:
+            sheets = [text.decode(contents(file), "strict")]
+        except UnicodeDecodeError as error:
+            raise text.not_unicode(f"line {text.line_at(error.object, error.start)}") from None
     for content in sheets:
         if header := min(_headers(content), default=None):
             return content, header[2:]

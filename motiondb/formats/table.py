@@ -41,7 +41,7 @@ def parse(path: Path, points: Points) -> Recording:
     else:
         recording = _plain(data, head, points)
     for name in (*recording.points, *recording.by_person):
-        if text.UNDECODED in name:
+        if text.UNDECODED.search(name):
             raise text.not_unicode(f"the name {text.quote(name)}")
     return recording
 

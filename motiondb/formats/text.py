@@ -18,7 +18,7 @@ from motiondb.limits import MAX_NAME_BYTES, MAX_POINTS, check_size
 if TYPE_CHECKING:
     import numpy as np
 
-UNDECODED = "\ufffd"
+UNDECODED = re.compile(r"\\x[89a-f][0-9a-f]")
 BLANKS = ""
 """The delimiter of text whose cells are separated by any run of spaces and tabs."""
 
@@ -26,12 +26,12 @@ _FILLED_LINE = re.compile(rb'(?m)^[ \t,;|"\r]*+[^\n][^\n]*+')
 _LONGEST_LINE, _MOST_CELLS = 1 << 21, 16 * MAX_POINTS
 
 
-def decode(data: bytes) -> str:
-    """Text in UTF-8 or UTF-16, without its byte-order mark. Other bytes become `UNDECODED`.
+def decode(data: bytes, errors: str = "backslashreplace") -> str:
+    """Text in UTF-8 or UTF-16, without its byte-order mark. Other bytes become escapes.
 
     No code page is guessed, because a few names do not tell one from another.
     """
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    text = data.decode(json.detect_encoding(data), errors)
     if "\0" in text[:1024]:
         raise FormatError("the file is binary, not text; check its suffix, or save it as UTF-8")
     return text

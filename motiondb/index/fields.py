@@ -33,7 +33,7 @@ def as_number(value: Any) -> float:
 def as_period(value: Any) -> tuple[int, int]:
     """The first and last moment of the ISO month, date or time that `value` starts with, else -1.
 
-    A moment is the digits from the year down to a tenth of a millisecond. Time zones are ignored.
+    A moment is the digits from the year down to a tenth of a millisecond. It is the local time.
     """
     if not isinstance(value, str) or not (found := _MOMENT.match(value)):
         return -1, -1

@@ -11,6 +11,7 @@ from motiondb.catalog import Clip, Record
 from motiondb.ingest.changes import Changes, described
 from motiondb.ingest.report import ALREADY_STORED, NO_FIT, Problem, Report
 from motiondb.ingest.sources import Prepared, Take
+from motiondb.motion.codec import same_motion
 from motiondb.segment import own_keys, stated, trial_of
 from motiondb.store import Reader
 
@@ -47,7 +48,7 @@ def insert(
             if twin is not None and twin != row:
                 name = catalog.record(txn, twin).clip.name
                 report.skipped.append(Problem(name, f"{ALREADY_STORED} as {name!r}"))
-            elif old and old.digest == new.digest and (not replace or old.clip == new.clip):
+            elif row is not None and _has_already(txn, row, new, clip.encoded, replace):
                 report.skipped.append(Problem(name, ALREADY_STORED))
             elif old and (taken or not replace):
                 report.failed.append(_refusal(name, "another clip is named", taken))
@@ -60,6 +61,13 @@ def insert(
             names.add(name)
     changes.add(added)
     return report
+
+
+def _has_already(txn: Reader, row: int, new: Record, encoded: bytes, replace: bool) -> bool:
+    old = catalog.record(txn, row)
+    if replace:
+        return (old.digest, old.clip) == (new.digest, new.clip)
+    return old.digest == new.digest or same_motion(catalog.encoded(txn, row), encoded)
 
 
 def _tell(report: Report, added: Clip, warnings: list[str], unmatched: bool) -> None:

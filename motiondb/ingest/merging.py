@@ -9,6 +9,7 @@ from motiondb.errors import ConflictError, DamagedError, MotionError, QueryError
 from motiondb.ingest.importing import Import
 from motiondb.ingest.report import ALREADY_STORED, DIFFERS, Problem, Report
 from motiondb.ingest.sources import Stored
+from motiondb.motion.codec import same_motion
 from motiondb.motion.metadata import clean_name
 from motiondb.progress import Progress, reporter
 from motiondb.store import Reader, Store
@@ -45,8 +46,9 @@ def _copy(run: Import, ours: Reader, theirs: Reader, name: str, prefix: str) -> 
         return None
     record = catalog.record(theirs, row)
     clip = dataclasses.replace(record.clip, name=clean_name(prefix + name))
+    encoded = catalog.encoded(theirs, row)
     for each in dict.fromkeys([clip.name, name]):
-        if (stored := _same_content(ours, each, record)) is not None:
+        if (stored := _same_content(ours, each, record, encoded)) is not None:
             same = (stored.clip.label, stored.clip.meta) == (clip.label, clip.meta)
             if same or (each == clip.name and not run.replace):
                 run.report.skipped.append(Problem(each, ALREADY_STORED if same else DIFFERS))
@@ -60,12 +62,14 @@ def _copy(run: Import, ours: Reader, theirs: Reader, name: str, prefix: str) -> 
         )
     # A file that both stores have imported, under two names, is still two clips to merge.
     unclaimed = all(catalog.row_from(ours, each) in (None, rival) for each in record.sources)
-    if digest(encoded := catalog.encoded(theirs, row)) != record.digest:
+    if digest(encoded) != record.digest:
         raise DamagedError("its motion is damaged; run `motiondb check --repair` on its store")
     return Stored(Record(clip, record.digest, record.sources if unclaimed else []), encoded)
 
 
-def _same_content(txn: Reader, name: str, record: Record) -> Record | None:
-    row = catalog.find(txn, name)
-    stored = None if row is None else catalog.record(txn, row)
-    return stored if stored and stored.digest == record.digest else None
+def _same_content(txn: Reader, name: str, record: Record, encoded: bytes) -> Record | None:
+    if (row := catalog.find(txn, name)) is None:
+        return None
+    stored = catalog.record(txn, row)
+    same = stored.digest == record.digest or same_motion(catalog.encoded(txn, row), encoded)
+    return stored if same else None

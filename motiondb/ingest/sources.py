@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motiondb.body.canonical import Body
+from motiondb.body.fit import doubt
 from motiondb.catalog import Clip, Record, digest
 from motiondb.errors import MotionError, QueryError
 from motiondb.index.entry import Entry
@@ -21,7 +22,7 @@ class Prepared(NamedTuple):
     encoded: bytes
     entry: Entry
     problem: str = ""
-    """Why a stored clip would now be refused."""
+    """What speaks against a stored clip's body."""
 
     @classmethod
     def of(cls, motion: Motion) -> "Prepared":
@@ -82,7 +83,7 @@ class Stored(NamedTuple):
         try:
             motion = codec.decode(self.encoded)
             parts, entry = list(_body(motion).parts), Entry.of(motion)
-            problem = motion._fit().problem
+            problem = doubt(motion._source, motion._fit())
         except MemoryError:
             raise
         except Exception:  # whatever the cause, one clip must not keep a store from opening

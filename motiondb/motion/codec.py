@@ -57,6 +57,20 @@ def encode(motion: Motion) -> bytes:
     return b"".join([len(packed).to_bytes(4, "little"), packed, *(array.data for array in arrays)])
 
 
+def same_motion(one: bytes | memoryview, other: bytes | memoryview) -> bool:
+    """Whether two encodings differ at most in whether they state the up axis that both have."""
+    (ours, start), (theirs, other_start) = _header(one), _header(other)
+    if ours | {"up": None} != theirs | {"up": None} or one[start:] != other[other_start:]:
+        return False
+    return decode(one).up == decode(other).up
+
+
+def _header(data: bytes | memoryview) -> tuple[dict[str, Any], int]:
+    """And where the arrays start."""
+    offset = 4 + int.from_bytes(data[:4], "little")
+    return msgpack.unpackb(data[4:offset], use_list=False), offset
+
+
 def decode(
     data: bytes | memoryview,
     *,
@@ -66,8 +80,7 @@ def decode(
     meta: Mapping[str, Any] | None = None,
 ) -> Motion:
     """The motion that `encode` turned into `data`. Without `copy`, its arrays lie in `data`."""
-    offset = 4 + int.from_bytes(data[:4], "little")
-    header = msgpack.unpackb(data[4:offset], use_list=False)
+    header, offset = _header(data)
     frames, points = header["frames"], header["points"]
 
     def take(dtype: str, *shape: int) -> np.ndarray:

@@ -6,6 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 from functools import partial, reduce
 from itertools import filterfalse
@@ -221,6 +222,14 @@ def _during(field: Field, day: str | bool) -> np.ndarray:
     return passed
 
 
+def _instant(value: Scalar) -> datetime | None:
+    """An ISO time that states its zone."""
+    with suppress(ValueError):
+        if (moment := datetime.fromisoformat(str(value))).tzinfo:
+            return moment
+    return None
+
+
 def _within(field: Field, test: str, bound: Scalar) -> np.ndarray:
     """A bool for each item: whether it is on the right side of a number, or an ISO date or time.
 
@@ -232,7 +241,12 @@ def _within(field: Field, test: str, bound: Scalar) -> np.ndarray:
     first, last = as_period(bound)
     if first >= 0 and (dated := field.moments >= 0).any():
         # Any time on a day counts as that day.
-        return dated & compare(field.moments, first if test in ("lt", "ge") else last)
+        passed = dated & compare(field.moments, first if test in ("lt", "ge") else last)
+        if limit := _instant(bound):
+            for at in np.flatnonzero(dated).tolist():
+                if instant := _instant(field.items[at]):
+                    passed[at] = compare(instant, limit)
+        return passed
     kind = "numbers" if has_numbers else f"text such as {field.values[field.codes.max()]!r}"
     raise QueryError(
         f"{field.key!r} holds {kind}, which cannot be compared with {bound!r}; "

@@ -68,6 +68,19 @@ def test_units_are_worked_out(scale, units):
     assert Motion(positions * scale, points=names, fps=FPS).units == units
 
 
+def test_an_infant_in_centimetres_is_no_adult_in_inches():
+    joints = WALKER.motion(CANONICAL).body.joints.copy()
+    for root in 4, 8, 12, 16:
+        limb = joints[:, root : root + 4]
+        limb -= 0.3 * (limb - limb[:, :1])
+    assert Motion(joints * 55, points=JOINTS, fps=FPS, up="y").units is None
+
+
+def test_no_axis_is_taken_against_the_force_plates():
+    assert WALKER.motion(CANONICAL, floor_normal="y").up == "+y"
+    assert "fits +y and +z" in WALKER.motion(CANONICAL, floor_normal="z").rig.problem
+
+
 def test_stated_units_and_up_axis_are_obeyed():
     motion = WALKER.motion(CANONICAL, units="Feet", up="Z")
     assert (motion.units, motion.up) == ("ft", "+z")

@@ -103,10 +103,20 @@ def test_a_person_on_all_fours_is_no_animal():
     assert walker.rigged(MIXAMO).parts == PARTS
 
 
-@pytest.mark.parametrize(("bodies", "apart"), [(2, 0.6), (2, 3), (3, 1)])
-def test_bodies_in_alternate_frames_are_refused(bodies, apart):
-    rows = np.stack([POSITIONS + np.array([apart * i, 0, 0]) for i in range(bodies)], axis=1)
-    assert "alternate" in Motion(rows.reshape(-1, 20, 3), points=NAMES, fps=FPS).rig.problem
+@pytest.mark.parametrize(
+    ("bodies", "apart", "frames", "fps"),
+    [(2, 0.6, 1, FPS), (2, 3, 1, 8), (3, 1, 1, FPS), (6, 1, 1, FPS), (2, 1, 2, FPS)],
+)
+def test_bodies_in_alternate_frames_are_refused(bodies, apart, frames, fps):
+    turns = POSITIONS.reshape(-1, frames, 20, 3)
+    rows = np.stack([turns + np.array([apart * i, 0, 0]) for i in range(bodies)], axis=1)
+    assert "alternate" in Motion(rows.reshape(-1, 20, 3), points=NAMES, fps=fps).rig.problem
+
+
+@pytest.mark.parametrize("fps", [4, 8, 15])
+def test_someone_who_hops_from_side_to_side_is_one_body_at_a_low_rate(fps):
+    hops = 0.6 * np.sin(np.arange(len(POSITIONS)) / fps * 5)[:, None, None] * [1, 0, 0]
+    assert Motion(POSITIONS[0] + hops, points=NAMES, fps=fps, up="y").parts == PARTS
 
 
 def noisy_pair(second_noise, first_alone=0):
@@ -122,8 +132,7 @@ def noisy_pair(second_noise, first_alone=0):
 @pytest.mark.parametrize("first_alone", [0, 112])
 def test_noisy_bodies_in_alternate_frames_are_refused_however_briefly(noise, first_alone):
     pair = noisy_pair(noise, first_alone)
-    assert f"as motion[{first_alone}::2] does" in pair.rig.problem
-    assert pair[first_alone::2].parts == pair[first_alone + 1 :: 2].parts == PARTS
+    assert f"people from frame {first_alone};" in pair.rig.problem
 
 
 def test_hands_that_shake_from_frame_to_frame_are_one_body():

@@ -82,6 +82,14 @@ def test_ntu_joins_a_person_who_was_lost_and_drops_a_brief_ghost(save):
     refusal(save("a.skeleton", ntu([{}] * 9)), kind=NotMotionError)
 
 
+def test_ntus_actor_is_not_dropped_for_a_bystander_who_is_seen_for_longer(save):
+    walk = kinect("walk")
+    frames = [{"5": walk[0] + [1, 0, 0], "6": pose} for pose in walk]
+    path = save("a.skeleton", ntu(frames + [{"5": walk[0] + [1, 0, 0]}] * 2 * len(walk)))
+    assert "2 people" in refusal(path)
+    np.testing.assert_allclose(read(path, person="1").positions[: len(walk)], walk, atol=1e-6)
+
+
 def test_ntus_more_active_person_is_the_first(save):
     walk = kinect("walk")
     path = save("a.skeleton", ntu([{"5": walk[0] + [1, 0, 0], "6": pose} for pose in walk]))

@@ -523,6 +523,16 @@ def test_arrays_with_their_axes_in_another_order(save, axes, frames):
     np.testing.assert_array_equal(read(path, points="smpl22", fps=20).positions, joints)
 
 
+@pytest.mark.parametrize("count", [2, 6])
+def test_people_who_take_turns_in_an_array_are_told_apart_at_the_given_rate(save, count):
+    people = [perform("walk").positions[:, :22] + np.array([150 * n, 0, 0]) for n in range(count)]
+    path = save("a.npy", npy(np.stack(people, axis=1).reshape(-1, 22, 3)))
+    assert f"{count} people" in refusal(path, points="smpl22", fps=20)
+    last = read(path, points="smpl22", fps=20, person=str(count))
+    assert last.fps == 20
+    np.testing.assert_array_equal(last.positions, people[-1])
+
+
 def test_an_array_with_confidences(save):
     scored = np.dstack([JOINTS, np.full((5, 22, 1), 0.9, JOINTS.dtype)])
     scored[2, 3, 3] = 0.1

@@ -40,6 +40,11 @@ def test_names_and_labels_in_a_code_page_are_refused(save, word, encoding):
         read_sheet(save("s.csv", f"file;label\na.bvh;{word}\n".encode(encoding)))
 
 
+def test_a_joints_name_in_a_code_page_keeps_its_bytes_as_escapes(save):
+    rig = save("a.bvh", BVH.replace("ROOT ", "ROOT Zoë:").encode("cp1252"))
+    assert read(rig).points[0].startswith(r"Zo\xeb:")
+
+
 def test_a_comment_in_another_code_page_does_no_harm(save):
     assert len(read(save("a.csv", "歩行、二回目\n".encode("shift-jis") + PLAIN.encode()))) == 30
 

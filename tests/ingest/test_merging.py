@@ -1,6 +1,6 @@
 import pytest
 
-from motiondb import MotionDB
+from motiondb import Motion, MotionDB
 from motiondb.errors import QueryError, StoreError
 from motiondb.formats import write
 from motiondb.ingest.report import DIFFERS
@@ -23,6 +23,18 @@ def test_merge_skips_reports_prefixes_and_replaces(db, path):
     assert contents(db) == sorted(map(whole, CLIPS))
     assert db.check().ok
     assert (path / "data.mdb").read_bytes() == before
+
+
+def test_stating_the_up_axis_that_a_clip_has_makes_no_other_clip(db, tmp_path):
+    def stating(up):
+        return Motion(CLIPS[0].positions, points=CLIPS[0].points, fps=30, name="a", up=up)
+
+    db.insert(stating(None))
+    assert db.insert_many(stating("y")).skipped == [("a", "already stored")]
+    assert [each.name for each in db.insert_many(stating("z")).failed] == ["a"]
+    with MotionDB.open(tmp_path / "other.mdb") as other:
+        other.insert(stating("y"))
+        assert other.merge(db.path).skipped == [("a", "already stored")]
 
 
 def test_a_merged_clip_remembers_its_file(db, lab, tmp_path):

@@ -4,6 +4,7 @@ from scipy.spatial.transform import Rotation
 
 from motiondb import Motion, MotionDB, catalog, layout
 from motiondb.body.canonical import JOINTS
+from motiondb.demo import perform
 from motiondb.errors import DamagedError, StoreError
 from motiondb.index import fields, forest
 from motiondb.index.entry import CODES, LISTS, POINTS, Entry
@@ -198,6 +199,15 @@ def test_a_stored_clip_that_would_now_be_refused_stays_and_is_named(path, db, ca
         assert (old.get(name).rig.problem, old.search(old.get(name))[0].name) == (None, name)
         old.insert(CLIPS[0], replace=True)
         assert old.check().suspect == {}
+
+
+def test_a_stored_cut_is_suspect_if_its_pose_contradicts_the_axis_of_its_take(db):
+    walk = perform("walk")
+    cut = walk[5:]
+    guessed = cut._source.coordinates._replace(up="-x")
+    wrong = cut._derive(cut._source._replace(coordinates=guessed), (), 5)
+    db.insert_many([cut.replace(name="right"), wrong.replace(name="wrong")])
+    assert db.check().suspect == {"wrong": "it has its take's up axis, -x, but the pose shows +y"}
 
 
 @pytest.mark.parametrize("count", [1, 12])

@@ -112,6 +112,13 @@ def test_long_numbers_and_times_compare_as_what_they_are(db, values, condition, 
     assert [int(clip.name) for clip in db.clips(where={"x": condition})] == expected
 
 
+def test_times_that_both_state_a_zone_compare_as_instants_and_others_as_written(db):
+    walk, times = perform("walk"), {"west": "2024-03-01T23:30-08:00", "local": "2024-03-01T23:30"}
+    db.insert_many(walk.replace(name=name, meta={"at": at}) for name, at in times.items())
+    assert names(db.clips(where={"at": {"gt": "2024-03-02T01:00+00:00"}})) == ["west"]
+    assert len(db.clips(where={"at": {"lt": "2024-03-02T01:00"}})) == 2
+
+
 def test_a_sheet_replaces_a_key_that_has_capitals(db, tmp_path):
     db.insert(perform("walk"), name="a", meta={"Site": "Oslo"})
     (tmp_path / "sheet.csv").write_text("file,Site\na,Bergen\n")
