@@ -70,7 +70,8 @@ class Posture(NamedTuple):
 
         That size is the trunk's where there is one, so that no limb's length moves another limb.
         """
-        infant = self.trunk > 0.35 * self.stature  # who has as many centimetres as an adult inches
+        # An infant's height in centimetres is an adult's in inches, but its limbs are short.
+        infant = self.trunk > 0.35 * self.stature
         for name, (short, tall) in _STATURES.items():
             if short <= self.stature * UNITS[name] <= tall and not (infant and name == "in"):
                 return UNITS[name]

@@ -89,7 +89,7 @@ class _File:
             if version == 2 and total > len(data):
                 raise damaged(f"its header states {total:,} bytes but it holds {len(data):,}")
             data, self._binary = data[20 : 20 + size], data[28 + size : total]
-        self.json: dict[str, Any] = _loads(text.decode(data.rstrip(b"\0")))
+        self.json: dict[str, Any] = _loads(text.decode(data.rstrip(b"\0"), "strict"))
         if not str(self.json["asset"]["version"]).startswith("2"):
             raise FormatError("only version 2 of glTF is read; export it as glTF 2.0")
 

@@ -45,6 +45,11 @@ def test_a_joints_name_in_a_code_page_keeps_its_bytes_as_escapes(save):
     assert read(rig).points[0].startswith(r"Zo\xeb:")
 
 
+def test_gltf_in_a_code_page_is_refused(save):
+    document = '{"asset": {"version": "2.0"}, "nodes": [{"name": "Fuß"}]}'
+    assert "utf-8" in refusal(save("a.gltf", document.encode("cp1252")))
+
+
 def test_a_comment_in_another_code_page_does_no_harm(save):
     assert len(read(save("a.csv", "歩行、二回目\n".encode("shift-jis") + PLAIN.encode()))) == 30
 
