@@ -126,15 +126,17 @@ def test_a_held_pose_is_a_copy_only_where_it_is_all_of_both_clips(db):
     db.insert(from_joints(np.concatenate([walk, held]), name="ends held"))
     db.insert(from_joints(np.concatenate([held, other]), name="starts held"))
     db.insert(from_joints(held, name="still", up="y"))
-    db.insert(from_joints(held + np.array([1, 0, 2]), name="still, moved"))
-    db.insert(from_joints(walk[[20] * 45], name="another pose"))
+    db.insert(from_joints(held + np.array([1, 0, 2]), name="still, moved", up="y"))
+    db.insert(from_joints(walk[[20] * 45], name="another pose", up="y"))
     assert grouped(db.duplicates()) == [["still", "still, moved"]]
 
 
 def test_standing_trials_differ_by_their_sway(db):
     pose = take().body.joints[0]
     sways = np.random.default_rng(0).normal(0, 0.0002, (3, 120, 20, 3)).cumsum(axis=1)
-    db.insert_many(from_joints(pose + sway, name=f"trial {n}") for n, sway in enumerate(sways))
+    db.insert_many(
+        from_joints(pose + sway, name=f"trial {n}", up="y") for n, sway in enumerate(sways)
+    )
     db.insert(db.get("trial 1")[37:100].replace(name="cut"))
     (group,) = db.duplicates()
     assert [(m.name, m.first_start) for m in group] == [("trial 1", 0), ("cut", 37)]
