@@ -122,7 +122,7 @@ def _hierarchy(data: bytes, start: int) -> tuple[tuple[str, ...], Skeleton]:
             raise wrong(token, "follows the joint's children")
         elif kind == "offset":
             offsets[-1] = [text.number(word) for word in words[1:]]
-            if None in offsets[-1]:
+            if len(offsets[-1]) != 3 or None in offsets[-1]:
                 raise wrong(token, "does not give three numbers")
         else:
             channels[-1] = tuple(word.capitalize() for word in words[2:])

@@ -50,6 +50,10 @@ def test_gltf_in_a_code_page_is_refused(save):
     assert "utf-8" in refusal(save("a.gltf", document.encode("cp1252")))
 
 
+def test_a_stray_separator_within_an_offset_is_refused(save):
+    assert "three numbers" in refusal(save("a.bvh", BVH.replace("OFFSET ", "OFFSET 1\x1c", 1)))
+
+
 def test_a_comment_in_another_code_page_does_no_harm(save):
     assert len(read(save("a.csv", "歩行、二回目\n".encode("shift-jis") + PLAIN.encode()))) == 30
 
