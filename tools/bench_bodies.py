@@ -193,9 +193,9 @@ def up_trials(seed: int) -> Iterator[tuple[str, Motion, str]]:
                 yield f"whole clips, {PLACES[2]}", motion, "+y"
 
 
-def up(seed: int = 0) -> None:
+def up() -> None:
     counts = defaultdict(Counter)
-    for row, motion, axis in up_trials(seed):
+    for row, motion, axis in up_trials(seed=0):
         counts[row]["right" if motion.up == axis else "wrong" if motion.up else "asked"] += 1
     outcomes = "right", "asked", "wrong"
     print(f"{'':72}", *(f"{key:>7}" for key in outcomes))
@@ -204,9 +204,9 @@ def up(seed: int = 0) -> None:
 
 
 def up_again() -> None:
-    """The same cuts in other places and headings than those on which the leads were chosen."""
-    outcomes = [motion.up in (axis, None) for _, motion, axis in up_trials(seed=11)]
-    _count("other places and headings", [not right for right in outcomes], "wrong")
+    """The same cuts in other places and headings than those on which the margins were chosen."""
+    wrong = [motion.up not in (axis, None) for _, motion, axis in up_trials(seed=11)]
+    _count("other places and headings", wrong, "wrong")
 
 
 def mirrors() -> None:

@@ -61,7 +61,7 @@ def fit(source: Source) -> Fit:
     return _fit(source)._replace(problem=checked.problem)
 
 
-def doubt(source: Source, fitted: Fit) -> str:
+def why_suspect(source: Source, fitted: Fit) -> str:
     """What speaks against the body of a stored clip, which an older release may have let in."""
     if not source.coordinates:
         return fitted.problem
@@ -240,8 +240,8 @@ def _choose_up(
 ) -> tuple[up_axis.Choice, bool]:
     """The up axis, and whether it is owed to the source's hints."""
 
-    def judge(frames: np.ndarray) -> up_axis.Evidence:
-        return up_axis.Evidence.of(
+    def judge(frames: np.ndarray) -> up_axis.AxisScores:
+        return up_axis.AxisScores.of(
             frames, source.fps, attempt.posture, attempt.plan.trusted, camera
         )
 
@@ -250,8 +250,8 @@ def _choose_up(
         usual = None if rig else "+y"
     else:
         rig, usual = names.usual_up(source.points), None
-    evidence, priors = judge(joints), (source.floor_normal or rig, source.up_hint or usual)
-    choice = evidence.choose(*priors)
+    scores, priors = judge(joints), (source.floor_normal or rig, source.up_hint or usual)
+    choice = scores.choose(*priors)
     if not choice.clear:
         # A take of many postures blurs into none, but it is enough that one of them is clear.
         choices = [judge(each).choose(*priors) for each in up_axis.windows(joints, source.fps)]
@@ -260,7 +260,7 @@ def _choose_up(
         choice = choice._replace(rival=str(source.floor_normal), clear=False)
     if priors == (rig, usual):
         return choice, False
-    unaided = evidence.choose(rig, usual)
+    unaided = scores.choose(rig, usual)
     return choice, not (unaided.clear and unaided.up == choice.up)
 
 

@@ -24,17 +24,17 @@ WEIGHTS = Path(__file__).parent / "tables" / "up_axis.npz"
 FEATURES = 148
 _MOVEMENTS = slice(60, 100)  # among them
 
-# Scores and leads are log odds. The network is overconfident about postures that it has not seen,
-# so the lead that it needs is long, and falls only where plainer signs agree with it.
+# Scores and margins are log odds. The network is overconfident about postures that it has not seen,
+# so the margin that it needs is wide, and falls only where plainer signs agree with it.
 _CUSTOMARY, _RIG, _HINT = 4.0, 7.0, 3.0
-_LEAD, _LEAD_ON_GROUND, _LEAD_ON_FEET, _LEAD_ON_BOTH = 10.0, 7.0, 6.0, 2.4
-_LEAD_AT_REST = 12.0  # with no sway at all
+_MARGIN, _MARGIN_ON_GROUND, _MARGIN_ON_FEET, _MARGIN_ON_BOTH = 10.0, 7.0, 6.0, 2.4
+_MARGIN_AT_REST = 12.0  # with no sway at all
 _TRACKABLE = 4.0  # a depth camera loses people who are not upright
 _OVER_ORIGIN = 6.0  # where animators start a character
 _AT_ZERO = 0.03  # metres
 _WINDOW, _MOST_WINDOWS = 1.5, 16  # the shortest, in seconds
 _UPRIGHT, _PLUMB, _FLAT, _PLANTED = 0.8, 0.92, -0.5, -0.7  # cosines between a bone and the axis
-_ON_FLOOR, _NEAR_FLOOR = 0.5, 0.25  # that clue when the lowest joint is 8 and 14 cm off
+_ON_FLOOR, _NEAR_FLOOR = 0.5, 0.25  # the floor feature when the lowest joint is 8 and 14 cm off
 _FROZEN, _PELVIS_SWAY, _NECK_SWAY, _GESTURE = 0.01, 0.4, 0.8, 1.0  # 0.06, 5, 20 and 40 mm
 _CARTOON = 0.25  # a Posture's disproportion
 _BUT_FEET = np.array([np.nan if joint.endswith("foot") else 1 for joint in JOINTS], np.float32)
@@ -48,8 +48,8 @@ class Choice(NamedTuple):
     clear: bool
 
 
-class _Clues(NamedTuple):
-    """Those of one axis's features that set its leads. A slope is twice a cosine; unknown is 0."""
+class _NamedFeatures(NamedTuple):
+    """One axis's features that set its margins. A slope is twice a cosine; unknown is 0."""
 
     trunk: float
     lower_thigh: float
@@ -63,63 +63,65 @@ class _Clues(NamedTuple):
     neck_sway: float
 
 
-_CLUES = np.array(_Clues(22, 33, 37, 34, 38, 39, 146, 141, 80, 82))
+_NAMED = np.array(_NamedFeatures(22, 33, 37, 34, 38, 39, 146, 141, 80, 82))
 
 
-class Evidence(NamedTuple):
+class AxisScores(NamedTuple):
     """What a body says of each of AXES."""
 
     scores: list[float]
-    leads: list[tuple[float, float]]
+    margins: list[tuple[float, float]]
     """By how much it must win: in all, and without the help of the file's hint."""
     floors: list[str]
     """Those of +Y and +Z along which the body rests on a floor at 0."""
-    least: float = _LEAD_ON_BOTH
+    least: float = _MARGIN_ON_BOTH
     """By how much any must win without the help of the rig or the force plates."""
 
     @classmethod
     def of(
         cls, joints: np.ndarray, fps: float, posture: Posture, trusted: np.ndarray, camera: bool
-    ) -> "Evidence":
+    ) -> "AxisScores":
         """`trusted`, (20,) float32, is 1 for each of `joints` that counts, and else NaN."""
         if camera:  # whose feet slope at random
             trusted = trusted * _BUT_FEET
         signals = inputs = features(joints, fps, posture.metre, trusted, camera)
         for weights, floor in _layers():
             signals = _layer(signals, weights, floor)
-        clues = [*map(_Clues._make, inputs.take(_CLUES, axis=1).tolist())]
+        named = [*map(_NamedFeatures._make, inputs.take(_NAMED, axis=1).tolist())]
         human = posture.disproportion - posture.stretch < _CARTOON
-        has_trunk, has_legs = any(c.trunk for c in clues), any(c.lower_thigh for c in clues)
+        has_trunk, has_legs = any(c.trunk for c in named), any(c.lower_thigh for c in named)
         # With less than a whole body, lying straight can look just like standing.
-        whole = has_trunk and has_legs and bool(clues[0].has_foot)
+        whole = has_trunk and has_legs and bool(named[0].has_foot)
         near, pelvis = _AT_ZERO * posture.metre, joints[:, 0]
-        nearness = {AXES[k]: clues[k].floor for k in (1, 2) if pelvis[-1, k] > near and not camera}
+        nearness = {AXES[k]: named[k].floor for k in (1, 2) if pelvis[-1, k] > near and not camera}
         floors = [axis for axis, value in nearness.items() if value > _ON_FLOOR]
         off_origin = [AXES[k] for k, x in enumerate(pelvis[0].tolist()) if not abs(x) < near]
-        least = _LEAD_ON_BOTH if whole or camera or not has_legs else _LEAD_ON_FEET
+        least = _MARGIN_ON_BOTH if whole or camera or not has_legs else _MARGIN_ON_FEET
         found = cls([], [], floors, least)
-        for axis, (score,), clue in zip(AXES, signals.tolist(), clues, strict=True):
-            trunk, foot = clue.trunk / 2, clue.flatter_foot / 2 if clue.has_foot else -1
+        for axis, (score,), own in zip(AXES, signals.tolist(), named, strict=True):
+            trunk, foot = own.trunk / 2, own.flatter_foot / 2 if own.has_foot else -1
             upright = human and (trunk > _UPRIGHT or not has_trunk)
             if camera:  # whose subjects often sit, and whose origin is never on the floor
                 found.scores.append(score + _TRACKABLE * upright)
-                found.leads.append((_LEAD_ON_BOTH if upright else _LEAD_ON_GROUND, _LEAD_ON_BOTH))
+                found.margins.append(
+                    (_MARGIN_ON_BOTH if upright else _MARGIN_ON_GROUND, _MARGIN_ON_BOTH)
+                )
                 continue
-            on_legs = human and -(clue.lower_thigh + clue.higher_thigh) / 4 > _UPRIGHT
+            on_legs = human and -(own.lower_thigh + own.higher_thigh) / 4 > _UPRIGHT
             stands = upright and (on_legs or not has_legs)
-            shins = -(clue.lower_shin + clue.higher_shin) / 4
+            shins = -(own.lower_shin + own.higher_shin) / 4
             sits = human and trunk > _PLUMB and shins > _UPRIGHT and foot > _PLANTED
             # Someone who lies with their feet at the origin seems to stand on a floor as well.
             on_floor = nearness.get(axis, 0) > _NEAR_FLOOR and floors in ([], [axis])
             flat_footed = stands and trunk > _PLUMB and foot > _FLAT
             grounded = flat_footed or (on_floor and (whole or not stands))
             if stands or on_legs or sits:
-                lead = _LEAD_ON_BOTH if grounded else _LEAD_ON_FEET
+                margin = _MARGIN_ON_BOTH if grounded else _MARGIN_ON_FEET
             else:
-                lead = _LEAD_ON_GROUND if grounded else _LEAD
-            leads = lead, _LEAD_ON_BOTH if whole else _LEAD_ON_FEET
+                margin = _MARGIN_ON_GROUND if grounded else _MARGIN
+            margins = margin, _MARGIN_ON_BOTH if whole else _MARGIN_ON_FEET
             found.scores.append(score + _OVER_ORIGIN * (on_floor and off_origin == [axis]))
-            found.leads.append((stands and _leads_at_rest(clue, inputs, whole=whole)) or leads)
+            found.margins.append((stands and _margins_at_rest(own, inputs, whole=whole)) or margins)
         return found
 
     def choose(self, rig: str | None, hint: str | None) -> Choice:
@@ -132,26 +134,28 @@ class Evidence(NamedTuple):
             score + _CUSTOMARY * (axis in ("+y", "+z", rig, hint)) + prior * (axis in (rig, hint))
             for score, axis in zip(self.scores, AXES, strict=True)
         ]
-        ranked = sorted(zip(totals, AXES, self.leads, strict=True), reverse=True)
-        (most, best, (lead, unaided)), (second, rival, _) = ranked[:2]
+        ranked = sorted(zip(totals, AXES, self.margins, strict=True), reverse=True)
+        (most, best, (margin, unaided)), (second, rival, _) = ranked[:2]
         if best in (rig, hint):
             if self.floors not in ([], [best]):  # which casts doubt on them
-                lead += prior - _HINT * (best in self.floors)
-            lead = max(lead, prior + (self.least if best == rig else unaided))
-        return Choice(best, rival, most - second > lead)
+                margin += prior - _HINT * (best in self.floors)
+            margin = max(margin, prior + (self.least if best == rig else unaided))
+        return Choice(best, rival, most - second > margin)
 
 
-def _leads_at_rest(clue: _Clues, inputs: np.ndarray, *, whole: bool) -> tuple[float, float] | None:
-    """The leads of a straight body whose trunk keeps still, as that of someone who lies does."""
-    if clue.pelvis_sway > _PELVIS_SWAY or clue.neck_sway > _NECK_SWAY:
+def _margins_at_rest(
+    own: _NamedFeatures, inputs: np.ndarray, *, whole: bool
+) -> tuple[float, float] | None:
+    """The margins of a straight body whose trunk keeps still, as that of someone who lies does."""
+    if own.pelvis_sway > _PELVIS_SWAY or own.neck_sway > _NECK_SWAY:
         return None
     most = inputs[:, _MOVEMENTS].max()
-    if clue.pelvis_sway < _FROZEN < most:  # keyframed, or centred on the pelvis
+    if own.pelvis_sway < _FROZEN < most:  # keyframed, or centred on the pelvis
         return None
     if whole and most < _GESTURE:  # a lab's static trial, where the file counts
-        return _LEAD_ON_FEET + _HINT, _LEAD_ON_FEET
-    lead = _LEAD_AT_REST * (1 - clue.pelvis_sway)
-    return lead, lead
+        return _MARGIN_ON_FEET + _HINT, _MARGIN_ON_FEET
+    margin = _MARGIN_AT_REST * (1 - own.pelvis_sway)
+    return margin, margin
 
 
 def windows(joints: np.ndarray, fps: float) -> list[np.ndarray]:

@@ -57,12 +57,11 @@ class File:
         fingerprint, warnings = self._fingerprint(None), list[str]()
         motion = read(self.path, **{**self.options, "warn": warnings.append})
         with naming(self.path):
-            take = Take.of(motion, None, {})
-        take.warnings = warnings
+            clip = Prepared.of(motion)
         if self.options.get("name") is None:
-            self._mark(take.clips[0], str(motion.name).partition("/")[2] or None)
-            take.clips[0].record.sources.append(fingerprint)
-        return take
+            self._mark(clip, str(motion.name).partition("/")[2] or None)
+            clip.record.sources.append(fingerprint)
+        return Take([clip], warnings=warnings)
 
     def contents(self, kind: Cut | None, pattern: Pattern | None) -> Contents:
         """The clips of every take. A take that fails does so alone."""

@@ -23,7 +23,7 @@ from motiondb.ingest.changes import Changes, commit
 from motiondb.ingest.files import File, walk
 from motiondb.ingest.patterns import Pattern
 from motiondb.ingest.report import ALREADY_STORED, Problem, Report
-from motiondb.ingest.sources import Contents, Take, relabelled, several
+from motiondb.ingest.sources import Contents, Prepared, Take, relabelled, several
 from motiondb.ingest.workers import Item
 from motiondb.motion import Motion
 from motiondb.motion.metadata import clean_meta
@@ -37,7 +37,7 @@ _OPTIONS = list(inspect.signature(read).parameters)[1:]
 def insert(store: Store, source: Source, options: Mapping[str, Any], *, replace: bool) -> str:
     _check_options(options)
     if isinstance(source, Motion):
-        take = Take.of(relabelled(source, {**options, "warn": None}), None, {})
+        take = Take([Prepared.of(relabelled(source, {**options, "warn": None}))])
     else:
         with naming(source) as path:
             file = File(path, split_name(path)[0], options)

@@ -44,11 +44,12 @@ def insert(
                 new = _with_values(new, before[at])
             elif old and replace:
                 new = _with_values(new, old.clip)
+            clip = clip._replace(record=new)
             twin = catalog.row_from(txn, new.sources[0]) if new.sources else None
             if twin is not None and twin != row:
                 name = catalog.record(txn, twin).clip.name
                 report.skipped.append(Problem(name, f"{ALREADY_STORED} as {name!r}"))
-            elif row is not None and _has_already(txn, row, new, clip.encoded, replace):
+            elif row is not None and old and _has_already(txn, row, old, clip, replace):
                 report.skipped.append(Problem(name, ALREADY_STORED))
             elif old and (taken or not replace):
                 report.failed.append(_refusal(name, "another clip is named", taken))
@@ -56,18 +57,18 @@ def insert(
             else:
                 if row is not None:
                     changes.delete([row])
-                added[catalog.add(txn, new)] = clip._replace(record=new)
+                added[catalog.add(txn, new)] = clip
                 _tell(report, new.clip, take.warnings if at == 0 else [], take.unmatched)
             names.add(name)
     changes.add(added)
     return report
 
 
-def _has_already(txn: Reader, row: int, new: Record, encoded: bytes, replace: bool) -> bool:
-    old = catalog.record(txn, row)
+def _has_already(txn: Reader, row: int, old: Record, new: Prepared, replace: bool) -> bool:
+    same = old.digest == new.record.digest
     if replace:
-        return (old.digest, old.clip) == (new.digest, new.clip)
-    return old.digest == new.digest or same_motion(catalog.encoded(txn, row), encoded)
+        return same and old.clip == new.record.clip
+    return same or same_motion(catalog.encoded(txn, row), new.encoded)
 
 
 def _tell(report: Report, added: Clip, warnings: list[str], unmatched: bool) -> None:

@@ -1,7 +1,8 @@
 """`merge`: an import whose source is another store."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from motiondb import catalog
 from motiondb.catalog import Record, digest
@@ -46,7 +47,7 @@ def _copy(run: Import, ours: Reader, theirs: Reader, name: str, prefix: str) -> 
         return None
     record = catalog.record(theirs, row)
     clip = dataclasses.replace(record.clip, name=clean_name(prefix + name))
-    encoded = catalog.encoded(theirs, row)
+    encoded = partial(catalog.encoded, theirs, row)  # not read where the digests agree
     for each in dict.fromkeys([clip.name, name]):
         if (stored := _same_content(ours, each, record, encoded)) is not None:
             same = (stored.clip.label, stored.clip.meta) == (clip.label, clip.meta)
@@ -62,14 +63,16 @@ def _copy(run: Import, ours: Reader, theirs: Reader, name: str, prefix: str) -> 
         )
     # A file that both stores have imported, under two names, is still two clips to merge.
     unclaimed = all(catalog.row_from(ours, each) in (None, rival) for each in record.sources)
-    if digest(encoded) != record.digest:
+    if digest(motion := encoded()) != record.digest:
         raise DamagedError("its motion is damaged; run `motiondb check --repair` on its store")
-    return Stored(Record(clip, record.digest, record.sources if unclaimed else []), encoded)
+    return Stored(Record(clip, record.digest, record.sources if unclaimed else []), motion)
 
 
-def _same_content(txn: Reader, name: str, record: Record, encoded: bytes) -> Record | None:
+def _same_content(
+    txn: Reader, name: str, record: Record, encoded: Callable[[], bytes]
+) -> Record | None:
     if (row := catalog.find(txn, name)) is None:
         return None
     stored = catalog.record(txn, row)
-    same = stored.digest == record.digest or same_motion(catalog.encoded(txn, row), encoded)
+    same = stored.digest == record.digest or same_motion(catalog.encoded(txn, row), encoded())
     return stored if same else None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motiondb.body.canonical import Body
-from motiondb.body.fit import doubt
+from motiondb.body.fit import why_suspect
 from motiondb.catalog import Clip, Record, digest
 from motiondb.errors import MotionError, QueryError
 from motiondb.index.entry import Entry
@@ -83,7 +83,7 @@ class Stored(NamedTuple):
         try:
             motion = codec.decode(self.encoded)
             parts, entry = list(_body(motion).parts), Entry.of(motion)
-            problem = doubt(motion._source, motion._fit())
+            problem = why_suspect(motion._source, motion._fit())
         except MemoryError:
             raise
         except Exception:  # whatever the cause, one clip must not keep a store from opening

@@ -34,7 +34,7 @@ class Checkup:
     bodiless: list[str] = field(default_factory=list)
     """Clips in which this release finds no body. They are kept, but no query finds them."""
     suspect: dict[str, str] = field(default_factory=dict)
-    """Clips of an older release whose body may be wrong, each with the cause. They are kept."""
+    """Clips whose body may be wrong, each with the cause. They are kept."""
     mended: list[str] = field(default_factory=list)
     """The problems found before the repair."""
     recovered: list[str] = field(default_factory=list)

@@ -12,7 +12,7 @@ from motiondb.body.layouts import layouts
 from motiondb.body.names import opposite_name, usual_up
 from motiondb.body.posture import Posture
 from motiondb.body.skeleton import Skeleton
-from motiondb.body.up_axis import Evidence
+from motiondb.body.up_axis import AxisScores
 from motiondb.formats.kinematics import forward
 from motiondb.motion.codec import decode, encode
 from tests.body.figures import CANONICAL, FPS, MIXAMO, PLUG_IN_GAIT, Walker, bent, turn, without
@@ -174,32 +174,32 @@ def test_postures_on_the_floor_are_right_or_asked_for(posture, up):
             assert Motion(placed @ TO_UP[up].T, points=JOINTS, fps=FPS).up in (up, None)
 
 
-def leads(y, z, pose=AFLOAT, sway=0.02, lacking=()):
+def margins(y, z, pose=AFLOAT, sway=0.02, lacking=()):
     joints = pose - pose.min(axis=(0, 1)) + [5, y, z + 0.06]
     joints[..., 0] += sway * np.sin(np.linspace(0, 9, len(joints)))[:, None]
     joints, trusted = np.float32(joints), np.ones(20, np.float32)
     trusted[list(lacking)] = np.nan
     posture = Posture.of(np.concatenate([joints, joints[:, :1]], axis=1), True)
-    return Evidence.of(joints, FPS, posture, trusted, False).leads
+    return AxisScores.of(joints, FPS, posture, trusted, False).margins
 
 
-def test_the_lead_that_is_needed_falls_on_the_feet_and_on_the_ground():
-    assert leads(0, 5)[1] < leads(5, 5)[1] < leads(5, 0)[2] < leads(5, 5)[2]
-    assert leads(0, 0) == leads(5, 5)
-    assert leads(5, 5, STILL)[1] == leads(0, 5)[1]  # flat feet are as good as a floor
+def test_the_margin_that_is_needed_falls_on_the_feet_and_on_the_ground():
+    assert margins(0, 5)[1] < margins(5, 5)[1] < margins(5, 0)[2] < margins(5, 5)[2]
+    assert margins(0, 0) == margins(5, 5)
+    assert margins(5, 5, STILL)[1] == margins(0, 5)[1]  # flat feet are as good as a floor
 
 
-def test_a_straight_body_that_does_not_sway_needs_a_long_lead_even_on_a_floor():
-    still_legs = leads(0, 5, sway=0.001, lacking=range(1, 12))[1]
-    assert still_legs > leads(0, 5, sway=0.001)[1] > leads(5, 5)[1] > leads(0, 5)[1]
+def test_a_straight_body_that_does_not_sway_needs_a_wide_margin_even_on_a_floor():
+    still_legs = margins(0, 5, sway=0.001, lacking=range(1, 12))[1]
+    assert still_legs > margins(0, 5, sway=0.001)[1] > margins(5, 5)[1] > margins(0, 5)[1]
 
 
 @pytest.mark.parametrize("lacking", [range(1, 12), (15, 19)], ids=["trunk", "feet"])
 def test_part_of_a_body_on_what_may_be_a_false_floor_must_be_clear_without_the_hint(lacking):
-    needed = leads(0, 5, lacking=lacking)
-    evidence = Evidence([-20, 5, 0, -20, -20, -20], needed, ["+y"])
-    assert not evidence.choose(None, "+y").clear
-    assert evidence._replace(leads=leads(0, 5)).choose(None, "+y").clear
+    needed = margins(0, 5, lacking=lacking)
+    scores = AxisScores([-20, 5, 0, -20, -20, -20], needed, ["+y"])
+    assert not scores.choose(None, "+y").clear
+    assert scores._replace(margins=margins(0, 5)).choose(None, "+y").clear
 
 
 @pytest.mark.parametrize(
@@ -216,16 +216,20 @@ def test_part_of_a_body_on_what_may_be_a_false_floor_must_be_clear_without_the_h
     ],
 )
 def test_a_convention_settles_a_doubt_unless_something_contradicts_it(floors, rig, hint, clear):
-    evidence = Evidence([-20, 5, 0, -20, -20, -20], [(6, 2.4)] * 6, floors)
-    assert evidence.choose(rig, hint) == ("+y", "+z", clear)
+    scores = AxisScores([-20, 5, 0, -20, -20, -20], [(6, 2.4)] * 6, floors)
+    assert scores.choose(rig, hint) == ("+y", "+z", clear)
 
 
 def test_a_false_floor_does_not_overrule_the_rig_nor_a_hint_an_undecided_body():
     assert (
-        not Evidence([-20, 0, 5, -20, -20, -20], [(2.4, 2.4)] * 6, ["+z"]).choose("+y", None).clear
+        not AxisScores([-20, 0, 5, -20, -20, -20], [(2.4, 2.4)] * 6, ["+z"])
+        .choose("+y", None)
+        .clear
     )
     assert (
-        not Evidence([-20, 0, 1, -20, -20, -20], [(2.4, 2.4)] * 6, ["+z"]).choose(None, "+z").clear
+        not AxisScores([-20, 0, 1, -20, -20, -20], [(2.4, 2.4)] * 6, ["+z"])
+        .choose(None, "+z")
+        .clear
     )
 
 
@@ -396,8 +400,8 @@ def test_an_unclear_up_axis_is_asked_for_and_a_hint_alone_is_not_enough():
 
 
 def test_an_up_axis_that_is_owed_to_a_hint_is_stored(monkeypatch):
-    evidence = Evidence([-20, 0, 5, -20, -20, -20], [(6, 2.4)] * 6, [])
-    monkeypatch.setattr(Evidence, "of", lambda *_: evidence)
+    scores = AxisScores([-20, 0, 5, -20, -20, -20], [(6, 2.4)] * 6, [])
+    monkeypatch.setattr(AxisScores, "of", lambda *_: scores)
     encoded = encode(WALKER.motion(CANONICAL, up_hint="z"))
     monkeypatch.undo()  # as a later release may judge it otherwise
     assert decode(encoded).up == "+z"

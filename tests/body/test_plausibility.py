@@ -105,7 +105,14 @@ def test_a_person_on_all_fours_is_no_animal():
 
 @pytest.mark.parametrize(
     ("bodies", "apart", "frames", "fps"),
-    [(2, 0.6, 1, FPS), (2, 3, 1, 8), (3, 1, 1, FPS), (6, 1, 1, FPS), (2, 1, 2, FPS)],
+    [
+        (2, 0.6, 1, FPS),
+        (2, 3, 1, FPS),
+        (2, 3, 1, 8),
+        (3, 1, 1, FPS),
+        (6, 1, 1, FPS),
+        (2, 1, 2, FPS),
+    ],
 )
 def test_bodies_in_alternate_frames_are_refused(bodies, apart, frames, fps):
     turns = POSITIONS.reshape(-1, frames, 20, 3)
