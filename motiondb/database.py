@@ -27,6 +27,7 @@ from motiondb.ingest.changes import KEEP, Changes, commit, renew
 from motiondb.ingest.importing import Import
 from motiondb.ingest.report import Report
 from motiondb.ingest.sources import several
+from motiondb.interrupts import interruptible
 from motiondb.labels import DYNEMES
 from motiondb.labels.options import Options
 from motiondb.labels.results import Classification, Evaluation, Review, Timeline, Training
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from motiondb.overview.results import Overview
 
 
+@interruptible
 class MotionDB:
     """A store of motions. Threads may share one, and it pickles as its path."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    *("errors", "limits", "layout", "progress", "wording", "numeric", "store"),
+    *("errors", "interrupts", "limits", "layout", "progress", "wording", "numeric", "store"),
     *("body", "motion", "features", "segment", "formats", "demo", "embedding", "catalog", "index"),
     *("query", "search", "find", "words", "overview", "duplicates", "comparison", "labels"),
     *("ingest", "integrity", "database", "view", "ui", "cli", "__main__"),

@@ -150,6 +150,6 @@ class Snapshots:
                     self._loaded = None  # should the update be interrupted, half of it is not kept
                     loaded = _Loaded(now) if loaded is None else loaded.advance(txn, now)
                     self._loaded = loaded
-                stack.callback(loaded.users.discard, stack)
-                loaded.users.add(stack)
+                stack.callback(loaded.users.discard, user := object())
+                loaded.users.add(user)
             yield Snapshot(txn, loaded)

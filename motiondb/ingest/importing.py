@@ -42,7 +42,7 @@ def insert(store: Store, source: Source, options: Mapping[str, Any], *, replace:
         with naming(source) as path:
             file = File(path, split_name(path)[0], options)
         take = file.only_take()
-    warn = options.get("warn") or partial(warnings.warn, stacklevel=3)
+    warn = options.get("warn") or partial(warnings.warn, stacklevel=4)
     for line in take.warnings:
         warn(line)
     report = commit(store, lambda changes: inserting.insert(changes, [take], replace))

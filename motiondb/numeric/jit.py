@@ -4,10 +4,10 @@ import hashlib
 import logging
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from motiondb import interrupts
 from motiondb.errors import MotionDBError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -84,6 +84,8 @@ class _Kernel:
             fastmath=_FASTMATH if self._fastmath else False,
             no_cfunc_wrapper=True,
         )(self._function)
+        # An interrupted compiler raises some other error, and may stay broken.
+        compiled._compile_for_args = interrupts.deferred()(compiled._compile_for_args)
         # Or numba would compile a version for each constant that another kernel passes.
         template, plain = compiled.get_call_template, _numba().types.unliteral
         compiled.get_call_template = lambda args, named: template((*map(plain, args),), named)
@@ -98,7 +100,16 @@ class _Kernel:
         """Lets one kernel call another."""
         return self.dispatcher._numba_type_
 
-    __call__ = property(attrgetter("dispatcher"))  # with no Python frame between
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self.dispatcher(*args, **kwargs)
+        except SystemError as error:
+            # A signal that arrives during the call is handled as numba converts the results. With
+            # several of them, numba goes on, and the handler's exception becomes a mere cause.
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
 
 
 def kernel(function: F) -> F:

@@ -42,16 +42,16 @@ class Engine:
             }
             self.identity, self.guard = identity(folder / DATA), Guard(file)
             self.map_size: int = self.lmdb.info()["map_size"]
-            self._file, self._map = file, np.frombuffer(b"", np.uint8)
+            self.file, self._map = file, np.frombuffer(b"", np.uint8)
             self._entrances: dict[str, tuple[int, Any]] = {}
-            self.close = stack.pop_all().close
+            stack.pop_all()
 
     def entrance(self, txn: Any, table: str) -> tuple[np.ndarray, np.ndarray, int, int]:
         """The first arguments of `lookup`'s functions, for a table in a read transaction."""
         commit = txn.id()
         if (known := self._entrances.get(table)) and known[0] == commit:
             return known[1]
-        (root, free), page_size = self.guard.root(txn, table), self._file.page_size
+        (root, free), page_size = self.guard.root(txn, table), self.file.page_size
         if root != NO_PAGE and not len(self._map):
             # A value that LMDB returns lies in its map, so one whose offset is known gives the
             # map's address. A map of our own would have to be made anew whenever the file grew.
@@ -60,7 +60,7 @@ class Engine:
             start = ctypes.cast(value.ctypes.data - first.offset, ctypes.POINTER(ctypes.c_uint8))
             self._map = np.ctypeslib.as_array(start, (self.map_size,))
             self._map.flags.writeable = False
-        pages = min(len(free), self._file.pages, len(self._map) // page_size)
+        pages = min(len(free), self.file.pages, len(self._map) // page_size)
         arrays = self._map[: pages * page_size], np.frombuffer(free, np.uint8, pages)
         self._entrances[table] = known = commit, (*arrays, page_size, min(root, pages))
         return known[1]

@@ -203,7 +203,8 @@ class Environment:
     def _close_engine(self) -> None:
         engine, self._engine = self._engine, None
         if engine:
-            engine.close()
+            engine.lmdb.close()  # with no Python call before it, in which Ctrl-C could land
+            engine.file.close()
 
     def _close_if_unused(self) -> None:
         """If a transaction is still under way, this is called again when it ends."""

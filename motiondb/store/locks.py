@@ -51,7 +51,7 @@ class WriterLock:
 
     @contextmanager
     def hold(self, folder: Path, timeout: float) -> Iterator[None]:
-        if self.held:
+        if self.holder == (me := get_ident()):
             yield
             return
         with FileIO(folder / QUEUE_LOCK, "a") as queue, FileIO(folder / WRITE_LOCK, "a") as lock:
@@ -65,10 +65,10 @@ class WriterLock:
                         f"{timeout:g} s; try again when it has finished"
                     )
                 _unlock(queue)
-                self.holder = get_ident()
+                self.holder = me
                 yield
             finally:
-                if self.held:
+                if self.holder == me:  # not `held`, as Ctrl-C can land in any call
                     self.holder = None
                 _LOCK_FILES.difference_update((queue, lock))
                 _unlock(lock)
