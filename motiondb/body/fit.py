@@ -54,6 +54,8 @@ class _Attempt(NamedTuple):
 
 
 def fit(source: Source) -> Fit:
+    if source.suspect and (fitted := _fit(source)).body:
+        return fitted._replace(problem=f"in its take, {source.suspect}")
     if not source.accepted or source.coordinates:
         return _fit(source)
     if (checked := _fit(source._replace(accepted=False))).body:
@@ -63,7 +65,7 @@ def fit(source: Source) -> Fit:
 
 def why_suspect(source: Source, fitted: Fit) -> str:
     """What speaks against the body of a stored clip, which an older release may have let in."""
-    if not source.coordinates:
+    if fitted.problem or not source.coordinates:
         return fitted.problem
     # A cut has its take's axis, and may well be too short to pass by itself.
     alone, up = _fit(source._replace(accepted=False, coordinates=None)), source.coordinates.up

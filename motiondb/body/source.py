@@ -32,3 +32,5 @@ class Source(NamedTuple):
     """The up axis by the lab's force plates, which is wrong if the points were turned since."""
     accepted: bool = False
     """Whether the recording was stored, or cut from one that has a body. It is never refused."""
+    suspect: str = ""
+    """For a slice, why its take fails today's checks."""

@@ -170,7 +170,7 @@ def _without_scales(skeleton: Skeleton) -> Skeleton:
 
 
 def write(motion: Motion, file: BinaryIO) -> None:
-    motion = rigged(motion)
+    marked, motion = bool(up_mark.of(motion)), rigged(motion)
     assert motion.skeleton
     skeleton = without_axes(motion.skeleton)
     bounds = np.cumsum([0, *map(len, skeleton.channels)])
@@ -193,7 +193,7 @@ def write(motion: Motion, file: BinaryIO) -> None:
             lines.append(indent + "}")
 
     add_children(-1, "")
-    if motion.up:
+    if marked:
         lines[-1] += _UP_MARK + up_mark.as_blanks(up_mark.of(motion))
     lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / motion.fps:.15f}"]
     text.save(file, lines, text.rows(skeleton.values[:, columns], " "))

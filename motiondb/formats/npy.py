@@ -169,9 +169,7 @@ def name_points(points: Points, count: int) -> tuple[str, ...]:
 def write(motion: Motion, file: BinaryIO) -> None:
     np.save(plain := io.BytesIO(), motion.positions)
     data = plain.getbuffer()
-    if motion.up:
+    if mark := up_mark.of(motion):
         start = bytes(data[:128]).index(b"}") + 1
-        data[start : start + 1 + up_mark.DIGITS] = up_mark.as_blanks(
-            f"1{up_mark.of(motion)}"
-        ).encode()
+        data[start : start + 1 + up_mark.DIGITS] = up_mark.as_blanks(f"1{mark}").encode()
     file.write(data)

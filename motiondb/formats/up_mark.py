@@ -20,8 +20,8 @@ BLANKS = rb"([ \t]{%d})" % DIGITS
 
 
 def of(motion: Motion) -> str:
-    """Empty if the motion has no up axis."""
-    if not motion.up:
+    """Empty if the motion has no up axis, or only an older release's guess at one."""
+    if not motion.up or (motion._fit().problem and not motion._source.up):
         return ""
     axis = AXES.index(motion.up)
     return f"{axis:03b}{_check(motion.positions, axis):011b}"

@@ -44,6 +44,7 @@ def encode(motion: Motion) -> bytes:
         "up": motion.up if hinted else source.up,
         "mapping": source.mapping,
         "room": source.coordinates,
+        "suspect": source.suspect,
     }
     header |= {key: value for key, value in optional.items() if value}
     arrays = [source.positions.astype(dtype, copy=False)]
@@ -111,6 +112,7 @@ def decode(
         header.get("up"),
         CoordinateSystem(*header["room"]) if "room" in header else None,
         accepted=True,
+        suspect=header.get("suspect", ""),
     )
     events = tuple(Event(*event) for event in header.get("events", ()))
     bare = assemble(source, events, header.get("first_frame", 0), None, None, {}, [])

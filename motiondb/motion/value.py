@@ -202,7 +202,7 @@ class Motion:
         kept = self._range(frames)
         if len(kept) == len(self):
             return self
-        source, rows = self._source, slice(kept.start, kept.stop, kept.step)
+        source, fitted, rows = self._source, self._fit(), slice(kept.start, kept.stop, kept.step)
         skeleton = source.skeleton
         if skeleton:
             skeleton = dataclasses.replace(skeleton, values=frozen(skeleton.values[rows]))
@@ -210,8 +210,9 @@ class Motion:
             positions=frozen(source.positions[rows]),  # a copy, so that the take can be freed
             fps=source.fps / kept.step,
             skeleton=skeleton,
-            coordinates=self._fit().coordinates,
+            coordinates=fitted.coordinates,
             accepted=source.accepted or bool(self.parts),
+            suspect=source.suspect or (fitted.problem if fitted.body else ""),
         )
         events = tuple(
             event._replace(frame=(event.frame - kept.start) // kept.step)

@@ -6,6 +6,7 @@ from motiondb import Motion, MotionDB, catalog, layout
 from motiondb.body.canonical import JOINTS
 from motiondb.demo import perform
 from motiondb.errors import DamagedError, StoreError
+from motiondb.formats import parse, write
 from motiondb.index import fields, forest
 from motiondb.index.entry import CODES, LISTS, POINTS, Entry
 from motiondb.index.tree import AXIS
@@ -197,6 +198,12 @@ def test_a_stored_clip_that_would_now_be_refused_stays_and_is_named(path, db, ca
         assert cause in old.check().suspect[name]
         assert cause in old.get(name).rig.notes[0]
         assert (old.get(name).rig.problem, old.search(old.get(name))[0].name) == (None, name)
+        old.insert(old.get(name)[1:][:2], name="cut")
+        assert old.check().suspect["cut"] == f"in its take, {old.check().suspect[name]}"
+        for suffix in "bvh", "c3d", "csv", "npy", "trc":
+            write(old.get(name)[1:], file := path.with_name(f"export.{suffix}"))
+            assert parse(file, points=JOINTS).up is None
+        old.delete("cut")
         old.insert(CLIPS[0], replace=True)
         assert old.check().suspect == {}
 
