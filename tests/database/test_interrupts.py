@@ -1,3 +1,4 @@
+import gc
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +40,7 @@ def test_ctrl_c_anywhere_leaves_no_transaction_or_lock_though_its_traceback_is_k
     db.insert(walk, name="walk")
     arguments = {"search": [walk], "update": ["walk"]}.get(method, [])
     getattr(db, method)(*arguments)
+    gc.collect()  # or an earlier store's finaliser might get the Ctrl-C, and Python would drop it
     with MotionDB.open(db.path, timeout=1) as other, ThreadPoolExecutor(1) as thread:
         for turn in count():
             with pytest.raises(MotionDBError) as _earlier:  # its traceback holds the engine
