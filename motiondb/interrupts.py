@@ -42,7 +42,9 @@ def interruptible(cls: type[T]) -> type[T]:
     notebook keeps the traceback. Its transaction or lock would stay open.
     """
     for name, member in list(vars(cls).items()):
-        if inspect.isfunction(member) and (name.endswith("__") or not name.startswith("_")):
+        if isinstance(member, classmethod):
+            setattr(cls, name, classmethod(_freeing(member.__func__)))
+        elif inspect.isfunction(member) and (name.endswith("__") or not name.startswith("_")):
             setattr(cls, name, _freeing(member))
     return cls
 

@@ -27,18 +27,18 @@ def interrupt(call, tried):
 
     try:
         sys.setprofile(profile)
-        call()
+        _result = call()  # so that no finaliser of it is interrupted
     except KeyboardInterrupt as error:
         return error
     finally:
         sys.setprofile(None)
 
 
-@pytest.mark.parametrize("method", ["__len__", "search", "update", "compact"])
+@pytest.mark.parametrize("method", ["open", "__len__", "search", "update", "compact"])
 def test_ctrl_c_anywhere_leaves_no_transaction_or_lock_though_its_traceback_is_kept(db, method):
     walk, tried = perform("walk", fps=15), set()
     db.insert(walk, name="walk")
-    arguments = {"search": [walk], "update": ["walk"]}.get(method, [])
+    arguments = {"open": [db.path], "search": [walk], "update": ["walk"]}.get(method, [])
     getattr(db, method)(*arguments)
     gc.collect()  # or an earlier store's finaliser might get the Ctrl-C, and Python would drop it
     with MotionDB.open(db.path, timeout=1) as other, ThreadPoolExecutor(1) as thread:
