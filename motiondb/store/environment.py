@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 from threading import RLock, get_ident
 from typing import TypeVar
+from weakref import finalize
 
 import lmdb
 
@@ -30,7 +31,8 @@ _GRACE_SECONDS = 1.0  # for another process's short visit to end before a compac
 
 class Environment:
     def __init__(self, folder: Path, version: int) -> None:
-        self.folder, self.version, self._handles = folder, version, 0
+        self.folder, self.version = folder, version
+        self._handles: set[object] = set()
         self._reset()
 
     def _reset(self) -> None:
@@ -42,17 +44,19 @@ class Environment:
         self._changing: int | None = None  # the thread that is inside a write transaction
 
     @classmethod
-    def attach(cls, folder: Path, version: int) -> "Environment":
-        """The folder's environment, by whatever path. Each call needs one `detach`."""
+    def attach(cls, handle: object, folder: Path, version: int) -> tuple["Environment", finalize]:
+        """The folder's environment, by whatever path, and what detaches `handle` from it."""
         with _registry_lock:
             self = _registry.setdefault(identity(folder), cls(folder, version))
-            self._handles += 1
+            detach = finalize(handle, self._detach, token := object())  # first, in case of Ctrl-C
+            detach.atexit = False  # daemon threads may still be reading
+            self._handles.add(token)
             self.folder = folder  # it may have been renamed
-            return self
+            return self, detach
 
-    def detach(self) -> None:
+    def _detach(self, token: object) -> None:
         with _registry_lock:
-            self._handles -= 1
+            self._handles.discard(token)
         self._close_if_unused()
 
     def open(self, timeout: float, *, writable: bool) -> None:

@@ -1,7 +1,6 @@
 """A handle on a store."""
 
 import os
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -56,9 +55,7 @@ class Store:
                 rewrite.create(folder, tables, version, timeout)
             writable = all(can_write(folder, name) for name in (DATA, READERS, WRITE_LOCK))
             self.readonly = readonly or not writable
-            self._attached = Environment.attach(folder, version)
-            self._detach = weakref.finalize(self, self._attached.detach)
-            self._detach.atexit = False  # daemon threads may still be reading
+            self._attached, self._detach = Environment.attach(self, folder, version)
             try:
                 with suppress(*[DamagedError] * allow_damaged):
                     self._check_root()

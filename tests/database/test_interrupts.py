@@ -54,6 +54,9 @@ def test_ctrl_c_anywhere_leaves_no_transaction_or_lock_though_its_traceback_is_k
             db.update("walk", meta={"turn": None})
     assert turn == len(tried) > 10
     assert db.check().ok
+    db.close()
+    gc.collect()
+    assert db._store._attached._engine is None
 
 
 @jit.kernel
