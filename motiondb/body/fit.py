@@ -54,10 +54,11 @@ class _Attempt(NamedTuple):
 
 
 def fit(source: Source) -> Fit:
-    if source.suspect and (fitted := _fit(source)).body:
-        return fitted._replace(problem=f"in its take, {source.suspect}")
     if not source.accepted or source.coordinates:
-        return _fit(source)
+        fitted = _fit(source)
+        if source.suspect and fitted.body:
+            return fitted._replace(problem=f"in its take, {source.suspect}")
+        return fitted
     if (checked := _fit(source._replace(accepted=False))).body:
         return checked
     return _fit(source)._replace(problem=checked.problem)

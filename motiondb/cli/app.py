@@ -63,7 +63,7 @@ MODULES = {name: module for section in SECTIONS.values() for name, module, _ in 
 _INTERRUPTED, PIPE_CLOSED = 130, 141  # as a Unix shell reports those two signals
 
 _ctrl_c = threading.Event()
-"""Set when Ctrl-C is pressed, as an interrupted import may raise some other error."""
+"""Set when Ctrl-C is pressed, as an interrupted import or compilation raises some other error."""
 
 
 class Commands(click.Group):

@@ -170,7 +170,7 @@ def _without_scales(skeleton: Skeleton) -> Skeleton:
 
 
 def write(motion: Motion, file: BinaryIO) -> None:
-    marked, motion = bool(up_mark.of(motion)), rigged(motion)
+    marked, motion = up_mark.is_due(motion), rigged(motion)
     assert motion.skeleton
     skeleton = without_axes(motion.skeleton)
     bounds = np.cumsum([0, *map(len, skeleton.channels)])

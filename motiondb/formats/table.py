@@ -169,7 +169,11 @@ def write(motion: Motion, file: BinaryIO) -> None:
     ]
     # Quotes change no cell, so they can spell 1, 0 and the `up_mark`, unless a name needs them.
     mark = f"10{up_mark.of(motion)}"
-    if 2 < len(mark) <= len(cells) and '"' not in "".join(cells[: len(mark)]):
+    if (
+        up_mark.is_due(motion)
+        and len(cells) >= len(mark)
+        and '"' not in "".join(cells[: len(mark)])
+    ):
         for n, digit in enumerate(mark):
             cells[n] = f'"{cells[n]}"' if digit == "1" else cells[n]
     text.save(file, [",".join(["frame", "time (s)", *cells])], markers.timed_rows(motion, ","))

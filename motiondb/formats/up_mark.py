@@ -19,9 +19,14 @@ BLANKS = rb"([ \t]{%d})" % DIGITS
 """A pattern for the digits `as_blanks`."""
 
 
+def is_due(motion: Motion) -> bool:
+    """Whether the motion has an up axis that is more than an older release's guess."""
+    return bool(motion._source.up or (motion.up and not motion._fit().problem))
+
+
 def of(motion: Motion) -> str:
-    """Empty if the motion has no up axis, or only an older release's guess at one."""
-    if not motion.up or (motion._fit().problem and not motion._source.up):
+    """Empty unless it `is_due`."""
+    if not is_due(motion):
         return ""
     axis = AXES.index(motion.up)
     return f"{axis:03b}{_check(motion.positions, axis):011b}"

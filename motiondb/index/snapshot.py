@@ -150,6 +150,7 @@ class Snapshots:
                     self._loaded = None  # should the update be interrupted, half of it is not kept
                     loaded = _Loaded(now) if loaded is None else loaded.advance(txn, now)
                     self._loaded = loaded
+                # Not the stack itself, which would outlive a Ctrl-C here and keep its read open.
                 stack.callback(loaded.users.discard, user := object())
                 loaded.users.add(user)
             yield Snapshot(txn, loaded)
