@@ -77,6 +77,7 @@ class _Kernel:
         self._fastmath = fastmath
 
     @cached_property
+    @interrupts.deferred()
     def dispatcher(self) -> Any:
         compiled = _numba().njit(
             nogil=True,
@@ -84,7 +85,7 @@ class _Kernel:
             fastmath=_FASTMATH if self._fastmath else False,
             no_cfunc_wrapper=True,
         )(self._function)
-        # An interrupted compiler raises some other error, and may stay broken.
+        # Interrupted as it loads or compiles, numba raises some other error, and may stay broken.
         compiled._compile_for_args = interrupts.deferred()(compiled._compile_for_args)
         # Or numba would compile a version for each constant that another kernel passes.
         template, plain = compiled.get_call_template, _numba().types.unliteral

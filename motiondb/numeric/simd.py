@@ -11,10 +11,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from motiondb import interrupts
+
+with interrupts.deferred():
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
+    from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 TURNED = 8

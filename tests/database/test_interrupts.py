@@ -1,5 +1,6 @@
 import gc
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -101,3 +102,24 @@ def test_one_ctrl_c_waits_for_the_compiler_and_two_do_not(tmp_path, monkeypatch,
     assert len(double.dispatcher.signatures) == compiled
     jit.compile_hooks.clear()
     assert double(2) == 4
+
+
+@pytest.mark.parametrize("first_use", ["perform('walk').body", "import motiondb.numeric.simd"])
+def test_ctrl_c_waits_until_numba_is_imported(first_use):
+    program = f"""if True:
+        import signal, sys
+        from motiondb.demo import perform
+
+        def press(event, details):
+            if event == "import" and details[0] == "numba.core.types.misc":
+                signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(press)
+        try:
+            {first_use}
+        except KeyboardInterrupt:
+            print("numba" in sys.modules, len(perform("walk").parts))
+    """
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ended.stdout == "True 5\n", ended.stderr
