@@ -82,7 +82,13 @@ class Server:
 
     def stop(self) -> None:
         """Make `run` return. For another thread."""
-        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
+
+        def close() -> None:
+            with pulling:  # or a server that is awake already would close the trigger under us
+                wasyncore.close_all(self._sockets)
+
+        with (pulling := threading.Lock()):
+            self._server.trigger.pull_trigger(close)
 
     def _admit(self) -> Response | None:
         own = f"http://{request.host}"  # refuses a host that is not trusted

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 import zipfile
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
@@ -258,3 +259,11 @@ def test_the_command_prints_its_address_and_stops_at_ctrl_c(lab):
         finally:
             app.kill()
         assert "Traceback" not in app.stderr.read()
+
+
+def test_a_server_stops_cleanly_though_a_request_wakes_it_first(db, monkeypatch):
+    with serving(db) as server:
+        trigger = server._server.trigger
+        pull = trigger._physical_pull
+        monkeypatch.setattr(trigger, "_physical_pull", lambda: (pull(), time.sleep(0.2), pull()))
+    assert not server._sockets
